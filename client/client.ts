@@ -1,0 +1,168 @@
+import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/cluster.ts";
+import type { Event, EventQuery } from "../schemas/event.ts";
+import type { Node, NodeUpdate } from "../schemas/node.ts";
+import type { ExplainRow, Service } from "../schemas/service.ts";
+import type { ServiceSpecInput } from "../schemas/spec.ts";
+import type { Task, TaskFilter } from "../schemas/task.ts";
+import type { Identity, NewToken, Token, TokenCreate } from "../schemas/token.ts";
+import type { Volume, VolumeRelease } from "../schemas/volume.ts";
+import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
+
+export interface ClientOptions extends HttpOptions {
+  /** Default: `default`. */
+  cluster?: string | undefined;
+}
+
+/** A tagged template that keeps each value to one segment of the path. */
+function path(parts: TemplateStringsArray, ...values: string[]): string {
+  const segments = values.map((value) => {
+    // A URL drops these whatever their encoding, which would aim the request at the parent.
+    if (/^\.{0,2}$/.test(value)) throw new Error(`"${value}" is not a name`);
+    return encodeURIComponent(value);
+  });
+  return String.raw(parts, ...segments);
+}
+
+/** The API of one cluster, a method for each route. Nodes are named by name or id. */
+export class MusterClient {
+  readonly cluster: string;
+  readonly #http: Http;
+
+  constructor(options: ClientOptions) {
+    this.cluster = options.cluster ?? "default";
+    this.#http = new Http(options);
+  }
+
+  get url(): string {
+    return this.#http.url;
+  }
+
+  identity(): Promise<Identity> {
+    return this.#http.request("GET", "/v1/identity");
+  }
+
+  listClusters(): Promise<Cluster[]> {
+    return this.#http.request("GET", "/v1/clusters");
+  }
+
+  createCluster(body: ClusterCreate): Promise<Cluster> {
+    return this.#http.request("POST", "/v1/clusters", { body });
+  }
+
+  getCluster(): Promise<Cluster> {
+    return this.#request("GET", "");
+  }
+
+  updateCluster(body: ClusterUpdate): Promise<Cluster> {
+    return this.#request("PATCH", "", { body });
+  }
+
+  async removeCluster(query: { force?: boolean | undefined } = {}): Promise<void> {
+    await this.#request("DELETE", "", { query });
+  }
+
+  listTokens(): Promise<Token[]> {
+    return this.#request("GET", "/tokens");
+  }
+
+  createToken(body: TokenCreate): Promise<NewToken> {
+    return this.#request("POST", "/tokens", { body });
+  }
+
+  async removeToken(id: string): Promise<void> {
+    await this.#request("DELETE", path`/tokens/${id}`);
+  }
+
+  listNodes(): Promise<Node[]> {
+    return this.#request("GET", "/nodes");
+  }
+
+  getNode(node: string): Promise<Node> {
+    return this.#request("GET", path`/nodes/${node}`);
+  }
+
+  updateNode(node: string, body: NodeUpdate): Promise<Node> {
+    return this.#request("PATCH", path`/nodes/${node}`, { body });
+  }
+
+  async removeNode(node: string, query: { force?: boolean | undefined } = {}): Promise<void> {
+    await this.#request("DELETE", path`/nodes/${node}`, { query });
+  }
+
+  nodeTasks(node: string): Promise<Task[]> {
+    return this.#request("GET", path`/nodes/${node}/tasks`);
+  }
+
+  listServices(): Promise<Service[]> {
+    return this.#request("GET", "/services");
+  }
+
+  getService(name: string): Promise<Service> {
+    return this.#request("GET", path`/services/${name}`);
+  }
+
+  createService(body: ServiceSpecInput): Promise<Service> {
+    return this.#request("POST", "/services", { body });
+  }
+
+  /** Replaces the whole spec. With `ifVersion`, fails with `stale_version` if someone else wrote first. */
+  updateService(body: ServiceSpecInput, query: { ifVersion?: number | undefined } = {}): Promise<Service> {
+    return this.#request("PUT", path`/services/${body.name}`, { body, query });
+  }
+
+  scaleService(name: string, replicas: number): Promise<Service> {
+    return this.#request("POST", path`/services/${name}/scale`, { body: { replicas } });
+  }
+
+  restartService(name: string): Promise<Service> {
+    return this.#request("POST", path`/services/${name}/restart`);
+  }
+
+  async removeService(name: string): Promise<void> {
+    await this.#request("DELETE", path`/services/${name}`);
+  }
+
+  serviceTasks(name: string): Promise<Task[]> {
+    return this.#request("GET", path`/services/${name}/tasks`);
+  }
+
+  explainService(name: string): Promise<ExplainRow[]> {
+    return this.#request("GET", path`/services/${name}/explain`);
+  }
+
+  listTasks(query: TaskFilter = {}): Promise<Task[]> {
+    return this.#request("GET", "/tasks", { query });
+  }
+
+  listVolumes(): Promise<Volume[]> {
+    return this.#request("GET", "/volumes");
+  }
+
+  async releaseVolume(name: string, body: VolumeRelease = {}): Promise<void> {
+    await this.#request("POST", path`/volumes/${name}/release`, { body });
+  }
+
+  /** Oldest first. */
+  listEvents(query: Partial<EventQuery> = {}): Promise<Event[]> {
+    return this.#request("GET", "/events", { query });
+  }
+
+  /**
+   * Yields at once, and then whenever a view may have changed. It waits on the server in between,
+   * so reading inside the loop misses nothing and costs nothing while the cluster is quiet.
+   */
+  async *changes(signal?: AbortSignal): AsyncGenerator<void> {
+    const holdMs = 25_000;
+    let cursor: string | undefined;
+    for (;;) {
+      const query = { cursor, wait: `${holdMs}ms` };
+      const next = await this.#request<Changes>("GET", "/changes", { query, signal, holdMs });
+      if (next.cursor !== cursor) yield;
+      cursor = next.cursor;
+    }
+  }
+
+  #request<T>(method: string, route: string, options?: RequestOptions): Promise<T> {
+    return this.#http.request(method, path`/v1/clusters/${this.cluster}` + route, options);
+  }
+}

@@ -1,0 +1,79 @@
+import { controlPlaneUrl } from "../schemas/url.ts";
+import { ApiError, ConnectionError } from "./errors.ts";
+
+export interface HttpOptions {
+  url: string;
+  token: string;
+  /** Allows plain HTTP to hosts other than loopback. */
+  insecure?: boolean | undefined;
+  fetch?: typeof fetch | undefined;
+}
+
+export interface RequestOptions {
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  signal?: AbortSignal | undefined;
+  /** How long the server may hold the request on purpose. */
+  holdMs?: number;
+}
+
+const TIMEOUT_MS = 30_000;
+
+/** Sends JSON, and turns every way that can fail into an ApiError or a ConnectionError. */
+export class Http {
+  readonly url: string;
+  readonly #token: string;
+  readonly #fetch: typeof fetch;
+
+  constructor(options: HttpOptions) {
+    if (!/^[\x21-\x7e]+$/.test(options.token)) throw new Error("the token is empty, or holds a space or a line break");
+    this.url = controlPlaneUrl(options.url, options.insecure ?? false);
+    this.#token = options.token;
+    this.#fetch = options.fetch ?? ((...request) => fetch(...request));
+  }
+
+  async request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    const { status, text } = await this.#exchange(method, path, options);
+    const body = status === 204 ? null : parseJson(text);
+    if (status >= 200 && status < 300 && body !== undefined) return body as T;
+    const error = (body as { error?: { code?: unknown; message?: unknown } } | undefined)?.error;
+    if (typeof error?.code === "string" && typeof error.message === "string") {
+      throw new ApiError(status, error.code, error.message);
+    }
+    throw new ConnectionError(`${this.url} answered HTTP ${status}, but not as Muster does: check the URL`);
+  }
+
+  async #exchange(method: string, path: string, { query = {}, body, signal, holdMs = 0 }: RequestOptions) {
+    const url = new URL(this.url + path);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
+    const timeout = AbortSignal.timeout(TIMEOUT_MS + holdMs);
+    try {
+      const response = await this.#fetch(url, {
+        method,
+        headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
+        body: body === undefined ? null : JSON.stringify(body),
+        redirect: "manual",
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      });
+      return { status: response.status, text: await response.text() };
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const why = timeout.aborted ? "it didn't answer in time" : rootCause(cause);
+      throw new ConnectionError(`can't reach ${this.url}: ${why}`, { cause });
+    }
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function rootCause(error: unknown): string {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  if (!(error instanceof Error)) return String(error);
+  return error.cause ? rootCause(error.cause) : error.message;
+}

@@ -1,0 +1,58 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+import { Id, Name, Timestamp } from "./text.ts";
+
+export const EVENT_TYPES = [
+  "cluster.created",
+  "cluster.updated",
+  "cluster.braked",
+  "node.joined",
+  "node.ready",
+  "node.unhealthy",
+  "node.down",
+  "node.updated",
+  "node.left",
+  "node.removed",
+  "node.forgotten",
+  "service.created",
+  "service.updated",
+  "service.removed",
+  "task.assigned",
+  "task.running",
+  "task.restarted",
+  "task.completed",
+  "task.failed",
+  "task.stopped",
+  "task.lost",
+  "task.adopted",
+  "task.pruned",
+  "task.omitted",
+  "token.created",
+  "token.removed",
+  "volume.placed",
+  "volume.released",
+] as const;
+export type EventType = (typeof EVENT_TYPES)[number];
+
+export const Event = z
+  .object({
+    id: z.int().describe("Rises by one with each event"),
+    time: Timestamp,
+    type: z.string().describe(`More may be added. Today: ${EVENT_TYPES.join(", ")}`),
+    message: z.string(),
+    node: Name.nullable(),
+    service: Name.nullable(),
+    task: Id.nullable(),
+  })
+  .meta({ id: "Event" });
+export type Event = z.infer<typeof Event>;
+
+export const EventQuery = z.strictObject({
+  after: z.coerce.number<number>().int().min(0).optional().describe("The oldest events past this id; else the newest"),
+  before: z.coerce.number<number>().int().min(0).optional(),
+  limit: z.coerce.number<number>().int().min(1).max(LIMITS.events).default(100),
+  node: Name.optional(),
+  service: Name.optional(),
+  type: z.string().max(64).optional().describe("A type, such as node.down, or its first word, such as node"),
+});
+export type EventQuery = z.infer<typeof EventQuery>;

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+import { Platform, RuntimeHealth } from "./sync.ts";
+import { Resources } from "./template.ts";
+import { Id, LabelKey, Labels, Name, Timestamp } from "./text.ts";
+
+export const NodeStatus = z.enum(["initializing", "ready", "unhealthy", "down", "left"]);
+export type NodeStatus = z.infer<typeof NodeStatus>;
+
+export const Availability = z.enum(["active", "pause", "drain"]);
+export type Availability = z.infer<typeof Availability>;
+
+export const Node = z
+  .object({
+    id: Id,
+    name: Name,
+    status: NodeStatus,
+    reason: z.string().describe("Why it has that status; empty when there is nothing to say"),
+    availability: Availability,
+    labels: Labels,
+    lastSeen: Timestamp,
+    joinedAt: Timestamp,
+    address: z.string().nullable(),
+    agentVersion: z.string().nullable(),
+    platform: Platform.nullable(),
+    runtimes: z.array(RuntimeHealth),
+    capacity: Resources,
+    reserved: Resources,
+    running: z.int().describe("How many of its tasks are running"),
+    tasks: z.int().describe("How many tasks it has, in any state"),
+  })
+  .meta({ id: "Node" });
+export type Node = z.infer<typeof Node>;
+
+export const NodeUpdate = z
+  .strictObject({
+    availability: Availability.optional(),
+    addLabels: Labels.optional(),
+    removeLabels: z.array(LabelKey).max(LIMITS.labels).optional(),
+  })
+  .meta({ id: "NodeUpdate" });
+export type NodeUpdate = z.infer<typeof NodeUpdate>;

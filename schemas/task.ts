@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Id, Name, Timestamp } from "./text.ts";
+
+export const TaskState = z.enum([
+  "pending",
+  "starting",
+  "running",
+  "unhealthy",
+  "restarting",
+  "stopping",
+  "completed",
+  "failed",
+  "lost",
+]);
+export type TaskState = z.infer<typeof TaskState>;
+
+export const Task = z
+  .object({
+    id: Id,
+    service: Name,
+    slot: z.union([z.int(), Name]).describe("The replica's number, or the node's name in a global service"),
+    node: Name.nullable().describe("Null until the task is placed"),
+    state: TaskState,
+    reason: z.string().describe("Why it is in that state; empty when there is nothing to say"),
+    containerId: z.string().nullable(),
+    image: z.string().nullable(),
+    revision: z.int(),
+    restarts: z.int(),
+    exitCode: z.int().nullable(),
+    ports: z.array(
+      z.object({
+        name: z.string().optional(),
+        target: z.int(),
+        published: z.int(),
+        protocol: z.enum(["tcp", "udp"]),
+        hostIp: z.string().optional(),
+      }),
+    ),
+    createdAt: Timestamp.nullable(),
+  })
+  .meta({ id: "Task" });
+export type Task = z.infer<typeof Task>;
+
+export const TaskFilter = z.strictObject({
+  service: Name.optional(),
+  node: z.union([Name, Id]).optional(),
+  state: TaskState.optional(),
+});
+export type TaskFilter = z.infer<typeof TaskFilter>;

@@ -1,0 +1,34 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+// No test may reach an engine that it didn't start, or a login that it didn't make.
+const env = { DOCKER_HOST: "unix:///nonexistent/docker.sock", XDG_CONFIG_HOME: "/nonexistent/config" };
+
+const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: { name: "unit", env, testTimeout: 30_000, include: ["{schemas,client,agent,cli}/**/*.test.ts"] },
+      },
+      {
+        plugins: [
+          cloudflareTest({
+            wrangler: { configPath: "./wrangler.toml" },
+            miniflare: {
+              bindings: {
+                MUSTER_ADMIN_TOKEN: "an-admin-token-for-tests-only",
+                MUSTER_KEY: "the-current-key-for-tests-only-0123456789,the-previous-key-for-tests-only-0123456789",
+              },
+            },
+          }),
+        ],
+        test: { name: "workerd", testTimeout: 30_000, include: ["worker/**/*.test.ts"] },
+      },
+      { test: { name: "simulated", env, ...slow, include: ["test/{scenarios,simulator}/**/*.test.ts"] } },
+      { test: { name: "e2e", env, ...slow, include: ["test/e2e/**/*.test.ts", "test/*.test.ts"] } },
+      { test: { name: "testbed", env, ...slow, include: ["test/testbed/**/*.test.ts"] } },
+    ],
+  },
+});
