@@ -1,0 +1,144 @@
+import { type IncomingMessage, request } from "node:http";
+import * as z from "zod";
+import { parseJson } from "../json.ts";
+import { isLocal, parseAddress } from "./address.ts";
+import { readLines, readText } from "./body.ts";
+import { Refusal, unreachable } from "./errors.ts";
+
+/** Spoken where the engine allows it, and else the nearest version that it does. */
+const PREFERRED_API_MINOR = 44;
+const HANDSHAKE_MS = 10_000;
+const CALL_MS = 120_000;
+
+const Version = z.object({ Version: z.string(), MinAPIVersion: z.string().optional() });
+const minorOf = (apiVersion: unknown) => Number(/^1\.(\d+)$/.exec(String(apiVersion))?.[1]);
+
+export interface Handshake {
+  version: string;
+  isPodman: boolean;
+  pathPrefix: string;
+}
+
+export interface Call {
+  method?: "POST" | "DELETE";
+  query?: Record<string, string>;
+  body?: object;
+  /** Ends the call. Without one, all but a stream end after two minutes. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface StreamCall extends Call {
+  /** Bounds the wait for the answer to begin, and each pause in it unless `mayIdle`. */
+  silenceMs: number;
+  mayIdle?: boolean;
+}
+
+/** The Docker Engine API's transport. Rejects with a Refusal, or with an error that names the engine. */
+export class Engine {
+  #handshake: Promise<Handshake> | undefined;
+
+  constructor(readonly dockerHost: string) {}
+
+  get isLocal(): boolean {
+    return isLocal(parseAddress(this.dockerHost));
+  }
+
+  /** Made once, and again after any outage, since the engine may come back as another version. */
+  handshake(): Promise<Handshake> {
+    this.#handshake ??= this.#negotiate().catch((error: unknown) => {
+      this.forgetHandshake();
+      throw error instanceof Refusal ? unreachable(this.dockerHost, error) : error;
+    });
+    return this.#handshake;
+  }
+
+  forgetHandshake(): void {
+    this.#handshake = undefined;
+  }
+
+  async send(path: string, call: Call = {}): Promise<string> {
+    const { pathPrefix } = await this.handshake();
+    const signal = call.signal ?? AbortSignal.timeout(CALL_MS);
+    return this.#text(await this.#open(pathPrefix + path, { ...call, signal }));
+  }
+
+  async read<T>(schema: z.ZodType<T>, path: string, call?: Call): Promise<T> {
+    return this.#parse(schema, path, await this.send(path, call));
+  }
+
+  /** Resolves when the answer has begun, with its messages. */
+  async stream<T>(schema: z.ZodType<T>, path: string, call: StreamCall): Promise<AsyncIterable<T>> {
+    const { pathPrefix } = await this.handshake();
+    const response = await this.#open(pathPrefix + path, call);
+    if (call.mayIdle) response.socket.setTimeout(0).setKeepAlive(true, 10_000);
+    return this.#messages(schema, path, response);
+  }
+
+  async #negotiate(): Promise<Handshake> {
+    const signal = AbortSignal.timeout(HANDSHAKE_MS);
+    const ping = await this.#open("/_ping", { signal });
+    await this.#text(ping);
+    const newest = minorOf(ping.headers["api-version"]);
+    if (!newest) throw unreachable(this.dockerHost, new Error("something else answers there"));
+
+    const about = this.#parse(Version, "/version", await this.#text(await this.#open("/version", { signal })));
+    const minor = Math.min(newest, Math.max(PREFERRED_API_MINOR, minorOf(about.MinAPIVersion) || 0));
+    return { version: about.Version, isPodman: "libpod-api-version" in ping.headers, pathPrefix: `/v1.${minor}` };
+  }
+
+  async #open(path: string, { method, query, body, signal, silenceMs }: Partial<StreamCall>): Promise<IncomingMessage> {
+    const address = parseAddress(this.dockerHost);
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      let answer: IncomingMessage | undefined;
+      const outgoing = request({
+        ...address,
+        method,
+        path: query ? `${path}?${new URLSearchParams(query)}` : path,
+        headers: body ? { "content-type": "application/json" } : {},
+        signal,
+        timeout: silenceMs,
+        // An engine that is shutting down still answers on old connections, where the containers
+        // that it stops would seem to have exited by themselves.
+        agent: false,
+      });
+      outgoing.on("response", (incoming) => {
+        answer = incoming;
+        resolve(incoming);
+      });
+      outgoing.on("error", (error) => (answer ? answer.destroy(error) : reject(error)));
+      outgoing.on("timeout", () => outgoing.destroy(new Error("it fell silent")));
+      outgoing.end(body && JSON.stringify(body));
+    }).catch((error: unknown) => this.#fail(error));
+
+    const status = response.statusCode ?? 0;
+    if (status < 300 || status === 304) return response;
+    // This is also how an engine that was upgraded unnoticed refuses the old version.
+    if (status === 400) this.forgetHandshake();
+    throw new Refusal(status, await this.#text(response));
+  }
+
+  #text(response: IncomingMessage): Promise<string> {
+    return readText(response).catch((error: unknown) => this.#fail(error));
+  }
+
+  async *#messages<T>(schema: z.ZodType<T>, path: string, response: IncomingMessage): AsyncGenerator<T> {
+    for await (const line of this.#lines(response)) yield this.#parse(schema, path, line);
+  }
+
+  async *#lines(response: IncomingMessage): AsyncGenerator<string> {
+    try {
+      yield* readLines(response);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #parse<T>(schema: z.ZodType<T>, path: string, text: string): T {
+    return parseJson(schema, text) ?? this.#fail(new Error(`its answer to ${path} is malformed`));
+  }
+
+  #fail(cause: unknown): never {
+    this.forgetHandshake();
+    throw unreachable(this.dockerHost, cause);
+  }
+}

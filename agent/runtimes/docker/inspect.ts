@@ -1,0 +1,29 @@
+import * as z from "zod";
+import type { Engine } from "./engine.ts";
+import { allow } from "./errors.ts";
+
+export const EngineLabels = z.record(z.string(), z.string()).nullish();
+
+const Inspection = z.object({
+  Id: z.string(),
+  State: z.object({ Status: z.string(), ExitCode: z.int(), OOMKilled: z.boolean().optional() }),
+  Config: z.object({ Labels: EngineLabels }),
+  NetworkSettings: z.object({ Networks: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+});
+export type Inspection = z.infer<typeof Inspection>;
+
+export const containerPath = (idOrName: string) => `/containers/${encodeURIComponent(idOrName)}`;
+
+/** `undefined` when there is no such container. */
+export function inspect(engine: Engine, idOrName: string, signal?: AbortSignal): Promise<Inspection | undefined> {
+  return engine.read(Inspection, `${containerPath(idOrName)}/json`, { signal }).catch(allow(404));
+}
+
+/** Reduces Docker's and Podman's words for a container's status to ours. */
+export function stateOf(status: string) {
+  if (["created", "configured", "initialized"].includes(status)) return "created";
+  if (["exited", "stopped", "dead"].includes(status)) return "exited";
+  if (status === "paused" || status === "removing") return status;
+  // What is unknown may be running, and taking it for stopped could make a second copy.
+  return "running";
+}

@@ -1,0 +1,68 @@
+import * as z from "zod";
+import type { Instance, Owner } from "../runtime.ts";
+import type { Engine } from "./engine.ts";
+import { EngineLabels, inspect, stateOf } from "./inspect.ts";
+import { ownerFilter, readLabels } from "./labels.ts";
+
+const Listing = z.array(z.object({ Id: z.string().max(128), State: z.string(), Labels: EngineLabels }));
+
+type Status = Pick<Instance, "state" | "exitCode" | "outOfMemory">;
+
+/**
+ * Lists containers, and inspects only those that it must. A list lacks exit codes, and lags
+ * behind the engine's own events; an inspection does neither, but costs a request.
+ */
+export class Inventory {
+  readonly #engine: Engine;
+  readonly #exits = new Map<string, Status>();
+  /** Containers that a list may be wrong about, each with the moment of its last change. */
+  readonly #doubts = new Map<string, number>();
+  #moment = 0;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  /** Notes that a container has changed, or with no id that any may have. */
+  doubt(id?: string): void {
+    this.#moment++;
+    for (const each of id ? [id] : this.#exits.keys()) this.#doubts.set(each, this.#moment);
+  }
+
+  async list(owner: Owner, signal: AbortSignal): Promise<Instance[]> {
+    const began = this.#moment;
+    const query = { all: "true", filters: JSON.stringify({ label: ownerFilter(owner) }) };
+    const listing = await this.#engine.read(Listing, "/containers/json", { query, signal });
+
+    const instances: Instance[] = [];
+    const lagging = new Set<string>();
+    for (const { Id: id, State, Labels } of listing) {
+      const task = readLabels(owner, Labels);
+      if (!task) continue;
+      const listed = stateOf(State);
+      const status = this.#known(id, listed) ?? (await this.#inspect(id, signal));
+      if (status?.state !== listed) lagging.add(id);
+      if (status) instances.push({ id, ...task, ...status });
+    }
+
+    for (const [id, moment] of this.#doubts) if (moment <= began && !lagging.has(id)) this.#doubts.delete(id);
+    this.#exits.clear();
+    for (const { id, state, exitCode, outOfMemory } of instances) {
+      if (state === "exited") this.#exits.set(id, { state, exitCode, outOfMemory });
+    }
+    return instances;
+  }
+
+  #known(id: string, listed: ReturnType<typeof stateOf>): Status | undefined {
+    if (this.#doubts.has(id) || listed === "removing") return undefined;
+    return listed === "exited" ? this.#exits.get(id) : { state: listed };
+  }
+
+  /** `undefined` for a container that is gone, or going. */
+  async #inspect(id: string, signal: AbortSignal): Promise<Status | undefined> {
+    const found = (await inspect(this.#engine, id, signal))?.State;
+    const state = found && stateOf(found.Status);
+    if (!found || !state || state === "removing") return undefined;
+    return state === "exited" ? { state, exitCode: found.ExitCode, outOfMemory: found.OOMKilled } : { state };
+  }
+}

@@ -1,0 +1,43 @@
+// Labels are the agent's only record of a container, so they must stay readable by every later agent.
+import * as z from "zod";
+import { ReportedTask } from "../../../schemas/sync.ts";
+import type { Instance, Launch, Owner } from "../runtime.ts";
+
+export type Labels = Record<string, string>;
+export type Labelled = Omit<Instance, "id" | "state" | "exitCode" | "outOfMemory">;
+
+const ownerLabels = (owner: Owner): Labels => ({ "muster.cluster": owner.clusterId, "muster.node": owner.node });
+
+/** As the engine's `label` filter wants them. */
+export const ownerFilter = (owner: Owner) => Object.entries(ownerLabels(owner)).map((pair) => pair.join("="));
+
+export function labelsFor(owner: Owner, { service, slot, specHash, hostPorts, template }: Launch): Labels {
+  return {
+    ...template.labels,
+    ...ownerLabels(owner),
+    "muster.service": service,
+    "muster.slot": slot,
+    "muster.spec-hash": specHash,
+    "muster.host-ports": hostPorts.join(","),
+    "muster.stop-grace-ms": String(template.stopGraceMs),
+    // Set even when empty, or a container would inherit it from an image that was committed from a task.
+    "muster.fence-after-ms": String(template.fenceAfterMs ?? ""),
+  };
+}
+
+const Identity = ReportedTask.pick({ service: true, slot: true, specHash: true, hostPorts: true });
+const Labelled = Identity.extend({ stopGraceMs: z.number().min(0), fenceAfterMs: z.number().min(0).optional() });
+
+/** `undefined` for a container that isn't the owner's. */
+export function readLabels(owner: Owner, labels: Labels | null | undefined): Labelled | undefined {
+  if (labels?.["muster.cluster"] !== owner.clusterId || labels["muster.node"] !== owner.node) return undefined;
+  const number = (key: string) => (labels[key] ? Number(labels[key]) : undefined);
+  return Labelled.safeParse({
+    service: labels["muster.service"],
+    slot: labels["muster.slot"],
+    specHash: labels["muster.spec-hash"],
+    hostPorts: labels["muster.host-ports"] ? labels["muster.host-ports"].split(",").map(Number) : [],
+    stopGraceMs: number("muster.stop-grace-ms") ?? 10_000,
+    fenceAfterMs: number("muster.fence-after-ms"),
+  }).data;
+}

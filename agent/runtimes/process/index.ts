@@ -1,0 +1,126 @@
+import { mkdirSync, readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { VERSION } from "../../../schemas/version.ts";
+import { bootId } from "../../process-identity.ts";
+import { instanceName } from "../instance-name.ts";
+import { requireFreePorts } from "../ports.ts";
+import type { Instance, Launch, Observation, Owner, Runtime } from "../runtime.ts";
+import { isAlive, stopGroup } from "./group.ts";
+import { trimOutput } from "./output.ts";
+import { resolveProgram } from "./program.ts";
+import { beginRun, settleRun } from "./run.ts";
+import { DamagedRecordError, type Run, TaskFolder } from "./task-folder.ts";
+
+const PATROL_MS = 250;
+
+/** Runs tasks as host processes that outlive the agent. All that it knows of them is in `folder`. */
+export class ProcessRuntime implements Runtime {
+  readonly name = "process";
+  readonly #root: string;
+  readonly #listeners = new Set<() => void>();
+  /** By instance id. The exit of an earlier agent's child can only be found by looking. */
+  readonly #running = new Map<string, { run: Run; adopted: boolean }>();
+
+  constructor(folder: string) {
+    this.#root = resolve(folder);
+  }
+
+  async observe(owner: Owner): Promise<Observation> {
+    try {
+      mkdirSync(this.#root, { recursive: true, mode: 0o700 });
+      const folders = readdirSync(this.#root, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+      const instances = folders.flatMap(({ name }) => this.#instance(owner, name) ?? []);
+      return { version: VERSION, epoch: bootId(), instances };
+    } catch (cause) {
+      throw new Error(`can't read the process records in ${this.#root}: ${(cause as Error).message}`, { cause });
+    }
+  }
+
+  watch(_owner: Owner, onChange: () => void): () => void {
+    const patrol = setInterval(() => this.#patrol(), PATROL_MS);
+    this.#listeners.add(onChange);
+    return () => {
+      clearInterval(patrol);
+      this.#listeners.delete(onChange);
+    };
+  }
+
+  async prepare(): Promise<void> {}
+
+  async create(owner: Owner, launch: Launch): Promise<string> {
+    const { service, slot, specHash, hostPorts } = launch;
+    const { stopSignal = "SIGTERM", stopGraceMs, fenceAfterMs } = launch.template;
+    const id = instanceName(owner, launch);
+    const folder = this.#folder(id);
+    const task = { service, slot, specHash, hostPorts, stopGraceMs, fenceAfterMs };
+    if (!folder.read())
+      await folder.write({ owner: { clusterId: owner.clusterId, node: owner.node }, task, stopSignal });
+    return id;
+  }
+
+  async start(id: string, launch: Launch): Promise<void> {
+    const folder = this.#folder(id);
+    const record = folder.read();
+    if (!record) throw new Error("its record was removed");
+    if (settleRun(folder, record.run).state === "running") return;
+
+    const program = await resolveProgram(launch.template);
+    await requireFreePorts(launch);
+    const run = await beginRun(folder, record, program, () => this.#notify());
+    this.#running.set(id, { run, adopted: false });
+  }
+
+  async stop(id: string, graceMs: number): Promise<void> {
+    const folder = this.#folder(id);
+    const record = folder.read();
+    if (!record?.run) return;
+    await stopGroup(record.run, record.stopSignal, graceMs);
+    settleRun(folder, record.run);
+  }
+
+  async remove(id: string): Promise<void> {
+    const folder = this.#folder(id);
+    if (settleRun(folder, folder.read()?.run).state === "running") throw new Error("its process is still running");
+    this.#running.delete(id);
+    await folder.remove();
+  }
+
+  #folder(id: string): TaskFolder {
+    return new TaskFolder(join(this.#root, id));
+  }
+
+  #instance(owner: Owner, id: string): Instance | undefined {
+    const folder = this.#folder(id);
+    try {
+      const record = folder.read();
+      if (record?.owner.clusterId !== owner.clusterId || record.owner.node !== owner.node) return undefined;
+      const { task, run } = record;
+      const status = settleRun(folder, run);
+      if (!run || status.state !== "running") this.#running.delete(id);
+      else if (!this.#running.has(id)) this.#running.set(id, { run, adopted: true });
+      return { id, ...task, ...status };
+    } catch (error) {
+      // One bad file must not cost the other tasks. `create` reports it, as its own task's reason.
+      if (error instanceof DamagedRecordError) return undefined;
+      throw error;
+    }
+  }
+
+  #patrol(): void {
+    for (const [id, { run, adopted }] of this.#running) {
+      try {
+        if (adopted && !isAlive(run)) {
+          this.#running.delete(id);
+          this.#notify();
+        }
+        trimOutput(this.#folder(id).outputPath);
+      } catch {
+        // Neither is worth the agent's life, and the next round tries again.
+      }
+    }
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners) listener();
+  }
+}
