@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 
+export { printable } from "./printable.ts";
+
 const NAME_RULE = "must start with a letter or digit, and hold only letters, digits, '_', '.' and '-'";
 const nameOf = (maxLength: number) =>
   z
@@ -34,15 +36,8 @@ export const LabelKey = z
   .max(LIMITS.keyLength)
   .regex(/^[a-zA-Z0-9][\w./:@[\]-]*$/, "must start with a letter or digit, and hold no spaces or '='");
 
-export const Labels = dictionary(LabelKey, text(LIMITS.labelValueLength), LIMITS.labels);
+export const Labels = dictionary(LabelKey, text(LIMITS.labelValueLength), LIMITS.labels).refine(
+  (labels) => JSON.stringify(labels).length <= LIMITS.labelsLength,
+  `must be at most ${LIMITS.labelsLength} characters in all`,
+);
 export type Labels = z.infer<typeof Labels>;
-
-/**
- * Text from users and nodes, made safe for a terminal: control characters, which could move the
- * cursor or forge a line, and direction overrides are spelled out.
- */
-export function printable(value: string): string {
-  return value.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) =>
-    character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
