@@ -1,0 +1,176 @@
+// Runs the built `muster` as its users do: servers, agents and single commands, each a real process.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { mkdtempSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { vi } from "vitest";
+import { MusterClient } from "../../client/index.ts";
+
+export const MUSTER = fileURLToPath(new URL("../../dist/muster.js", import.meta.url));
+
+/** Retries `check` until it stops throwing. */
+export function eventually<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<T> {
+  return vi.waitFor(check, { timeout: timeoutMs, interval: 25 });
+}
+
+export interface RunOptions {
+  /** Goes before the command, as in `["testbed", "run", "hub"]`. */
+  prefix?: string[];
+  env?: NodeJS.ProcessEnv;
+  stdin?: string;
+}
+
+export interface Result {
+  /** Null when a signal ended it. */
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** One run of `muster`, in a process group of its own. */
+export class Run {
+  stdout = "";
+  stderr = "";
+  ended = false;
+  readonly result: Promise<Result>;
+  readonly child: ChildProcessWithoutNullStreams;
+  readonly #prefixed: boolean;
+
+  constructor(args: string[], { prefix = [], env, stdin }: RunOptions) {
+    const [program = "", ...rest] = [...prefix, process.execPath, MUSTER, ...args];
+    this.#prefixed = prefix.length > 0;
+    this.child = spawn(program, rest, { env, detached: true });
+    for (const stream of ["stdout", "stderr"] as const) {
+      this.child[stream].setEncoding("utf8").on("data", (text) => {
+        this[stream] += text;
+      });
+    }
+    this.child.stdin.on("error", () => {}).end(stdin);
+    this.result = new Promise((resolve, reject) => {
+      this.child.on("error", reject).on("close", (code) => {
+        this.ended = true;
+        resolve({ code, stdout: this.stdout, stderr: this.stderr });
+      });
+    });
+  }
+
+  /** Waits until either stream has shown `pattern`, and fails at once if the process ends first. */
+  async printed(pattern: RegExp): Promise<RegExpExecArray> {
+    const find = () => pattern.exec(this.stdout) ?? pattern.exec(this.stderr);
+    const failure = () => new Error(`muster didn't print ${pattern}, but:\n${this.stdout}${this.stderr}`);
+    await eventually(() => {
+      if (!find() && !this.ended) throw failure();
+    });
+    const match = find();
+    if (!match) throw failure();
+    return match;
+  }
+
+  /** A prefix may not pass signals on, so behind one the whole group is signalled. */
+  signal(signal: NodeJS.Signals, { group = this.#prefixed } = {}): void {
+    if (this.ended || this.child.pid === undefined) return;
+    try {
+      process.kill(group ? -this.child.pid : this.child.pid, signal);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+    }
+  }
+
+  stop(signal: NodeJS.Signals = "SIGTERM"): Promise<Result> {
+    this.signal(signal);
+    return this.result;
+  }
+}
+
+export interface ServerOptions extends RunOptions {
+  /** Default: a free port on loopback. */
+  listen?: string;
+  data?: string;
+}
+
+export interface Server {
+  run: Run;
+  url: string;
+  data: string;
+  adminToken: string;
+  /** Points commands at this server, as its admin. */
+  env: NodeJS.ProcessEnv;
+  client(cluster?: string): MusterClient;
+}
+
+export interface AgentOptions extends RunOptions {
+  url: string;
+  token: string;
+  name: string;
+  /** Default: a folder named after the node, so that starting it again is a restart. */
+  data?: string;
+  /** Default: `--allow-process`. */
+  flags?: string[];
+}
+
+export interface Agent {
+  run: Run;
+  data: string;
+}
+
+/** A temporary home for one user, and everything that was started in it. */
+export class Sandbox {
+  readonly folder = mkdtempSync(join(tmpdir(), "muster-test-"));
+  readonly #runs: Run[] = [];
+  readonly #agents = new Map<string, RunOptions>();
+
+  start(args: string[], options: RunOptions = {}): Run {
+    const env = {
+      PATH: process.env.PATH,
+      TESTBED: process.env.TESTBED,
+      HOME: this.folder,
+      DOCKER_HOST: `unix://${this.folder}/no-engine.sock`,
+      ...options.env,
+    };
+    const run = new Run(args, { ...options, env });
+    this.#runs.push(run);
+    return run;
+  }
+
+  run(args: string[], options?: RunOptions): Promise<Result> {
+    return this.start(args, options).result;
+  }
+
+  async startServer(options: ServerOptions = {}): Promise<Server> {
+    const { listen = "127.0.0.1:0", data = join(this.folder, "server") } = options;
+    const run = this.start(["server", "--listen", listen, "--data", data], options);
+    const [, url = ""] = await run.printed(/listening on (\S+)\n/);
+    const token = options.env?.MUSTER_ADMIN_TOKEN ?? (await readFile(join(data, "admin-token"), "utf8")).trim();
+    const insecure = !listen.startsWith("127.");
+    return {
+      run,
+      url,
+      data,
+      adminToken: token,
+      env: { MUSTER_URL: url, MUSTER_TOKEN: token, ...(insecure && { MUSTER_INSECURE: "1" }) },
+      client: (cluster) => new MusterClient({ url, token, cluster, insecure }),
+    };
+  }
+
+  startAgent(options: AgentOptions): Agent {
+    const { url, token, name, data = join(this.folder, "agents", name), flags = ["--allow-process"] } = options;
+    this.#agents.set(data, options);
+    const run = this.start(
+      ["agent", "--url", url, "--token", token, "--name", name, "--data", data, ...flags],
+      options,
+    );
+    return { run, data };
+  }
+
+  /** Tasks outlive their agents on purpose, so each node is made to leave as well. */
+  async dispose(): Promise<void> {
+    const leaving = [...this.#agents].map(([data, options]) =>
+      this.run(["agent", "leave", "--force", "--data", data], options),
+    );
+    await Promise.all(leaving);
+    await Promise.all(this.#runs.map((run) => run.stop()));
+    await rm(this.folder, { recursive: true, force: true });
+  }
+}
