@@ -1,0 +1,31 @@
+import { VERSION } from "../../schemas/version.ts";
+import { Refusal } from "../objects/index.ts";
+import { errorResponse } from "./errors.ts";
+import { keyringOf } from "./keyring.ts";
+import { router } from "./route.ts";
+import { agentRoutes } from "./routes/agents.ts";
+import { clusterRoutes } from "./routes/clusters.ts";
+import { nodeRoutes } from "./routes/nodes.ts";
+import { serviceRoutes } from "./routes/services.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
+import { volumeRoutes } from "./routes/volumes.ts";
+
+export const app = router();
+
+app.get("/healthz", async (c) => {
+  await keyringOf(c.env.MUSTER_ADMIN_TOKEN, c.env.MUSTER_KEY);
+  return c.json({ status: "ok", version: VERSION });
+});
+
+for (const routes of [agentRoutes, clusterRoutes, tokenRoutes, nodeRoutes, serviceRoutes, volumeRoutes]) {
+  app.route("/", routes);
+}
+
+app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+app.doc31("/openapi.json", { openapi: "3.1.0", info: { title: "Muster", version: VERSION } });
+
+app.onError(errorResponse);
+app.notFound((c) => {
+  const message = `there is no route ${c.req.method} ${c.req.path.slice(0, 200)}: /openapi.json lists them`;
+  return errorResponse(new Refusal("not_found", message), c);
+});

@@ -1,0 +1,27 @@
+import { bodyLimit } from "hono/body-limit";
+import { createMiddleware } from "hono/factory";
+import { LIMITS } from "../../schemas/limits.ts";
+import { Refusal } from "../objects/index.ts";
+
+export const limitBody = bodyLimit({
+  maxSize: LIMITS.bodyBytes,
+  onError() {
+    throw new Refusal("too_large", `a request's body may be at most ${LIMITS.bodyBytes} bytes`);
+  },
+});
+
+/** Says what is wrong with a body that isn't JSON, before the validator turns it into something vaguer. */
+export const requireJson = createMiddleware(async (c, next) => {
+  if (!/^application\/json\s*(?:;|$)/i.test(c.req.header("content-type") ?? "")) {
+    throw new Refusal("invalid_request", "the body must be JSON, sent with Content-Type: application/json");
+  }
+  const text = await c.req.text();
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Refusal("invalid_request", `the body is not valid JSON: ${(error as Error).message}`);
+  }
+  // zod drops this key from a dictionary without a word.
+  if (/(?<!\\)"__proto__"\s*:/.test(text)) throw new Refusal("invalid_request", "__proto__: can't be used as a key");
+  await next();
+});

@@ -1,0 +1,112 @@
+import * as z from "zod";
+import { Changes, ChangesQuery, Cluster, ClusterCreate, ClusterUpdate } from "../../../schemas/cluster.ts";
+import { toMs } from "../../../schemas/duration.ts";
+import { Event, EventQuery } from "../../../schemas/event.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
+import { clusterObject, directoryObject, Refusal } from "../../objects/index.ts";
+import { unwrap } from "../errors.ts";
+import { attempt, forward, objectOf } from "../forward.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+
+export const clusterRoutes = router();
+
+clusterRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: "/v1/clusters",
+    operationId: "listClusters",
+    summary: "List the clusters that the token opens",
+    responses: { 200: json(z.array(Cluster)) },
+  }),
+  async (c) => {
+    const { cluster, grant } = c.var.caller;
+    const names = grant ? [cluster] : await directoryObject(c.env).list();
+    const results = await Promise.all(names.map((name) => attempt(c, name, "getCluster")));
+    return c.json(results.filter((result) => result.ok || result.code !== "not_found").map(unwrap), 200);
+  },
+);
+
+clusterRoutes.openapi(
+  route("root", {
+    method: "post",
+    path: "/v1/clusters",
+    operationId: "createCluster",
+    summary: "Create a cluster",
+    request: { body: body(ClusterCreate) },
+    responses: { 201: json(Cluster) },
+  }),
+  async (c) => {
+    const request = c.req.valid("json");
+    if (!(await directoryObject(c.env).add(request.name))) {
+      throw new Refusal("limit_reached", `there may be at most ${LIMITS.clusters} clusters`);
+    }
+    return c.json(unwrap<Cluster>(await clusterObject(c.env, request.name).create(request)), 201);
+  },
+);
+
+clusterRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: CLUSTER,
+    operationId: "getCluster",
+    summary: "Show a cluster's settings and node counts",
+    request: { params: InCluster },
+    responses: { 200: json(Cluster) },
+  }),
+  async (c) => c.json(await forward(c, "getCluster"), 200),
+);
+
+clusterRoutes.openapi(
+  route("admin", {
+    method: "patch",
+    path: CLUSTER,
+    operationId: "updateCluster",
+    summary: "Change a cluster's settings",
+    request: { params: InCluster, body: body(ClusterUpdate) },
+    responses: { 200: json(Cluster) },
+  }),
+  async (c) => c.json(await forward(c, "updateCluster", c.req.valid("json")), 200),
+);
+
+clusterRoutes.openapi(
+  route("admin", {
+    method: "delete",
+    path: CLUSTER,
+    operationId: "removeCluster",
+    summary: "Remove a cluster; with force, one that has services or live nodes",
+    request: { params: InCluster, query: Force },
+    responses: NO_CONTENT,
+  }),
+  async (c) => {
+    unwrap(await objectOf(c).remove(c.var.caller, c.req.valid("query").force));
+    await directoryObject(c.env).delete(c.var.caller.cluster);
+    return c.body(null, 204);
+  },
+);
+
+clusterRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/changes`,
+    operationId: "waitForChanges",
+    summary: "Wait until any view may have changed",
+    request: { params: InCluster, query: ChangesQuery },
+    responses: { 200: json(Changes) },
+  }),
+  async (c) => {
+    const { cursor, wait } = c.req.valid("query");
+    return c.json(unwrap<Changes>(await objectOf(c).watch(c.var.caller, cursor, toMs(wait))), 200);
+  },
+);
+
+clusterRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/events`,
+    operationId: "listEvents",
+    summary: "List events, oldest first",
+    request: { params: InCluster, query: EventQuery },
+    responses: { 200: json(z.array(Event)) },
+  }),
+  async (c) => c.json(await forward(c, "listEvents", c.req.valid("query")), 200),
+);

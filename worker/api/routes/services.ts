@@ -1,0 +1,142 @@
+import * as z from "zod";
+import { ExplainRow, ScaleRequest, Service } from "../../../schemas/service.ts";
+import { ServiceSpec } from "../../../schemas/spec.ts";
+import { Task, TaskFilter } from "../../../schemas/task.ts";
+import { Name } from "../../../schemas/text.ts";
+import { forward } from "../forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+
+export const serviceRoutes = router();
+
+const SERVICE = `${CLUSTER}/services/{name}`;
+const params = InCluster.extend({ name: Name });
+
+serviceRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/services`,
+    operationId: "listServices",
+    summary: "List services",
+    request: { params: InCluster },
+    responses: { 200: json(z.array(Service)) },
+  }),
+  async (c) => c.json(await forward(c, "listServices"), 200),
+);
+
+serviceRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${CLUSTER}/services`,
+    operationId: "createService",
+    summary: "Create a service",
+    request: { params: InCluster, body: body(ServiceSpec) },
+    responses: { 201: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "createService", c.req.valid("json")), 201),
+);
+
+serviceRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: SERVICE,
+    operationId: "getService",
+    summary: "Show a service",
+    request: { params },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "getService", c.req.valid("param")), 200),
+);
+
+serviceRoutes.openapi(
+  route("deploy", {
+    method: "put",
+    path: SERVICE,
+    operationId: "updateService",
+    summary: "Replace a service's spec",
+    request: {
+      params,
+      query: z.strictObject({ ifVersion: z.coerce.number<number>().int().min(1).optional() }),
+      body: body(ServiceSpec),
+    },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => {
+    const update = { ...c.req.valid("param"), ...c.req.valid("query"), spec: c.req.valid("json") };
+    return c.json(await forward(c, "updateService", update), 200);
+  },
+);
+
+serviceRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${SERVICE}/scale`,
+    operationId: "scaleService",
+    summary: "Change a service's replica count",
+    request: { params, body: body(ScaleRequest) },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "scaleService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
+);
+
+serviceRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${SERVICE}/restart`,
+    operationId: "restartService",
+    summary: "Replace a service's tasks, as an update would",
+    request: { params },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "restartService", c.req.valid("param")), 200),
+);
+
+serviceRoutes.openapi(
+  route("deploy", {
+    method: "delete",
+    path: SERVICE,
+    operationId: "removeService",
+    summary: "Remove a service, and stop its tasks",
+    request: { params },
+    responses: NO_CONTENT,
+  }),
+  async (c) => {
+    await forward(c, "removeService", c.req.valid("param"));
+    return c.body(null, 204);
+  },
+);
+
+serviceRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${SERVICE}/tasks`,
+    operationId: "serviceTasks",
+    summary: "List a service's tasks",
+    request: { params },
+    responses: { 200: json(z.array(Task)) },
+  }),
+  async (c) => c.json(await forward(c, "serviceTasks", c.req.valid("param")), 200),
+);
+
+serviceRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${SERVICE}/explain`,
+    operationId: "explainService",
+    summary: "Say, for every node, why the service runs there or doesn't",
+    request: { params },
+    responses: { 200: json(z.array(ExplainRow)) },
+  }),
+  async (c) => c.json(await forward(c, "explainService", c.req.valid("param")), 200),
+);
+
+serviceRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/tasks`,
+    operationId: "listTasks",
+    summary: "List tasks",
+    request: { params: InCluster, query: TaskFilter },
+    responses: { 200: json(z.array(Task)) },
+  }),
+  async (c) => c.json(await forward(c, "listTasks", c.req.valid("query")), 200),
+);

@@ -1,0 +1,34 @@
+import * as z from "zod";
+import { VolumeName } from "../../../schemas/text.ts";
+import { Volume, VolumeRelease } from "../../../schemas/volume.ts";
+import { forward } from "../forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+
+export const volumeRoutes = router();
+
+volumeRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/volumes`,
+    operationId: "listVolumes",
+    summary: "List named volumes and their homes",
+    request: { params: InCluster },
+    responses: { 200: json(z.array(Volume)) },
+  }),
+  async (c) => c.json(await forward(c, "listVolumes"), 200),
+);
+
+volumeRoutes.openapi(
+  route("admin", {
+    method: "post",
+    path: `${CLUSTER}/volumes/{name}/release`,
+    operationId: "releaseVolume",
+    summary: "End a volume's home. Its data is neither moved nor deleted",
+    request: { params: InCluster.extend({ name: VolumeName }), body: body(VolumeRelease) },
+    responses: NO_CONTENT,
+  }),
+  async (c) => {
+    await forward(c, "releaseVolume", { ...c.req.valid("param"), ...c.req.valid("json") });
+    return c.body(null, 204);
+  },
+);

@@ -1,0 +1,38 @@
+import type { Sql } from "./platform.ts";
+import { Refusal } from "./result.ts";
+
+// A text primary key costs a second written row, unless the table is WITHOUT ROWID.
+const recordTable = (name: string) => `CREATE TABLE ${name} (key TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID`;
+
+/** Entry n takes storage from version n to n + 1. Append only: a released entry never changes. */
+const MIGRATIONS: readonly (readonly string[])[] = [
+  [
+    "CREATE TABLE schema_version (version INTEGER NOT NULL)",
+    "INSERT INTO schema_version VALUES (0)",
+    ...["clusters", "nodes", "reports", "templates", "services", "slots", "volumes", "tokens"].map(recordTable),
+    "CREATE TABLE tombstones (id INTEGER PRIMARY KEY, node_id TEXT NOT NULL UNIQUE, message TEXT NOT NULL)",
+    `CREATE TABLE events (
+      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, message TEXT NOT NULL,
+      node TEXT, service TEXT, task TEXT
+    )`,
+  ],
+];
+
+/** 0 for an object that has never been written to. */
+export function storedVersion(sql: Sql): number {
+  if (sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'schema_version'").length === 0) return 0;
+  return sql.exec<{ version: number }>("SELECT version FROM schema_version")[0]?.version ?? 0;
+}
+
+export function migrate(sql: Sql): void {
+  const version = storedVersion(sql);
+  if (version > MIGRATIONS.length) {
+    const versions = `storage version ${version}, and this one knows ${MIGRATIONS.length}`;
+    throw new Refusal("unavailable", `a newer Muster wrote this cluster (${versions}): upgrade the control plane`);
+  }
+  if (version === MIGRATIONS.length) return;
+  sql.transaction(() => {
+    for (const statement of MIGRATIONS.slice(version).flat()) sql.exec(statement);
+    sql.exec("UPDATE schema_version SET version = ?", MIGRATIONS.length);
+  });
+}

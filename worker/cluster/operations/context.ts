@@ -1,0 +1,30 @@
+import type { NodeRecord, ServiceRecord } from "../../core/records.ts";
+import type { State } from "../../core/state.ts";
+import { Refusal } from "../result.ts";
+import type { Store } from "../store.ts";
+
+/**
+ * What an operation works with. The state is up to `now` when it starts. An operation refuses
+ * before it changes anything, and reconciles before it makes a view of what it changed.
+ */
+export interface Context {
+  state: State;
+  now: number;
+  store: Pick<Store, "events" | "tombstone">;
+}
+
+export function findService(state: State, name: string): ServiceRecord {
+  const service = state.services.get(name);
+  if (!service) throw new Refusal("not_found", `there is no service ${name} in cluster ${state.cluster.name}`);
+  return service;
+}
+
+export function findNode(state: State, nameOrId: string): NodeRecord {
+  const node = state.nodeNamed(nameOrId) ?? state.nodes.get(nameOrId);
+  if (!node) throw new Refusal("not_found", `there is no node ${nameOrId} in cluster ${state.cluster.name}`);
+  return node;
+}
+
+export function checkLimit(count: number, limit: number, what: string): void {
+  if (count > limit) throw new Refusal("limit_reached", `there may be at most ${limit} ${what}`);
+}

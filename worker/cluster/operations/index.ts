@@ -1,0 +1,18 @@
+import type { Context } from "./context.ts";
+import { nodeOperations } from "./nodes.ts";
+import { serviceOperations } from "./services.ts";
+import { settingsOperations } from "./settings.ts";
+import { tokenOperations } from "./tokens.ts";
+import { volumeOperations } from "./volumes.ts";
+
+const all = { ...settingsOperations, ...tokenOperations, ...nodeOperations, ...serviceOperations, ...volumeOperations };
+
+export type Operation = keyof typeof all;
+export type Input<O extends Operation> = Parameters<(typeof all)[O]>[1];
+export type Output<O extends Operation> = ReturnType<(typeof all)[O]>;
+
+/**
+ * Everything that the API can ask of a cluster and have answered at once. For minutes after a deploy
+ * a new Worker may call an old object, so a name here keeps its input and output.
+ */
+export const operations: { [O in Operation]: (context: Context, input: Input<O>) => Output<O> } = all as never;

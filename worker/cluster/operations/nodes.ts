@@ -1,0 +1,89 @@
+import { LIMITS } from "../../../schemas/limits.ts";
+import type { NodeUpdate } from "../../../schemas/node.ts";
+import type { JoinRequest } from "../../../schemas/sync.ts";
+import { removeNode } from "../../core/departures.ts";
+import { hash, same } from "../../core/hash.ts";
+import { releaseHome } from "../../core/homes.ts";
+import { isLive } from "../../core/liveness.ts";
+import { reconcile } from "../../core/reconcile.ts";
+import { nodeView } from "../../core/views/nodes.ts";
+import { byText } from "../../core/views/order.ts";
+import { Refusal } from "../result.ts";
+import { type Context, checkLimit, findNode } from "./context.ts";
+
+type Named = { node: string };
+
+export const nodeOperations = {
+  listNodes: ({ state, now }: Context) =>
+    [...state.nodes.values()].map((node) => nodeView(state, node, now)).sort((a, b) => byText(a.name, b.name)),
+
+  getNode: ({ state, now }: Context, { node }: Named) => nodeView(state, findNode(state, node), now),
+
+  join({ state, store, now }: Context, { name, joinKey }: JoinRequest) {
+    // A hash, because ids are public, and whoever has the key can get the node's token.
+    const id = hash(`${state.cluster.id}/${name}/${joinKey}`, 8);
+    const joined = { clusterId: state.cluster.id, nodeId: id };
+    const holder = state.nodeNamed(name);
+    if (holder?.id === id && holder.status !== "left") return joined;
+    const tombstone = holder?.id === id ? `node ${name} has left` : store.tombstone(id);
+    if (tombstone !== undefined) throw new Refusal("node_removed", tombstone);
+    if (holder && isLive(holder)) {
+      const remedy = "choose another with --name, wait until that node is down, or remove it";
+      throw new Refusal("name_taken", `the name ${name} belongs to a node that is ${holder.status}: ${remedy}`);
+    }
+    checkLimit(state.nodes.size + (holder ? 0 : 1), LIMITS.nodes, "nodes in a cluster");
+
+    if (holder) removeNode(state, holder, "was removed, because another host joined under its name", now);
+    state.presence.set(id, { heardAt: now, sequence: 0, told: new Set() });
+    state.putNode({
+      id,
+      name,
+      joinedAt: now,
+      status: "initializing",
+      since: now,
+      availability: "active",
+      labelOverrides: {},
+      lastSeen: now,
+      lapses: [],
+    });
+    state.journal.log({ type: "node.joined", node: name, message: `node ${name} joined` });
+    return joined;
+  },
+
+  updateNode({ state, now }: Context, update: Named & NodeUpdate) {
+    const old = findNode(state, update.node);
+    const { availability = old.availability, addLabels = {}, removeLabels = [] } = update;
+    const overrides = new Map(Object.entries(old.labelOverrides));
+    for (const key of removeLabels) {
+      if (Object.hasOwn(old.host?.labels ?? {}, key)) overrides.set(key, null);
+      else overrides.delete(key);
+    }
+    for (const [key, value] of Object.entries(addLabels)) overrides.set(key, value);
+    checkLimit(overrides.size, LIMITS.labels, "labels on a node");
+    const node = { ...old, availability, labelOverrides: Object.fromEntries(overrides) };
+    checkLimit(JSON.stringify(node.labelOverrides).length, LIMITS.labelsLength, "characters in a node's labels");
+
+    if (!same(node, old)) {
+      const what = availability === old.availability ? "had its labels changed" : `was set to ${availability}`;
+      state.putNode(node);
+      state.journal.log({ type: "node.updated", node: node.name, message: `node ${node.name} ${what}` });
+      reconcile(state, now);
+    }
+    return nodeView(state, findNode(state, node.name), now);
+  },
+
+  removeNode({ state, now }: Context, { node: name, force }: Named & { force: boolean }) {
+    const node = findNode(state, name);
+    const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
+    if (!force && isLive(node)) {
+      const remedy = "run `muster agent leave` on it, or pass --force";
+      throw new Refusal("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}`);
+    }
+    if (!force && homes[0]) {
+      const remedy = "release it first, or pass --force to let its services start elsewhere on an empty one";
+      throw new Refusal("conflict", `node ${node.name} holds the data of volume ${homes[0].name}: ${remedy}`);
+    }
+    removeNode(state, node, "was removed from the cluster", now);
+    for (const home of homes) releaseHome(state, home);
+  },
+};

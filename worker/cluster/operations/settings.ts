@@ -1,0 +1,35 @@
+import type { ClusterSettings, ClusterUpdate } from "../../../schemas/cluster.ts";
+import type { EventQuery } from "../../../schemas/event.ts";
+import { same } from "../../core/hash.ts";
+import { reconcile } from "../../core/reconcile.ts";
+import { clusterView } from "../../core/views/cluster.ts";
+import type { Context } from "./context.ts";
+
+export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): ClusterSettings {
+  const {
+    downAfter = settings.downAfter,
+    pruneAfter = settings.pruneAfter,
+    forgetAfter = settings.forgetAfter,
+  } = update;
+  return { downAfter, pruneAfter, forgetAfter };
+}
+
+export const settingsOperations = {
+  getCluster: ({ state }: Context) => clusterView(state),
+
+  updateCluster({ state, now }: Context, update: ClusterUpdate) {
+    const { cluster } = state;
+    const settings = withUpdate(cluster.settings, update);
+    if (!same(settings, cluster.settings)) {
+      // Agents have been keeping to the old heartbeat, and mustn't be judged by the new one for that.
+      if (settings.downAfter !== cluster.settings.downAfter) state.listeningSince = now;
+      state.putCluster({ ...cluster, settings });
+      const values = Object.entries(settings).map(([setting, value]) => `${setting} ${value ?? "never"}`);
+      state.journal.log({ type: "cluster.updated", message: `the settings are now ${values.join(", ")}` });
+      reconcile(state, now);
+    }
+    return clusterView(state);
+  },
+
+  listEvents: ({ store }: Context, query: EventQuery) => store.events(query),
+};

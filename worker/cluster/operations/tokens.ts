@@ -1,0 +1,47 @@
+import { toMs } from "../../../schemas/duration.ts";
+import { LIMITS } from "../../../schemas/limits.ts";
+import type { Token, TokenCreate } from "../../../schemas/token.ts";
+import type { TokenRecord } from "../../core/records.ts";
+import { timestamp } from "../../core/views/order.ts";
+import { Refusal } from "../result.ts";
+import { type Context, checkLimit } from "./context.ts";
+
+const tokenView = ({ id, role, name, createdAt, expiresAt }: TokenRecord): Token => ({
+  id,
+  role,
+  name: name ?? null,
+  createdAt: timestamp(createdAt),
+  expiresAt: expiresAt === undefined ? null : timestamp(expiresAt),
+});
+
+const unexpired = ({ state, now }: Context) =>
+  [...state.tokens.values()].filter(({ expiresAt = Infinity }) => expiresAt > now);
+
+export const tokenOperations = {
+  listTokens: (context: Context) =>
+    unexpired(context)
+      .sort((a, b) => a.createdAt - b.createdAt)
+      .map(tokenView),
+
+  /** Records a token. The Worker, which alone has the key, then signs it. */
+  createToken(context: Context, { role, name, expiresIn }: TokenCreate) {
+    const { state, now } = context;
+    const kept = new Set(unexpired(context));
+    checkLimit(kept.size + 1, LIMITS.tokens, "tokens in a cluster");
+    for (const token of [...state.tokens.values()]) if (!kept.has(token)) state.putToken(token.id, undefined);
+
+    // A token states its expiry in whole seconds.
+    const expiresAt = expiresIn === undefined ? undefined : Math.ceil((now + toMs(expiresIn)) / 1_000) * 1_000;
+    const token = { id: state.drawId(), role, name, createdAt: now, expiresAt };
+    state.putToken(token.id, token);
+    state.journal.log({ type: "token.created", message: `${role} token ${token.id} was created` });
+    return { clusterId: state.cluster.id, token: tokenView(token) };
+  },
+
+  removeToken({ state }: Context, { id }: { id: string }) {
+    const token = state.tokens.get(id);
+    if (!token) throw new Refusal("not_found", `there is no token ${id} in cluster ${state.cluster.name}`);
+    state.putToken(id, undefined);
+    state.journal.log({ type: "token.removed", message: `${token.role} token ${id} was revoked` });
+  },
+};

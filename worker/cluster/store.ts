@@ -1,0 +1,133 @@
+import type { Event, EventQuery } from "../../schemas/event.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import type { Journal } from "../core/journal.ts";
+import type { Records, TableName } from "../core/records.ts";
+import { State } from "../core/state.ts";
+import { timestamp } from "../core/views/order.ts";
+import { migrate, storedVersion } from "./migrations.ts";
+import type { Sql } from "./platform.ts";
+
+/** A bound value may be 2 MB; a character takes up to three bytes. */
+const BATCH_CHARACTERS = 250_000;
+
+const TABLES: readonly TableName[] = [
+  "clusters",
+  "nodes",
+  "reports",
+  "templates",
+  "services",
+  "slots",
+  "volumes",
+  "tokens",
+];
+
+/** JSON arrays of the items, for `json_each`: a statement may have only a hundred parameters. */
+function* batches(items: Iterable<unknown>): Iterable<string> {
+  let batch = "";
+  for (const item of items) {
+    const json = JSON.stringify(item);
+    if (batch !== "" && batch.length + json.length > BATCH_CHARACTERS) {
+      yield `${batch}]`;
+      batch = "";
+    }
+    batch += (batch === "" ? "[" : ",") + json;
+  }
+  if (batch !== "") yield `${batch}]`;
+}
+
+/** A cluster's SQLite. Until `create`, it only reads, so asking after a cluster doesn't make one. */
+export class Store {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  create(): void {
+    migrate(this.#sql);
+  }
+
+  load(now: number): State | undefined {
+    if (storedVersion(this.#sql) === 0) return undefined;
+    migrate(this.#sql);
+    const [cluster] = this.#read("clusters");
+    if (!cluster) return undefined;
+    const snapshot = {
+      nodes: this.#read("nodes"),
+      reports: this.#read("reports"),
+      templates: this.#read("templates"),
+      services: this.#read("services"),
+      slots: this.#read("slots"),
+      volumes: this.#read("volumes"),
+      tokens: this.#read("tokens"),
+    };
+    return State.restore(cluster, snapshot, now);
+  }
+
+  commit(journal: Journal, now: number): void {
+    this.#sql.transaction(() => {
+      for (const [table, rows] of journal.rows) this.#write(table, [...rows]);
+      this.#bury(journal);
+      this.#log(journal, now);
+    });
+  }
+
+  /** Deletes the cluster. Its tombstones stay, so that its agents hear that they were removed. */
+  erase(journal: Journal): void {
+    this.#sql.transaction(() => {
+      for (const table of [...TABLES, "events"]) this.#sql.exec(`DELETE FROM ${table}`);
+      this.#bury(journal);
+    });
+  }
+
+  /** What to tell this node's agent, if the node was removed. */
+  tombstone(nodeId: string): string | undefined {
+    if (storedVersion(this.#sql) === 0) return undefined;
+    return this.#sql.exec<{ message: string }>("SELECT message FROM tombstones WHERE node_id = ?", nodeId)[0]?.message;
+  }
+
+  events({ after, before, limit, node, service, type }: EventQuery): Event[] {
+    const rows = this.#sql.exec<Omit<Event, "time"> & { time: number }>(
+      `SELECT id, time, type, message, node, service, task FROM events
+       WHERE id > ?1 AND id < ?2 AND (?3 IS NULL OR node = ?3) AND (?4 IS NULL OR service = ?4)
+         AND (?5 IS NULL OR type = ?5 OR instr(type, ?5 || '.') = 1)
+       ORDER BY id ${after === undefined ? "DESC" : "ASC"} LIMIT ?6`,
+      ...[after ?? 0, before ?? Number.MAX_SAFE_INTEGER, node ?? null, service ?? null, type ?? null, limit],
+    );
+    return rows.map((row) => ({ ...row, time: timestamp(row.time) })).sort((a, b) => a.id - b.id);
+  }
+
+  #read<T extends TableName>(table: T): Records[T][] {
+    const rows = this.#sql.exec<{ record: string }>(`SELECT record FROM ${table}`);
+    return rows.map(({ record }) => JSON.parse(record) as Records[T]);
+  }
+
+  #write(table: TableName, rows: [string, unknown][]): void {
+    for (const batch of batches(rows.filter(([, record]) => record !== undefined))) {
+      this.#sql.exec(`INSERT OR REPLACE INTO ${table} SELECT value ->> 0, value -> 1 FROM json_each(?)`, batch);
+    }
+    for (const batch of batches(rows.flatMap(([key, record]) => (record === undefined ? key : [])))) {
+      this.#sql.exec(`DELETE FROM ${table} WHERE key IN (SELECT value FROM json_each(?))`, batch);
+    }
+  }
+
+  #bury({ tombstones }: Journal): void {
+    const rows = tombstones.map(({ nodeId, message }) => [nodeId, message]);
+    this.#append("tombstones", ["node_id", "message"], rows, LIMITS.tombstones);
+  }
+
+  #log({ events }: Journal, now: number): void {
+    const rows = events.map(({ type, message, node, service, task }) => [now, type, message, node, service, task]);
+    this.#append("events", ["time", "type", "message", "node", "service", "task"], rows, LIMITS.events);
+  }
+
+  /** Adds rows to a table that keeps only its newest. */
+  #append(table: string, columns: string[], rows: unknown[][], keep: number): void {
+    if (rows.length === 0) return;
+    const values = columns.map((_, index) => `value ->> ${index}`);
+    for (const batch of batches(rows)) {
+      this.#sql.exec(`INSERT OR REPLACE INTO ${table} (${columns}) SELECT ${values} FROM json_each(?)`, batch);
+    }
+    this.#sql.exec(`DELETE FROM ${table} WHERE id <= (SELECT max(id) FROM ${table}) - ?`, keep);
+  }
+}

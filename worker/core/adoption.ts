@@ -1,0 +1,70 @@
+import type { ReportedTask } from "../../schemas/sync.ts";
+import { fencedUntil } from "./fence.ts";
+import { type Demand, demandOf, objectionToKeeping, usageFor } from "./filters.ts";
+import { settleVolumes } from "./homes.ts";
+import { ownerOf } from "./needs.ts";
+import { holderOf } from "./ports.ts";
+import { allTasks, isRetired, type NodeRecord, type SlotRecord, slotId, type TaskRecord } from "./records.ts";
+import { SlotEditor } from "./slot-editor.ts";
+import type { State } from "./state.ts";
+
+/** Keeps what a returning node still runs, wherever its slot has no other live copy. */
+export function adoptFrom(state: State, nodeId: string, now: number): void {
+  const node = state.nodes.get(nodeId);
+  if (!node) return;
+  for (const reported of Object.values(state.reports.get(nodeId)?.tasks ?? {})) adopt(state, node, reported, now);
+}
+
+function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: number): void {
+  const { specHash, hostPorts } = reported;
+  const place = { service: reported.service, key: reported.slot };
+  const slot = state.slots.get(slotId(place));
+  const known = slot && allTasks(slot).find((task) => task.nodeId === node.id && task.specHash === specHash);
+  const lost = known && isRetired(known) && known.adoptable ? known : undefined;
+  if ((known && !lost) || reported.state === "stopping" || lost?.standby) return;
+
+  const service = ownerOf(state, place);
+  const template = state.templates.get(specHash);
+  if (!service || template?.serviceId !== service.id) return;
+  if (service.spec.mode === "global" && place.key !== node.name) return;
+  if (slot && !isOpen(slot, specHash, lost, now)) return;
+  const demand = demandOf(state, service, specHash);
+  if (objectionToKeeping(demand, node, slot) !== undefined || !portsAreFree(demand, node, slot, hostPorts)) return;
+
+  const editor = SlotEditor.open(state, place.service, place.key, now);
+  if (slot?.task) editor.retire(slot.task, "the task that it was to replace came back");
+  if (lost) editor.drop(lost);
+  const task: TaskRecord = {
+    id: lost?.id ?? editor.takeTaskId(),
+    nodeId: node.id,
+    specHash,
+    revision: template.revision,
+    rulesVersion: service.rulesVersion,
+    hostPorts,
+    createdAt: lost?.createdAt ?? now,
+  };
+  editor.set({ task });
+  editor.log("task.adopted", task, "is back, and was kept");
+  editor.save();
+  settleVolumes(state, demand.volumes, node, now);
+}
+
+/** No other copy has been allowed to start, or may still be running where that would matter. */
+function isOpen(slot: SlotRecord, specHash: string, lost: TaskRecord | undefined, now: number): boolean {
+  const { task, previous, retired } = slot;
+  if (task && !(task.standby && task.specHash === specHash && !previous)) return false;
+  const stopping = retired.some((other) => other !== lost && !other.standby && !other.adoptable && !other.lostAt);
+  return !stopping && fencedUntil(slot, lost) <= now;
+}
+
+function portsAreFree(demand: Demand, node: NodeRecord, slot: SlotRecord | undefined, numbers: number[]): boolean {
+  const { ports = [] } = demand.template;
+  const usage = usageFor(demand.state, node.id, slot);
+  return (
+    numbers.length === ports.length &&
+    ports.every((port, index) => {
+      const number = numbers[index] ?? 0;
+      return number === (port.published ?? number) && !holderOf(usage, number, port);
+    })
+  );
+}

@@ -1,0 +1,39 @@
+import { Deadlines } from "./deadlines.ts";
+import { Groups } from "./groups.ts";
+
+/**
+ * What `reconcile` has yet to look at. It only saves work: marking everything gives the same
+ * result, which is how a freshly loaded state starts, and what the simulator checks.
+ */
+export class Agenda {
+  /** Nodes whose status may be out of date. */
+  readonly nodes = new Set<string>();
+  /** Services whose spec changed. */
+  readonly specs = new Set<string>();
+  readonly slots = new Set<string>();
+  /** Nodes whose report may hold something to adopt. */
+  readonly reports = new Set<string>();
+  /** Nodes that may have become eligible for something. */
+  readonly openings = new Set<string>();
+  /** Services that may be able to place a waiting slot. */
+  readonly services = new Set<string>();
+
+  /** By service, the slots that want a task, or a different one. */
+  readonly waiting = new Groups<string>();
+
+  readonly nodeDeadlines = new Deadlines();
+  readonly slotDeadlines = new Deadlines();
+
+  get nextDeadline(): number {
+    return Math.min(this.nodeDeadlines.earliest, this.slotDeadlines.earliest);
+  }
+
+  markDue(now: number): void {
+    for (const id of this.nodeDeadlines.takeDue(now)) this.nodes.add(id);
+    for (const id of this.slotDeadlines.takeDue(now)) this.slots.add(id);
+  }
+
+  markWaiting(): void {
+    for (const service of this.waiting.keys()) this.services.add(service);
+  }
+}

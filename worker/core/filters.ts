@@ -1,0 +1,148 @@
+import { formatBytes } from "../../schemas/bytes.ts";
+import { type Constraint, parseConstraint } from "../../schemas/constraint.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import type { Template } from "../../schemas/template.ts";
+import { violation } from "./attributes.ts";
+import { homesOf, volumesOf } from "./homes.ts";
+import { whyUnusable } from "./liveness.ts";
+import { hasRoomForDynamicPorts, holderOf } from "./ports.ts";
+import type { NodeRecord, ServiceRecord, SlotRecord } from "./records.ts";
+import type { State } from "./state.ts";
+import { featuresOf } from "./template.ts";
+import { toMilliCpus, type Usage, usageOf } from "./usage.ts";
+
+/** What a task of a service asks of a node. */
+export interface Demand {
+  state: State;
+  service: ServiceRecord;
+  specHash: string;
+  template: Template;
+  features: readonly string[];
+  volumes: readonly string[];
+}
+
+const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
+
+function constraintsOf(service: ServiceRecord): Constraint[] {
+  const constraints =
+    parsedConstraints.get(service) ??
+    (service.spec.constraints ?? []).map(parseConstraint).filter((parsed) => typeof parsed !== "string");
+  parsedConstraints.set(service, constraints);
+  return constraints;
+}
+
+export function demandOf(state: State, service: ServiceRecord, specHash = service.specHash): Demand {
+  const template = state.templateOf({ specHash });
+  return { state, service, specHash, template, features: featuresOf(template), volumes: volumesOf(service, template) };
+}
+
+export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
+  for (const constraint of constraintsOf(service)) {
+    const reason = violation(node, constraint);
+    if (reason !== undefined) return reason;
+  }
+  return undefined;
+}
+
+/** A rule and its explanation in one, so that `explain` can't drift from the scheduler. */
+type Filter = (demand: Demand, node: NodeRecord, usage: Usage) => string | undefined;
+
+const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runtime);
+
+const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the node is drained" : undefined);
+
+const isNotPaused: Filter = (_, node) => (node.availability === "pause" ? "the node is paused" : undefined);
+
+const isSteady: Filter = ({ service }, node) =>
+  node.steadyAt === undefined || service.spec.mode === "global"
+    ? undefined
+    : `the node has been flapping, and must stay up until ${new Date(node.steadyAt).toISOString()}`;
+
+const hasFeatures: Filter = ({ features }, node) => {
+  const missing = features.find((feature) => !node.host?.features.includes(feature));
+  return missing === undefined ? undefined : `its agent doesn't support ${missing}: upgrade it`;
+};
+
+const meetsConstraints: Filter = ({ service }, node) => brokenConstraint(service, node);
+
+const isHome: Filter = ({ state, volumes }, node) => {
+  const home = homesOf(state, volumes).find(({ nodeId }) => nodeId !== node.id);
+  if (!home) return undefined;
+  if (state.nodes.has(home.nodeId)) return `volume ${home.name} has its home on ${home.nodeName}`;
+  return `volume ${home.name} had its home on an earlier node named ${home.nodeName}: see \`muster volume release\``;
+};
+
+const hasCpus: Filter = ({ template }, node, usage) => {
+  const wanted = toMilliCpus(template.reservations?.cpus);
+  const free = Math.max(0, toMilliCpus(node.host?.capacity.cpus) - usage.milliCpus);
+  return wanted <= free ? undefined : `not enough CPU: it reserves ${wanted / 1_000}, and ${free / 1_000} is free`;
+};
+
+const hasMemory: Filter = ({ template }, node, usage) => {
+  const wanted = template.reservations?.memoryBytes ?? 0;
+  const free = Math.max(0, (node.host?.capacity.memoryBytes ?? 0) - usage.memoryBytes);
+  return wanted <= free
+    ? undefined
+    : `not enough memory: it reserves ${formatBytes(wanted)}, and ${formatBytes(free)} is free`;
+};
+
+const hasFreePorts: Filter = ({ template }, _, usage) => {
+  for (const port of template.ports ?? []) {
+    const holder = port.published === undefined ? undefined : holderOf(usage, port.published, port);
+    if (holder) return `port ${port.published}/${port.protocol} is held by service ${holder.service}`;
+  }
+  return hasRoomForDynamicPorts(usage, template) ? undefined : "no dynamic port is free";
+};
+
+const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
+  if (usage.slots >= LIMITS.tasksPerNode) return `the node has ${LIMITS.tasksPerNode} tasks, which is the limit`;
+  return (usage.replicas.get(spec.name) ?? 0) < (spec.maxReplicasPerNode ?? Infinity)
+    ? undefined
+    : `the node has the most replicas allowed, ${spec.maxReplicasPerNode}`;
+};
+
+const FOR_A_NEWCOMER = [
+  isUsable,
+  isNotDraining,
+  isNotPaused,
+  hasFeatures,
+  meetsConstraints,
+  isHome,
+  hasCpus,
+  hasMemory,
+  hasFreePorts,
+  hasRoomForReplica,
+  isSteady,
+];
+
+/** A paused or flapping node takes no new slots, but keeps those that it has. */
+const FOR_A_RESIDENT = FOR_A_NEWCOMER.filter((filter) => filter !== isNotPaused && filter !== isSteady);
+
+/** The node's usage as a slot's next task will find it: its earlier ones stop first. */
+export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {
+  const slots = state.slotsOn(nodeId);
+  if (!slot || !slots.has(slot)) return state.usageOn(nodeId);
+  const others = [...slots].filter((other) => other !== slot);
+  return usageOf(state, nodeId, others);
+}
+
+function firstObjection(filters: Filter[], demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
+  const usage = usageFor(demand.state, node.id, slot);
+  for (const filter of filters) {
+    const reason = filter(demand, node, usage);
+    if (reason !== undefined) return reason;
+  }
+  return undefined;
+}
+
+/** Why a new task can't go to this node, if it can't. */
+export function objection(demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
+  const filters = slot?.task?.nodeId === node.id ? FOR_A_RESIDENT : FOR_A_NEWCOMER;
+  // The agent couldn't tell the two apart, so the old one would never be seen to stop.
+  const twin = slot?.retired.some(({ nodeId, specHash }) => nodeId === node.id && specHash === demand.specHash);
+  return firstObjection(filters, demand, node, slot) ?? (twin ? "the slot's last task is still stopping" : undefined);
+}
+
+/** Why a container that is already on this node can't be kept, if it can't. */
+export const objectionToKeeping = (demand: Demand, node: NodeRecord, slot?: SlotRecord) =>
+  firstObjection(FOR_A_RESIDENT, demand, node, slot);

@@ -1,0 +1,71 @@
+import { adoptFrom } from "./adoption.ts";
+import { reviewNodes } from "./liveness.ts";
+import { coverNodes, createReplicaSlots, scheduleService } from "./scheduler.ts";
+import { reviewSlot } from "./slots.ts";
+import type { State } from "./state.ts";
+
+/** Far more than any input needs. Only rules that undo each other's work could reach it. */
+const MAX_STEPS = 100_000;
+
+function take(marks: Set<string>): string[] {
+  const taken = [...marks];
+  marks.clear();
+  return taken;
+}
+
+/**
+ * Brings the state up to `now`, leaving its changes in the state's journal. It looks only at facts,
+ * never at what just happened, so requests, alarms and a cold start all run this same code.
+ */
+export function reconcile(state: State, now: number): void {
+  state.agenda.markDue(now);
+  for (let steps = 0; step(state, now); steps++) {
+    if (steps === MAX_STEPS) throw new Error("reconciling doesn't come to rest");
+  }
+}
+
+/**
+ * Does the most urgent kind of marked work, if there is any. The order matters: what is lost is
+ * known before anything is placed, what exists is adopted before it is made anew, and a global
+ * service, which has no choice of node, gets room before replicas do.
+ */
+function step(state: State, now: number): boolean {
+  const { agenda } = state;
+  if (agenda.nodes.size > 0) {
+    reviewNodes(state, take(agenda.nodes), now);
+  } else if (agenda.slots.size > 0) {
+    for (const id of take(agenda.slots)) reviewSlot(state, id, now);
+  } else if (agenda.specs.size > 0) {
+    for (const name of take(agenda.specs)) expandSpec(state, name, now);
+  } else if (agenda.reports.size > 0) {
+    for (const id of take(agenda.reports)) adoptFrom(state, id, now);
+  } else if (agenda.openings.size > 0) {
+    fillOpenings(state, take(agenda.openings), now);
+  } else if (agenda.services.size > 0) {
+    for (const name of take(agenda.services)) {
+      const service = state.services.get(name);
+      if (service) scheduleService(state, service, now);
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+function expandSpec(state: State, name: string, now: number): void {
+  const service = state.services.get(name);
+  if (service?.spec.mode === "replicated") createReplicaSlots(state, service, now);
+  else if (service) for (const id of state.nodes.keys()) state.agenda.openings.add(id);
+}
+
+function fillOpenings(state: State, nodeIds: string[], now: number): void {
+  for (const id of nodeIds) {
+    adoptFrom(state, id, now);
+    // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
+    state.markSlotsOn(id);
+  }
+  for (const service of state.services.values()) {
+    if (service.spec.mode === "global") coverNodes(state, service, nodeIds, now);
+  }
+  state.agenda.markWaiting();
+}

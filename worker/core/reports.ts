@@ -1,0 +1,38 @@
+import { type Report, type ReportedTask, taskKey } from "../../schemas/sync.ts";
+import { same } from "./hash.ts";
+import { lastSeen, setStatus } from "./liveness.ts";
+import { assignedTasks, type NodeRecord, type ReportRecord, type SlotRecord, type TaskRecord } from "./records.ts";
+import { logTask } from "./slot-editor.ts";
+import type { State } from "./state.ts";
+import { reportOf } from "./status.ts";
+
+type Receipt = Pick<ReportRecord, "hash" | "session" | "sequence">;
+
+export function recordReport(state: State, old: NodeRecord, report: Report, receipt: Receipt, now: number): void {
+  const tasks = Object.fromEntries(report.tasks.map((task) => [taskKey(task), task]));
+  for (const slot of state.slotsOn(old.id)) {
+    for (const task of assignedTasks(slot)) {
+      const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
+      if (task.nodeId === old.id && reported) logProgress(state, slot, task, reported);
+    }
+  }
+  state.putReport(old.id, { nodeId: old.id, ...receipt, tasks });
+
+  const node = { ...old, host: report.host, lastSeen: lastSeen(state, old) };
+  const status = report.host.runtimes.some(({ healthy }) => healthy) ? "ready" : "unhealthy";
+  if (status !== old.status) setStatus(state, node, status, now);
+  else if (!same(old.host, report.host)) state.putNode(node);
+}
+
+function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {
+  const before = reportOf(state, slot, task);
+  const why = now.reason ? `: ${now.reason}` : "";
+  // Only the 1st, 2nd, 4th, 8th… restart, so that a crash loop can't flush the log.
+  if (Math.clz32(now.restarts) < Math.clz32(before?.restarts ?? 0)) {
+    logTask(state, slot, task, "task.restarted", `was restarted (${now.restarts} so far)${why}`);
+  } else if (now.state !== before?.state) {
+    if (now.state === "running" && now.restarts === 0) logTask(state, slot, task, "task.running", "is running");
+    if (now.state === "completed") logTask(state, slot, task, "task.completed", "has completed");
+    if (now.state === "failed") logTask(state, slot, task, "task.failed", `has failed${why}`);
+  }
+}

@@ -1,0 +1,275 @@
+import { Agenda } from "./agenda.ts";
+import { Groups } from "./groups.ts";
+import { hash } from "./hash.ts";
+import { Journal } from "./journal.ts";
+import {
+  allTasks,
+  assignedTasks,
+  type ClusterRecord,
+  type NodeRecord,
+  type Records,
+  type ReportRecord,
+  type ServiceRecord,
+  type SlotRecord,
+  slotId,
+  type TableName,
+  type TemplateRecord,
+  type TokenRecord,
+  type VolumeRecord,
+} from "./records.ts";
+import { type Timings, timingsOf } from "./timings.ts";
+import { type Usage, usageOf } from "./usage.ts";
+
+export type Snapshot = { [T in Exclude<TableName, "clusters">]: Records[T][] };
+type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
+
+/** What heartbeats tell. It is never stored, so that a quiet cluster writes nothing. */
+export interface Presence {
+  heardAt: number;
+  sequence: number;
+  /** Retired tasks that the agent is known to have been told about. */
+  told: ReadonlySet<string>;
+}
+
+const CLUSTER_KEY = "this";
+
+/**
+ * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks on the
+ * agenda all that the change could affect, so no caller has to know what follows from its write.
+ */
+export class State {
+  readonly agenda = new Agenda();
+  readonly presence = new Map<string, Presence>();
+  journal = new Journal();
+
+  readonly #tables: Tables = {
+    clusters: new Map(),
+    nodes: new Map(),
+    reports: new Map(),
+    templates: new Map(),
+    services: new Map(),
+    slots: new Map(),
+    volumes: new Map(),
+    tokens: new Map(),
+  };
+  readonly nodes: ReadonlyMap<string, NodeRecord> = this.#tables.nodes;
+  readonly reports: ReadonlyMap<string, ReportRecord> = this.#tables.reports;
+  readonly templates: ReadonlyMap<string, TemplateRecord> = this.#tables.templates;
+  readonly services: ReadonlyMap<string, ServiceRecord> = this.#tables.services;
+  readonly slots: ReadonlyMap<string, SlotRecord> = this.#tables.slots;
+  readonly volumes: ReadonlyMap<string, VolumeRecord> = this.#tables.volumes;
+  readonly tokens: ReadonlyMap<string, TokenRecord> = this.#tables.tokens;
+
+  readonly #nodeIdsByName = new Map<string, string>();
+  readonly #liveNodes = new Set<string>();
+  readonly #slotsByService = new Groups<SlotRecord>();
+  readonly #slotsByNode = new Groups<SlotRecord>();
+  readonly #handovers = new Groups<SlotRecord>();
+  readonly #templateUses = new Map<string, number>();
+  readonly #usage = new Map<string, Usage>();
+  #cluster: ClusterRecord;
+  #timings: Timings | undefined;
+
+  /** @param listeningSince No silence counts from before this: our own absence isn't a node's. */
+  constructor(
+    cluster: ClusterRecord,
+    public listeningSince: number,
+  ) {
+    this.#cluster = cluster;
+    this.putCluster(cluster);
+  }
+
+  static restore(cluster: ClusterRecord, snapshot: Snapshot, now: number): State {
+    const state = new State(cluster, now);
+    for (const node of snapshot.nodes) state.putNode(node);
+    for (const report of snapshot.reports) state.putReport(report.nodeId, report);
+    for (const template of snapshot.templates) state.putTemplate(template);
+    for (const service of snapshot.services) state.putService(service.spec.name, service);
+    for (const slot of snapshot.slots) state.putSlot(slot);
+    for (const volume of snapshot.volumes) state.putVolume(volume.name, volume);
+    for (const token of snapshot.tokens) state.putToken(token.id, token);
+    state.takeJournal();
+    return state;
+  }
+
+  get cluster(): ClusterRecord {
+    return this.#cluster;
+  }
+
+  get timings(): Timings {
+    this.#timings ??= timingsOf(this.#cluster.settings, this.nodes.size);
+    return this.#timings;
+  }
+
+  /** How many nodes are expected to check in. */
+  get liveNodeCount(): number {
+    return this.#liveNodes.size;
+  }
+
+  nodeNamed(name: string): NodeRecord | undefined {
+    return this.nodes.get(this.#nodeIdsByName.get(name) ?? "");
+  }
+
+  slotsOf(service: string): ReadonlySet<SlotRecord> {
+    return this.#slotsByService.get(service);
+  }
+
+  /** The slots that have a task on this node, retired ones included. */
+  slotsOn(nodeId: string): ReadonlySet<SlotRecord> {
+    return this.#slotsByNode.get(nodeId);
+  }
+
+  handoversOf(service: string): ReadonlySet<SlotRecord> {
+    return this.#handovers.get(service);
+  }
+
+  templateOf({ specHash }: { specHash: string }) {
+    const record = this.templates.get(specHash);
+    if (!record) throw new Error(`the template ${specHash} is in use, but not stored`);
+    return record.template;
+  }
+
+  usageOn(nodeId: string): Usage {
+    const usage = this.#usage.get(nodeId) ?? usageOf(this, nodeId, this.slotsOn(nodeId));
+    this.#usage.set(nodeId, usage);
+    return usage;
+  }
+
+  /** Looks random and is never repeated, yet takes no randomness. */
+  drawId(): string {
+    this.#cluster = { ...this.#cluster, serial: this.#cluster.serial + 1 };
+    this.#write("clusters", CLUSTER_KEY, this.#cluster);
+    return hash(`${this.#cluster.id}/${this.#cluster.serial}`, 8);
+  }
+
+  takeJournal(): Journal {
+    const { journal } = this;
+    this.journal = new Journal();
+    return journal;
+  }
+
+  markEverything(): void {
+    for (const id of this.nodes.keys()) this.#markNode(id);
+    for (const name of this.services.keys()) this.agenda.specs.add(name);
+    for (const id of this.slots.keys()) this.agenda.slots.add(id);
+  }
+
+  putCluster(cluster: ClusterRecord): void {
+    this.#cluster = cluster;
+    this.#timings = undefined;
+    this.#write("clusters", CLUSTER_KEY, cluster);
+    this.markEverything();
+  }
+
+  putNode(node: NodeRecord): void {
+    if (!this.#write("nodes", node.id, node)) this.#timings = undefined;
+    this.#nodeIdsByName.set(node.name, node.id);
+    if (node.status === "down" || node.status === "left") this.#liveNodes.delete(node.id);
+    else this.#liveNodes.add(node.id);
+    this.#markNode(node.id);
+  }
+
+  deleteNode(node: NodeRecord): void {
+    this.putReport(node.id, undefined);
+    this.#write("nodes", node.id, undefined);
+    this.#timings = undefined;
+    this.#nodeIdsByName.delete(node.name);
+    for (const index of [this.#liveNodes, this.#usage, this.presence]) index.delete(node.id);
+    this.#markNode(node.id);
+  }
+
+  putReport(nodeId: string, report: ReportRecord | undefined): void {
+    this.#write("reports", nodeId, report);
+    this.agenda.reports.add(nodeId);
+    this.markSlotsOn(nodeId);
+  }
+
+  /** Put it just before the service that uses it: it is deleted when its last user goes. */
+  putTemplate(template: TemplateRecord): void {
+    this.#write("templates", template.specHash, template);
+  }
+
+  putService(name: string, service: ServiceRecord | undefined): void {
+    const old = this.#write("services", name, service);
+    this.#swapTemplateUsers(old ? [old] : [], service ? [service] : []);
+    this.agenda.specs.add(name);
+    for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+  }
+
+  putSlot(slot: SlotRecord): void {
+    this.#swapSlot(slotId(slot), slot);
+  }
+
+  deleteSlot(slot: SlotRecord): void {
+    this.#swapSlot(slotId(slot), undefined);
+  }
+
+  putVolume(name: string, volume: VolumeRecord | undefined): void {
+    const old = this.#write("volumes", name, volume);
+    if (old) this.agenda.nodes.add(old.nodeId);
+    this.agenda.markWaiting();
+  }
+
+  putToken(id: string, token: TokenRecord | undefined): void {
+    this.#write("tokens", id, token);
+  }
+
+  markSlotsOn(nodeId: string): void {
+    for (const slot of this.slotsOn(nodeId)) this.agenda.slots.add(slotId(slot));
+  }
+
+  #markNode(id: string): void {
+    this.agenda.nodes.add(id);
+    this.agenda.openings.add(id);
+    this.journal.touchedNodes.add(id);
+    this.markSlotsOn(id);
+  }
+
+  #swapSlot(id: string, slot: SlotRecord | undefined): void {
+    const old = this.#write("slots", id, slot);
+    const [before, after] = [old ? allTasks(old) : [], slot ? allTasks(slot) : []];
+    if (old) {
+      this.#slotsByService.delete(old.service, old);
+      this.#handovers.delete(old.service, old);
+      for (const { nodeId } of before) this.#slotsByNode.delete(nodeId, old);
+      if (old.handover && !slot?.handover) this.agenda.services.add(old.service);
+      if (!slot) this.agenda.waiting.delete(old.service, id);
+      // Retiring a task frees its place in the count per node; dropping it frees the rest.
+      const assigned = slot ? assignedTasks(slot) : [];
+      for (const task of before) {
+        if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
+          this.agenda.openings.add(task.nodeId);
+      }
+    }
+    if (slot) {
+      this.#slotsByService.add(slot.service, slot);
+      if (slot.handover) this.#handovers.add(slot.service, slot);
+      for (const { nodeId } of after) this.#slotsByNode.add(nodeId, slot);
+    }
+    for (const { nodeId } of [...before, ...after]) {
+      this.#usage.delete(nodeId);
+      this.journal.touchedNodes.add(nodeId);
+    }
+    this.#swapTemplateUsers(before, after);
+    this.agenda.slots.add(id);
+  }
+
+  #swapTemplateUsers(before: { specHash: string }[], after: { specHash: string }[]): void {
+    const uses = this.#templateUses;
+    for (const { specHash } of after) uses.set(specHash, (uses.get(specHash) ?? 0) + 1);
+    for (const { specHash } of before) {
+      uses.set(specHash, (uses.get(specHash) ?? 0) - 1);
+      if (uses.get(specHash) === 0 && uses.delete(specHash)) this.#write("templates", specHash, undefined);
+    }
+  }
+
+  /** Returns the record that was there. */
+  #write<T extends TableName>(name: T, key: string, record: Records[T] | undefined): Records[T] | undefined {
+    const table: Map<string, Records[T]> = this.#tables[name];
+    const old = table.get(key);
+    if (record) table.set(key, record);
+    else table.delete(key);
+    if (record || old) this.journal.write(name, key, record);
+    return old;
+  }
+}

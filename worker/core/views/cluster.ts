@@ -1,0 +1,16 @@
+import type { Cluster } from "../../../schemas/cluster.ts";
+import type { State } from "../state.ts";
+import { BRAKE_REASON } from "../status.ts";
+import { timestamp } from "./order.ts";
+
+export function clusterView(state: State): Cluster {
+  const { id, name, createdAt, settings } = state.cluster;
+  const nodes = { initializing: 0, ready: 0, unhealthy: 0, down: 0, left: 0 };
+  let brakedUntil = 0;
+  for (const node of state.nodes.values()) {
+    nodes[node.status] += 1;
+    brakedUntil = Math.max(brakedUntil, node.brakedUntil ?? 0);
+  }
+  const brake = brakedUntil > 0 ? { until: timestamp(brakedUntil), reason: BRAKE_REASON } : null;
+  return { id, name, createdAt: timestamp(createdAt), settings, nodes, services: state.services.size, brake };
+}

@@ -1,0 +1,73 @@
+import type { ExplainRow } from "../../../schemas/service.ts";
+import { type Demand, demandOf, objection } from "../filters.ts";
+import { homesOf } from "../homes.ts";
+import { isHeld, needOf } from "../needs.ts";
+import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../records.ts";
+import type { State } from "../state.ts";
+import { BRAKE_REASON, taskStatus } from "../status.ts";
+import { byText, timestamp } from "./order.ts";
+
+const MAX_LISTED = 3;
+
+function some(items: string[], separator: string): string {
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  return [...items.slice(0, MAX_LISTED), ...more].join(separator);
+}
+
+const slotOn = (state: State, { spec }: ServiceRecord, node: NodeRecord) =>
+  [...state.slotsOn(node.id)].filter((slot) => slot.service === spec.name).sort((a, b) => byText(a.key, b.key));
+
+/** For every node, what the service has there, or why it has nothing. */
+export function explain(state: State, service: ServiceRecord, now: number): ExplainRow[] {
+  const demand = demandOf(state, service);
+  const held = [...state.slotsOf(service.spec.name)].some((slot) => isHeld(state, slot, now));
+  const rows = [...state.nodes.values()].map((node) => {
+    const slots = slotOn(state, service, node);
+    const placed = slots.flatMap((slot) => describePlaced(demand, slot, node, now));
+    if (placed.length > 0) return { node: node.name, placed: true, reason: some(placed, "; ") };
+    const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no replica is waiting for a node";
+    return { node: node.name, placed: false, reason: objection(demand, node, slots[0]) ?? eligible };
+  });
+  return rows.sort((a, b) => byText(a.node, b.node));
+}
+
+function describePlaced(demand: Demand, slot: SlotRecord, node: NodeRecord, now: number): string[] {
+  const { state, service } = demand;
+  return assignedTasks(slot)
+    .filter((task) => task.nodeId === node.id)
+    .map((task) => {
+      const status = taskStatus(state, slot, task, now);
+      const subject = service.spec.mode === "global" ? "its task" : `replica ${slot.key}`;
+      const outdated = needOf(state, service, slot, task)?.kind === "outdated";
+      const obstacle = outdated && task === slot.task ? objection(demand, node, slot) : undefined;
+      const notes = [status.reason, obstacle && `it can't be updated here: ${obstacle}`].filter(Boolean);
+      return [`${subject} is ${status.state}`, ...notes].join(": ");
+    });
+}
+
+/** In one line, why no node takes a task: the commonest reasons, each with the nodes that give it. */
+export function whyNoNode(demand: Demand, slot?: SlotRecord): string {
+  const { state, volumes } = demand;
+  const [home] = homesOf(state, volumes);
+  const homeNode = home && state.nodes.get(home.nodeId);
+  if (home && homeNode) {
+    const why = objection(demand, homeNode, slot) ?? "the slot's last task is still stopping";
+    return `volume ${home.name} has its home on ${home.nodeName}, and there ${why}`;
+  }
+  const nodesByReason = new Map<string, string[]>();
+  for (const node of state.nodes.values()) {
+    const reason = objection(demand, node, slot);
+    if (reason === undefined) continue;
+    const names = nodesByReason.get(reason) ?? [];
+    nodesByReason.set(reason, names);
+    names.push(node.name);
+  }
+  if (state.nodes.size === 0) return "the cluster has no nodes";
+  const reasons = [...nodesByReason]
+    .sort(([a, some], [b, others]) => others.length - some.length || byText(a, b))
+    .map(([reason, names]) => `${reason} (${some(names.sort(byText), ", ")})`);
+  return `no node is eligible: ${some(reasons, "; ")}`;
+}
+
+export const whyHeld = (state: State, slot: SlotRecord, now: number) =>
+  slot.hold && isHeld(state, slot, now) ? `${BRAKE_REASON} until ${timestamp(slot.hold.replaceAt)}` : undefined;

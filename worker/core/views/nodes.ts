@@ -1,0 +1,34 @@
+import type { Node } from "../../../schemas/node.ts";
+import { labelsOf } from "../attributes.ts";
+import { describeStatus, lastSeen } from "../liveness.ts";
+import { allTasks, type NodeRecord } from "../records.ts";
+import type { State } from "../state.ts";
+import { taskStatus } from "../status.ts";
+import { timestamp } from "./order.ts";
+
+export function nodeView(state: State, node: NodeRecord, now: number): Node {
+  const { id, name, status, availability, host } = node;
+  const usage = state.usageOn(id);
+  const states = [...state.slotsOn(id)].flatMap((slot) =>
+    allTasks(slot).flatMap((task) => (task.nodeId === id ? taskStatus(state, slot, task, now).state : [])),
+  );
+  return {
+    id,
+    name,
+    status,
+    reason: describeStatus(node),
+    availability,
+    labels: labelsOf(node),
+    lastSeen: timestamp(lastSeen(state, node)),
+    joinedAt: timestamp(node.joinedAt),
+    address: host?.address ?? null,
+    agentVersion: host?.agentVersion ?? null,
+    platform: host?.platform ?? null,
+    // What an absent node last said of its runtimes is no longer known to be true.
+    runtimes: status === "ready" || status === "unhealthy" ? (host?.runtimes ?? []) : [],
+    capacity: host?.capacity ?? { cpus: 0, memoryBytes: 0 },
+    reserved: { cpus: usage.milliCpus / 1_000, memoryBytes: usage.memoryBytes },
+    running: states.filter((taskState) => taskState === "running").length,
+    tasks: states.length,
+  };
+}

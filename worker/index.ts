@@ -1,0 +1,3 @@
+export { app as default } from "./api/app.ts";
+export { ClusterObject } from "./objects/cluster-object.ts";
+export { DirectoryObject } from "./objects/directory-object.ts";

@@ -1,0 +1,45 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Changes, ClusterCreate } from "../../schemas/cluster.ts";
+import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import type { Caller, Grant } from "../cluster/access.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
+import type { Result } from "../cluster/result.ts";
+import { platformOf } from "./platform.ts";
+
+/** A cluster's Durable Object. The platform holds each answer back until its writes are durable. */
+export class ClusterObject extends DurableObject {
+  readonly #cluster = new Cluster(platformOf(this.ctx));
+
+  call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
+    // For some minutes after a deploy, a new Worker may be calling an object that runs the old code.
+    if (!Object.hasOwn(operations, operation)) {
+      return { ok: false, code: "unavailable", message: "the control plane is being upgraded: try again shortly" };
+    }
+    return this.#cluster.call(caller, operation, input);
+  }
+
+  create(request: ClusterCreate) {
+    return this.#cluster.create(request);
+  }
+
+  remove(caller: Caller, force: boolean) {
+    return this.#cluster.remove(caller, force);
+  }
+
+  sync(grant: Grant, request: SyncRequest): Promise<Result<SyncAnswer>> {
+    return new Promise((reply) => this.#cluster.sync(grant, request, reply));
+  }
+
+  leave(grant: Grant) {
+    return this.#cluster.leave(grant);
+  }
+
+  watch(caller: Caller, cursor: string | undefined, waitMs: number): Promise<Result<Changes>> {
+    return new Promise((reply) => this.#cluster.watch(caller, cursor, waitMs, reply));
+  }
+
+  override alarm(): void {
+    this.#cluster.alarm();
+  }
+}
