@@ -1,0 +1,156 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Command } from "@commander-js/extra-typings";
+import { split } from "shlex";
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { ServiceSpec, type ServiceSpecInput } from "../../schemas/spec.ts";
+import { addSpecFlags, applyEdits } from "./flag.ts";
+import { SPEC_FLAGS } from "./flags.ts";
+
+const BASE = { name: "web", image: "nginx" };
+
+function edit(verb: "create" | "update", spec: ServiceSpecInput, flags: string): ServiceSpecInput {
+  const command = new Command().exitOverride().configureOutput({ writeErr() {} });
+  const editsGiven = addSpecFlags(command, SPEC_FLAGS, verb);
+  command.parse(split(flags), { from: "user" });
+  return applyEdits(spec, editsGiven());
+}
+
+const create = (flags: string) => edit("create", BASE, flags);
+const update = (createFlags: string, flags: string) => edit("update", create(createFlags), flags);
+
+function fileHolding(contents: string | Buffer): string {
+  const folder = mkdtempSync(join(tmpdir(), "muster-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "env"), contents);
+  return join(folder, "env");
+}
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe("creating", () => {
+  it("can set every field of a spec", () => {
+    const spec = edit(
+      "create",
+      { ...BASE, command: ["serve"] },
+      `--mode replicated --replicas 3 -l team=a --constraint node.labels.zone==a --placement-pref spread=node.labels.rack
+       --replicas-max-per-node 2 --entrypoint "sh -c 'a b'" -e A=1 --container-label b -u app:app -w /srv --hostname h
+       --network bridge -p 80 -v /data --reserve-cpu .5 --reserve-memory 64M --limit-cpu 2 --limit-memory 1G
+       --restart-condition on-failure --restart-delay 2s --restart-max-attempts 4 --stop-signal SIGQUIT
+       --stop-grace-period 1m --fence-after 30s`,
+    );
+
+    expect(ServiceSpec.parse(spec)).toEqual({
+      ...BASE,
+      command: ["serve"],
+      mode: "replicated",
+      replicas: 3,
+      labels: { team: "a" },
+      constraints: ["node.labels.zone==a"],
+      spread: ["node.labels.rack"],
+      maxReplicasPerNode: 2,
+      entrypoint: ["sh", "-c", "a b"],
+      env: { A: "1" },
+      containerLabels: { b: "" },
+      user: "app:app",
+      workingDir: "/srv",
+      hostname: "h",
+      network: "bridge",
+      ports: [{ target: 80, protocol: "tcp" }],
+      mounts: [{ type: "volume", target: "/data" }],
+      resources: { reservations: { cpus: 0.5, memoryBytes: 2 ** 26 }, limits: { cpus: 2, memoryBytes: 2 ** 30 } },
+      restart: { condition: "on-failure", delay: "2s", maxAttempts: 4 },
+      stopSignal: "SIGQUIT",
+      stopGracePeriod: "1m",
+      fenceAfter: "30s",
+    });
+    expect(Object.keys(spec).sort()).toEqual(Object.keys(ServiceSpec.shape).sort());
+  });
+
+  it("keeps zero replicas, and root as user 0", () => {
+    expect(create("--replicas 0 -u 0")).toEqual({ ...BASE, replicas: 0, user: "0" });
+  });
+
+  it("leaves a clash between two ports for the control plane to name", () => {
+    expect(create("-p 80:1 -p 80:2").ports).toHaveLength(2);
+  });
+
+  it.each([
+    ["--replicas -1", "a whole number"],
+    ["--replicas 1e3", "a whole number"],
+    ["--mode job", "one of replicated, global"],
+    ["--restart-delay 5", "a duration with a unit"],
+    ["--limit-memory lots", "a size"],
+    ["--limit-cpu 1,5", "a number of CPUs"],
+    ["--entrypoint '\"open'", "every quote closed"],
+    ["--placement-pref node.labels.zone", "spread=ATTRIBUTE"],
+    ["-e =1", "KEY=VALUE"],
+    ["--env-file /nonexistent/env", "a readable file"],
+    ["--env-add A=1", "unknown option"],
+  ])("refuses %s", (flags, message) => {
+    expect(() => create(flags)).toThrow(message);
+  });
+});
+
+describe("variables", () => {
+  it("takes a bare name's value from the environment, and skips one that isn't there", () => {
+    vi.stubEnv("FROM_SHELL", "yes");
+    expect(create("-e FROM_SHELL -e NOT_IN_SHELL -e toString -e EMPTY= -e URL=a=b").env).toEqual({
+      FROM_SHELL: "yes",
+      EMPTY: "",
+      URL: "a=b",
+    });
+  });
+
+  it("reads a file literally, and lets flags override it wherever they stand", () => {
+    const file = fileHolding('\ufeff# comment\r\n\r\n  A="quoted" # kept\r\nB=file\r\n');
+    expect(create(`-e B=flag --env-file ${file}`).env).toEqual({ A: '"quoted" # kept', B: "flag" });
+  });
+
+  it("names a file's bad line without showing it", () => {
+    expect(() => create(`--env-file ${fileHolding("A=1\nexport KEY=hunter2")}`)).toThrow(/^(?!.*hunter2).*line 2/);
+  });
+
+  it("refuses a file that isn't UTF-8", () => {
+    expect(() => create(`--env-file ${fileHolding(Buffer.from("\ufeffA=1", "utf16le"))}`)).toThrow("UTF-8");
+  });
+});
+
+describe("updating", () => {
+  it("changes only what is named", () => {
+    expect(update("-e A=1 --limit-cpu 1 --limit-memory 1G", "--image redis --args 'a \"b c\"' --limit-cpu 2")).toEqual({
+      name: "web",
+      image: "redis",
+      command: ["a", "b c"],
+      env: { A: "1" },
+      resources: { limits: { cpus: 2, memoryBytes: 2 ** 30 } },
+    });
+  });
+
+  it("gives back the very same spec when everything is undone", () => {
+    const spec = update(
+      `-e A=1 -l a --container-label b -p 8080:80 -v d:/d --constraint 'node.name == a' --placement-pref spread=node.name
+       --limit-memory 1G -u app --entrypoint sh --restart-delay 1s`,
+      `--env-rm A --label-rm a --container-label-rm b --publish-rm 80 --mount-rm /d --constraint-rm node.name==a
+       --placement-pref-rm spread=node.name --limit-memory 0 -u '' --entrypoint '' --restart-delay ''`,
+    );
+    expect(spec).toStrictEqual(BASE);
+  });
+
+  it("removes before it adds", () => {
+    expect(update("-p 8080:80", "--publish-add 9090:80 --publish-rm 80").ports).toMatchObject([{ published: 9090 }]);
+  });
+
+  it("replaces what an addition would clash with, in its place", () => {
+    const spec = update("-p 1:1 -p 2:2 -v a:/a -v b:/b", "--publish-add 1:9 --volume-add c:/a");
+    expect(spec.ports?.map((port) => port.target)).toEqual([9, 2]);
+    expect(spec.mounts).toMatchObject([{ source: "c" }, { source: "b" }]);
+  });
+
+  it("changes nothing when repeated", () => {
+    const flags = "--publish-add 80 --constraint-add node.name==a --env-add A=1 --tmpfs-add /t";
+    const once = update("", flags);
+    expect(edit("update", once, flags)).toEqual(once);
+  });
+});

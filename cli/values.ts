@@ -1,0 +1,52 @@
+// Readers for what people type after a flag. They check form; ranges and rules are the control plane's to judge.
+import { InvalidArgumentError } from "@commander-js/extra-typings";
+import { split } from "shlex";
+import { parseBytes } from "../schemas/bytes.ts";
+import { parseDuration } from "../schemas/milliseconds.ts";
+
+export type Reader<T> = (text: string) => T;
+
+/** Commander puts the flag and its value before this sentence. */
+export function expected(what: string): never {
+  throw new InvalidArgumentError(`Expected ${what}.`);
+}
+
+export const verbatim: Reader<string> = (text) => text;
+
+export const count: Reader<number> = (text) => (/^\d{1,15}$/.test(text) ? Number(text) : expected("a whole number"));
+
+export const cpus: Reader<number> = (text) =>
+  /^(?:\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : expected("a number of CPUs, such as 0.5");
+
+export const bytes: Reader<number> = (text) => parseBytes(text) ?? expected("a size, such as 512M or 2GiB");
+
+export const duration: Reader<string> = (text) =>
+  parseDuration(text) === undefined ? expected("a duration with a unit, such as 500ms, 10s or 1h30m") : text;
+
+export const words: Reader<string[]> = (text) => {
+  try {
+    return split(text);
+  } catch {
+    return expected("words as a shell would read them, with every quote closed");
+  }
+};
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): Reader<Choice> {
+  return (text) => choices.find((choice) => choice === text) ?? expected(`one of ${choices.join(", ")}`);
+}
+
+/** `KEY=VALUE`, or a bare `KEY`, whose value is `undefined`. */
+export const pair: Reader<[key: string, value: string | undefined]> = (text) => {
+  const [, key, value] = /^([^=]+)(?:=(.*))?$/s.exec(text) ?? [];
+  return key === undefined ? expected("KEY=VALUE") : [key, value];
+};
+
+export const label: Reader<[key: string, value: string]> = (text) => {
+  const [key, value = ""] = pair(text);
+  return [key, value];
+};
+
+/** For a flag that may be given many times. */
+export function repeated<T>(read: Reader<T>) {
+  return (text: string, earlier: T[] = []): T[] => [...earlier, read(text)];
+}
