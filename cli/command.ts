@@ -1,0 +1,29 @@
+// What commands have in common: examples in their help, and the flags that find a control plane.
+import { Command, type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
+
+export function command(name: string, description: string, examples: string[]) {
+  const help = ["", "Examples:", ...examples.map((example) => `  ${example}`)].join("\n");
+  return new Command(name).description(description).addHelpText("after", help).enablePositionalOptions();
+}
+
+/** A command that talks to a control plane. */
+export function remoteCommand(name: string, description: string, examples: string[]) {
+  const connection = <Flags extends string>(flags: Flags, help: string) =>
+    new Option(flags, help).helpGroup("Connection:");
+  return command(name, description, examples)
+    .addOption(connection("--url <url>", "the control plane's address (MUSTER_URL)"))
+    .addOption(connection("--token <token>", "the token to present (MUSTER_TOKEN)"))
+    .addOption(connection("--cluster <name>", 'the cluster, if not "default" (MUSTER_CLUSTER)'))
+    .addOption(connection("--insecure", "allow plain HTTP beyond loopback (MUSTER_INSECURE=1)"));
+}
+
+/** A command that changes nothing, and can print the API's own objects. */
+export function readCommand(name: string, description: string, examples: string[]) {
+  return remoteCommand(name, description, examples).option("--json", "print the API's objects as JSON");
+}
+
+export function commandGroup(name: string, description: string, examples: string[], members: CommandUnknownOpts[]) {
+  const group = remoteCommand(name, description, examples);
+  for (const member of members) group.addCommand(member);
+  return group;
+}

@@ -1,0 +1,78 @@
+import type { ClusterUpdate } from "../../schemas/cluster.ts";
+import { commandGroup, readCommand, remoteCommand } from "../command.ts";
+import { connect } from "../connection.ts";
+import { forEachTarget, UsageError } from "../failure.ts";
+import { note, print, printJson } from "../terminal/output.ts";
+import { duration } from "../values.ts";
+import { brakeWarning, printList } from "../views/listing.ts";
+import { CLUSTERS } from "../views/tables.ts";
+
+export const clusterCommands = () =>
+  commandGroup(
+    "cluster",
+    "Manage clusters and their settings",
+    ["muster cluster create staging", "muster --cluster staging service ls"],
+    [ls(), create(), inspect(), update(), rm()],
+  );
+
+const ls = () =>
+  readCommand("ls", "List clusters", ["muster cluster ls"])
+    .alias("list")
+    .action(async (options, self) => {
+      const clusters = await connect(self).listClusters();
+      printList(CLUSTERS, clusters, options);
+      note(...clusters.flatMap(brakeWarning));
+    });
+
+const create = () =>
+  settingsCommand("create", "Create a cluster", ["muster cluster create staging --down-after 30s"])
+    .argument("<name>")
+    .action(async (name, options, self) => {
+      await connect(self).createCluster({ name, ...settingsFrom(options) });
+      print([name]);
+    });
+
+const inspect = () =>
+  readCommand("inspect", "Print all about a cluster, as JSON", ["muster cluster inspect staging"])
+    .argument("[name]", "default: the cluster in use")
+    .action(async (name, _options, self) => printJson(await connect(self, name).getCluster()));
+
+const update = () =>
+  settingsCommand("update", "Change a cluster's settings", [
+    "muster cluster update --down-after 30s --prune-after 5m",
+    "muster cluster update staging --forget-after 7d",
+  ])
+    .argument("[name]", "default: the cluster in use")
+    .action(async (name, options, self) => {
+      const settings = settingsFrom(options);
+      if (Object.values(settings).every((value) => value === undefined)) {
+        throw new UsageError("nothing to change: give --down-after, --prune-after or --forget-after");
+      }
+      const cluster = await connect(self, name).updateCluster(settings);
+      print([cluster.name]);
+    });
+
+const rm = () =>
+  remoteCommand("rm", "Remove clusters", ["muster cluster rm staging"])
+    .alias("remove")
+    .argument("<name...>")
+    .option("-f, --force", "even one that still has nodes or services")
+    .action((names, { force }, self) =>
+      forEachTarget(names, async (name) => {
+        await connect(self, name).removeCluster({ force });
+        print([name]);
+      }),
+    );
+
+function settingsCommand(name: string, description: string, examples: string[]) {
+  return remoteCommand(name, description, examples)
+    .option("--down-after <duration>", "silence after which a node is down", duration)
+    .option("--prune-after <duration>", "how long lost tasks stay in view", duration)
+    .option("--forget-after <duration>", 'how long down and departed nodes stay, or "never"', (text) =>
+      text === "never" ? text : duration(text),
+    );
+}
+
+function settingsFrom({ downAfter, pruneAfter, forgetAfter }: ClusterUpdate): ClusterUpdate {
+  return { downAfter, pruneAfter, forgetAfter: forgetAfter === "never" ? null : forgetAfter };
+}

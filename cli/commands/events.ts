@@ -1,0 +1,48 @@
+import type { MusterClient } from "../../client/index.ts";
+import type { Event, EventQuery } from "../../schemas/event.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import { readCommand } from "../command.ts";
+import { connect } from "../connection.ts";
+import { UsageError } from "../failure.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
+import { count } from "../values.ts";
+import { eventLine } from "../views/tables.ts";
+import { watch } from "../watch.ts";
+
+export const eventsCommand = () =>
+  readCommand("events", "Show what has happened, oldest first", [
+    "muster events --service web",
+    "muster events --follow --type node",
+  ])
+    .option("-f, --follow", "go on printing events as they happen; with --json, one object a line")
+    .option("--node <name>", "only those about this node")
+    .option("--service <name>", "only those about this service")
+    .option("--type <type>", "only this type, such as node.down, or this kind, such as node")
+    .option("-n, --limit <count>", "how many past events to show (default: 100)", count)
+    .option("--after <id>", "start after this event, not with the latest", count)
+    .option("--before <id>", "end before this event", count)
+    .action(async ({ follow, json, node, service, type, limit, after, before }, self) => {
+      if (follow && before !== undefined) throw new UsageError("--before can't be used with --follow");
+      const client = connect(self);
+      const past = await client.listEvents({ node, service, type, limit, after, before });
+      if (json && !follow) return printJson(past);
+
+      const show = (events: Event[]) => print(events.map((event) => (json ? JSON.stringify(event) : eventLine(event))));
+      show(past);
+      if (follow) await followEvents(client, { node, service, type, after: past.at(-1)?.id ?? after ?? 0 }, show);
+    });
+
+async function followEvents(client: MusterClient, query: Partial<EventQuery>, show: (events: Event[]) => void) {
+  const readerGone = new AbortController();
+  process.stdout.once("error", () => readerGone.abort());
+  let { after } = query;
+  await watch(client, {
+    signal: readerGone.signal,
+    onOutage: (error) => note(warning(`${error.message}; trying again`)),
+    async look() {
+      const events = await client.listEvents({ ...query, after, limit: LIMITS.events });
+      after = events.at(-1)?.id ?? after;
+      show(events);
+    },
+  });
+}

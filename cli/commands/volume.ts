@@ -1,0 +1,29 @@
+import { commandGroup, readCommand, remoteCommand } from "../command.ts";
+import { connect } from "../connection.ts";
+import { forEachTarget } from "../failure.ts";
+import { print } from "../terminal/output.ts";
+import { printList } from "../views/listing.ts";
+import { VOLUMES } from "../views/tables.ts";
+
+export const volumeCommands = () =>
+  commandGroup("volume", "See and change which node is home to each volume", ["muster volume ls"], [ls(), release()]);
+
+const ls = () =>
+  readCommand("ls", "List volumes and their homes", ["muster volume ls"])
+    .alias("list")
+    .action(async (options, self) => printList(VOLUMES, await connect(self).listVolumes(), options));
+
+const release = () =>
+  remoteCommand("release", "Untie volumes from their homes; no data is moved or deleted", [
+    "muster volume release pgdata",
+    "muster volume release pgdata --to host-3",
+  ])
+    .argument("<volume...>")
+    .option("--to <node>", "the new home; default: wherever the volume is next used")
+    .action((volumes, { to }, self) => {
+      const client = connect(self);
+      return forEachTarget(volumes, async (volume) => {
+        await client.releaseVolume(volume, { to });
+        print([volume]);
+      });
+    });

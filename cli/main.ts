@@ -1,0 +1,24 @@
+import { CommanderError } from "@commander-js/extra-typings";
+import { EXIT, reportFailure } from "./failure.ts";
+import { createProgram } from "./program.ts";
+
+export async function main(args: string[]): Promise<void> {
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", onOutputError);
+  process.on("uncaughtException", (error) => {
+    reportFailure(error);
+    process.exit();
+  });
+
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+  } catch (error) {
+    // Commander has printed its message, or the help, by the time it throws.
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+    else reportFailure(error);
+  }
+}
+
+/** A reader that has gone, such as `head` or a closed terminal, is no failure, and mustn't cut a clean-up short. */
+function onOutputError(error: NodeJS.ErrnoException): void {
+  if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
+}

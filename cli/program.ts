@@ -1,0 +1,64 @@
+import { type CommandUnknownOpts, Help } from "@commander-js/extra-typings";
+import { VERSION } from "../schemas/version.ts";
+import { command, remoteCommand } from "./command.ts";
+import { clusterCommands } from "./commands/cluster.ts";
+import { devCommand } from "./commands/dev.ts";
+import { eventsCommand } from "./commands/events.ts";
+import { loginCommand, logoutCommand } from "./commands/login.ts";
+import { nodeCommands } from "./commands/node.ts";
+import { serverCommand } from "./commands/server.ts";
+import { serviceCommands } from "./commands/service.ts";
+import { tokenCommands } from "./commands/token.ts";
+import { volumeCommands } from "./commands/volume.ts";
+import { UsageError } from "./failure.ts";
+import { note } from "./terminal/output.ts";
+
+export function createProgram(): CommandUnknownOpts {
+  const program = remoteCommand("muster", "Run containers on any set of Linux hosts, with no manager machine.", [
+    "muster dev",
+    "muster service create --name web --mode global -p 8080:80 nginx",
+    "muster service ps web",
+  ]).version(VERSION, "-v, --version", "print the version");
+
+  const sections = {
+    "Use a cluster:": [serviceCommands(), nodeCommands(), volumeCommands(), eventsCommand()],
+    "Manage access:": [loginCommand(), logoutCommand(), tokenCommands(), clusterCommands()],
+    "Run Muster:": [devCommand(), serverCommand(), agentEntry()],
+  };
+  for (const [heading, commands] of Object.entries(sections)) {
+    for (const member of commands) program.addCommand(member.helpGroup(heading));
+  }
+  applyHouseRules(program);
+  return program;
+}
+
+/** Only for the list of commands: bin.ts hands `muster agent` over before this program is loaded. */
+function agentEntry() {
+  return command("agent", "Join this host to a cluster, and run its tasks", ["muster agent --help"])
+    .argument("[arguments...]")
+    .allowUnknownOption()
+    .action(() => {
+      throw new UsageError('the agent\'s flags go after its name, as in "muster agent --url URL"');
+    });
+}
+
+function applyHouseRules(current: CommandUnknownOpts): void {
+  current
+    .exitOverride()
+    .helpOption("-h, --help", "print this help")
+    .helpCommand(current.commands.length > 0)
+    .configureHelp({ subcommandTerm: (member) => member.name(), visibleCommands, groupItems })
+    .configureOutput({ outputError: (message) => note(message.trimEnd().replace("\n(Did you", " (did you")) });
+  for (const member of current.commands) applyHouseRules(member);
+}
+
+const standard = new Help();
+
+const visibleCommands: Help["visibleCommands"] = (parent) =>
+  standard.visibleCommands(parent).filter((member) => member.name() !== "help");
+
+/** The connection flags are the same everywhere, so a command's own come first. */
+const groupItems: Help["groupItems"] = (...items) => {
+  const groups = [...standard.groupItems(...items)];
+  return new Map(groups.sort(([a], [b]) => Number(a === "Connection:") - Number(b === "Connection:")));
+};

@@ -1,0 +1,47 @@
+import type { MusterClient } from "../../client/index.ts";
+import type { Cluster } from "../../schemas/cluster.ts";
+import type { Line } from "../terminal/line.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
+import { type Columns, table } from "../terminal/table.ts";
+import { plural, relativeTime } from "./cells.ts";
+
+interface Format {
+  json?: boolean | undefined;
+}
+
+export function printList<Row>(columns: Columns<Row>, rows: Row[], { json }: Format): void {
+  if (json) printJson(rows);
+  else print(table(columns, rows));
+}
+
+/** A list of what is running, followed by whatever about the cluster would make it misleading alone. */
+export async function printStatusList<Row>(
+  client: MusterClient,
+  columns: Columns<Row>,
+  rows: Promise<Row[]>,
+  format: Format,
+  warnings: (cluster: Cluster) => Line[] = brakeWarning,
+): Promise<void> {
+  const [found, cluster] = await Promise.all([rows, client.getCluster()]);
+  printList(columns, found, format);
+  note(...warnings(cluster));
+}
+
+/** One object for one name, and an array for several. */
+export async function printInspection(names: string[], get: (name: string) => Promise<unknown>): Promise<void> {
+  const found = await Promise.all(names.map(get));
+  printJson(found.length === 1 ? found[0] : found);
+}
+
+export function brakeWarning({ name, brake }: Cluster): Line[] {
+  if (!brake) return [];
+  return [warning(`the brake is on in cluster ${name}, and ends ${relativeTime(brake.until)}: ${brake.reason}`)];
+}
+
+/** A global service counts only eligible nodes, so without this 2/2 could hide a dead host. */
+export function nodeWarning({ nodes }: Cluster): Line[] {
+  const troubles = (["down", "unhealthy"] as const)
+    .filter((status) => nodes[status] > 0)
+    .map((status) => `${plural(nodes[status], "node")} ${nodes[status] === 1 ? "is" : "are"} ${status}`);
+  return troubles.length > 0 ? [warning(`${troubles.join(" and ")}: see "muster node ls"`)] : [];
+}

@@ -1,0 +1,82 @@
+// The columns of every list. Each cell shows what the API said, and works nothing out.
+import type { Cluster } from "../../schemas/cluster.ts";
+import type { Event } from "../../schemas/event.ts";
+import type { Node } from "../../schemas/node.ts";
+import type { ExplainRow, Service } from "../../schemas/service.ts";
+import type { Task } from "../../schemas/task.ts";
+import type { Token } from "../../schemas/token.ts";
+import type { Volume } from "../../schemas/volume.ts";
+import { type Line, paint } from "../terminal/line.ts";
+import type { Columns } from "../terminal/table.ts";
+import { list, NONE, port, relativeTime, replicas, state, taskName } from "./cells.ts";
+
+const PROCESS = paint("faint", "(process)");
+
+export const CLUSTERS: Columns<Cluster> = {
+  NAME: (cluster) => cluster.name,
+  NODES: ({ nodes }) =>
+    Object.entries(nodes)
+      .filter(([, count]) => count > 0)
+      .map(([status, count]) => `${count} ${status}`)
+      .join(", ") || NONE,
+  SERVICES: (cluster) => `${cluster.services}`,
+  "DOWN AFTER": ({ settings }) => settings.downAfter,
+  "PRUNE AFTER": ({ settings }) => settings.pruneAfter,
+  "FORGET AFTER": ({ settings }) => settings.forgetAfter ?? "never",
+};
+
+export const TOKENS: Columns<Token> = {
+  ID: (token) => token.id,
+  ROLE: (token) => token.role,
+  NAME: (token) => token.name ?? NONE,
+  CREATED: (token) => relativeTime(token.createdAt),
+  EXPIRES: (token) => (token.expiresAt ? relativeTime(token.expiresAt) : "never"),
+};
+
+export const NODES: Columns<Node> = {
+  NAME: (node) => node.name,
+  STATUS: (node) => state(node.status),
+  AVAILABILITY: (node) => node.availability,
+  RUNNING: (node) => `${node.running}/${node.tasks}`,
+  RUNTIMES: (node) => list(node.runtimes.filter((runtime) => runtime.healthy).map((runtime) => runtime.name)),
+  "LAST SEEN": (node) => relativeTime(node.lastSeen),
+  REASON: (node) => node.reason,
+};
+
+export const SERVICES: Columns<Service> = {
+  NAME: (service) => service.name,
+  MODE: (service) => service.mode,
+  REPLICAS: replicas,
+  STATE: (service) => state(service.state),
+  IMAGE: (service) => service.image ?? PROCESS,
+  REASON: (service) => service.reason,
+};
+
+export const TASKS: Columns<Task> = {
+  ID: (task) => task.id,
+  NAME: taskName,
+  NODE: (task) => task.node ?? NONE,
+  STATE: (task) => state(task.state),
+  RESTARTS: (task) => `${task.restarts}`,
+  IMAGE: (task) => task.image ?? PROCESS,
+  PORTS: (task) => list(task.ports.map(port)),
+  REASON: (task) => task.reason,
+};
+
+export const EXPLANATION: Columns<ExplainRow> = {
+  NODE: (row) => row.node,
+  PLACED: (row) => (row.placed ? paint("good", "yes") : paint("busy", "no")),
+  REASON: (row) => row.reason,
+};
+
+export const VOLUMES: Columns<Volume> = {
+  NAME: (volume) => volume.name,
+  HOME: (volume) => volume.node,
+  SERVICES: (volume) => list(volume.services),
+  CREATED: (volume) => relativeTime(volume.createdAt),
+};
+
+/** Events arrive one by one, so their columns are fixed in advance. */
+export function eventLine({ time, type, message }: Event): Line {
+  return [paint("faint", time), "   ", type.padEnd(15), "   ", message];
+}

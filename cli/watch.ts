@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ApiError, ConnectionError, type MusterClient } from "../client/index.ts";
+
+const FIRST_RETRY_MS = 100;
+const LAST_RETRY_MS = 2_000;
+
+interface Watcher<T> {
+  /** Reads the cluster. Anything but `undefined` ends the watch. */
+  look(): Promise<T | undefined>;
+  /** Called once each time that the control plane goes away. */
+  onOutage(error: Error): void;
+  signal: AbortSignal;
+}
+
+const mayPass = (error: unknown): error is Error =>
+  error instanceof ConnectionError || (error instanceof ApiError && error.status >= 500);
+
+/** Looks now and after every change, through outages, until a look has a result or `signal` aborts. */
+export async function watch<T>(client: MusterClient, { look, onOutage, signal }: Watcher<T>): Promise<T | undefined> {
+  let failures = 0;
+  while (!signal.aborted) {
+    try {
+      for await (const _change of client.changes(signal)) {
+        const result = await look();
+        if (result !== undefined) return result;
+        failures = 0;
+      }
+    } catch (error) {
+      if (signal.aborted) break;
+      if (!mayPass(error)) throw error;
+      if (failures === 0) onOutage(error);
+      const delayMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures++);
+      await sleep(delayMs, undefined, { signal }).catch(() => {});
+    }
+  }
+  return undefined;
+}
