@@ -106,6 +106,9 @@ export class DockerRuntime implements Runtime {
 
   async stop(id: string, graceMs: number): Promise<void> {
     const signal = AbortSignal.timeout(Math.ceil(Math.max(0, graceMs)) + KILL_MS);
+    // Docker resumes a paused container to stop it. Podman refuses.
+    const { isPodman } = await this.#engine.handshake();
+    if (isPodman && (await inspect(this.#engine, id))?.State.Status === "paused") await this.#post(id, "unpause");
     const query = { t: String(wholeSeconds(graceMs)) };
     await this.#post(id, "stop", { query, signal }).catch(allow(404));
   }
