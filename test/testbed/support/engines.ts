@@ -1,0 +1,63 @@
+import { afterEach, beforeAll, beforeEach } from "vitest";
+import { DockerRuntime } from "../../../agent/runtimes/docker/index.ts";
+import { aLaunch, OWNER } from "../../../agent/runtimes/launch.fixture.ts";
+import type { Launch } from "../../../agent/runtimes/runtime.ts";
+import type { Template } from "../../../schemas/template.ts";
+import type { Host } from "./host.ts";
+import { describeOnTestbed } from "./suite.ts";
+import { type Testbed, WEB } from "./testbed.ts";
+
+/** The Docker runtime, aimed at a real engine. */
+export class Rig {
+  readonly host: Host;
+  runtime: DockerRuntime;
+
+  constructor(
+    readonly testbed: Testbed,
+    readonly engine: "Docker" | "Podman",
+  ) {
+    this.host = testbed.hosts[1] as Host;
+    this.runtime = new DockerRuntime(this.host.dockerHost);
+  }
+
+  async create(template: Partial<Template> = {}, task: Partial<Launch> = {}) {
+    const launch = aLaunch({ image: WEB, ...template }, task);
+    await this.runtime.prepare(launch, new AbortController().signal);
+    return { id: await this.runtime.create(OWNER, launch), launch };
+  }
+
+  async run(template: Partial<Template> = {}, task: Partial<Launch> = {}) {
+    const { id, launch } = await this.create(template, task);
+    await this.runtime.start(id, launch);
+    return { id, launch, sh: (script: string) => this.host.docker("exec", id, "sh", "-c", script) };
+  }
+
+  instances = async () => (await this.runtime.observe(OWNER)).instances;
+
+  /** Puts a variant of the web image in the registry. `changes` are Dockerfile instructions. */
+  async publish(image: string, ...changes: string[]): Promise<void> {
+    const builder = this.testbed.hosts[0] as Host;
+    const base = await builder.docker("create", WEB);
+    await builder.docker("commit", ...changes.flatMap((change) => ["--change", change]), base, image);
+    await builder.docker("push", image);
+  }
+}
+
+/** Defines the same suite for each engine. Every test starts with a new runtime and no containers. */
+export function describeOnEachEngine(title: string, label: string, define: (rig: Rig) => void): void {
+  for (const engine of ["Docker", "Podman"] as const) {
+    const needs = { label: `${label}_${engine}`, hosts: 2, programs: engine === "Podman" ? ["podman"] : [] };
+    describeOnTestbed(`${title}, on ${engine}`, needs, (testbed) => {
+      const rig = new Rig(testbed, engine);
+      if (engine === "Podman") beforeAll(async () => void (await rig.host.switchToPodman()));
+      beforeEach(() => {
+        rig.runtime = new DockerRuntime(rig.host.dockerHost);
+      });
+      afterEach(async () => {
+        const ids = (await rig.host.containers()).map(({ id }) => id);
+        if (ids.length > 0) await rig.host.docker("rm", "--force", ...ids);
+      });
+      define(rig);
+    });
+  }
+}

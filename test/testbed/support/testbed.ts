@@ -1,0 +1,56 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { Host } from "./host.ts";
+
+export const HUB_ADDRESS = "10.77.0.1";
+export const REGISTRY = `${HUB_ADDRESS}:5000`;
+export const WEB = `${REGISTRY}/web:1`;
+
+// Found from the repository's root, because the benchmark runs this file from a bundle.
+const SCRIPT = resolve("test/testbed/testbed");
+const PROGRAMS = ["dockerd", "docker", "docker-registry", "busybox", "iptables", "ip", "nsenter"];
+
+/** What this machine lacks to run a testbed, in words. */
+export function lacking(...morePrograms: string[]): string | undefined {
+  if (process.platform !== "linux") return "Linux";
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const isInstalled = (program: string) => folders.some((folder) => existsSync(join(folder, program)));
+  const missing = [...PROGRAMS, ...morePrograms].filter((program) => !isInstalled(program));
+  return [...(process.getuid?.() === 0 ? [] : ["root"]), ...missing].join(", ") || undefined;
+}
+
+/** Hosts with a real engine each, as the `testbed` script makes them. */
+export class Testbed {
+  readonly name: string;
+  readonly folder: string;
+  readonly hub = new Host(this, "hub");
+  readonly hosts: Host[];
+
+  constructor(label: string, size: number) {
+    // Without a dash, no name can be taken for a host of another testbed.
+    this.name = `muster_${label.replaceAll("-", "_")}_${process.pid}`;
+    this.folder = `/tmp/${this.name}`;
+    this.hosts = Array.from({ length: size }, (_, index) => new Host(this, String(index + 1)));
+  }
+
+  async up(): Promise<void> {
+    await this.script("up", String(this.hosts.length));
+  }
+
+  async down(): Promise<void> {
+    await this.script("down");
+  }
+
+  /** The command line that runs the script on this testbed. */
+  commandLine(...args: string[]): [string, ...string[]] {
+    return ["env", `TESTBED=${this.name}`, SCRIPT, ...args];
+  }
+
+  async script(...args: string[]): Promise<string> {
+    const [program, ...rest] = this.commandLine(...args);
+    const { stdout } = await promisify(execFile)(program, rest, { timeout: 100_000, maxBuffer: 2 ** 26 });
+    return stdout.trim();
+  }
+}
