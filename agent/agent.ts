@@ -1,0 +1,90 @@
+import * as z from "zod";
+import type { Labels } from "../schemas/text.ts";
+import { call, isDismissal } from "./control-plane.ts";
+import type { Environment } from "./environment.ts";
+import { join } from "./join.ts";
+import type { Identity, Saved } from "./saved.ts";
+import { SyncLoop } from "./sync-loop.ts";
+import { Converger } from "./tasks/converger.ts";
+import { sleep } from "./waiting.ts";
+
+const LEAVE_TIMEOUT_MS = 10_000;
+const CLEAR_RETRY_MS = 1_000;
+
+export interface AgentConfig {
+  url: string;
+  cluster: string;
+  name: string;
+  labels: Labels;
+  /** Needed only until the node has joined. */
+  joinToken?: string | undefined;
+}
+
+/** `stopped` leaves the tasks running, and the other two leave nothing. */
+export type Ending = "stopped" | "left" | "removed";
+
+const ownerOf = ({ clusterId, name }: Identity) => ({ clusterId, node: name });
+
+export async function runAgent(
+  env: Environment,
+  saved: Saved,
+  config: AgentConfig,
+  signal: AbortSignal,
+): Promise<Ending> {
+  const { url, cluster, name, labels, joinToken } = config;
+  let identity = saved.identity();
+  if (!identity && joinToken === undefined) throw new Error("this host hasn't joined a cluster: pass --token");
+  identity ??= await join(env, saved, { url, cluster, token: joinToken ?? "" }, name, signal);
+  if (!identity) return "stopped";
+
+  const converger = new Converger(env, saved, ownerOf(identity));
+  try {
+    const loop = new SyncLoop(env, saved, converger, { identity: { ...identity, url }, labels, joinToken });
+    converger.open();
+    const dismissal = await loop.run(signal);
+    if (!dismissal) return "stopped";
+
+    env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
+    saved.removeTaskFiles();
+    if (!(await clearPatiently(env, converger, signal))) return "stopped";
+    saved.removeAll();
+    return dismissal.code === "node_left" ? "left" : "removed";
+  } finally {
+    converger.close();
+  }
+}
+
+/** An engine that is away may come back with our containers, so this waits for it. False when aborted. */
+async function clearPatiently(env: Environment, converger: Converger, signal: AbortSignal): Promise<boolean> {
+  const aborted = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
+  for (let tries = 0; !signal.aborted; tries++) {
+    const obstacles = await Promise.race([converger.clear(), aborted]);
+    if (obstacles?.length === 0) return true;
+    if (obstacles && tries === 0) env.log("warn", `will keep trying to remove ${obstacles.join("; ")}`);
+    await sleep(env.clock, CLEAR_RETRY_MS, signal);
+  }
+  return false;
+}
+
+/** Tells the control plane that the node leaves. Throws unless the node is now known not to be a member. */
+export async function announceLeaving({ transport }: Environment, identity: Identity): Promise<void> {
+  const request = { route: "leave", body: {}, answer: z.undefined(), timeoutMs: LEAVE_TIMEOUT_MS };
+  const reply = await call(transport, identity, request);
+  if (!reply.ok && !isDismissal(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
+}
+
+/** Stops and removes all of a node's tasks in these runtimes, while no agent runs. Throws if any remains. */
+export async function removeTasks(env: Environment, saved: Saved, identity: Identity): Promise<void> {
+  const converger = new Converger(env, saved, ownerOf(identity));
+  try {
+    // They say what an engine that can't be reached may be holding.
+    const assignments = saved.read("assignments");
+    if (assignments) converger.assign(assignments);
+    const cleared = converger.clear();
+    converger.open();
+    const obstacles = await cleared;
+    if (obstacles.length > 0) throw new Error(`can't remove ${obstacles.join("; ")}`);
+  } finally {
+    converger.close();
+  }
+}

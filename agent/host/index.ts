@@ -1,0 +1,35 @@
+import { randomBytes } from "node:crypto";
+import { availableParallelism, totalmem } from "node:os";
+import type { Environment } from "../environment.ts";
+import { bootId } from "../process-identity.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import { folderDisk } from "./disk.ts";
+import { streamLog } from "./log.ts";
+import { HttpTransport } from "./transport.ts";
+
+/** Where Node's name differs from the one that images use. */
+const ARCHITECTURES: Partial<Record<string, string>> = { x64: "amd64", ia32: "386", ppc64: "ppc64le" };
+
+/** The real world, as the agent sees it. */
+export function hostEnvironment(folder: string, runtimes: Runtime[]): Environment & { transport: HttpTransport } {
+  const transport = new HttpTransport();
+  const platform = { os: process.platform, arch: ARCHITECTURES[process.arch] ?? process.arch };
+  const capacity = { cpus: availableParallelism(), memoryBytes: totalmem() };
+  return {
+    clock: {
+      now: () => Number(process.hrtime.bigint() / 1_000_000n),
+      bootId: bootId(),
+      setTimer(delayMs, callback) {
+        const timer = setTimeout(callback, delayMs);
+        return () => clearTimeout(timer);
+      },
+    },
+    random: Math.random,
+    randomId: () => randomBytes(16).toString("hex"),
+    transport,
+    disk: folderDisk(folder),
+    log: streamLog(process.stderr),
+    runtimes,
+    describeHost: () => ({ platform, capacity, address: transport.localAddress }),
+  };
+}

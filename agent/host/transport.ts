@@ -1,0 +1,47 @@
+import http from "node:http";
+import type { Request, Transport } from "../environment.ts";
+
+/** Far above any node's assignments, and a bound on what a wrong URL can make the agent hold. */
+const MAX_ANSWER_BYTES = 32 * 2 ** 20;
+
+function causeOf(error: Error): Error {
+  return error instanceof AggregateError && error.errors[0] instanceof Error ? error.errors[0] : error;
+}
+
+/** node:http rather than fetch, which would add 10 MB to every agent. */
+export class HttpTransport implements Transport {
+  /** This host's end of the last connection: the address by which the control plane's network knows it. */
+  localAddress: string | undefined;
+  readonly #open = new Set<http.ClientRequest>();
+
+  async post({ url, token, body, timeoutMs }: Request): ReturnType<Transport["post"]> {
+    const { request } = url.startsWith("https:") ? await import("node:https") : http;
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    return new Promise((resolve, reject) => {
+      const outgoing = request(url, { method: "POST", headers, timeout: timeoutMs }, (response) => {
+        this.localAddress = response.socket.localAddress ?? this.localAddress;
+        const chunks: Buffer[] = [];
+        let bytes = 0;
+        response.on("data", (chunk: Buffer) => {
+          chunks.push(chunk);
+          bytes += chunk.length;
+          if (bytes > MAX_ANSWER_BYTES) outgoing.destroy(new Error(`its answer is over ${MAX_ANSWER_BYTES} bytes`));
+        });
+        response.on("error", reject);
+        response.on("end", () => {
+          const retryAfterMs = Number(response.headers["retry-after"]) * 1_000 || undefined;
+          resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString(), retryAfterMs });
+        });
+      });
+      this.#open.add(outgoing);
+      outgoing.on("close", () => this.#open.delete(outgoing));
+      outgoing.on("timeout", () => outgoing.destroy(new Error("it didn't answer in time")));
+      outgoing.on("error", (error) => reject(causeOf(error)));
+      outgoing.end(JSON.stringify(body));
+    });
+  }
+
+  close(): void {
+    for (const outgoing of this.#open) outgoing.destroy(new Error("the agent is stopping"));
+  }
+}

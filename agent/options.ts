@@ -1,0 +1,132 @@
+import { homedir, hostname } from "node:os";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import type * as z from "zod";
+import { DEFAULT_CLUSTER } from "../schemas/cluster.ts";
+import { describeIssues } from "../schemas/error.ts";
+import { Labels, Name } from "../schemas/text.ts";
+import { controlPlaneUrl } from "../schemas/url.ts";
+import type { AgentConfig } from "./agent.ts";
+import { messageOf } from "./environment.ts";
+import type { Identity } from "./saved.ts";
+
+export const HELP = `Usage: muster agent [options]
+       muster agent leave [--data DIR] [--force]
+
+Join this host to a cluster, and run the tasks that it is assigned. Stopping the
+agent leaves them running; "leave" stops them and ends the node's membership.
+
+Options:
+  --url URL          the control plane (or MUSTER_URL); remembered after joining
+  --token TOKEN      a join token (or MUSTER_TOKEN); needed only to join
+  --name NAME        the node's name (default: the host's name)
+  --label KEY=VALUE  a label for constraints; may be repeated
+  --data DIR         where the agent keeps its state (default: /var/lib/muster-agent
+                     for root, else ~/.local/state/muster/agent)
+  --allow-process    also run services that have no image, as processes of this host
+  --insecure         allow plain HTTP to other hosts (or MUSTER_INSECURE=1)
+  --cluster NAME     with MUSTER_ADMIN_TOKEN, the cluster to join (or MUSTER_CLUSTER)
+  --force            with "leave": clean this host up even if the control plane can't be told
+  --version          print the agent's version
+  -h, --help         print this
+
+The engine is the one that DOCKER_HOST names, else /var/run/docker.sock.
+
+Examples:
+  muster agent --url https://muster.example.com --token "$JOIN" --label zone=a
+  muster agent leave
+`;
+
+export class UsageError extends Error {}
+
+const FLAGS = {
+  url: { type: "string" },
+  token: { type: "string" },
+  name: { type: "string" },
+  label: { type: "string", multiple: true },
+  data: { type: "string" },
+  cluster: { type: "string" },
+  "allow-process": { type: "boolean" },
+  insecure: { type: "boolean" },
+  force: { type: "boolean" },
+  version: { type: "boolean" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+function asUsage<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw new UsageError(messageOf(error).split(/\. |\n/)[0]);
+  }
+}
+
+function checked<T>(schema: z.ZodType<T>, flag: string, value: unknown): T {
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw new UsageError(`${flag}: ${describeIssues(parsed.error)}`);
+  return parsed.data;
+}
+
+function defaultFolder(variables: NodeJS.ProcessEnv): string {
+  if (process.getuid?.() === 0) return "/var/lib/muster-agent";
+  return join(variables.XDG_STATE_HOME || join(homedir(), ".local/state"), "muster/agent");
+}
+
+export function parseOptions(args: string[], variables: NodeJS.ProcessEnv) {
+  const { values, positionals } = asUsage(() => parseArgs({ args, options: FLAGS, allowPositionals: true }));
+  const [command, ...extra] = positionals;
+  if ((command !== undefined && command !== "leave") || extra.length > 0) {
+    throw new UsageError(`unknown command "${positionals.join(" ")}": the only one is "leave"`);
+  }
+  return {
+    ...values,
+    leave: command === "leave",
+    url: values.url ?? (variables.MUSTER_URL || undefined),
+    token: (values.token ?? variables.MUSTER_TOKEN)?.trim() || undefined,
+    cluster: values.cluster ?? (variables.MUSTER_CLUSTER || undefined),
+    insecure: values.insecure ?? ["1", "true"].includes(variables.MUSTER_INSECURE ?? ""),
+    folder: resolve(values.data || defaultFolder(variables)),
+  };
+}
+
+export type Options = ReturnType<typeof parseOptions>;
+
+/** A signed token names its cluster. Reading that takes no key, and the control plane checks it. */
+function clusterNamedBy(token: string | undefined): unknown {
+  try {
+    return JSON.parse(Buffer.from(token?.split(".")[1] ?? "", "base64url").toString()).cluster;
+  } catch {
+    return undefined;
+  }
+}
+
+function parseLabel(text: string): [string, string] {
+  const split = text.indexOf("=");
+  return split < 0 ? [text, ""] : [text.slice(0, split), text.slice(split + 1)];
+}
+
+/** What was asked for, with what the host remembers filling the gaps. */
+export function configFor(options: Options, identity: Identity | undefined): AgentConfig {
+  const { token, folder, insecure } = options;
+  const given = options.url;
+  const url =
+    given === undefined || given === identity?.url ? identity?.url : asUsage(() => controlPlaneUrl(given, insecure));
+  if (url === undefined) throw new UsageError("--url is required, to say where the control plane is");
+  if (!identity && token === undefined)
+    throw new UsageError("--token is required: `muster token create --role join` makes one");
+  if (token !== undefined && !/^[\x21-\x7e]+$/.test(token))
+    throw new UsageError("--token holds a space or a line break");
+
+  const name = checked(Name, "--name", options.name ?? identity?.name ?? hostname());
+  const cluster = checked(
+    Name,
+    "--cluster",
+    clusterNamedBy(token) ?? options.cluster ?? identity?.cluster ?? DEFAULT_CLUSTER,
+  );
+  if (identity && (identity.name !== name || identity.cluster !== cluster)) {
+    const remedy = "run `muster agent leave` first, or choose another folder with --data";
+    throw new Error(`${folder} belongs to node ${identity.name} of cluster ${identity.cluster}: ${remedy}`);
+  }
+  const labels = checked(Labels, "--label", Object.fromEntries((options.label ?? []).map(parseLabel)));
+  return { url, cluster, name, labels, joinToken: token };
+}

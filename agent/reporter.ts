@@ -1,0 +1,27 @@
+import { createHash } from "node:crypto";
+import type { Report } from "../schemas/sync.ts";
+import { FEATURES } from "../schemas/template.ts";
+import type { Labels } from "../schemas/text.ts";
+import { VERSION } from "../schemas/version.ts";
+import type { Environment } from "./environment.ts";
+import type { Converger } from "./tasks/converger.ts";
+
+export interface HashedReport {
+  report: Report;
+  hash: string;
+}
+
+/** Returns a function that gives the node's report as it is now, or undefined while there is none yet. */
+export function reporter(env: Environment, converger: Converger, labels: Labels): () => HashedReport | undefined {
+  let last: (HashedReport & { text: string }) | undefined;
+  return () => {
+    const seen = converger.report();
+    if (!seen) return undefined;
+    const host = { agentVersion: VERSION, features: FEATURES, ...env.describeHost(), labels, runtimes: seen.runtimes };
+    const report = { host, tasks: seen.tasks };
+    const text = JSON.stringify(report);
+    if (text !== last?.text)
+      last = { report, text, hash: createHash("sha256").update(text).digest("hex").slice(0, 24) };
+    return last;
+  };
+}

@@ -1,0 +1,141 @@
+import * as z from "zod";
+import { describeIssues } from "../schemas/error.ts";
+import { Assignments } from "../schemas/sync.ts";
+import { Id, Name } from "../schemas/text.ts";
+import { type Disk, type Log, messageOf } from "./environment.ts";
+
+/** Of every file in the agent's folder. It rises when an older agent would misread one. */
+const FORMAT = 1;
+
+const Identity = z.object({
+  url: z.string(),
+  cluster: Name,
+  clusterId: Id,
+  nodeId: Id,
+  name: Name,
+  token: z.string(),
+  /** The last session that the control plane accepted, and those tried since. */
+  sessions: z.array(Id),
+});
+export type Identity = z.infer<typeof Identity>;
+
+const Exit = z.object({ reason: z.string(), code: z.int().optional() });
+
+/** What must be remembered of a task, because its container doesn't say. */
+const History = z.object({
+  restarts: z.int(),
+  /** Exits with no long run between them. */
+  streak: z.int(),
+  lastExit: Exit.optional(),
+  /** The runtime's epoch in which it was last known to run, until its exit has been dealt with. */
+  ranIn: z.string().optional(),
+  /** Its restart policy let it end. This stands only for as long as the epoch does. */
+  ended: z.object({ state: z.enum(["completed", "failed"]), epoch: z.string() }).optional(),
+});
+export type History = z.infer<typeof History>;
+
+const FILES = {
+  joining: { schema: z.object({ joinKey: Id }), durable: true },
+  identity: { schema: Identity, durable: true },
+  // Without its identity a node must join anew, and its replicas move meanwhile.
+  "identity-copy": { schema: Identity, durable: true },
+  assignments: { schema: Assignments, durable: true },
+  history: { schema: z.object({ tasks: z.record(z.string(), History) }), durable: false },
+  lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },
+};
+type FileName = keyof typeof FILES;
+type Content<F extends FileName> = z.infer<(typeof FILES)[F]["schema"]>;
+
+class NewerFormatError extends Error {}
+
+/** The agent's files. Trouble with them is reported, and never stops a task. */
+export class Saved {
+  readonly #disk: Disk;
+  readonly #log: Log;
+  readonly #unwritten = new Map<FileName, object>();
+
+  constructor(disk: Disk, log: Log) {
+    this.#disk = disk;
+    this.#log = log;
+  }
+
+  /** Undefined before the node has joined. */
+  identity(): Identity | undefined {
+    const identity = this.read("identity") ?? this.read("identity-copy");
+    if (identity || this.#disk.read("identity.json") === undefined) return identity;
+    const remedy = "No task was touched. Restore it, or delete it and its copy and join again under the same name";
+    throw new Error(`${this.#disk.locate("identity.json")} is damaged, and so is its copy. ${remedy}`);
+  }
+
+  saveIdentity(identity: Identity): boolean {
+    this.write("identity-copy", identity);
+    return this.write("identity", identity);
+  }
+
+  /** The join key stays until the identity is on disk, since it is the only other way back to the node. */
+  completeJoin(identity: Identity): void {
+    if (this.saveIdentity(identity)) this.remove("joining");
+  }
+
+  read<F extends FileName>(name: F): Content<F> | undefined {
+    const path = this.#disk.locate(`${name}.json`);
+    try {
+      const text = this.#disk.read(`${name}.json`);
+      if (text === undefined) return undefined;
+      const json: unknown = JSON.parse(text.replace(/^\uFEFF/, ""));
+      if (z.object({ format: z.number().gt(FORMAT) }).safeParse(json).success) {
+        throw new NewerFormatError(`a newer agent wrote ${path}: upgrade this one. Nothing was changed`);
+      }
+      const parsed = FILES[name].schema.safeParse(json);
+      if (!parsed.success) throw new Error(describeIssues(parsed.error));
+      return parsed.data as Content<F>;
+    } catch (error) {
+      if (error instanceof NewerFormatError) throw error;
+      // JSON.parse quotes the text, which may be a token.
+      this.#log(
+        "error",
+        `can't use ${path}: ${error instanceof SyntaxError ? "it isn't valid JSON" : messageOf(error)}`,
+      );
+      return undefined;
+    }
+  }
+
+  /** Whether it was written. If not, `retry` tries again. */
+  write<F extends FileName>(name: F, content: Content<F>): boolean {
+    return this.#write(name, content);
+  }
+
+  retry(): void {
+    for (const [name, content] of this.#unwritten) this.#write(name, content);
+  }
+
+  remove(...names: FileName[]): void {
+    for (const name of names) {
+      this.#unwritten.delete(name);
+      this.#disk.remove(`${name}.json`);
+    }
+  }
+
+  removeTaskFiles(): void {
+    this.remove("assignments", "history", "lease");
+  }
+
+  removeAll(): void {
+    this.removeTaskFiles();
+    this.remove("joining", "identity-copy", "identity");
+  }
+
+  #write(name: FileName, content: object): boolean {
+    try {
+      this.#disk.write(`${name}.json`, JSON.stringify({ format: FORMAT, ...content }), FILES[name].durable);
+      this.#unwritten.delete(name);
+      return true;
+    } catch (error) {
+      const path = this.#disk.locate(`${name}.json`);
+      if (!this.#unwritten.has(name))
+        this.#log("error", `can't save ${path}, and will keep trying: ${messageOf(error)}`);
+      this.#unwritten.set(name, content);
+      return false;
+    }
+  }
+}

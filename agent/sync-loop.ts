@@ -1,0 +1,146 @@
+import { type Assignments, SyncAnswer, type SyncRequest } from "../schemas/sync.ts";
+import type { Labels } from "../schemas/text.ts";
+import { call, type Failure, isDismissal, type Reply } from "./control-plane.ts";
+import type { Environment } from "./environment.ts";
+import { requestJoin } from "./join.ts";
+import { type HashedReport, reporter } from "./reporter.ts";
+import type { Identity, Saved } from "./saved.ts";
+import { Session } from "./session.ts";
+import type { Converger } from "./tasks/converger.ts";
+import { backoffMs, sleep } from "./waiting.ts";
+
+/** Until the control plane says. */
+const FIRST_HEARTBEAT_MS = 3_000;
+const FIRST_RETRY_MS = 100;
+
+const STALE: Failure = { ok: false, message: "a later sync of this session has been received", definite: false };
+
+export interface SyncOptions {
+  identity: Identity;
+  labels: Labels;
+  /** Lets a node that the cluster has forgotten join again. */
+  joinToken: string | undefined;
+}
+
+/** Checks in, reports, and hands assignments to the converger, until it is dismissed or aborted. */
+export class SyncLoop {
+  readonly #currentReport: () => HashedReport | undefined;
+  #session: Session;
+  #assignments: Assignments | undefined;
+  #acceptedReportHash: string | undefined;
+  #heartbeatMs = FIRST_HEARTBEAT_MS;
+  #failures = 0;
+  #lastComplaint: string | undefined;
+
+  constructor(
+    private readonly env: Environment,
+    private readonly saved: Saved,
+    private readonly converger: Converger,
+    private readonly options: SyncOptions,
+  ) {
+    this.#currentReport = reporter(env, converger, options.labels);
+    this.#assignments = saved.read("assignments");
+    const lease = saved.read("lease");
+    this.#session = new Session(env, saved, options.identity);
+    if (!this.#assignments) return;
+    converger.assign(this.#assignments);
+    if (lease?.bootId === env.clock.bootId && lease.assignments === this.#assignments.hash) {
+      converger.renewLeases(lease.renewedAt);
+    }
+  }
+
+  /** Resolves with the control plane's word that this node is no longer a member, or undefined when aborted. */
+  async run(signal: AbortSignal): Promise<Failure | undefined> {
+    while (!signal.aborted) {
+      const sentAt = this.env.clock.now();
+      const sent = this.#currentReport();
+      const reply = await this.#sync(sent, signal);
+      if (!reply) continue;
+      if (!reply.ok && isDismissal(reply)) return reply;
+      if (reply.ok && reply.value.status !== "stale") this.#accept(reply.value, sent, sentAt);
+      else await this.#endure(reply.ok ? STALE : reply, sentAt, signal);
+      this.saved.retry();
+    }
+    return undefined;
+  }
+
+  /** Undefined when the wait was given up. That answer is never read, so none can arrive out of order. */
+  #sync(sent: HashedReport | undefined, signal: AbortSignal): Promise<Reply<SyncAnswer> | undefined> {
+    const body: SyncRequest = {
+      ...this.#session.nextRequest(),
+      reportHash: sent?.hash,
+      report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
+      holds: { assignments: this.#assignments?.hash },
+    };
+    const timeoutMs = this.#heartbeatMs + Math.max(1_000, this.#heartbeatMs / 2);
+    return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
+      const finish = (reply?: Reply<SyncAnswer>) => {
+        signal.removeEventListener("abort", giveUp);
+        resolve(reply);
+      };
+      const giveUp = () => finish();
+      signal.addEventListener("abort", giveUp);
+      // A sync with a report is answered at once, so waiting for it gathers a burst of changes into one more.
+      this.converger.onChange = () => {
+        if (!body.report && this.#currentReport()?.hash !== sent?.hash) giveUp();
+      };
+      const request = { route: "sync", body, answer: SyncAnswer, timeoutMs };
+      void call(this.env.transport, this.#session.identity, request).then(finish);
+    });
+  }
+
+  #accept(answer: SyncAnswer, sent: HashedReport | undefined, sentAt: number): void {
+    if (this.#failures > 0) this.env.log("info", "in touch with the control plane again");
+    this.#failures = 0;
+    this.#lastComplaint = undefined;
+    this.#heartbeatMs = answer.heartbeatMs;
+    this.#session.accepted(answer.token);
+    this.#acceptedReportHash = answer.status === "synced" ? sent?.hash : undefined;
+    if (answer.status !== "synced" || !sent) return;
+
+    if (answer.assignments) {
+      this.#assignments = answer.assignments;
+      this.converger.assign(answer.assignments);
+    }
+    const assignments = this.#assignments;
+    if (!assignments) return;
+    this.converger.renewLeases(sentAt);
+    this.converger.condemnUnassigned(sent.report.tasks);
+    this.converger.proceed();
+
+    if (answer.assignments) this.saved.write("assignments", assignments);
+    if (Object.values(assignments.templates).some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) {
+      this.saved.write("lease", { bootId: this.env.clock.bootId, assignments: assignments.hash, renewedAt: sentAt });
+    }
+  }
+
+  /** Whatever went wrong, the tasks run on, and the next try comes within a heartbeat. */
+  async #endure(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
+    const { clock, random } = this.env;
+    this.converger.proceed();
+    const rejoin = failure.code === "node_unknown" ? await this.#joinAgain() : undefined;
+    if (rejoin?.ok) return;
+
+    const hint = failure.code === "unauthorized" ? " (`muster agent leave --force` gives this identity up)" : "";
+    const complaint = `tasks run on, but checking in fails: ${(rejoin ?? failure).message}${hint}`;
+    if (complaint !== this.#lastComplaint) this.env.log(failure.definite ? "error" : "warn", complaint);
+    this.#lastComplaint = complaint;
+
+    const wantedMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(++this.#failures, FIRST_RETRY_MS, Infinity));
+    const delayMs = Math.min(this.#heartbeatMs * (1 - random() / 2), wantedMs * (1 + random()));
+    await sleep(clock, Math.max(0, sentAt + delayMs - clock.now()), signal);
+  }
+
+  async #joinAgain(): Promise<Reply<Identity> | undefined> {
+    const { identity } = this.#session;
+    const { joinToken } = this.options;
+    if (joinToken === undefined) return undefined;
+    const reply = await requestJoin(this.env, this.saved, { ...identity, token: joinToken }, identity.name);
+    if (reply.ok) {
+      this.saved.completeJoin(reply.value);
+      this.#session = new Session(this.env, this.saved, reply.value);
+      this.env.log("info", `the cluster had forgotten node ${identity.name}, so it joined again`);
+    }
+    return reply;
+  }
+}
