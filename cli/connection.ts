@@ -1,7 +1,8 @@
-import { MusterClient } from "../client/index.ts";
+import { type ClientOptions, MusterClient } from "../client/index.ts";
 import { controlPlaneUrl } from "../schemas/url.ts";
 import { runningDev } from "./dev/record.ts";
 import { messageOf, UsageError } from "./failure.ts";
+import { lightFetch } from "./light-fetch.ts";
 import { hasLogin, type Login, readLogin } from "./saved-login.ts";
 import { paint } from "./terminal/line.ts";
 import { note } from "./terminal/output.ts";
@@ -56,8 +57,8 @@ function knownLogin(url: string | undefined): Login | undefined {
   return url === undefined || url === saved?.url ? saved : undefined;
 }
 
-export function clientFor(login: Login): MusterClient {
-  return asUsage(() => new MusterClient(login));
+export function clientFor(login: ClientOptions): MusterClient {
+  return asUsage(() => new MusterClient({ ...login, fetch: lightFetch }));
 }
 
 /** The client that a command's connection flags lead to, wherever on its line they were given. */

@@ -25,7 +25,7 @@ export async function awaitConvergence(client: MusterClient, services: Service[]
       const problem = state === "blocked" ? "is blocked" : `didn't converge within ${timeout}`;
       reportFailure(`${name} ${problem}${reason && `: ${reason}`}`);
       note(...absences(name, await client.explainService(name)));
-      note(`The service stays, and its tasks start when they can. To give up, run "muster service rm ${name}".`);
+      note(`The service stays, and its tasks start when they can. Check on them with "muster service ps ${name}".`);
     } else if (mode === "global") {
       note(...absences(name, await client.explainService(name)));
     }

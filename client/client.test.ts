@@ -8,7 +8,7 @@ function clientAnswered(answers: (Response | Error)[], options: Partial<ClientOp
     url: "https://muster.test",
     token: "secret",
     async fetch(url, init) {
-      init?.signal?.throwIfAborted();
+      init.signal.throwIfAborted();
       requests.push(new Request(url, init));
       const answer = answers.shift() ?? new Error("no answer is left");
       if (answer instanceof Error) throw answer;

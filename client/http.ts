@@ -1,12 +1,24 @@
 import { controlPlaneUrl } from "../schemas/url.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 
+/** As much of `fetch` as the client uses. */
+export type Fetch = (
+  url: URL,
+  init: {
+    method: string;
+    headers: Record<string, string>;
+    body: string | null;
+    redirect: "manual";
+    signal: AbortSignal;
+  },
+) => Promise<Pick<Response, "status" | "text">>;
+
 export interface HttpOptions {
   url: string;
   token: string;
   /** Allows plain HTTP to hosts other than loopback. */
   insecure?: boolean | undefined;
-  fetch?: typeof fetch | undefined;
+  fetch?: Fetch | undefined;
 }
 
 export interface RequestOptions {
@@ -23,7 +35,7 @@ const TIMEOUT_MS = 30_000;
 export class Http {
   readonly url: string;
   readonly #token: string;
-  readonly #fetch: typeof fetch;
+  readonly #fetch: Fetch;
 
   constructor(options: HttpOptions) {
     if (!/^[\x21-\x7e]+$/.test(options.token)) throw new Error("the token is empty, or holds a space or a line break");

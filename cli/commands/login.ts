@@ -20,7 +20,7 @@ export const loginCommand = () =>
       const token = given.token ?? (await readSecret(`Token for ${url}: `));
       if (token === "") throw new UsageError("no token was given: type it, pipe it in, or set MUSTER_TOKEN");
 
-      const identity = await clientFor({ url, token, insecure, cluster: "default" }).identity();
+      const identity = await clientFor({ url, token, insecure }).identity();
       if (identity.role === "join" || identity.role === "node") {
         throw new Error(`a ${identity.role} token is for agents: log in with an admin, deploy or read token`);
       }

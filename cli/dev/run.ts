@@ -2,7 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { FolderInUseError, lockFolder } from "../../agent/lock.ts";
-import { MusterClient } from "../../client/index.ts";
+import { clientFor } from "../connection.ts";
 import { type Address, DEFAULT_ADDRESS, localUrl } from "../server/address.ts";
 import { AddressInUseError, type ControlPlane, startControlPlane } from "../server/control-plane.ts";
 import { newSecret } from "../server/secrets.ts";
@@ -37,7 +37,7 @@ export async function runDev(nodeCount: number, address: Address | undefined): P
     saveRecord({ url, token, folder });
     undo.push(removeRecord, () => dismissNodes(folder));
 
-    await runSession({ client: new MusterClient({ url, token, insecure: true }), folder, nodeCount, stop });
+    await runSession({ client: clientFor({ url, token, insecure: true }), folder, nodeCount, stop });
     if (stop.signal.reason instanceof RuntimeEndedError) throw stop.signal.reason;
     print(["", "Stopping the nodes and their tasks…"]);
   } finally {

@@ -43,7 +43,7 @@ export async function takeSnapshot(client: MusterClient): Promise<Snapshot> {
 
 export function welcome(url: string): Line[] {
   return [
-    [paint("strong", "Muster"), " is running a throwaway cluster at ", url, ". Ctrl-C removes it."],
+    [paint("strong", "Muster"), " has a throwaway cluster at ", url, ". Ctrl-C removes it."],
     `Times are shortened: a silent node is down in ${SETTINGS.downAfter}, its tasks pruned ${SETTINGS.pruneAfter} later.`,
     ["In another terminal, try ", muster("service ls"), " or ", muster("--help"), "."],
   ];
@@ -57,7 +57,7 @@ export function screen(snapshot: Snapshot, agents: AgentState[], keyboard: boole
     "",
     ...nodeTable(snapshot, agents),
     "",
-    ...align(services.map((service) => [paint("strong", service.name), service.mode, [replicas(service), " running"]])),
+    ...align(services.map((service) => [paint("strong", service.name), service.mode, replicas(service, " running")])),
     ...brakeWarning(cluster),
     "",
     ...events.map((event) => paint("faint", `${new Date(event.time).toTimeString().slice(0, 8)}  ${event.message}`)),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { Miniflare, type MiniflareOptions } from "miniflare";
-import { MusterClient } from "../../client/index.ts";
+import { clientFor } from "../connection.ts";
 import { messageOf } from "../failure.ts";
 import { withoutStopListeners } from "../stop-signals.ts";
 import { type Address, formatAddress, localUrl } from "./address.ts";
@@ -48,7 +48,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const { port } = await miniflare.unsafeGetDirectURL();
     const address = { host: options.address.host, port: Number(port || 80) };
     // The Worker judges its own secrets, and it is better to hear that now than from the first client.
-    await new MusterClient({
+    await clientFor({
       url: localUrl(address),
       token: options.secrets.MUSTER_ADMIN_TOKEN,
       insecure: true,

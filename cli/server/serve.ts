@@ -9,8 +9,8 @@ import { adminTokenPath, loadSecrets } from "./secrets.ts";
 
 /** Runs a control plane until a signal asks it to stop. */
 export async function serve(address: Address, folder: string): Promise<void> {
-  const { signal } = listenForStop();
   const unlock = lockFolder(folder);
+  const { signal } = listenForStop();
   try {
     const controlPlane = await startControlPlane({ address, folder, secrets: loadSecrets(folder), log: note });
     print(welcome(controlPlane.address, folder));

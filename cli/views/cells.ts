@@ -33,8 +33,9 @@ export const list = (items: string[]): Line => items.join(",") || NONE;
 
 export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-export function replicas({ running, desired, lost }: Service): Line {
-  return [`${running}/${desired}`, lost > 0 ? paint("bad", ` (${lost} lost)`) : ""];
+/** `2/2 (1 lost)`, with `suffix` after the count where no heading says what it is. */
+export function replicas({ running, desired, lost }: Service, suffix = ""): Line {
+  return [`${running}/${desired}${suffix}`, lost > 0 ? paint("bad", ` (${lost} lost)`) : ""];
 }
 
 export const taskName = (task: Task) => `${task.service}.${task.slot}`;

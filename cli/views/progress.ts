@@ -21,8 +21,8 @@ export function progress(service: Service, tasks: Task[]): Line[] {
   const summary = [
     paint("strong", service.name),
     ": ",
-    replicas(service),
-    ` running${updated}, `,
+    replicas(service, " running"),
+    `${updated}, `,
     state(service.state),
   ];
   return [...excerpt(rows, `muster service ps ${service.name}`), summary];
