@@ -63,7 +63,7 @@ describe("a failure", () => {
     ["a web page", new Response("<html>")],
     ["a proxy's error", new Response("Bad Gateway", { status: 502 })],
     ["another API's error", Response.json({ error: "no" }, { status: 400 })],
-    ["a redirect", Response.redirect("https://elsewhere.test")],
+    ["a redirect", Response.redirect("https://elsewhere.test", 302)],
   ])("is a ConnectionError when the answer is %s", async (_what, answer) => {
     const { client, requests } = clientAnswered([answer]);
     await expect(client.listNodes()).rejects.toBeInstanceOf(ConnectionError);
