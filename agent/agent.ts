@@ -45,7 +45,7 @@ export async function runAgent(
     if (!dismissal) return "stopped";
 
     env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
-    saved.removeTaskFiles();
+    saved.remove("assignments", "lease");
     if (!(await clearPatiently(env, converger, signal))) return "stopped";
     saved.removeAll();
     return dismissal.code === "node_left" ? "left" : "removed";
@@ -77,9 +77,6 @@ export async function announceLeaving({ transport }: Environment, identity: Iden
 export async function removeTasks(env: Environment, saved: Saved, identity: Identity): Promise<void> {
   const converger = new Converger(env, saved, ownerOf(identity));
   try {
-    // They say what an engine that can't be reached may be holding.
-    const assignments = saved.read("assignments");
-    if (assignments) converger.assign(assignments);
     const cleared = converger.clear();
     converger.open();
     const obstacles = await cleared;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { describeIssues } from "../schemas/error.ts";
-import { Assignments } from "../schemas/sync.ts";
+import { Assignments, TaskIdentity } from "../schemas/sync.ts";
 import { Id, Name } from "../schemas/text.ts";
 import { type Disk, type Log, messageOf } from "./environment.ts";
 
@@ -34,13 +34,17 @@ const History = z.object({
 });
 export type History = z.infer<typeof History>;
 
+/** A task or a container that the agent knew of. It says what an engine that can't be reached may hold. */
+const Known = z.object({ identity: TaskIdentity, runtime: z.string(), history: History });
+export type Known = z.infer<typeof Known>;
+
 const FILES = {
   joining: { schema: z.object({ joinKey: Id }), durable: true },
   identity: { schema: Identity, durable: true },
   // Without its identity a node must join anew, and its replicas move meanwhile.
   "identity-copy": { schema: Identity, durable: true },
   assignments: { schema: Assignments, durable: true },
-  history: { schema: z.object({ tasks: z.record(z.string(), History) }), durable: false },
+  history: { schema: z.object({ tasks: z.array(Known) }), durable: false },
   lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },
 };
 type FileName = keyof typeof FILES;
@@ -116,13 +120,8 @@ export class Saved {
     }
   }
 
-  removeTaskFiles(): void {
-    this.remove("assignments", "history", "lease");
-  }
-
   removeAll(): void {
-    this.removeTaskFiles();
-    this.remove("joining", "identity-copy", "identity");
+    this.remove("assignments", "lease", "history", "joining", "identity-copy", "identity");
   }
 
   #write(name: FileName, content: object): boolean {

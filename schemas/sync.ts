@@ -41,7 +41,7 @@ export const HostFacts = z.object({
 export type HostFacts = z.infer<typeof HostFacts>;
 
 /** What a container's labels say it is. Tasks and containers are matched by this, not by an id. */
-const TaskIdentity = z.object({ service: Name, slot: Name, specHash: Id });
+export const TaskIdentity = z.object({ service: Name, slot: Name, specHash: Id });
 export type TaskIdentity = z.infer<typeof TaskIdentity>;
 
 export const taskKey = ({ service, slot, specHash }: TaskIdentity) => `${service}/${slot}/${specHash}`;

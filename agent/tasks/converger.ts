@@ -8,7 +8,7 @@ import {
 } from "../../schemas/sync.ts";
 import type { Environment } from "../environment.ts";
 import type { Launch, Owner } from "../runtimes/runtime.ts";
-import type { History, Saved } from "../saved.ts";
+import type { History, Known, Saved } from "../saved.ts";
 import { describeTask } from "./describe.ts";
 import { launchesOf } from "./launch.ts";
 import { Observer } from "./observer.ts";
@@ -26,7 +26,7 @@ const NO_HISTORY: History = { restarts: 0, streak: 0 };
 export class Converger {
   readonly #observers: Observer[];
   readonly #supervisors = new Map<string, Supervisor>();
-  #histories: Record<string, History>;
+  #savedTasks: Known[];
   #startsAllowed = false;
   #clearing = false;
   #closed = false;
@@ -40,8 +40,12 @@ export class Converger {
     private readonly saved: Saved,
     owner: Owner,
   ) {
-    this.#histories = saved.read("history")?.tasks ?? {};
+    this.#savedTasks = saved.read("history")?.tasks ?? [];
     this.#observers = env.runtimes.map((runtime) => new Observer(runtime, owner, env, () => this.#step()));
+    for (const { identity, runtime, history } of this.#savedTasks) {
+      const observer = this.#observerOf(runtime);
+      if (observer) this.#supervisorOf(identity, observer).history = history;
+    }
   }
 
   open(): void {
@@ -59,7 +63,7 @@ export class Converger {
   assign(assignments: Assignments): void {
     const launches = new Map(launchesOf(assignments).map((launch) => [taskKey(launch), launch]));
     for (const launch of launches.values()) {
-      const observer = this.#observers.find(({ runtime }) => runtime.name === launch.template.runtime);
+      const observer = this.#observerOf(launch.template.runtime);
       if (observer) this.#supervisorOf(launch, observer);
     }
     for (const [key, supervisor] of this.#supervisors) supervisor.assign(launches.get(key));
@@ -115,12 +119,16 @@ export class Converger {
     return { runtimes, tasks };
   }
 
+  #observerOf(name: string): Observer | undefined {
+    return this.#observers.find(({ runtime }) => runtime.name === name);
+  }
+
   #supervisorOf({ service, slot, specHash }: TaskIdentity, observer: Observer): Supervisor {
     const identity = { service, slot, specHash };
     const key = taskKey(identity);
     const supervisor =
       this.#supervisors.get(key) ??
-      new Supervisor(identity, observer, this.#histories[key] ?? NO_HISTORY, {
+      new Supervisor(identity, observer, NO_HISTORY, {
         env: this.env,
         mayStart: (starter, launch) => this.#mayStart(starter, launch),
         onChange: () => this.#step(),
@@ -172,11 +180,15 @@ export class Converger {
   }
 
   #saveHistories(): void {
-    if (this.#clearing || this.#observers.some(({ health }) => !health)) return;
-    const current = [...this.#supervisors].filter(([, { history }]) => history !== NO_HISTORY);
-    const unchanged = current.every(([key, { history }]) => this.#histories[key] === history);
-    if (unchanged && current.length === Object.keys(this.#histories).length) return;
-    this.#histories = Object.fromEntries(current.map(([key, { history }]) => [key, history]));
-    this.saved.write("history", { tasks: this.#histories });
+    const tasks = [...this.#supervisors.values()].map(({ identity, observer, history }) => ({
+      identity,
+      runtime: observer.runtime.name,
+      history,
+    }));
+    const isSaved = ({ identity, history }: Known, index: number) =>
+      this.#savedTasks[index]?.identity === identity && this.#savedTasks[index].history === history;
+    if (tasks.length === this.#savedTasks.length && tasks.every(isSaved)) return;
+    this.#savedTasks = tasks;
+    this.saved.write("history", { tasks });
   }
 }

@@ -26,7 +26,9 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
   const { identity, launch, instance, failure, history } = supervisor;
   const { state, reason } = statusOf(supervisor, now);
   return {
-    ...identity,
+    service: identity.service,
+    slot: identity.slot,
+    specHash: identity.specHash,
     state,
     reason: reason?.slice(0, maxReasonLength),
     containerId: instance?.id,

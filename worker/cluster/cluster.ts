@@ -48,6 +48,11 @@ export class Cluster {
     this.#cursor = platform.randomId();
   }
 
+  /** What is in memory, if anything. Looking here loads and reconciles nothing, so a checker can. */
+  get memory(): State | undefined {
+    return this.#state;
+  }
+
   call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
     return this.#attempt((now) => {
       const state = this.#open(caller, now);

@@ -11,7 +11,9 @@ export interface NodeOrders {
   fenceAfterMs: number;
 }
 
-export function ordersFor(state: State, nodeId: string): NodeOrders {
+export const ordersFor = (state: State, nodeId: string): NodeOrders => state.derive(nodeId, makeOrders);
+
+function makeOrders(state: State, nodeId: string): NodeOrders {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
   const retired: { id: string; retiredAt: number }[] = [];

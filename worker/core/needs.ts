@@ -1,5 +1,5 @@
 import { brokenConstraint } from "./filters.ts";
-import { allTasks, type NodeRecord, type ServiceRecord, type SlotRecord, type TaskRecord } from "./records.ts";
+import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "./records.ts";
 import type { State } from "./state.ts";
 import { reportOf } from "./status.ts";
 
@@ -27,20 +27,15 @@ export function brokenRule(state: State, service: ServiceRecord, node: NodeRecor
 }
 
 /** Host daemons, such as log collectors, serve the replicas for as long as any is there. */
-function hostsReplicas(state: State, nodeId: string): boolean {
-  return [...state.slotsOn(nodeId)].some(
-    (slot) =>
-      state.services.get(slot.service)?.spec.mode === "replicated" &&
-      allTasks(slot).some((task) => task.nodeId === nodeId),
-  );
-}
+const hostsReplicas = (state: State, node: NodeRecord) =>
+  [...state.slotsOn(node.id)].some(({ key }) => key !== node.name);
 
 export function needOf(state: State, service: ServiceRecord, slot: SlotRecord, task: TaskRecord): Need | undefined {
   const node = state.nodes.get(task.nodeId);
   if (!node) return undefined;
   const global = service.spec.mode === "global";
   if (node.availability === "drain") {
-    return global && hostsReplicas(state, node.id) ? undefined : { kind: "evicted", why: "the node is drained" };
+    return global && hostsReplicas(state, node) ? undefined : { kind: "evicted", why: "the node is drained" };
   }
   const broken = brokenRule(state, service, node);
   if (broken !== undefined) {

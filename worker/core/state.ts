@@ -33,6 +33,8 @@ export interface Presence {
 
 const CLUSTER_KEY = "this";
 
+const wholeUsage = (state: State, nodeId: string) => usageOf(state, nodeId, state.slotsOn(nodeId));
+
 /**
  * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks on the
  * agenda all that the change could affect, so no caller has to know what follows from its write.
@@ -66,7 +68,7 @@ export class State {
   readonly #slotsByNode = new Groups<SlotRecord>();
   readonly #handovers = new Groups<SlotRecord>();
   readonly #templateUses = new Map<string, number>();
-  readonly #usage = new Map<string, Usage>();
+  readonly #derived = new Map<string, Map<unknown, unknown>>();
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
 
@@ -129,10 +131,15 @@ export class State {
     return record.template;
   }
 
+  /** Remembers something that depends only on a node's slots, until one of them changes. */
+  derive<T>(nodeId: string, compute: (state: State, nodeId: string) => T): T {
+    const known = this.#derived.get(nodeId) ?? new Map<unknown, unknown>();
+    if (!known.has(compute)) this.#derived.set(nodeId, known.set(compute, compute(this, nodeId)));
+    return known.get(compute) as T;
+  }
+
   usageOn(nodeId: string): Usage {
-    const usage = this.#usage.get(nodeId) ?? usageOf(this, nodeId, this.slotsOn(nodeId));
-    this.#usage.set(nodeId, usage);
-    return usage;
+    return this.derive(nodeId, wholeUsage);
   }
 
   /** Looks random and is never repeated, yet takes no randomness. */
@@ -174,7 +181,7 @@ export class State {
     this.#write("nodes", node.id, undefined);
     this.#timings = undefined;
     this.#nodeIdsByName.delete(node.name);
-    for (const index of [this.#liveNodes, this.#usage, this.presence]) index.delete(node.id);
+    for (const index of [this.#liveNodes, this.#derived, this.presence]) index.delete(node.id);
     this.#markNode(node.id);
   }
 
@@ -247,7 +254,7 @@ export class State {
       for (const { nodeId } of after) this.#slotsByNode.add(nodeId, slot);
     }
     for (const { nodeId } of [...before, ...after]) {
-      this.#usage.delete(nodeId);
+      this.#derived.delete(nodeId);
       this.journal.touchedNodes.add(nodeId);
     }
     this.#swapTemplateUsers(before, after);

@@ -1,0 +1,33 @@
+import { onTestFinished } from "vitest";
+import { enforceSafety } from "../simulator/checks/safety.ts";
+import type { HostOptions } from "../simulator/world/host.ts";
+import { World } from "../simulator/world/world.ts";
+
+export { GIB } from "../simulator/world/host.ts";
+
+/** A world whose hosts have joined, under the simulator's checks at every step. */
+export async function aWorld(hosts: (string | HostOptions)[], options?: ConstructorParameters<typeof World>[0]) {
+  const world = new World(options);
+  onTestFinished(() => world.close());
+  enforceSafety(world);
+  for (const host of hosts) world.addHost(host);
+  await world.advance("1s");
+  return world;
+}
+
+/** Applies the spec, and leaves time for an image to be pulled. */
+export async function deploy(world: World, spec: Parameters<World["apply"]>[0]): Promise<void> {
+  world.apply(spec);
+  await world.advance("3s");
+}
+
+/** `["a running", "b lost"]`, with `-` for no node. */
+export const states = (world: World, service?: string) =>
+  world
+    .tasks(service)
+    .map(({ node, state }) => `${node ?? "-"} ${state}`)
+    .sort();
+
+export const memory = (bytes: number) => ({ resources: { reservations: { memoryBytes: bytes } } });
+
+export const VOLUME = { mounts: [{ type: "volume" as const, source: "data", target: "/data" }] };

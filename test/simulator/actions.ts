@@ -1,0 +1,171 @@
+import { checkRead } from "./checks/safety.ts";
+import { BROKEN_IMAGES, drawHost, drawImage, drawSpec, PORTS, SERVICE_NAMES, VOLUMES, ZONES } from "./workload.ts";
+import type { Host } from "./world/host.ts";
+import type { World } from "./world/world.ts";
+
+const MAX_HOSTS = 7;
+
+/** What an action may use. */
+export interface Stage {
+  world: World;
+  /** A host that hasn't been destroyed. */
+  host: Host;
+  say(what: string): void;
+  /** Ends a fault after a while, and at the latest when all faults stop. */
+  later(what: string, undo: () => void): void;
+  destroy(host: Host): void;
+}
+
+type Action = (stage: Stage) => void;
+
+const someService = ({ random, acknowledged }: World) => acknowledged.specs.get(random.pick(SERVICE_NAMES));
+
+export const OPERATOR_ACTIONS: Record<string, Action> = {
+  deploy({ world, say }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    const spec = drawSpec(world.random, name, world.acknowledged.specs.get(name)?.mode);
+    say(`apply ${JSON.stringify(spec)}`);
+    world.apply(spec);
+  },
+  release({ world, say }) {
+    const spec = someService(world);
+    const image = world.random.chance(0.25) ? world.random.pick(BROKEN_IMAGES) : drawImage(world.random);
+    if (!spec) return;
+    say(`update ${spec.name} to ${image}`);
+    world.update(spec.name, { image });
+  },
+  scale({ world, say }) {
+    const spec = someService(world);
+    const replicas = world.random.between(0, 4);
+    if (spec?.mode !== "replicated") return;
+    say(`scale ${spec.name} to ${replicas}`);
+    world.update(spec.name, { replicas });
+  },
+  restart({ world, say }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    say(`restart ${name}`);
+    world.call("restartService", { name });
+  },
+  removeService({ world, say }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    say(`remove service ${name}`);
+    world.removeService(name);
+  },
+  setAvailability({ world, host, say }) {
+    const availability = world.random.pick(["active", "active", "pause", "drain", "drain"] as const);
+    say(`set ${host.name} to ${availability}`);
+    world.call("updateNode", { node: host.name, availability });
+  },
+  label({ world, host, say }) {
+    const change = world.random.chance(0.7)
+      ? { addLabels: { zone: world.random.pick(ZONES) } }
+      : { removeLabels: ["zone"] };
+    say(`label ${host.name} ${JSON.stringify(change)}`);
+    world.call("updateNode", { node: host.name, ...change });
+  },
+  addHost({ world, say }) {
+    if (world.hosts.length >= MAX_HOSTS) return;
+    const options = drawHost(world.random, `n${world.hosts.length + 1}`);
+    say(`add host ${JSON.stringify(options)}`);
+    world.addHost(options);
+  },
+  removeNode({ world, host, say }) {
+    const force = world.random.chance(0.4);
+    say(`remove node ${host.name}${force ? " by force" : ""}`);
+    world.removeNode(host.name, { force });
+  },
+  leave({ world, host, say }) {
+    if (world.random.chance(0.5)) return;
+    say(`${host.name} leaves`);
+    host.leave().catch((error: Error) => say(`${host.name} fails to leave: ${error.message}`));
+  },
+  releaseVolume({ world, say }) {
+    const volume = world.random.pick(VOLUMES);
+    say(`release volume ${volume}`);
+    world.releaseVolume(volume);
+  },
+  read: ({ world }) => checkRead(world),
+};
+
+export const FAULTS: Record<string, Action> = {
+  partition({ world, host, say, later }) {
+    const [outward, inward] = world.random.pick([
+      [true, true],
+      [true, false],
+      [false, true],
+    ]);
+    say(`${host.name} is cut off${outward && inward ? "" : outward ? " outward" : " inward"}`);
+    host.cut({ outward, inward });
+    later(`${host.name} is reconnected`, () => host.heal());
+  },
+  partitionAll({ world, say, later }) {
+    say("every host is cut off");
+    const hosts = [...world.hosts];
+    for (const host of hosts) host.cut();
+    later("every host is reconnected", () => {
+      for (const host of hosts) host.heal();
+    });
+  },
+  killAgent({ host, say, later }) {
+    if (host.agentSince === undefined) return;
+    say(`${host.name}'s agent is killed`);
+    host.killAgent();
+    later(`${host.name}'s agent starts`, () => host.startAgent());
+  },
+  stopEngine({ world, host, say, later }) {
+    if (!host.engine.isUp) return;
+    const liveRestore = world.random.chance(0.3);
+    say(`${host.name}'s engine stops${liveRestore ? ", and its containers run on" : ""}`);
+    host.engine.shutDown({ liveRestore });
+    later(`${host.name}'s engine starts`, () => host.engine.startUp());
+  },
+  reboot({ host, say, later }) {
+    if (host.agentSince === undefined) return;
+    say(`${host.name} loses power`);
+    host.powerOff();
+    later(`${host.name} boots`, () => host.agentSince === undefined && host.powerOn());
+  },
+  destroyHost({ world, host, say, destroy }) {
+    const rebuilt = world.random.chance(0.5) && world.hosts.length < MAX_HOSTS;
+    say(`${host.name} is destroyed${rebuilt ? ", and rebuilt under its name" : ""}`);
+    destroy(host);
+    if (rebuilt) world.addHost(host.options);
+  },
+  killContainer({ world, host, say }) {
+    const container = world.random.pick(host.engine.running());
+    if (!container) return;
+    say(`${container.service}.${container.slot} on ${host.name} is attacked`);
+    if (world.random.chance(0.5)) host.engine.exit(container, 137);
+    else host.engine.destroy(container);
+  },
+  squatPort({ world, host, say, later }) {
+    const port = world.random.pick(PORTS);
+    say(`another program takes port ${port} on ${host.name}`);
+    host.engine.squattedPorts.add(port);
+    later(`port ${port} on ${host.name} is freed`, () => host.engine.squattedPorts.delete(port));
+  },
+  loseRegistry({ host, say, later }) {
+    say(`${host.name} can't reach the registry`);
+    host.engine.registryIsUp = false;
+    later(`${host.name} reaches the registry`, () => Object.assign(host.engine, { registryIsUp: true }));
+  },
+  fillDisk({ host, say, later }) {
+    say(`${host.name}'s disk is full`);
+    host.diskIsFull = true;
+    later(`${host.name}'s disk has room`, () => Object.assign(host, { diskIsFull: false }));
+  },
+  loseMemory({ world, say }) {
+    say("the object loses its memory");
+    world.controlPlane.loseMemory();
+  },
+  outage({ world, say, later }) {
+    say("the control plane stops");
+    world.controlPlane.stop();
+    later("the control plane starts", () => world.controlPlane.start());
+  },
+  freeze({ world, say }) {
+    const durationMs = world.random.between(500, 15_000);
+    say(`the control plane freezes for ${durationMs} ms`);
+    world.controlPlane.freeze(durationMs);
+  },
+};

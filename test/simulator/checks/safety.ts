@@ -1,0 +1,161 @@
+// What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
+import { isDeepStrictEqual } from "node:util";
+import { reconcile } from "../../../worker/core/reconcile.ts";
+import { allTasks } from "../../../worker/core/records.ts";
+import { State } from "../../../worker/core/state.ts";
+import { nodeView } from "../../../worker/core/views/nodes.ts";
+import { serviceView } from "../../../worker/core/views/services.ts";
+import { taskViews } from "../../../worker/core/views/tasks.ts";
+import type { Container } from "../world/engine.ts";
+import type { Host } from "../world/host.ts";
+import type { World } from "../world/world.ts";
+import { ensure } from "./violation.ts";
+
+/** How long an agent that has just started, or just got its engine back, may take to enforce a fence. */
+const FENCE_RECOVERY_MS = 1_500;
+
+function viewsAgree(state: State, now: number): void {
+  const running = taskViews(state, state.slots.values(), now).filter((task) => task.state === "running");
+  for (const { id, node } of running) {
+    const status = state.nodeNamed(node ?? "")?.status;
+    ensure(
+      status === "ready",
+      "no ghost tasks",
+      () => `task ${id} is running on ${node}, which is ${status ?? "gone"}`,
+    );
+  }
+  const counts = [
+    ...[...state.services.values()].map((service) => ["service", serviceView(state, service, now)] as const),
+    ...[...state.nodes.values()].map((node) => ["node", nodeView(state, node, now)] as const),
+  ];
+  for (const [field, view] of counts) {
+    const listed = running.filter((task) => task[field] === view.name).length;
+    ensure(
+      view.running === listed,
+      "views agree",
+      () => `${field} ${view.name} counts ${view.running}, and lists ${listed}`,
+    );
+  }
+}
+
+function nothingIsOverbooked(state: State): void {
+  const tasks = [...state.slots.values()].flatMap(allTasks).filter((task) => !task.standby);
+  for (const { id, name, host } of state.nodes.values()) {
+    const here = tasks.filter(({ nodeId }) => nodeId === id);
+    for (const resource of ["cpus", "memoryBytes"] as const) {
+      const reserved = here.reduce((sum, task) => sum + (state.templateOf(task).reservations?.[resource] ?? 0), 0);
+      ensure(
+        reserved <= (host?.capacity[resource] ?? 0),
+        "within capacity",
+        () => `${name} has ${reserved} ${resource} reserved`,
+      );
+    }
+    const ports = here.flatMap(({ hostPorts }) => hostPorts);
+    ensure(new Set(ports).size === ports.length, "no port twice", () => `${name} has the ports ${ports}`);
+  }
+}
+
+function writesAreKept(world: World, state: State): void {
+  const { specs } = world.acknowledged;
+  for (const name of new Set([...specs.keys(), ...state.services.keys()])) {
+    const [told, kept] = [specs.get(name), state.services.get(name)?.spec];
+    const equal = told === kept || isDeepStrictEqual(...([told, kept].map(plain) as [unknown, unknown]));
+    ensure(
+      equal,
+      "writes are kept",
+      () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
+    );
+  }
+}
+
+export const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+
+function fullPassFindsNothing(state: State, now: number): void {
+  const all = <T>(table: ReadonlyMap<string, T>) => [...table.values()];
+  const snapshot = {
+    nodes: all(state.nodes),
+    reports: all(state.reports),
+    templates: all(state.templates),
+    services: all(state.services),
+    slots: all(state.slots),
+    volumes: all(state.volumes),
+    tokens: all(state.tokens),
+  };
+  const copy = State.restore(state.cluster, snapshot, state.listeningSince);
+  for (const [id, presence] of state.presence) copy.presence.set(id, presence);
+  reconcile(copy, now);
+  const { rows, isEmpty } = copy.journal;
+  const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
+  ensure(isEmpty, "a full pass finds nothing", () => `it changed ${changed()}`);
+}
+
+/** Runs the checks after each of the world's steps, from now on. */
+export function enforceSafety(world: World): void {
+  const { controlPlane, time } = world;
+  const unguardedUntil = new Map<Host, number>();
+  const volumeHosts = new Map<string, Set<Host>>();
+  let checked: { state?: State; commits?: number } = {};
+  let started: [Host, Container][] = [];
+
+  const fencedRunsOnce = (host: Host, container: Container) => {
+    if (container.fenceAfterMs === undefined) return;
+    for (const other of world.hosts) {
+      if (time.now < (unguardedUntil.get(other) ?? 0)) continue;
+      const twin = other.engine
+        .running(container.service)
+        .find((one) => one !== container && one.slot === container.slot && one.fenceAfterMs !== undefined);
+      const slot = `${container.service}.${container.slot}`;
+      ensure(!twin, "a fenced slot runs once", () => `${slot} started on ${host.name} while it ran on ${other.name}`);
+    }
+  };
+
+  const volumeStaysPut = (host: Host, { launch, slot }: Container) => {
+    for (const { type, source = "" } of slot === host.name ? [] : (launch.template.mounts ?? [])) {
+      if (type !== "volume") continue;
+      const hosts = (volumeHosts.get(source) ?? new Set()).add(host);
+      volumeHosts.set(source, hosts);
+      const allowed = 1 + (world.acknowledged.releases.get(source) ?? 0);
+      ensure(
+        hosts.size <= allowed,
+        "data stays put",
+        () => `${source} was used on ${[...hosts].map(({ name }) => name)}`,
+      );
+    }
+  };
+
+  world.onStart = (host, container) => started.push([host, container]);
+  time.afterStep = () => {
+    const [error] = controlPlane.errors;
+    ensure(!error, "no errors", () => (error instanceof Error ? `${error.stack}` : `${error}`));
+    for (const host of world.hosts) {
+      // A dead agent can't fence, and neither can one whose engine doesn't answer.
+      if (host.agentSince === undefined || !host.engine.isUp) unguardedUntil.set(host, Infinity);
+      else if (unguardedUntil.get(host) === Infinity) unguardedUntil.set(host, time.now + FENCE_RECOVERY_MS);
+    }
+    for (const [host, container] of started) {
+      fencedRunsOnce(host, container);
+      volumeStaysPut(host, container);
+    }
+    started = [];
+
+    const { memory: state, database, lastInputAt } = controlPlane;
+    const isAtRest = state && state.agenda.nodes.size === 0 && state.agenda.nextDeadline > lastInputAt;
+    if (!isAtRest || (checked.state === state && checked.commits === database.commits)) return;
+    checked = { state, commits: database.commits };
+    viewsAgree(state, lastInputAt);
+    nothingIsOverbooked(state);
+    writesAreKept(world, state);
+    fullPassFindsNothing(state, lastInputAt);
+  };
+}
+
+/** Reads as a client would: whatever the alarm is doing, nothing runs on a node that has been silent too long. */
+export function checkRead(world: World): void {
+  const running = world.tasks().filter((task) => task.state === "running");
+  const { heard, listeningSince, memory } = world.controlPlane;
+  for (const { id, node } of running) {
+    const silentMs = world.time.now - Math.max(listeningSince, heard.get(memory?.nodeNamed(node ?? "")?.id ?? "") ?? 0);
+    const holds = silentMs < (memory?.timings.downAfterMs ?? 0);
+    ensure(holds, "no ghost tasks", () => `task ${id} is running on ${node}, which has been silent for ${silentMs} ms`);
+  }
+}

@@ -1,0 +1,107 @@
+// What must hold once the faults have stopped. Eligibility is worked out here afresh, from the engines.
+import { isDeepStrictEqual } from "node:util";
+import type { Node } from "../../../schemas/node.ts";
+import type { ServiceSpec } from "../../../schemas/spec.ts";
+import { Store } from "../../../worker/cluster/store.ts";
+import type { Container } from "../world/engine.ts";
+import type { Host } from "../world/host.ts";
+import type { World } from "../world/world.ts";
+import { plain } from "./safety.ts";
+import { ensure } from "./violation.ts";
+
+interface Member {
+  node: Node;
+  host: Host;
+}
+
+function allows({ node }: Member, spec: ServiceSpec): boolean {
+  const met = (constraint: string) => {
+    const [, key = "", operator, value] = /^node\.labels\.(\w+)(==|!=)(\w+)$/.exec(constraint) ?? [];
+    return (node.labels[key] === value) === (operator === "==");
+  };
+  return node.availability !== "drain" && (spec.constraints ?? []).every(met);
+}
+
+function hasRoom(world: World, { node, host }: Member, spec: ServiceSpec, replacing?: Container): boolean {
+  const others = host.engine.running().filter((container) => container !== replacing);
+  const used = others.reduce((sum, { launch }) => sum + (launch.template.reservations?.memoryBytes ?? 0), 0);
+  const ports = others.flatMap(({ hostPorts }) => hostPorts);
+  const homes = spec.mode === "global" ? [] : (spec.mounts ?? []).map((mount) => "source" in mount && mount.source);
+  return (
+    used + (spec.resources?.reservations?.memoryBytes ?? 0) <= host.capacity.memoryBytes &&
+    !spec.ports?.some(({ published }) => published && ports.includes(published)) &&
+    others.filter(({ service }) => service === spec.name).length < (spec.maxReplicasPerNode ?? Infinity) &&
+    homes.every((volume) => (world.controlPlane.memory?.volumes.get(`${volume}`)?.nodeId ?? node.id) === node.id)
+  );
+}
+
+function checkService(world: World, members: Member[], spec: ServiceSpec): void {
+  const { name, mode, replicas = 0, image } = spec;
+  const takers = members.filter(
+    (one) => one.node.availability === "active" && allows(one, spec) && hasRoom(world, one, spec),
+  );
+  const slots = members.flatMap(({ host }) => host.engine.running(name).map(({ slot }) => slot));
+  ensure(new Set(slots).size === slots.length, "one copy of each slot", () => `${name} runs the slots ${slots}`);
+
+  if (mode === "global") {
+    const missing = takers.find(({ node }) => !slots.includes(node.name));
+    ensure(!missing, "globals reach every eligible node", () => `${name} isn't on ${missing?.node.name}`);
+  } else {
+    const atCount = slots.length === replicas || (slots.length < replicas && takers.length === 0);
+    ensure(atCount, "replicas are at their count", () => `${name} runs ${slots.length} of ${replicas}`);
+  }
+  for (const member of members) {
+    for (const container of member.host.engine.running(name)) {
+      const where = `${name}.${container.slot} on ${member.node.name}`;
+      const misplaced = member.node.availability === "drain" || (mode === "global" && !allows(member, spec));
+      ensure(!misplaced, "tasks leave ineligible nodes", () => where);
+      const canUpdate =
+        (allows(member, spec) && hasRoom(world, member, spec, container)) || (mode !== "global" && takers.length > 0);
+      ensure(
+        container.launch.template.image === image || !canUpdate,
+        "updates finish",
+        () => `${where} isn't ${image}`,
+      );
+    }
+  }
+  const { state, reason } = world.service(name);
+  ensure(state !== "converging", "updates finish", () => `${name} is converging: ${reason}`);
+}
+
+/** Throws what is still wrong. */
+export function checkSettled(world: World): void {
+  const nodes = world.call("listNodes");
+  const tasks = world.tasks().filter((task) => task.node !== null);
+  const working = world.hosts.filter((host) => host.agentSince !== undefined);
+  const members = working.map((host) => {
+    const node = nodes.find(({ id }) => id === host.nodeId);
+    ensure(node?.status === "ready", "live hosts are ready", () => `${host.name} is ${node?.status ?? "no node"}`);
+    return { node, host };
+  });
+  for (const { name, status, id } of nodes) {
+    const accounted = status === "down" || status === "left" || members.some(({ node }) => node.id === id);
+    ensure(accounted, "dead hosts are down", () => `${name} is ${status}`);
+  }
+
+  const listed = tasks.map(({ node, containerId, state }) => `${node} ${containerId} ${state}`).sort();
+  const held = world.hosts
+    .filter(({ engine }) => engine.isUp)
+    .flatMap(({ name, engine }) => [...engine.containers.values()].map(({ id, state }) => `${name} ${id} ${state}`))
+    .sort();
+  const only = (these: string[], those: string[]) =>
+    these.filter((line) => !those.includes(line)).join(", ") || "nothing";
+  const difference = () => `only the API has ${only(listed, held)}; only the engines have ${only(held, listed)}`;
+  ensure(isDeepStrictEqual(listed, held), "engines match the API", difference);
+
+  for (const spec of world.acknowledged.specs.values()) checkService(world, members, spec);
+}
+
+export function checkStorageMatchesMemory({ controlPlane, time }: World): void {
+  const stored = new Store(controlPlane.database).load(time.now);
+  for (const table of ["nodes", "reports", "templates", "services", "slots", "volumes"] as const) {
+    const [inMemory, onDisk] = [controlPlane.memory, stored].map((state) =>
+      plain(Object.fromEntries(state?.[table] ?? [])),
+    );
+    ensure(isDeepStrictEqual(inMemory, onDisk), "writes are kept", () => `the table ${table} differs from memory`);
+  }
+}

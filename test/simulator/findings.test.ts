@@ -1,0 +1,34 @@
+// Each fault that a random run has found, cut down to its cause. A seed stops meaning the same run as
+// soon as the code changes, so these don't rely on one.
+import { describe, expect, it } from "vitest";
+import { aWorld, deploy } from "../scenarios/world.ts";
+
+describe("found by simulation", () => {
+  it("leaving fails while a silent engine may hold a container that is no longer assigned", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "web" });
+    const host = world.host("a");
+    host.engine.shutDown({ liveRestore: true });
+    await world.advance("5s");
+    const refused = expect(host.leave()).rejects.toThrow("can't remove web.1: can't reach the Docker engine");
+    await world.advance("2s");
+    await refused;
+
+    host.engine.startUp();
+    void host.leave();
+    await world.advance("2s");
+    expect([host.ending, host.engine.containers.size]).toEqual(["left", 0]);
+  });
+
+  it("a drained node's global task outlasts the replica of a service that was just removed", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "web", image: "stubborn:1" });
+    await deploy(world, { name: "logs", mode: "global" });
+    world.call("updateNode", { node: "a", availability: "drain" });
+    world.removeService("web");
+    await world.advance("9s");
+    expect(world.runningOn("logs")).toEqual(["a"]);
+    await world.advance("2s");
+    expect(world.runningOn()).toEqual([]);
+  });
+});

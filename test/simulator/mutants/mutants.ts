@@ -1,0 +1,95 @@
+export interface Mutant {
+  bug: string;
+  file: string;
+  /** Must occur exactly once in the file. */
+  find: string;
+  replace: string;
+}
+
+/** Bugs to plant in a throwaway bundle, to show that the checks can fail. The source is never changed. */
+export const MUTANTS: Mutant[] = [
+  {
+    bug: "A down node's tasks go on counting as running (promise 1)",
+    file: "worker/core/status.ts",
+    find: 'if (lost !== undefined) return { state: "lost", reason: lost };',
+    replace: 'if (lost !== undefined) return { state: "running", reason: "" };',
+  },
+  {
+    bug: "A node whose engine comes up late gets no global task (promise 2)",
+    file: "worker/core/state.ts",
+    find: "this.agenda.openings.add(id);",
+    replace: "if (!this.nodes.get(id)?.lapses.length) this.agenda.openings.add(id);",
+  },
+  {
+    bug: "A service's count includes tasks that the list calls lost (promise 3)",
+    file: "worker/core/views/services.ts",
+    find: 'if (status === "running") counts.running += 1;',
+    replace: 'if (status === "running" || status === "lost") counts.running += 1;',
+  },
+  {
+    bug: "A global service skips nodes that have been down",
+    file: "worker/core/scheduler.ts",
+    find: "if (!node || slot?.task ||",
+    replace: "if (!node || node.lapses.length > 0 || slot?.task ||",
+  },
+  {
+    bug: "A silent node stays up until an alarm fires",
+    file: "worker/cluster/cluster.ts",
+    find: "    this.#commit(state, now);\n    return state;\n  }\n\n  #create",
+    replace: "    return state;\n  }\n\n  #create",
+  },
+  {
+    bug: "The memory filter forgets what is reserved",
+    file: "worker/core/filters.ts",
+    find: " - usage.memoryBytes",
+    replace: "",
+  },
+  {
+    bug: "A stopping task's port counts as free",
+    file: "worker/core/usage.ts",
+    find: "of ports.entries()",
+    replace: "of isRetired(task) ? [] : ports.entries()",
+  },
+  {
+    bug: "A lease is forgotten when its task is pruned",
+    file: "worker/core/slot-editor.ts",
+    find: "this.set({ fencedUntil: task.fencedUntil });",
+    replace: "",
+  },
+  {
+    bug: "A lease is counted from the answer, not from the request",
+    file: "agent/sync-loop.ts",
+    find: "this.converger.renewLeases(sentAt);",
+    replace: "this.converger.renewLeases(this.env.clock.now());",
+  },
+  {
+    bug: "A task counts as stopped when the report merely lacks it",
+    file: "worker/core/slots.ts",
+    find: "state.presence.get(node.id)?.told.has(task.id) && ",
+    replace: "",
+  },
+  {
+    bug: "A volume's home doesn't hold while that node is down",
+    file: "worker/core/filters.ts",
+    find: "nodeId !== node.id);",
+    replace: 'nodeId !== node.id && state.nodes.get(nodeId)?.status !== "down");',
+  },
+  {
+    bug: "Memory is kept after a failed commit",
+    file: "worker/cluster/cluster.ts",
+    find: "this.#forget();\n      this.#platform.logError",
+    replace: "this.#platform.logError",
+  },
+  {
+    bug: "The alarm is set only for nodes' deadlines",
+    file: "worker/cluster/cluster.ts",
+    find: "state.agenda.nextDeadline",
+    replace: "state.agenda.nodeDeadlines.earliest",
+  },
+  {
+    bug: "The agent never removes what it isn't assigned",
+    file: "agent/sync-loop.ts",
+    find: "this.converger.condemnUnassigned(sent.report.tasks);",
+    replace: "",
+  },
+];

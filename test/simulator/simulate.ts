@@ -1,0 +1,143 @@
+import { Refusal } from "../../worker/cluster/result.ts";
+import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
+import { enforceSafety } from "./checks/safety.ts";
+import { checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
+import { ensure, Violation } from "./checks/violation.ts";
+import { BROKEN_IMAGES, drawHost, drawSpec, SERVICE_NAMES } from "./workload.ts";
+import { CALM } from "./world/context.ts";
+import type { Host } from "./world/host.ts";
+import { Random } from "./world/random.ts";
+import { World } from "./world/world.ts";
+
+/** The brake and the avoidance of a node each last five minutes; a minute more is for the work itself. */
+export const SETTLE_WITHIN_MS = 360_000;
+
+/** Messages and alarms that were made late are still on their way for this long. */
+const STRAGGLERS_MS = 20_000;
+const STILL_FOR_MS = 20_000;
+const LOOK_EVERY_MS = 5_000;
+
+export interface Outcome {
+  seed: number;
+  violation: Violation | undefined;
+  steps: number;
+  /** From the last fault until the cluster had settled for good. */
+  settledInMs: number;
+  history: World["history"];
+}
+
+/** One whole run: faults and changes for a while, and then a quiet in which everything must settle. */
+export async function simulate(seed: number): Promise<Outcome> {
+  const random = new Random(~seed);
+  const pruneAfter = random.pick(["5s", "20s", "60s"]);
+  const world = new World({ seed, pruneAfter, forgetAfter: random.chance(0.2) ? "15s" : null });
+  const outcome: Outcome = { seed, violation: undefined, steps: 0, settledInMs: 0, history: world.history };
+  try {
+    enforceSafety(world);
+    const destroyed = await storm(world);
+    outcome.settledInMs = await settle(world, destroyed);
+  } catch (error) {
+    outcome.violation = error instanceof Violation ? error : new Violation("no errors", `${(error as Error).stack}`);
+  }
+  world.close();
+  return { ...outcome, steps: world.time.steps };
+}
+
+/** Returns the hosts that will never come back. */
+async function storm(world: World): Promise<Set<Host>> {
+  const { random, time } = world;
+  const say = (what: string) => world.trace(`> ${what}`);
+  const destroyed = new Set<Host>();
+  const undos = new Set<() => void>();
+
+  for (let count = random.between(1, 4); count > 0; count--)
+    world.addHost(drawHost(random, `n${world.hosts.length + 1}`));
+  for (const name of SERVICE_NAMES.filter(() => random.chance(0.5))) {
+    const spec = drawSpec(random, name);
+    say(`apply ${JSON.stringify(spec)}`);
+    world.apply(spec);
+  }
+  await time.run(random.pick([0, 3_000]));
+
+  // Each run draws its own few kinds of trouble, which finds more than always having all of them.
+  const rates = Object.keys(CALM).map((fault) => [fault, random.chance(0.4) ? random.pick([0.02, 0.1, 0.25]) : 0]);
+  world.rates = Object.fromEntries(rates);
+  say(`fault rates ${JSON.stringify(Object.fromEntries(rates.filter(([, rate]) => rate)))}`);
+  const actions = [...Object.values(OPERATOR_ACTIONS), ...Object.values(FAULTS)].filter(() => random.chance(0.4));
+
+  for (let count = random.between(4, 14); count > 0 && actions.length > 0; count--) {
+    const host = random.pick(world.hosts.filter((one) => !destroyed.has(one)));
+    if (!host) break;
+    const stage: Stage = {
+      world,
+      host,
+      say,
+      later(what, undo) {
+        const once = () => {
+          if (!undos.delete(once)) return;
+          say(what);
+          undo();
+          for (const dead of destroyed) dead.powerOff();
+        };
+        undos.add(once);
+        time.after(random.between(1, random.pick([1_000, 12_000, 45_000])), once);
+      },
+      destroy(dead) {
+        destroyed.add(dead);
+        dead.powerOff();
+      },
+    };
+    try {
+      random.pick(actions)(stage);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      say(`refused: ${error.message}`);
+    }
+    await time.run(random.between(0, random.pick([50, 2_000, 15_000])));
+  }
+
+  world.rates = CALM;
+  for (const undo of [...undos]) undo();
+  say("the faults stop");
+  return destroyed;
+}
+
+/** What an operator would do once things are calm: mend bad images, and start agents that gave up joining. */
+function tidyUp(world: World, destroyed: Set<Host>): void {
+  for (const { name, image } of world.acknowledged.specs.values()) {
+    if (BROKEN_IMAGES.includes(image ?? "")) world.update(name, { image: "web:1" });
+  }
+  for (const host of world.hosts) {
+    if (destroyed.has(host) || host.agentSince !== undefined) continue;
+    if (host.joinToken === undefined) host.leave().catch(() => {});
+    else if (host.ending instanceof Error) host.startAgent();
+  }
+}
+
+async function settle(world: World, destroyed: Set<Host>): Promise<number> {
+  const { time, controlPlane } = world;
+  const calmSince = time.now;
+  const activity = () => world.hosts.reduce((sum, { engine }) => sum + engine.changes, controlPlane.database.commits);
+  let [lastActivity, stillSince] = [activity(), time.now];
+  await time.run(STRAGGLERS_MS - LOOK_EVERY_MS);
+
+  for (;;) {
+    await time.run(LOOK_EVERY_MS);
+    tidyUp(world, destroyed);
+    if (activity() !== lastActivity) [lastActivity, stillSince] = [activity(), time.now];
+    const overdue = time.now - calmSince > SETTLE_WITHIN_MS + STILL_FOR_MS;
+    if (time.now - stillSince < STILL_FOR_MS && !overdue) continue;
+    const alarmIsLate = (controlPlane.alarmAt ?? Infinity) <= time.now;
+    if (alarmIsLate && !overdue) continue;
+    try {
+      checkSettled(world);
+      ensure(time.now - stillSince >= STILL_FOR_MS, "it comes to rest", () => "storage or an engine keeps changing");
+      // Reading reconciles, so this shows whether the alarm had left anything undone.
+      ensure(activity() === lastActivity, "the alarm suffices", () => "a read changed the settled cluster");
+      checkStorageMatchesMemory(world);
+      return stillSince - calmSince;
+    } catch (error) {
+      if (overdue || (error as Violation).check === "the alarm suffices") throw error;
+    }
+  }
+}

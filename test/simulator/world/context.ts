@@ -1,0 +1,22 @@
+import type { Random } from "./random.ts";
+import type { Time } from "./time.ts";
+
+/** How likely each small fault is, every time that it could happen. */
+export const CALM = {
+  lostMessage: 0,
+  lateMessage: 0,
+  repeatedMessage: 0,
+  failedCommit: 0,
+  lateAlarm: 0,
+  repeatedAlarm: 0,
+  failedEngineCall: 0,
+};
+export type FaultRates = typeof CALM;
+
+/** What every part of a simulated world shares. */
+export interface Context {
+  time: Time;
+  random: Random;
+  rates: FaultRates;
+  trace(line: string): void;
+}

@@ -1,0 +1,194 @@
+import { ERROR_STATUS } from "../../../schemas/error.ts";
+import { JoinRequest, SyncRequest } from "../../../schemas/sync.ts";
+import type { Grant } from "../../../worker/cluster/access.ts";
+import { Cluster } from "../../../worker/cluster/cluster.ts";
+import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
+import type { Platform } from "../../../worker/cluster/platform.ts";
+import type { Result } from "../../../worker/cluster/result.ts";
+import type { State } from "../../../worker/core/state.ts";
+import type { Context } from "./context.ts";
+import { Database, InjectedFault } from "./database.ts";
+
+const HIBERNATE_AFTER_MS = 10_000;
+
+export interface Answer {
+  status: number;
+  text: string;
+}
+
+/** Undefined is a broken connection. */
+type Reply = (answer: Answer | undefined) => void;
+
+const toAnswer = (result: Result<unknown>): Answer =>
+  result.ok
+    ? { status: 200, text: JSON.stringify(result.value) ?? "" }
+    : { status: ERROR_STATUS[result.code], text: JSON.stringify({ error: result }) };
+
+/**
+ * The production `Cluster` in a stand-in for its Durable Object, which hibernates whenever the real one
+ * may. Tokens are grants in plain JSON, since checking signatures is the Worker's job.
+ */
+export class ControlPlane {
+  database = new Database();
+  /** Errors that the cluster logged, other than those that were injected. */
+  readonly errors: unknown[] = [];
+  /** When each node's last sync arrived. */
+  readonly heard = new Map<string, number>();
+  /** Since when it has run without a break in its memory or its time. */
+  listeningSince: number;
+  isUp = true;
+  alarmAt: number | null = null;
+  alarmsSet = 0;
+  alarmsFire = true;
+  /** When the cluster last ran. */
+  lastInputAt = 0;
+  /** Answers agents in the cluster's place, as a broken proxy would. */
+  impostor: Answer | undefined;
+
+  #cluster: Cluster | undefined;
+  #timers = new Set<() => void>();
+  #connections = new Set<Reply>();
+  #cancelAlarm = () => {};
+  #frozenUntil = 0;
+
+  constructor(
+    private readonly context: Context,
+    readonly name: string,
+  ) {
+    this.listeningSince = context.time.now;
+    this.database.failCommit = () => context.random.chance(context.rates.failedCommit);
+  }
+
+  get memory(): State | undefined {
+    return this.#cluster?.memory;
+  }
+
+  get isReachable(): boolean {
+    return this.isUp && this.context.time.now >= this.#frozenUntil;
+  }
+
+  call<O extends Operation>(operation: O, input?: Input<O>): Result<Output<O>> {
+    if (!this.isReachable) return { ok: false, code: "unavailable", message: "the control plane is away" };
+    return this.wake().call({ cluster: this.name }, operation, input as Input<O>);
+  }
+
+  receive(route: string, token: string, body: string, reply: Reply): void {
+    this.#whenThawed(() => {
+      if (!this.isUp || this.impostor) return reply(this.impostor);
+      const cluster = this.wake();
+      const grant: Grant = JSON.parse(token);
+      if (route === "leave") return reply(toAnswer(cluster.leave(grant)));
+      if (route === "join") return reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
+      this.heard.set(grant.subject, this.context.time.now);
+      this.#connections.add(reply);
+      cluster.sync(grant, SyncRequest.parse(JSON.parse(body)), (result) => {
+        if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
+        reply(toAnswer(result));
+      });
+    });
+  }
+
+  wake(): Cluster {
+    const { now } = this.context.time;
+    if (this.#timers.size === 0 && now - this.lastInputAt >= HIBERNATE_AFTER_MS) this.loseMemory();
+    if (!this.#cluster?.memory) this.listeningSince = now;
+    this.lastInputAt = now;
+    this.#cluster ??= new Cluster(this.#platform());
+    return this.#cluster;
+  }
+
+  loseMemory(): void {
+    for (const cancel of this.#timers) cancel();
+    for (const reply of this.#connections) reply(undefined);
+    this.#timers = new Set();
+    this.#connections = new Set();
+    this.#cluster = undefined;
+  }
+
+  stop(): void {
+    this.isUp = false;
+    this.loseMemory();
+  }
+
+  start(): void {
+    this.isUp = true;
+    this.#setAlarm(this.alarmAt);
+  }
+
+  /** It keeps its memory and does nothing, as a suspended machine does. */
+  freeze(durationMs: number): void {
+    this.#frozenUntil = Math.max(this.#frozenUntil, this.context.time.now + durationMs);
+    this.listeningSince = this.#frozenUntil;
+  }
+
+  loseData(): void {
+    this.loseMemory();
+    this.database.close();
+    this.database = new Database();
+  }
+
+  #join(cluster: Cluster, grant: Grant, request: JoinRequest): Result<unknown> {
+    const result = cluster.call({ cluster: this.name, grant }, "join", request);
+    if (!result.ok) return result;
+    this.heard.set(result.value.nodeId, this.context.time.now);
+    const token = JSON.stringify({ ...grant, role: "node", subject: result.value.nodeId });
+    return { ok: true, value: { ...result.value, token } };
+  }
+
+  #whenThawed(work: () => void): void {
+    const { time } = this.context;
+    if (time.now >= this.#frozenUntil) work();
+    else time.after(this.#frozenUntil - time.now, () => this.#whenThawed(work));
+  }
+
+  #setAlarm(at: number | null): void {
+    const { time, random, rates } = this.context;
+    this.#cancelAlarm();
+    this.alarmAt = at;
+    if (at === null) return;
+    const fire = () => this.#whenThawed(() => this.isUp && this.wake().alarm());
+    const lateMs = random.chance(rates.lateAlarm) ? random.between(1, 20_000) : 0;
+    this.#cancelAlarm = time.after(at + lateMs - time.now, () =>
+      this.#whenThawed(() => {
+        if (!this.isUp || !this.alarmsFire) return;
+        if (this.alarmAt === at) this.alarmAt = null;
+        if (random.chance(rates.repeatedAlarm)) time.after(random.between(0, 5_000), fire);
+        fire();
+      }),
+    );
+  }
+
+  #platform(): Platform {
+    const { time, random } = this.context;
+    const timers = this.#timers;
+    return {
+      sql: this.database,
+      now: () => time.now,
+      randomId: () => random.id(),
+      setAlarm: (at) => {
+        this.alarmsSet += 1;
+        this.#setAlarm(at);
+      },
+      setTimer: (delayMs, callback) => {
+        const cancel = () => {
+          timers.delete(cancel);
+          cancelStep();
+        };
+        const cancelStep = time.after(delayMs, () =>
+          this.#whenThawed(() => {
+            if (!timers.delete(cancel)) return;
+            if (!this.memory) this.listeningSince = time.now;
+            this.lastInputAt = time.now;
+            callback();
+          }),
+        );
+        timers.add(cancel);
+        return cancel;
+      },
+      logError: (_, error) => {
+        if (error instanceof InjectedFault) this.context.trace("! a commit fails");
+        else this.errors.push(error);
+      },
+    };
+  }
+}

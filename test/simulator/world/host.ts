@@ -1,0 +1,169 @@
+import { announceLeaving, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
+import type { Environment } from "../../../agent/environment.ts";
+import type { Runtime } from "../../../agent/runtimes/runtime.ts";
+import { Saved } from "../../../agent/saved.ts";
+import type { Context } from "./context.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import { Engine } from "./engine.ts";
+import { Link } from "./link.ts";
+
+export const GIB = 2 ** 30;
+
+export interface HostOptions {
+  name: string;
+  labels?: Record<string, string>;
+  cpus?: number;
+  memoryBytes?: number;
+  arch?: string;
+  engineIsUp?: boolean;
+  /** How much faster than the control plane's its monotonic clock runs. */
+  clockRate?: number;
+}
+
+const NEVER = new Promise<never>(() => {});
+
+/** A machine: a disk, an engine, a link, and the production agent, which can be killed between any two steps. */
+export class Host {
+  readonly name: string;
+  readonly engine: Engine;
+  readonly link: Link;
+  readonly files = new Map<string, string>();
+  readonly log: string[] = [];
+  diskIsFull = false;
+  /** How its agent last ended by itself. */
+  ending: Ending | Error | undefined;
+  /** When its agent last started; undefined while none runs. */
+  agentSince: number | undefined;
+
+  #process = { alive: false, cleanUps: [] as (() => void)[] };
+  #bootId: string;
+  #bootedAt: number;
+
+  constructor(
+    private readonly context: Context,
+    private readonly controlPlane: ControlPlane,
+    readonly options: HostOptions,
+    public joinToken: string | undefined,
+  ) {
+    this.name = options.name;
+    this.engine = new Engine(context, this.name);
+    this.engine.isUp = options.engineIsUp ?? true;
+    this.link = new Link(context, controlPlane);
+    this.#bootId = context.random.id();
+    this.#bootedAt = context.time.now - context.random.between(0, 1e9);
+  }
+
+  get capacity() {
+    return { cpus: this.options.cpus ?? 4, memoryBytes: this.options.memoryBytes ?? 4 * GIB };
+  }
+
+  get nodeId(): string | undefined {
+    return /"nodeId":"(\w+)"/.exec(this.files.get("identity.json") ?? "")?.[1];
+  }
+
+  startAgent(): void {
+    if (this.#process.alive) return;
+    const env = this.#spawn();
+    const { name, labels = {} } = this.options;
+    const config = { url: "http://control", cluster: this.controlPlane.name, name, labels, joinToken: this.joinToken };
+    this.ending = undefined;
+    this.agentSince = this.context.time.now;
+    void runAgent(env, new Saved(env.disk, env.log), config, new AbortController().signal)
+      .catch((error: Error) => error)
+      .then((ending) => {
+        this.context.trace(`${name}: the agent ends: ${ending}`);
+        this.ending = ending;
+        this.killAgent();
+      });
+  }
+
+  killAgent(): void {
+    this.#process.alive = false;
+    this.agentSince = undefined;
+    for (const cleanUp of this.#process.cleanUps.splice(0)) cleanUp();
+  }
+
+  /** As `muster agent leave` does it. If the control plane can't be told, the agent is left as it was. */
+  async leave(): Promise<void> {
+    const command = this.#environment({ alive: true, cleanUps: [] });
+    const saved = new Saved(command.disk, command.log);
+    const identity = saved.identity();
+    if (!identity) return;
+    await announceLeaving(command, identity);
+    this.killAgent();
+    this.joinToken = undefined;
+    await removeTasks(command, saved, identity);
+    saved.removeAll();
+    this.ending = "left";
+  }
+
+  cut({ outward = true, inward = true } = {}): void {
+    Object.assign(this.link, { cutOutward: outward, cutInward: inward });
+  }
+
+  heal(): void {
+    this.cut({ outward: false, inward: false });
+  }
+
+  powerOff(): void {
+    this.killAgent();
+    this.engine.shutDown();
+  }
+
+  powerOn(): void {
+    this.#bootId = this.context.random.id();
+    this.#bootedAt = this.context.time.now;
+    this.engine.startUp();
+    this.startAgent();
+  }
+
+  #spawn(): Environment {
+    this.#process = { alive: true, cleanUps: [] };
+    return this.#environment(this.#process);
+  }
+
+  /** Once the process is dead, nothing that it waits for ever happens. */
+  #environment(process: { alive: boolean; cleanUps: (() => void)[] }): Environment {
+    const { time, random } = this.context;
+    const { engine, files } = this;
+    const { arch = "amd64", clockRate = 1 } = this.options;
+    const bootedAt = this.#bootedAt;
+    const whileAlive = <T>(promise: Promise<T>) => promise.finally(() => (process.alive ? undefined : NEVER));
+    const runtime: Runtime = {
+      name: engine.name,
+      observe: (owner) => whileAlive(engine.observe(owner)),
+      prepare: (launch, signal) => whileAlive(engine.prepare(launch, signal)),
+      create: (owner, launch) => whileAlive(engine.create(owner, launch)),
+      start: (id) => whileAlive(engine.start(id)),
+      stop: (id, graceMs) => whileAlive(engine.stop(id, graceMs)),
+      remove: (id) => whileAlive(engine.remove(id)),
+      watch(owner, onChange) {
+        const stop = engine.watch(owner, () => process.alive && onChange());
+        process.cleanUps.push(stop);
+        return stop;
+      },
+    };
+    return {
+      clock: {
+        now: () => Math.floor((time.now - bootedAt) * clockRate),
+        bootId: this.#bootId,
+        setTimer: (delayMs, callback) => time.after(delayMs / clockRate, () => process.alive && callback()),
+      },
+      random: () => random.next(),
+      randomId: () => random.id(),
+      transport: { post: (request) => whileAlive(this.link.post(request)) },
+      disk: {
+        locate: (name) => `/data/${name}`,
+        read: (name) => files.get(name),
+        write: (name, text) => {
+          if (this.diskIsFull) throw new Error("ENOSPC: no space left on device");
+          files.set(name, text);
+        },
+        remove: (name) => files.delete(name),
+      },
+      log: (level, message) => this.log.push(`${level}: ${message}`),
+      runtimes: [runtime],
+      describeHost: () => ({ platform: { os: "linux", arch }, capacity: this.capacity }),
+    };
+  }
+}

@@ -1,0 +1,147 @@
+import type { ClusterUpdate } from "../../../schemas/cluster.ts";
+import { toMs } from "../../../schemas/duration.ts";
+import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec.ts";
+import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
+import { Refusal, type Result } from "../../../worker/cluster/result.ts";
+import { CALM, type Context } from "./context.ts";
+import { ControlPlane } from "./control-plane.ts";
+import type { Container } from "./engine.ts";
+import { Host, type HostOptions } from "./host.ts";
+import { Random } from "./random.ts";
+import { START, Time } from "./time.ts";
+
+function unwrap<T>(result: Result<T>): T {
+  if (!result.ok) throw new Refusal(result.code, result.message);
+  return result.value;
+}
+
+/** A cluster and its hosts: production code throughout, on a simulated clock, network, disk and engine. */
+export class World implements Context {
+  readonly time = new Time();
+  readonly random: Random;
+  readonly controlPlane: ControlPlane;
+  readonly hosts: Host[] = [];
+  readonly history: { at: number; line: string }[] = [];
+  rates = CALM;
+
+  /** What the operator has been told is done, which must therefore never be lost. */
+  readonly acknowledged = { specs: new Map<string, ServiceSpec>(), releases: new Map<string, number>() };
+  onStart = (_host: Host, _container: Container) => {};
+
+  readonly #joinToken: string;
+
+  constructor({ seed = 1, ...settings }: { seed?: number } & ClusterUpdate = {}) {
+    this.random = new Random(seed);
+    this.controlPlane = new ControlPlane(this, "default");
+    unwrap(this.controlPlane.wake().create({ name: "default", ...settings }));
+    const { clusterId, token } = this.call("createToken", { role: "join" });
+    this.#joinToken = JSON.stringify({ cluster: "default", clusterId, role: "join", subject: token.id });
+  }
+
+  trace(line: string): void {
+    this.history.push({ at: this.time.now - START, line });
+  }
+
+  close(): void {
+    this.controlPlane.database.close();
+  }
+
+  addHost(options: string | HostOptions, { files = new Map<string, string>() } = {}): Host {
+    const host = new Host(
+      this,
+      this.controlPlane,
+      typeof options === "string" ? { name: options } : options,
+      this.#joinToken,
+    );
+    for (const [name, text] of files) host.files.set(name, text);
+    host.engine.onStart = (container) => this.onStart(host, container);
+    this.hosts.push(host);
+    host.startAgent();
+    return host;
+  }
+
+  /** The newest of that name. */
+  host(name: string): Host {
+    const host = this.hosts.findLast((one) => one.name === name);
+    if (!host) throw new Error(`there is no host ${name}`);
+    return host;
+  }
+
+  advance(duration: string): Promise<void> {
+    return this.time.run(toMs(duration));
+  }
+
+  /** As the operator, with MUSTER_ADMIN_TOKEN. Throws a refusal. */
+  call<O extends Operation>(operation: O, input?: Input<O>): Output<O> {
+    return unwrap(this.controlPlane.call(operation, input));
+  }
+
+  /** Creates the service or replaces its spec. */
+  apply(input: ServiceSpecInput): void {
+    const spec = ServiceSpec.parse({ image: "web:1", ...input });
+    const { specs } = this.acknowledged;
+    const saved = specs.has(spec.name)
+      ? this.call("updateService", { name: spec.name, spec })
+      : this.call("createService", spec);
+    specs.set(spec.name, saved.spec);
+  }
+
+  /** Changes some fields of a service. */
+  update(name: string, fields: Partial<ServiceSpecInput>): void {
+    this.apply({ ...this.acknowledged.specs.get(name), ...fields, name });
+  }
+
+  removeService(name: string): void {
+    this.call("removeService", { name });
+    this.acknowledged.specs.delete(name);
+  }
+
+  releaseVolume(name: string, to?: string): void {
+    this.call("releaseVolume", { name, to });
+    this.#noteRelease(name);
+  }
+
+  removeNode(node: string, { force = false } = {}): void {
+    const { id } = this.node(node);
+    const homes = [...(this.controlPlane.memory?.volumes.values() ?? [])].filter(({ nodeId }) => nodeId === id);
+    this.call("removeNode", { node, force });
+    for (const { name } of homes) this.#noteRelease(name);
+  }
+
+  tasks(service?: string) {
+    return this.call("listTasks", { service });
+  }
+
+  service(name: string) {
+    return this.call("getService", { name });
+  }
+
+  node(node: string) {
+    return this.call("getNode", { node });
+  }
+
+  explain(name: string) {
+    return this.call("explainService", { name });
+  }
+
+  events(type?: string) {
+    return this.call("listEvents", { type, limit: 5_000 });
+  }
+
+  /** From the engines: the name of the host of each running container, sorted. */
+  runningOn(service?: string): string[] {
+    return this.hosts.flatMap((host) => host.engine.running(service).map(() => host.name)).sort();
+  }
+
+  /** From the engines: every running container and how often it has started. Equal means "nothing restarted". */
+  fingerprint(service?: string): string[] {
+    return this.hosts.flatMap(({ name, engine }) =>
+      engine.running(service).map(({ id, starts }) => `${name} ${id} ${starts}`),
+    );
+  }
+
+  #noteRelease(volume: string): void {
+    const { releases } = this.acknowledged;
+    releases.set(volume, (releases.get(volume) ?? 0) + 1);
+  }
+}
