@@ -1,11 +1,14 @@
 import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/cluster.ts";
 import type { Event, EventQuery } from "../schemas/event.ts";
 import type { Node, NodeUpdate } from "../schemas/node.ts";
+import type { Page, PageQuery } from "../schemas/page.ts";
 import type { ExplainRow, Service } from "../schemas/service.ts";
 import type { ServiceSpecInput } from "../schemas/spec.ts";
+import type { Grid, Status } from "../schemas/status.ts";
 import type { Task, TaskFilter } from "../schemas/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/token.ts";
 import type { Volume, VolumeRelease } from "../schemas/volume.ts";
+import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/webhook.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
 
 export interface ClientOptions extends HttpOptions {
@@ -59,6 +62,33 @@ export class MusterClient {
 
   async removeCluster(query: { force?: boolean | undefined } = {}): Promise<void> {
     await this.#request("DELETE", "", { query });
+  }
+
+  /** What is wrong, and counts of everything. */
+  getStatus(): Promise<Status> {
+    return this.#request("GET", "/status");
+  }
+
+  /** Nodes by services. */
+  getGrid(): Promise<Grid> {
+    return this.#request("GET", "/grid");
+  }
+
+  listWebhooks(): Promise<Webhook[]> {
+    return this.#request("GET", "/webhooks");
+  }
+
+  createWebhook(body: WebhookCreate): Promise<NewWebhook> {
+    return this.#request("POST", "/webhooks", { body });
+  }
+
+  /** Queues a test message. The webhook's `pending` and `lastError` then tell how it went. */
+  async testWebhook(name: string): Promise<void> {
+    await this.#request("POST", path`/webhooks/${name}/test`);
+  }
+
+  async removeWebhook(name: string): Promise<void> {
+    await this.#request("DELETE", path`/webhooks/${name}`);
   }
 
   listTokens(): Promise<Token[]> {
@@ -134,6 +164,18 @@ export class MusterClient {
     return this.#request("GET", "/tasks", { query });
   }
 
+  pageOfNodes(query: PageQuery): Promise<Page<Node>> {
+    return this.#page("/nodes", query);
+  }
+
+  pageOfServices(query: PageQuery): Promise<Page<Service>> {
+    return this.#page("/services", query);
+  }
+
+  pageOfTasks(query: TaskFilter & PageQuery): Promise<Page<Task>> {
+    return this.#page("/tasks", query);
+  }
+
   listVolumes(): Promise<Volume[]> {
     return this.#request("GET", "/volumes");
   }
@@ -160,6 +202,15 @@ export class MusterClient {
       if (next.cursor !== cursor) yield;
       cursor = next.cursor;
     }
+  }
+
+  async #page<T>(route: string, query: RequestOptions["query"]): Promise<Page<T>> {
+    let next: string | undefined;
+    const onHeaders = (headers: Headers) => {
+      const link = /<(\?[^>]*)>; rel="next"/.exec(headers.get("link") ?? "")?.[1];
+      next = new URLSearchParams(link).get("after") ?? undefined;
+    };
+    return { items: await this.#request<T[]>("GET", route, { query, onHeaders }), next };
   }
 
   #request<T>(method: string, route: string, options?: RequestOptions): Promise<T> {

@@ -27,6 +27,7 @@ export interface RequestOptions {
   signal?: AbortSignal | undefined;
   /** How long the server may hold the request on purpose. */
   holdMs?: number;
+  onHeaders?: (headers: Headers) => void;
 }
 
 const TIMEOUT_MS = 30_000;
@@ -55,7 +56,7 @@ export class Http {
     throw new ConnectionError(`${this.url} answered HTTP ${status}, but not as Muster does: check the URL`);
   }
 
-  async #exchange(method: string, path: string, { query = {}, body, signal, holdMs = 0 }: RequestOptions) {
+  async #exchange(method: string, path: string, { query = {}, body, signal, holdMs = 0, onHeaders }: RequestOptions) {
     const url = new URL(this.url + path);
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
     const timeout = AbortSignal.timeout(TIMEOUT_MS + holdMs);
@@ -67,6 +68,7 @@ export class Http {
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });
+      onHeaders?.(response.headers);
       return { status: response.status, text: await response.text() };
     } catch (cause) {
       signal?.throwIfAborted();

@@ -10,11 +10,19 @@ export const ClusterSettings = z
     downAfter: duration("1s", "1h").describe("Silence after which a node is down"),
     pruneAfter: duration("1s", "30d").describe("How long lost tasks stay in view"),
     forgetAfter: duration("1s", "365d").nullable().describe("How long down and departed nodes stay; null is for ever"),
+    alertAfter: duration("1s", "24h").describe(
+      "How long a service may be short of its count before webhooks hear of it",
+    ),
   })
   .meta({ id: "ClusterSettings" });
 export type ClusterSettings = z.infer<typeof ClusterSettings>;
 
-export const DEFAULT_SETTINGS: ClusterSettings = { downAfter: "10s", pruneAfter: "60s", forgetAfter: null };
+export const DEFAULT_SETTINGS: ClusterSettings = {
+  downAfter: "10s",
+  pruneAfter: "60s",
+  forgetAfter: null,
+  alertAfter: "60s",
+};
 
 export const ClusterUpdate = ClusterSettings.partial().meta({ id: "ClusterUpdate" });
 export type ClusterUpdate = z.infer<typeof ClusterUpdate>;

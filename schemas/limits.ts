@@ -24,4 +24,7 @@ export const LIMITS = {
   events: 5_000,
   tombstones: 10_000,
   watchers: 500,
+  volumes: 10_000,
+  webhooks: 10,
+  pageSize: 10_000,
 } as const;

@@ -6,12 +6,7 @@ import { clusterView } from "../../core/views/cluster.ts";
 import type { Context } from "./context.ts";
 
 export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): ClusterSettings {
-  const {
-    downAfter = settings.downAfter,
-    pruneAfter = settings.pruneAfter,
-    forgetAfter = settings.forgetAfter,
-  } = update;
-  return { downAfter, pruneAfter, forgetAfter };
+  return { ...settings, ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined)) };
 }
 
 export const settingsOperations = {

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { Cluster } from "./cluster.ts";
+import { Availability, NodeStatus } from "./node.ts";
+import { Service } from "./service.ts";
+import { TaskState } from "./task.ts";
+import { Name } from "./text.ts";
+
+export const PROBLEM_KINDS = [
+  "brake",
+  "node-down",
+  "node-unhealthy",
+  "service-nowhere",
+  "service-short",
+  "service-blocked",
+] as const;
+
+export const Problem = z
+  .object({
+    kind: z.string().describe(`More may be added. Today, worst first: ${PROBLEM_KINDS.join(", ")}`),
+    node: Name.nullable(),
+    service: Name.nullable(),
+    message: z.string().describe("What is wrong, in a few words"),
+    reason: z.string().describe("Why"),
+  })
+  .meta({ id: "Problem" });
+export type Problem = z.infer<typeof Problem>;
+
+export const Status = z
+  .object({
+    healthy: z.boolean().describe("There is no problem"),
+    problems: z.array(Problem).describe("Worst first, and at most 50 of a kind"),
+    problemCount: z.int(),
+    cluster: Cluster,
+    services: z.object({ converged: z.int(), converging: z.int(), blocked: z.int() }),
+    tasks: z.record(TaskState, z.int()).describe("How many tasks are in each state"),
+  })
+  .meta({ id: "Status" });
+export type Status = z.infer<typeof Status>;
+
+export const Grid = z
+  .object({
+    nodes: z.array(z.object({ name: Name, status: NodeStatus, availability: Availability })),
+    services: z.array(
+      Service.pick({ name: true, mode: true, running: true, desired: true, state: true }).extend({
+        cells: z
+          .array(z.object({ node: z.int().describe("An index into `nodes`"), state: TaskState, tasks: z.int() }))
+          .describe("One for each node where the service has tasks, with the worst of their states"),
+      }),
+    ),
+  })
+  .meta({ id: "Grid" });
+export type Grid = z.infer<typeof Grid>;
