@@ -53,10 +53,7 @@ export function describeOnEachEngine(title: string, label: string, define: (rig:
       beforeEach(() => {
         rig.runtime = new DockerRuntime(rig.host.dockerHost);
       });
-      afterEach(async () => {
-        const ids = (await rig.host.containers()).map(({ id }) => id);
-        if (ids.length > 0) await rig.host.docker("rm", "--force", ...ids);
-      });
+      afterEach(() => rig.host.removeContainers());
       define(rig);
     });
   }

@@ -72,6 +72,11 @@ export class Host {
     return (await this.containers(service)).filter(({ state }) => state === "running").map(({ id }) => id);
   }
 
+  async removeContainers(): Promise<void> {
+    const ids = (await this.containers()).map(({ id }) => id);
+    if (ids.length > 0) await this.docker("rm", "--force", ...ids);
+  }
+
   inspect(id: string) {
     type State = { Running: boolean; Pid: number; StartedAt: string; FinishedAt: string };
     return this.#ask<{ State: State; HostConfig: Record<string, unknown> }>(`/containers/${id}/json`);

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { ifAbandoned } from "../../../cli/watchdog.ts";
 import { Host } from "./host.ts";
 
 export const HUB_ADDRESS = "10.77.0.1";
@@ -21,12 +22,13 @@ export function lacking(...morePrograms: string[]): string | undefined {
   return [...(process.getuid?.() === 0 ? [] : ["root"]), ...missing].join(", ") || undefined;
 }
 
-/** Hosts with a real engine each, as the `testbed` script makes them. */
+/** Hosts with a real engine each, as the `testbed` script makes them. They go when this process does. */
 export class Testbed {
   readonly name: string;
   readonly folder: string;
   readonly hub = new Host(this, "hub");
   readonly hosts: Host[];
+  #cancelWatchdog = () => {};
 
   constructor(label: string, size: number) {
     // Without a dash, no name can be taken for a host of another testbed.
@@ -36,11 +38,13 @@ export class Testbed {
   }
 
   async up(): Promise<void> {
+    this.#cancelWatchdog = ifAbandoned(this.commandLine("down"));
     await this.script("up", String(this.hosts.length));
   }
 
   async down(): Promise<void> {
     await this.script("down");
+    this.#cancelWatchdog();
   }
 
   /** The command line that runs the script on this testbed. */

@@ -1,0 +1,79 @@
+import type { Event } from "../../../schemas/event.ts";
+import type { Node } from "../../../schemas/node.ts";
+import type { ExplainRow, Service } from "../../../schemas/service.ts";
+import type { Task } from "../../../schemas/task.ts";
+import { eventually } from "../../support/muster.ts";
+import { Agent } from "./agent.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import type { Host } from "./host.ts";
+
+let clusters = 0;
+
+/** A cluster on a testbed, seen and driven as its operator would: through the CLI. */
+export class Cluster {
+  readonly agents: Agent[] = [];
+
+  private constructor(
+    readonly controlPlane: ControlPlane,
+    readonly name: string,
+    private readonly joinToken: string,
+  ) {}
+
+  /** @param settings Flags of `muster cluster create`. */
+  static async create(controlPlane: ControlPlane, ...settings: string[]): Promise<Cluster> {
+    const name = `cluster-${++clusters}`;
+    await controlPlane.muster(["cluster", "create", name, ...settings]);
+    return new Cluster(controlPlane, name, await controlPlane.muster(["token", "create", "--role=join"], name));
+  }
+
+  muster = (...args: string[]) => this.controlPlane.muster(args, this.name);
+
+  /** Waits until it has converged, unless told `--detach`. */
+  deploy = (name: string, ...args: string[]) =>
+    this.muster("service", "create", "--timeout=60s", "--name", name, ...args);
+
+  nodes = () => this.read<Node[]>("node", "ls");
+  services = () => this.read<Service[]>("service", "ls");
+  explain = (service: string) => this.read<ExplainRow[]>("service", "explain", service);
+  events = (type: string) => this.read<Event[]>("events", "--type", type);
+  tasks = (service?: string) =>
+    service ? this.read<Task[]>("service", "ps", service) : this.read<Task[]>("node", "ps");
+
+  /** Each node's status, by its name. */
+  statuses = async () => Object.fromEntries((await this.nodes()).map(({ name, status }) => [name, status]));
+
+  async read<T>(...args: string[]): Promise<T> {
+    return JSON.parse(await this.muster(...args, "--json"));
+  }
+
+  startAgent(host: Host, ...flags: string[]): Agent {
+    const joining = ["--url", this.controlPlane.url, "--insecure", "--token", this.joinToken, "--name", host.name];
+    const agent = new Agent(host, `${host.folder}/agent-${this.name}`, [...joining, ...flags]);
+    this.agents.push(agent);
+    agent.start();
+    return agent;
+  }
+
+  /** Resolves when they are all ready. */
+  async join(...hosts: Host[]): Promise<Agent[]> {
+    const agents = hosts.map((host) => this.startAgent(host));
+    await eventually(async () => {
+      const statuses = await this.statuses();
+      const late = agents.find(({ host }) => statuses[host.name] !== "ready");
+      if (late) throw new Error(`${late.host.name} isn't ready. Its agent said:\n${late.output}`);
+    });
+    return agents;
+  }
+
+  /** Leaves the hosts plugged in, with their engines up and empty. */
+  async dispose(): Promise<void> {
+    await Promise.all(this.agents.map((agent) => agent.kill()));
+    await Promise.all(
+      this.controlPlane.testbed.hosts.map(async (host) => {
+        await Promise.all([host.heal(), host.startEngine()]);
+        // The engine may still be finishing what a killed agent asked of it.
+        await eventually(() => host.removeContainers());
+      }),
+    );
+  }
+}

@@ -1,0 +1,39 @@
+import { Sandbox, type Server } from "../../support/muster.ts";
+import { HUB_ADDRESS, type Testbed } from "./testbed.ts";
+
+const LISTEN = `${HUB_ADDRESS}:8787`;
+
+/** `muster server` on a testbed's hub, and the CLI beside it as its admin. */
+export class ControlPlane {
+  readonly url = `http://${LISTEN}`;
+  readonly #prefix: string[];
+  #sandbox: Sandbox | undefined;
+  #server: Server | undefined;
+
+  constructor(readonly testbed: Testbed) {
+    this.#prefix = testbed.hub.prefix;
+  }
+
+  /** Again after `kill`, it finds its data as it was. */
+  async start(): Promise<void> {
+    this.#sandbox ??= new Sandbox();
+    this.#server = await this.#sandbox.startServer({ listen: LISTEN, prefix: this.#prefix });
+  }
+
+  async kill(): Promise<void> {
+    await this.#server?.run.stop("SIGKILL");
+  }
+
+  async dispose(): Promise<void> {
+    await this.#sandbox?.dispose();
+  }
+
+  /** What the command printed. Throws if it failed. */
+  async muster(args: string[], cluster = "default"): Promise<string> {
+    if (!this.#sandbox) throw new Error("the control plane hasn't been started");
+    const env = { ...this.#server?.env, MUSTER_URL: this.url, MUSTER_CLUSTER: cluster };
+    const { code, stdout, stderr } = await this.#sandbox.run(args, { prefix: this.#prefix, env });
+    if (code !== 0) throw new Error(`muster ${args.join(" ")} exited with ${code}:\n${stdout}${stderr}`);
+    return stdout.trim();
+  }
+}
