@@ -8,6 +8,7 @@ const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
+    silent: "passed-only",
     projects: [
       {
         test: { name: "unit", env, testTimeout: 30_000, include: ["{schemas,client,agent,cli}/**/*.test.ts"] },

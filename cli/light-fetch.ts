@@ -13,7 +13,13 @@ export const lightFetch: Fetch = (url, { method, headers, body, signal }) =>
   new Promise((resolve, reject) => {
     const { request, agent } = url.protocol === "https:" ? secure : plain;
     request(url, { method, headers, signal, agent })
-      .on("response", (response) => resolve({ status: response.statusCode ?? 0, text: () => text(response) }))
+      .on("response", (response) =>
+        resolve({
+          status: response.statusCode ?? 0,
+          text: () => text(response),
+          headers: { get: (name) => response.headers[name]?.toString() ?? null },
+        }),
+      )
       .on("error", reject)
       .end(body ?? undefined);
   });

@@ -206,7 +206,7 @@ export class MusterClient {
 
   async #page<T>(route: string, query: RequestOptions["query"]): Promise<Page<T>> {
     let next: string | undefined;
-    const onHeaders = (headers: Headers) => {
+    const onHeaders = (headers: Pick<Headers, "get">) => {
       const link = /<(\?[^>]*)>; rel="next"/.exec(headers.get("link") ?? "")?.[1];
       next = new URLSearchParams(link).get("after") ?? undefined;
     };

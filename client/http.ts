@@ -11,7 +11,7 @@ export type Fetch = (
     redirect: "manual";
     signal: AbortSignal;
   },
-) => Promise<Pick<Response, "status" | "text">>;
+) => Promise<Pick<Response, "status" | "text"> & { headers: Pick<Headers, "get"> }>;
 
 export interface HttpOptions {
   url: string;
@@ -27,7 +27,7 @@ export interface RequestOptions {
   signal?: AbortSignal | undefined;
   /** How long the server may hold the request on purpose. */
   holdMs?: number;
-  onHeaders?: (headers: Headers) => void;
+  onHeaders?: (headers: Pick<Headers, "get">) => void;
 }
 
 const TIMEOUT_MS = 30_000;

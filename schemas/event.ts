@@ -31,6 +31,9 @@ export const EVENT_TYPES = [
   "token.removed",
   "volume.placed",
   "volume.released",
+  "webhook.created",
+  "webhook.removed",
+  "webhook.failed",
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 

@@ -19,6 +19,7 @@ export const Service = z
     running: z.int(),
     desired: z.int().describe("The replica count, or for a global service the number of eligible nodes"),
     upToDate: z.int().describe("How many of the running tasks have the current revision"),
+    completed: z.int(),
     lost: z.int(),
     state: ServiceState,
     reason: z.string().describe("What keeps it from converging; empty when it has"),

@@ -102,7 +102,7 @@ describe("when the control plane fails", () => {
     controlPlane.loseData();
     world.acknowledged.specs.clear();
     await world.advance("1m");
-    expect(world.call("listNodes")).toEqual([]);
+    expect(world.nodes()).toEqual([]);
     await world.advance("1m");
     expect(world.fingerprint()).toEqual(before);
     expect(world.host("a").log.at(-1)).toContain("the token is for an earlier cluster named default");

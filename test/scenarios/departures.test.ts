@@ -58,7 +58,7 @@ describe("nothing is left behind", () => {
     host.cut();
     await world.advance("11s");
     world.removeNode("c");
-    expect(world.call("listNodes").map(({ name }) => name)).toEqual(["a", "b"]);
+    expect(world.nodes().map(({ name }) => name)).toEqual(["a", "b"]);
     expect(states(world)).toEqual(["a running", "b running"]);
 
     host.heal();

@@ -33,7 +33,7 @@ describe("a node's identity", () => {
     host.heal();
     host.startAgent();
     await world.advance("1s");
-    expect(world.call("listNodes")).toMatchObject([{ name: "a", status: "ready" }]);
+    expect(world.nodes()).toMatchObject([{ name: "a", status: "ready" }]);
     expect(world.events("node.joined")).toHaveLength(1);
   });
 
@@ -112,7 +112,7 @@ describe("a node's identity", () => {
     const before = world.fingerprint();
     world.host("a").cut();
     await world.advance("2m");
-    expect(world.call("listNodes")).toEqual([]);
+    expect(world.nodes()).toEqual([]);
     world.host("a").heal();
     await world.advance("6s");
     expect([states(world), world.fingerprint()]).toEqual([["a running"], before]);

@@ -1,4 +1,3 @@
-import { checkRead } from "./checks/safety.ts";
 import { BROKEN_IMAGES, drawHost, drawImage, drawSpec, PORTS, SERVICE_NAMES, VOLUMES, ZONES } from "./workload.ts";
 import type { Host } from "./world/host.ts";
 import type { World } from "./world/world.ts";
@@ -84,7 +83,6 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     say(`release volume ${volume}`);
     world.releaseVolume(volume);
   },
-  read: ({ world }) => checkRead(world),
 };
 
 export const FAULTS: Record<string, Action> = {

@@ -20,6 +20,18 @@ describe("found by simulation", () => {
     expect([host.ending, host.engine.containers.size]).toEqual(["left", 0]);
   });
 
+  it("a container that a lease kept from being adopted is looked at again when the lease ends", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "db", mode: "global", fenceAfter: "3s" });
+    world.call("updateNode", { node: "a", availability: "pause" });
+    const host = world.host("a");
+    host.powerOff();
+    host.cut({ outward: false });
+    host.powerOn();
+    await world.advance("6s");
+    expect(world.events("task.adopted")).toHaveLength(1);
+  });
+
   it("a drained node's global task outlasts the replica of a service that was just removed", async () => {
     const world = await aWorld(["a"]);
     await deploy(world, { name: "web", image: "stubborn:1" });

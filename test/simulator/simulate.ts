@@ -1,7 +1,7 @@
-import { Refusal } from "../../worker/cluster/result.ts";
+import { Refusal } from "../../worker/refusal.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
-import { enforceSafety } from "./checks/safety.ts";
-import { checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
+import { checkRead, enforceSafety } from "./checks/safety.ts";
+import { checkAlerts, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
 import { ensure, Violation } from "./checks/violation.ts";
 import { BROKEN_IMAGES, drawHost, drawSpec, SERVICE_NAMES } from "./workload.ts";
 import { CALM } from "./world/context.ts";
@@ -43,6 +43,15 @@ export async function simulate(seed: number): Promise<Outcome> {
   return { ...outcome, steps: world.time.steps };
 }
 
+function ignoringRefusal(say: (what: string) => void, work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    say(`refused: ${error.message}`);
+  }
+}
+
 /** Returns the hosts that will never come back. */
 async function storm(world: World): Promise<Set<Host>> {
   const { random, time } = world;
@@ -58,6 +67,10 @@ async function storm(world: World): Promise<Set<Host>> {
     world.apply(spec);
   }
   await time.run(random.pick([0, 3_000]));
+
+  // A read reconciles, and so could hide a fault of the alarm: only some runs have a reader.
+  const isWatched = random.chance(0.5);
+  if (random.chance(0.25)) world.call("createWebhook", { name: "chat", origin: "https://chat", sealedTarget: "" });
 
   // Each run draws its own few kinds of trouble, which finds more than always having all of them.
   const rates = Object.keys(CALM).map((fault) => [fault, random.chance(0.4) ? random.pick([0.02, 0.1, 0.25]) : 0]);
@@ -87,13 +100,9 @@ async function storm(world: World): Promise<Set<Host>> {
         dead.powerOff();
       },
     };
-    try {
-      random.pick(actions)(stage);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      say(`refused: ${error.message}`);
-    }
+    ignoringRefusal(say, () => random.pick(actions)(stage));
     await time.run(random.between(0, random.pick([50, 2_000, 15_000])));
+    if (isWatched) ignoringRefusal(say, () => checkRead(world));
   }
 
   world.rates = CALM;
@@ -131,6 +140,7 @@ async function settle(world: World, destroyed: Set<Host>): Promise<number> {
     if (alarmIsLate && !overdue) continue;
     try {
       checkSettled(world);
+      checkAlerts(world);
       ensure(time.now - stillSince >= STILL_FOR_MS, "it comes to rest", () => "storage or an engine keeps changing");
       // Reading reconciles, so this shows whether the alarm had left anything undone.
       ensure(activity() === lastActivity, "the alarm suffices", () => "a read changed the settled cluster");

@@ -1,23 +1,34 @@
 import { VERSION } from "../../schemas/version.ts";
+import { keyringOf } from "../keys/keyring.ts";
 import { Refusal } from "../objects/index.ts";
 import { errorResponse } from "./errors.ts";
-import { keyringOf } from "./keyring.ts";
 import { router } from "./route.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { clusterRoutes } from "./routes/clusters.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
 import { serviceRoutes } from "./routes/services.ts";
+import { statusRoutes } from "./routes/status.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { volumeRoutes } from "./routes/volumes.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 
 export const app = router();
 
 app.get("/healthz", async (c) => {
-  await keyringOf(c.env.MUSTER_ADMIN_TOKEN, c.env.MUSTER_KEY);
+  await keyringOf(c.env);
   return c.json({ status: "ok", version: VERSION });
 });
 
-for (const routes of [agentRoutes, clusterRoutes, tokenRoutes, nodeRoutes, serviceRoutes, volumeRoutes]) {
+for (const routes of [
+  agentRoutes,
+  clusterRoutes,
+  tokenRoutes,
+  nodeRoutes,
+  serviceRoutes,
+  volumeRoutes,
+  statusRoutes,
+  webhookRoutes,
+]) {
   app.route("/", routes);
 }
 

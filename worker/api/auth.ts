@@ -1,9 +1,9 @@
 import { createMiddleware } from "hono/factory";
 import { DEFAULT_CLUSTER } from "../../schemas/cluster.ts";
 import type { Role } from "../../schemas/token.ts";
+import { keyringOf } from "../keys/keyring.ts";
 import { Refusal } from "../objects/index.ts";
 import type { Env } from "./env.ts";
-import { keyringOf } from "./keyring.ts";
 import { verifyToken } from "./tokens.ts";
 
 /** For each kind of access, who has it. `root` is MUSTER_ADMIN_TOKEN. */
@@ -26,7 +26,7 @@ export const describeAccess = (access: Access) =>
 
 export const requireAccess = (access: Access) =>
   createMiddleware<Env>(async (c, next) => {
-    const keyring = await keyringOf(c.env.MUSTER_ADMIN_TOKEN, c.env.MUSTER_KEY);
+    const keyring = await keyringOf(c.env);
     const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
     if (token === undefined) throw new Refusal("unauthorized", "a token is required, as Authorization: Bearer TOKEN");
     const { grant, oldKey } = await verifyToken(keyring, token);

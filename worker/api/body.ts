@@ -17,11 +17,19 @@ export const requireJson = createMiddleware(async (c, next) => {
   }
   const text = await c.req.text();
   try {
-    JSON.parse(text);
+    JSON.parse(text, refuseProto);
   } catch (error) {
-    throw new Refusal("invalid_request", `the body is not valid JSON: ${(error as Error).message}`);
+    if (error instanceof Refusal) throw error;
+    throw new Refusal("invalid_request", `the body is not valid JSON: ${whyNotJson(error)}`);
   }
-  // zod drops this key from a dictionary without a word.
-  if (/(?<!\\)"__proto__"\s*:/.test(text)) throw new Refusal("invalid_request", "__proto__: can't be used as a key");
   await next();
 });
+
+/** The parser may quote the body, which can hold a secret. */
+const whyNotJson = (error: unknown) => (error as Error).message.replace(/, .*is not valid JSON$/s, "");
+
+/** zod would drop this key from a dictionary without a word. */
+function refuseProto(key: string, value: unknown): unknown {
+  if (key === "__proto__") throw new Refusal("invalid_request", "__proto__: can't be used as a key");
+  return value;
+}

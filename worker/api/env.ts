@@ -1,13 +1,8 @@
+import type { Keyring, Secrets } from "../keys/keyring.ts";
 import type { Caller, ObjectBindings } from "../objects/index.ts";
-import type { Keyring } from "./keyring.ts";
-
-export interface Bindings extends ObjectBindings {
-  MUSTER_ADMIN_TOKEN?: string;
-  MUSTER_KEY?: string;
-}
 
 export interface Env {
-  Bindings: Bindings;
+  Bindings: ObjectBindings & Secrets;
   Variables: {
     keyring: Keyring;
     caller: Caller;

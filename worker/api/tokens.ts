@@ -4,8 +4,8 @@ import { jwtVerify } from "jose/jwt/verify";
 import * as z from "zod";
 import { Id, Name } from "../../schemas/text.ts";
 import { Role } from "../../schemas/token.ts";
+import { digest, type Keyring } from "../keys/keyring.ts";
 import { type Grant, Refusal } from "../objects/index.ts";
-import { digest, type Keyring } from "./keyring.ts";
 
 const MAX_TOKEN_LENGTH = 1_024;
 

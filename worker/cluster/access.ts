@@ -2,7 +2,7 @@ import type { Role } from "../../schemas/token.ts";
 import { describeStatus } from "../core/liveness.ts";
 import type { NodeRecord } from "../core/records.ts";
 import type { State } from "../core/state.ts";
-import { Refusal } from "./result.ts";
+import { Refusal } from "../refusal.ts";
 import type { Store } from "./store.ts";
 
 /** What a signed token says. `subject` is the token's id, or for the role `node` the node's. */

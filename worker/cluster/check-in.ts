@@ -5,7 +5,7 @@ import { nextReview, setStatus } from "../core/liveness.ts";
 import type { NodeRecord } from "../core/records.ts";
 import { recordReport } from "../core/reports.ts";
 import type { State } from "../core/state.ts";
-import { Refusal } from "./result.ts";
+import { Refusal } from "../refusal.ts";
 
 /** A lease is counted from a sync's sending, so it must outlast two held syncs with time to spare. */
 const HOLDS_PER_LEASE = 6;

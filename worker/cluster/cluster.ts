@@ -12,13 +12,14 @@ import { setStatus } from "../core/liveness.ts";
 import { reconcile } from "../core/reconcile.ts";
 import { State } from "../core/state.ts";
 import { clusterView } from "../core/views/cluster.ts";
+import { Refusal, type Result } from "../refusal.ts";
 import { admit, admitNode, type Caller, type Grant } from "./access.ts";
+import { Alerter, recordDelivery } from "./alerter.ts";
 import { checkIn, respond, stale } from "./check-in.ts";
 import { HeldRequests } from "./held.ts";
+import { withUpdate } from "./operations/cluster.ts";
 import { type Input, type Operation, type Output, operations } from "./operations/index.ts";
-import { withUpdate } from "./operations/settings.ts";
-import type { Platform } from "./platform.ts";
-import { Refusal, type Result } from "./result.ts";
+import type { Delivery, Platform } from "./platform.ts";
 import { Store } from "./store.ts";
 import { Wakefulness } from "./wakefulness.ts";
 
@@ -34,9 +35,11 @@ export class Cluster {
   readonly #syncs: HeldRequests;
   readonly #watchers: HeldRequests;
   readonly #wakefulness: Wakefulness;
+  readonly #alerter = new Alerter();
   #state: State | undefined;
   /** Undefined while we don't know what the platform has. */
   #alarmAt: number | undefined;
+  #alarmLatenessMs = 0;
   #cursor: string;
 
   constructor(platform: Platform) {
@@ -57,7 +60,10 @@ export class Cluster {
     return this.#attempt((now) => {
       const state = this.#open(caller, now);
       const { timings } = state;
-      const output = operations[operation]({ state, now, store: this.#store }, input);
+      const output = operations[operation](
+        { state, now, store: this.#store, alarmLatenessMs: this.#alarmLatenessMs },
+        input,
+      );
       this.#commit(state, now);
       if (state.timings.heartbeatMs < timings.heartbeatMs / 2) this.#releaseSyncs();
       return output;
@@ -137,14 +143,18 @@ export class Cluster {
   }
 
   alarm(): void {
+    const latenessMs = this.#platform.now() - (this.#alarmAt ?? Infinity);
+    if (latenessMs >= 0) this.#alarmLatenessMs = latenessMs;
     this.#alarmAt = undefined;
     this.#catchUp();
   }
 
-  #catchUp(): void {
+  #catchUp(input?: (state: State, now: number) => void): void {
     this.#attempt((now) => {
       const state = this.#load(now);
-      if (state) this.#commit(state, now);
+      if (!state) return;
+      input?.(state, now);
+      this.#commit(state, now);
     });
   }
 
@@ -177,15 +187,24 @@ export class Cluster {
 
   #commit(state: State, now: number): void {
     reconcile(state, now);
+    const deliveries = this.#alerter.advance(state, now);
     const journal = state.takeJournal();
     if (!journal.isEmpty) this.#store.commit(journal, now);
     // Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm.
-    const next = state.agenda.nextDeadline;
+    const next = Math.min(state.agenda.nextDeadline, this.#alerter.nextDeadline(state));
     if (this.#alarmAt === undefined || next < this.#alarmAt || next === Infinity) this.#setAlarm(next);
     this.#wakefulness.update(state, () => this.#catchUp());
     if (journal.isEmpty) return;
     for (const nodeId of journal.touchedNodes) this.#syncs.nudge(nodeId);
     this.#announce();
+    for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
+    for (const delivery of deliveries) this.#deliver(delivery);
+  }
+
+  #deliver(delivery: Delivery): void {
+    this.#platform.deliver(delivery, (error) =>
+      this.#catchUp((state, now) => recordDelivery(state, delivery, error, now)),
+    );
   }
 
   #setAlarm(time: number): void {

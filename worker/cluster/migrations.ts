@@ -1,5 +1,5 @@
+import { Refusal } from "../refusal.ts";
 import type { Sql } from "./platform.ts";
-import { Refusal } from "./result.ts";
 
 // A text primary key costs a second written row, unless the table is WITHOUT ROWID.
 const recordTable = (name: string) => `CREATE TABLE ${name} (key TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID`;
@@ -10,6 +10,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     "CREATE TABLE schema_version (version INTEGER NOT NULL)",
     "INSERT INTO schema_version VALUES (0)",
     ...["clusters", "nodes", "reports", "templates", "services", "slots", "volumes", "tokens"].map(recordTable),
+    ...["webhooks", "alerts", "tallies"].map(recordTable),
     "CREATE TABLE tombstones (id INTEGER PRIMARY KEY, node_id TEXT NOT NULL UNIQUE, message TEXT NOT NULL)",
     `CREATE TABLE events (
       id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, message TEXT NOT NULL,

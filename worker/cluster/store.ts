@@ -1,7 +1,7 @@
 import type { Event, EventQuery } from "../../schemas/event.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import type { Journal } from "../core/journal.ts";
-import type { Records, TableName } from "../core/records.ts";
+import { type Records, TABLES, type TableName } from "../core/records.ts";
 import { State } from "../core/state.ts";
 import { timestamp } from "../core/views/order.ts";
 import { migrate, storedVersion } from "./migrations.ts";
@@ -9,17 +9,6 @@ import type { Sql } from "./platform.ts";
 
 /** A bound value may be 2 MB; a character takes up to three bytes. */
 const BATCH_CHARACTERS = 250_000;
-
-const TABLES: readonly TableName[] = [
-  "clusters",
-  "nodes",
-  "reports",
-  "templates",
-  "services",
-  "slots",
-  "volumes",
-  "tokens",
-];
 
 /** JSON arrays of the items, for `json_each`: a statement may have only a hundred parameters. */
 function* batches(items: Iterable<unknown>): Iterable<string> {
@@ -50,18 +39,7 @@ export class Store {
   load(now: number): State | undefined {
     if (storedVersion(this.#sql) === 0) return undefined;
     migrate(this.#sql);
-    const [cluster] = this.#read("clusters");
-    if (!cluster) return undefined;
-    const snapshot = {
-      nodes: this.#read("nodes"),
-      reports: this.#read("reports"),
-      templates: this.#read("templates"),
-      services: this.#read("services"),
-      slots: this.#read("slots"),
-      volumes: this.#read("volumes"),
-      tokens: this.#read("tokens"),
-    };
-    return State.restore(cluster, snapshot, now);
+    return State.restore((table) => this.#read(table), now);
   }
 
   commit(journal: Journal, now: number): void {
@@ -97,9 +75,9 @@ export class Store {
     return rows.map((row) => ({ ...row, time: timestamp(row.time) })).sort((a, b) => a.id - b.id);
   }
 
-  #read<T extends TableName>(table: T): Records[T][] {
-    const rows = this.#sql.exec<{ record: string }>(`SELECT record FROM ${table}`);
-    return rows.map(({ record }) => JSON.parse(record) as Records[T]);
+  #read<T extends TableName>(table: T): [string, Records[T]][] {
+    const rows = this.#sql.exec<{ key: string; record: string }>(`SELECT key, record FROM ${table}`);
+    return rows.map(({ key, record }) => [key, JSON.parse(record)]);
   }
 
   #write(table: TableName, rows: [string, unknown][]): void {

@@ -11,6 +11,7 @@ import type { State } from "./state.ts";
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
 export function adoptFrom(state: State, nodeId: string, now: number): void {
   const node = state.nodes.get(nodeId);
+  state.agenda.strays.delete(nodeId);
   if (!node) return;
   for (const reported of Object.values(state.reports.get(nodeId)?.tasks ?? {})) adopt(state, node, reported, now);
 }
@@ -22,6 +23,7 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   const known = slot && allTasks(slot).find((task) => task.nodeId === node.id && task.specHash === specHash);
   const lost = known && isRetired(known) && known.adoptable ? known : undefined;
   if ((known && !lost) || reported.state === "stopping" || lost?.standby) return;
+  state.agenda.strays.add(node.id);
 
   const service = ownerOf(state, place);
   const template = state.templates.get(specHash);

@@ -21,6 +21,9 @@ export class Agenda {
   /** By service, the slots that want a task, or a different one. */
   readonly waiting = new Groups<string>();
 
+  /** Nodes that run something which can't be adopted as things stand. Their agents soon remove it. */
+  readonly strays = new Set<string>();
+
   readonly nodeDeadlines = new Deadlines();
   readonly slotDeadlines = new Deadlines();
 
@@ -33,7 +36,12 @@ export class Agenda {
     for (const id of this.slotDeadlines.takeDue(now)) this.slots.add(id);
   }
 
+  markStrays(): void {
+    for (const id of this.strays) this.reports.add(id);
+  }
+
   markWaiting(): void {
+    this.markStrays();
     for (const service of this.waiting.keys()) this.services.add(service);
   }
 }

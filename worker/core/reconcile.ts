@@ -35,8 +35,10 @@ function step(state: State, now: number): boolean {
     reviewNodes(state, take(agenda.nodes), now);
   } else if (agenda.slots.size > 0) {
     for (const id of take(agenda.slots)) reviewSlot(state, id, now);
+    agenda.markStrays();
   } else if (agenda.specs.size > 0) {
     for (const name of take(agenda.specs)) expandSpec(state, name, now);
+    agenda.markStrays();
   } else if (agenda.reports.size > 0) {
     for (const id of take(agenda.reports)) adoptFrom(state, id, now);
   } else if (agenda.openings.size > 0) {
@@ -59,11 +61,8 @@ function expandSpec(state: State, name: string, now: number): void {
 }
 
 function fillOpenings(state: State, nodeIds: string[], now: number): void {
-  for (const id of nodeIds) {
-    adoptFrom(state, id, now);
-    // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
-    state.markSlotsOn(id);
-  }
+  // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
+  for (const id of nodeIds) state.markSlotsOn(id);
   for (const service of state.services.values()) {
     if (service.spec.mode === "global") coverNodes(state, service, nodeIds, now);
   }

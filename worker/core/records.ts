@@ -126,6 +126,27 @@ export type TokenRecord = Readonly<{
   expiresAt?: number;
 }>;
 
+export type WebhookRecord = Readonly<{
+  name: string;
+  origin: string;
+  /** Its URL and signing secret, encrypted. */
+  sealedTarget: string;
+  createdAt: number;
+  outbox: readonly Readonly<{ id: string; body: string; attempts: number; dueAt: number }>[];
+  lastDeliveredAt?: number;
+  lastError?: string;
+}>;
+
+/** What webhooks were last told. */
+export type AlertsRecord = Readonly<{
+  nodesDown: readonly string[];
+  brake: boolean;
+  short: readonly Readonly<{ name: string; since: number; announced: boolean }>[];
+}>;
+
+/** A service's counters, kept apart from it because counting changes no decision. */
+export type TallyRecord = Readonly<{ restarts: number }>;
+
 export interface Records {
   clusters: ClusterRecord;
   nodes: NodeRecord;
@@ -135,8 +156,24 @@ export interface Records {
   slots: SlotRecord;
   volumes: VolumeRecord;
   tokens: TokenRecord;
+  webhooks: WebhookRecord;
+  alerts: AlertsRecord;
+  tallies: TallyRecord;
 }
 export type TableName = keyof Records;
+
+/** Tables that no index and no decision of `reconcile` depends on. */
+export const PLAIN_TABLES = ["tokens", "webhooks", "alerts", "tallies"] as const;
+export const TABLES = [
+  "clusters",
+  "nodes",
+  "reports",
+  "templates",
+  "services",
+  "slots",
+  "volumes",
+  ...PLAIN_TABLES,
+] as const;
 
 /** Proof that a node was removed: the only thing that makes its agent stop everything. */
 export type Tombstone = Readonly<{ nodeId: string; message: string }>;

@@ -27,6 +27,10 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
 function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {
   const before = reportOf(state, slot, task);
   const why = now.reason ? `: ${now.reason}` : "";
+  const restarts = now.restarts - (before?.restarts ?? now.restarts);
+  if (restarts > 0) {
+    state.putPlain("tallies", slot.service, { restarts: (state.tallies.get(slot.service)?.restarts ?? 0) + restarts });
+  }
   // Only the 1st, 2nd, 4th, 8th… restart, so that a crash loop can't flush the log.
   if (Math.clz32(now.restarts) < Math.clz32(before?.restarts ?? 0)) {
     logTask(state, slot, task, "task.restarted", `was restarted (${now.restarts} so far)${why}`);

@@ -7,20 +7,23 @@ import {
   assignedTasks,
   type ClusterRecord,
   type NodeRecord,
+  PLAIN_TABLES,
   type Records,
   type ReportRecord,
   type ServiceRecord,
   type SlotRecord,
   slotId,
+  TABLES,
   type TableName,
   type TemplateRecord,
-  type TokenRecord,
   type VolumeRecord,
 } from "./records.ts";
 import { type Timings, timingsOf } from "./timings.ts";
 import { type Usage, usageOf } from "./usage.ts";
 
-export type Snapshot = { [T in Exclude<TableName, "clusters">]: Records[T][] };
+/** Reads a whole table. */
+export type TableReader = <T extends TableName>(table: T) => Iterable<[string, Records[T]]>;
+type Table<T extends TableName> = ReadonlyMap<string, Records[T]>;
 type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 
 /** What heartbeats tell. It is never stored, so that a quiet cluster writes nothing. */
@@ -44,23 +47,17 @@ export class State {
   readonly presence = new Map<string, Presence>();
   journal = new Journal();
 
-  readonly #tables: Tables = {
-    clusters: new Map(),
-    nodes: new Map(),
-    reports: new Map(),
-    templates: new Map(),
-    services: new Map(),
-    slots: new Map(),
-    volumes: new Map(),
-    tokens: new Map(),
-  };
-  readonly nodes: ReadonlyMap<string, NodeRecord> = this.#tables.nodes;
-  readonly reports: ReadonlyMap<string, ReportRecord> = this.#tables.reports;
-  readonly templates: ReadonlyMap<string, TemplateRecord> = this.#tables.templates;
-  readonly services: ReadonlyMap<string, ServiceRecord> = this.#tables.services;
-  readonly slots: ReadonlyMap<string, SlotRecord> = this.#tables.slots;
-  readonly volumes: ReadonlyMap<string, VolumeRecord> = this.#tables.volumes;
-  readonly tokens: ReadonlyMap<string, TokenRecord> = this.#tables.tokens;
+  readonly #tables = Object.fromEntries(TABLES.map((name) => [name, new Map()])) as Tables;
+  readonly nodes: Table<"nodes"> = this.#tables.nodes;
+  readonly reports: Table<"reports"> = this.#tables.reports;
+  readonly templates: Table<"templates"> = this.#tables.templates;
+  readonly services: Table<"services"> = this.#tables.services;
+  readonly slots: Table<"slots"> = this.#tables.slots;
+  readonly volumes: Table<"volumes"> = this.#tables.volumes;
+  readonly tokens: Table<"tokens"> = this.#tables.tokens;
+  readonly webhooks: Table<"webhooks"> = this.#tables.webhooks;
+  readonly alerts: Table<"alerts"> = this.#tables.alerts;
+  readonly tallies: Table<"tallies"> = this.#tables.tallies;
 
   readonly #nodeIdsByName = new Map<string, string>();
   readonly #liveNodes = new Set<string>();
@@ -81,18 +78,23 @@ export class State {
     this.putCluster(cluster);
   }
 
-  static restore(cluster: ClusterRecord, snapshot: Snapshot, now: number): State {
-    const state = new State(cluster, now);
-    for (const node of snapshot.nodes) state.putNode(node);
-    for (const report of snapshot.reports) state.putReport(report.nodeId, report);
-    for (const template of snapshot.templates) state.putTemplate(template);
-    for (const service of snapshot.services) state.putService(service.spec.name, service);
-    for (const slot of snapshot.slots) state.putSlot(slot);
-    for (const volume of snapshot.volumes) state.putVolume(volume.name, volume);
-    for (const token of snapshot.tokens) state.putToken(token.id, token);
+  /** Undefined if the tables hold no cluster. */
+  static restore(read: TableReader, now: number): State | undefined {
+    const [row] = read("clusters");
+    if (!row) return undefined;
+    const state = new State(row[1], now);
+    for (const [, node] of read("nodes")) state.putNode(node);
+    for (const [id, report] of read("reports")) state.putReport(id, report);
+    for (const [, template] of read("templates")) state.putTemplate(template);
+    for (const [name, service] of read("services")) state.putService(name, service);
+    for (const [, slot] of read("slots")) state.putSlot(slot);
+    for (const [name, volume] of read("volumes")) state.putVolume(name, volume);
+    for (const table of PLAIN_TABLES) for (const [key, record] of read(table)) state.putPlain(table, key, record);
     state.takeJournal();
     return state;
   }
+
+  readonly read: TableReader = (table) => this.#tables[table];
 
   get cluster(): ClusterRecord {
     return this.#cluster;
@@ -199,6 +201,7 @@ export class State {
   putService(name: string, service: ServiceRecord | undefined): void {
     const old = this.#write("services", name, service);
     this.#swapTemplateUsers(old ? [old] : [], service ? [service] : []);
+    if (!service) this.putPlain("tallies", name, undefined);
     this.agenda.specs.add(name);
     for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
   }
@@ -217,8 +220,8 @@ export class State {
     this.agenda.markWaiting();
   }
 
-  putToken(id: string, token: TokenRecord | undefined): void {
-    this.#write("tokens", id, token);
+  putPlain<T extends (typeof PLAIN_TABLES)[number]>(table: T, key: string, record: Records[T] | undefined): void {
+    this.#write(table, key, record);
   }
 
   markSlotsOn(nodeId: string): void {
@@ -227,6 +230,7 @@ export class State {
 
   #markNode(id: string): void {
     this.agenda.nodes.add(id);
+    this.agenda.reports.add(id);
     this.agenda.openings.add(id);
     this.journal.touchedNodes.add(id);
     this.markSlotsOn(id);

@@ -4,12 +4,13 @@ import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
 import type { Caller, Grant } from "../cluster/access.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
-import type { Result } from "../cluster/result.ts";
+import type { Secrets } from "../keys/keyring.ts";
+import type { Result } from "../refusal.ts";
 import { platformOf } from "./platform.ts";
 
 /** A cluster's Durable Object. The platform holds each answer back until its writes are durable. */
-export class ClusterObject extends DurableObject {
-  readonly #cluster = new Cluster(platformOf(this.ctx));
+export class ClusterObject extends DurableObject<Secrets> {
+  readonly #cluster = new Cluster(platformOf(this.ctx, this.env));
 
   call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
     // For some minutes after a deploy, a new Worker may be calling an object that runs the old code.

@@ -1,6 +1,9 @@
 import type { Platform, SqlValue } from "../cluster/platform.ts";
+import type { Secrets } from "../keys/keyring.ts";
+import { log, stackOf } from "../log.ts";
+import { deliver } from "./deliver.ts";
 
-export function platformOf({ storage }: DurableObjectState): Platform {
+export function platformOf({ storage }: DurableObjectState, secrets: Secrets): Platform {
   return {
     sql: {
       exec: <Row extends Record<string, SqlValue>>(query: string, ...bindings: SqlValue[]) =>
@@ -15,7 +18,8 @@ export function platformOf({ storage }: DurableObjectState): Platform {
       const timer = setTimeout(callback, delayMs);
       return () => clearTimeout(timer);
     },
-    logError: (message, error) =>
-      console.error(JSON.stringify({ level: "error", message, error: error instanceof Error ? error.stack : error })),
+    deliver: (delivery, done) => void deliver(secrets, delivery).then(done),
+    logEvent: (cluster, { message, ...fields }) => log("info", message, { cluster, ...fields }),
+    logError: (message, error) => log("error", message, { error: stackOf(error) }),
   };
 }

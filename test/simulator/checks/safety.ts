@@ -5,7 +5,7 @@ import { allTasks } from "../../../worker/core/records.ts";
 import { State } from "../../../worker/core/state.ts";
 import { nodeView } from "../../../worker/core/views/nodes.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
-import { taskViews } from "../../../worker/core/views/tasks.ts";
+import { taskRows } from "../../../worker/core/views/tasks.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
@@ -15,7 +15,7 @@ import { ensure } from "./violation.ts";
 const FENCE_RECOVERY_MS = 1_500;
 
 function viewsAgree(state: State, now: number): void {
-  const running = taskViews(state, state.slots.values(), now).filter((task) => task.state === "running");
+  const running = [...state.slots.values()].flatMap(taskRows(state, now)).filter((task) => task.state === "running");
   for (const { id, node } of running) {
     const status = state.nodeNamed(node ?? "")?.status;
     ensure(
@@ -71,22 +71,19 @@ function writesAreKept(world: World, state: State): void {
 export const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
 function fullPassFindsNothing(state: State, now: number): void {
-  const all = <T>(table: ReadonlyMap<string, T>) => [...table.values()];
-  const snapshot = {
-    nodes: all(state.nodes),
-    reports: all(state.reports),
-    templates: all(state.templates),
-    services: all(state.services),
-    slots: all(state.slots),
-    volumes: all(state.volumes),
-    tokens: all(state.tokens),
-  };
-  const copy = State.restore(state.cluster, snapshot, state.listeningSince);
+  const copy = State.restore(state.read, state.listeningSince) as State;
   for (const [id, presence] of state.presence) copy.presence.set(id, presence);
   reconcile(copy, now);
   const { rows, isEmpty } = copy.journal;
   const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
   ensure(isEmpty, "a full pass finds nothing", () => `it changed ${changed()}`);
+}
+
+function leasesAreObeyed({ time }: World, host: Host): void {
+  for (const { state, service, slot, fenceAfterMs = Infinity } of host.engine.containers.values()) {
+    const holds = state !== "running" || time.now <= host.link.lastAnsweredSentAt + fenceAfterMs;
+    ensure(holds, "leases are obeyed", () => `${service}.${slot} runs on ${host.name} after its lease`);
+  }
 }
 
 /** Runs the checks after each of the world's steps, from now on. */
@@ -132,6 +129,7 @@ export function enforceSafety(world: World): void {
       if (host.agentSince === undefined || !host.engine.isUp) unguardedUntil.set(host, Infinity);
       else if (unguardedUntil.get(host) === Infinity) unguardedUntil.set(host, time.now + FENCE_RECOVERY_MS);
     }
+    for (const host of world.hosts) if (time.now >= (unguardedUntil.get(host) ?? 0)) leasesAreObeyed(world, host);
     for (const [host, container] of started) {
       fencedRunsOnce(host, container);
       volumeStaysPut(host, container);

@@ -70,7 +70,7 @@ function checkService(world: World, members: Member[], spec: ServiceSpec): void 
 
 /** Throws what is still wrong. */
 export function checkSettled(world: World): void {
-  const nodes = world.call("listNodes");
+  const nodes = world.nodes();
   const tasks = world.tasks().filter((task) => task.node !== null);
   const working = world.hosts.filter((host) => host.agentSince !== undefined);
   const members = working.map((host) => {
@@ -94,6 +94,18 @@ export function checkSettled(world: World): void {
   ensure(isDeepStrictEqual(listed, held), "engines match the API", difference);
 
   for (const spec of world.acknowledged.specs.values()) checkService(world, members, spec);
+}
+
+/** A receiver that has read every message believes exactly the down nodes to be down. */
+export function checkAlerts(world: World): void {
+  if (world.call("listWebhooks").length === 0) return;
+  const believedDown = new Set<string>();
+  for (const { type, names } of world.controlPlane.receiver.messages.flatMap(({ alerts }) => alerts)) {
+    for (const name of type === "node.down" ? names : []) believedDown.add(name);
+    for (const name of type === "node.back" ? names : []) believedDown.delete(name);
+  }
+  const untold = world.nodes().find(({ name, status }) => status === "down" && !believedDown.has(name));
+  ensure(!untold, "alerts arrive", () => `no alert says that ${untold?.name} is down`);
 }
 
 export function checkStorageMatchesMemory({ controlPlane, time }: World): void {

@@ -83,8 +83,8 @@ export const MUTANTS: Mutant[] = [
   {
     bug: "The alarm is set only for nodes' deadlines",
     file: "worker/cluster/cluster.ts",
-    find: "state.agenda.nextDeadline",
-    replace: "state.agenda.nodeDeadlines.earliest",
+    find: "state.agenda.nextDeadline,",
+    replace: "state.agenda.nodeDeadlines.earliest,",
   },
   {
     bug: "The agent never removes what it isn't assigned",

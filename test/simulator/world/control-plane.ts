@@ -4,10 +4,11 @@ import type { Grant } from "../../../worker/cluster/access.ts";
 import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import type { Platform } from "../../../worker/cluster/platform.ts";
-import type { Result } from "../../../worker/cluster/result.ts";
 import type { State } from "../../../worker/core/state.ts";
+import type { Result } from "../../../worker/refusal.ts";
 import type { Context } from "./context.ts";
 import { Database, InjectedFault } from "./database.ts";
+import { Receiver } from "./receiver.ts";
 
 const HIBERNATE_AFTER_MS = 10_000;
 
@@ -37,6 +38,7 @@ export class ControlPlane {
   /** Since when it has run without a break in its memory or its time. */
   listeningSince: number;
   isUp = true;
+  readonly receiver: Receiver;
   alarmAt: number | null = null;
   alarmsSet = 0;
   alarmsFire = true;
@@ -56,6 +58,7 @@ export class ControlPlane {
     readonly name: string,
   ) {
     this.listeningSince = context.time.now;
+    this.receiver = new Receiver(context);
     this.database.failCommit = () => context.random.chance(context.rates.failedCommit);
   }
 
@@ -185,6 +188,17 @@ export class ControlPlane {
         timers.add(cancel);
         return cancel;
       },
+      deliver: (delivery, done) =>
+        this.receiver.receive(
+          delivery,
+          (error) =>
+            timers === this.#timers &&
+            this.#whenThawed(() => {
+              this.wake();
+              if (timers === this.#timers) done(error);
+            }),
+        ),
+      logEvent: () => {},
       logError: (_, error) => {
         if (error instanceof InjectedFault) this.context.trace("! a commit fails");
         else this.errors.push(error);

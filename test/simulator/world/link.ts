@@ -6,6 +6,8 @@ import type { Answer, ControlPlane } from "./control-plane.ts";
 export class Link implements Transport {
   cutOutward = false;
   cutInward = false;
+  /** When the latest request that got a successful answer was sent: the most that a lease may count from. */
+  lastAnsweredSentAt = 0;
   #recording: Request[] | undefined;
 
   constructor(
@@ -21,11 +23,13 @@ export class Link implements Transport {
 
   post(request: Request): Promise<Answer> {
     const { time, random, rates } = this.context;
+    const sentAt = time.now;
     this.#recording?.push(request);
     return new Promise((resolve, reject) => {
       const cancelTimeout = time.after(request.timeoutMs, () => reject(new Error("it didn't answer in time")));
       const deliver = (answer: Answer | undefined) => {
         cancelTimeout();
+        if (answer?.status === 200) this.lastAnsweredSentAt = Math.max(this.lastAnsweredSentAt, sentAt);
         if (answer) resolve(answer);
         else reject(new Error("the connection was reset"));
       };

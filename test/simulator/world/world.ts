@@ -2,7 +2,7 @@ import type { ClusterUpdate } from "../../../schemas/cluster.ts";
 import { toMs } from "../../../schemas/duration.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
-import { Refusal, type Result } from "../../../worker/cluster/result.ts";
+import { Refusal, type Result } from "../../../worker/refusal.ts";
 import { CALM, type Context } from "./context.ts";
 import { ControlPlane } from "./control-plane.ts";
 import type { Container } from "./engine.ts";
@@ -109,7 +109,11 @@ export class World implements Context {
   }
 
   tasks(service?: string) {
-    return this.call("listTasks", { service });
+    return this.call("listTasks", { service }).items;
+  }
+
+  nodes() {
+    return this.call("listNodes", {}).items;
   }
 
   service(name: string) {

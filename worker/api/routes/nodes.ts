@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { Node, NodeUpdate } from "../../../schemas/node.ts";
+import { PageQuery } from "../../../schemas/page.ts";
 import { Task } from "../../../schemas/task.ts";
 import { Name } from "../../../schemas/text.ts";
 import { forward } from "../forward.ts";
+import { linked } from "../paging.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 
 export const nodeRoutes = router();
@@ -16,10 +18,10 @@ nodeRoutes.openapi(
     path: `${CLUSTER}/nodes`,
     operationId: "listNodes",
     summary: "List nodes",
-    request: { params: InCluster },
+    request: { params: InCluster, query: PageQuery },
     responses: { 200: json(z.array(Node)) },
   }),
-  async (c) => c.json(await forward(c, "listNodes"), 200),
+  async (c) => c.json(linked(c, await forward(c, "listNodes", c.req.valid("query"))), 200),
 );
 
 nodeRoutes.openapi(
@@ -43,7 +45,7 @@ nodeRoutes.openapi(
     request: { params },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) => c.json(await forward(c, "listTasks", c.req.valid("param")), 200),
+  async (c) => c.json((await forward(c, "listTasks", c.req.valid("param"))).items, 200),
 );
 
 nodeRoutes.openapi(

@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { PageQuery } from "../../../schemas/page.ts";
 import { ExplainRow, ScaleRequest, Service } from "../../../schemas/service.ts";
 import { ServiceSpec } from "../../../schemas/spec.ts";
 import { Task, TaskFilter } from "../../../schemas/task.ts";
 import { Name } from "../../../schemas/text.ts";
 import { forward } from "../forward.ts";
+import { linked } from "../paging.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 
 export const serviceRoutes = router();
@@ -17,10 +19,10 @@ serviceRoutes.openapi(
     path: `${CLUSTER}/services`,
     operationId: "listServices",
     summary: "List services",
-    request: { params: InCluster },
+    request: { params: InCluster, query: PageQuery },
     responses: { 200: json(z.array(Service)) },
   }),
-  async (c) => c.json(await forward(c, "listServices"), 200),
+  async (c) => c.json(linked(c, await forward(c, "listServices", c.req.valid("query"))), 200),
 );
 
 serviceRoutes.openapi(
@@ -111,10 +113,11 @@ serviceRoutes.openapi(
     path: `${SERVICE}/tasks`,
     operationId: "serviceTasks",
     summary: "List a service's tasks",
-    request: { params },
+    request: { params, query: PageQuery },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) => c.json(await forward(c, "serviceTasks", c.req.valid("param")), 200),
+  async (c) =>
+    c.json(linked(c, await forward(c, "serviceTasks", { ...c.req.valid("param"), ...c.req.valid("query") })), 200),
 );
 
 serviceRoutes.openapi(
@@ -135,8 +138,8 @@ serviceRoutes.openapi(
     path: `${CLUSTER}/tasks`,
     operationId: "listTasks",
     summary: "List tasks",
-    request: { params: InCluster, query: TaskFilter },
+    request: { params: InCluster, query: TaskFilter.extend(PageQuery.shape) },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) => c.json(await forward(c, "listTasks", c.req.valid("query")), 200),
+  async (c) => c.json(linked(c, await forward(c, "listTasks", c.req.valid("query"))), 200),
 );

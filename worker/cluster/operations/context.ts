@@ -1,6 +1,6 @@
 import type { NodeRecord, ServiceRecord } from "../../core/records.ts";
 import type { State } from "../../core/state.ts";
-import { Refusal } from "../result.ts";
+import { Refusal } from "../../refusal.ts";
 import type { Store } from "../store.ts";
 
 /**
@@ -10,6 +10,7 @@ import type { Store } from "../store.ts";
 export interface Context {
   state: State;
   now: number;
+  alarmLatenessMs: number;
   store: Pick<Store, "events" | "tombstone">;
 }
 

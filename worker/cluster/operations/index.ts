@@ -1,11 +1,19 @@
+import { clusterOperations } from "./cluster.ts";
 import type { Context } from "./context.ts";
 import { nodeOperations } from "./nodes.ts";
 import { serviceOperations } from "./services.ts";
-import { settingsOperations } from "./settings.ts";
 import { tokenOperations } from "./tokens.ts";
 import { volumeOperations } from "./volumes.ts";
+import { webhookOperations } from "./webhooks.ts";
 
-const all = { ...settingsOperations, ...tokenOperations, ...nodeOperations, ...serviceOperations, ...volumeOperations };
+const all = {
+  ...clusterOperations,
+  ...tokenOperations,
+  ...nodeOperations,
+  ...serviceOperations,
+  ...volumeOperations,
+  ...webhookOperations,
+};
 
 export type Operation = keyof typeof all;
 export type Input<O extends Operation> = Parameters<(typeof all)[O]>[1];

@@ -1,5 +1,6 @@
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { NodeUpdate } from "../../../schemas/node.ts";
+import type { PageQuery } from "../../../schemas/page.ts";
 import type { JoinRequest } from "../../../schemas/sync.ts";
 import { removeNode } from "../../core/departures.ts";
 import { hash, same } from "../../core/hash.ts";
@@ -7,15 +8,20 @@ import { releaseHome } from "../../core/homes.ts";
 import { isLive } from "../../core/liveness.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import { nodeView } from "../../core/views/nodes.ts";
-import { byText } from "../../core/views/order.ts";
-import { Refusal } from "../result.ts";
+import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit, findNode } from "./context.ts";
+import { page } from "./paging.ts";
 
 type Named = { node: string };
 
 export const nodeOperations = {
-  listNodes: ({ state, now }: Context) =>
-    [...state.nodes.values()].map((node) => nodeView(state, node, now)).sort((a, b) => byText(a.name, b.name)),
+  listNodes: ({ state, now }: Context, query: PageQuery) =>
+    page(
+      state.nodes.values(),
+      query,
+      ({ name }) => name,
+      (node) => [nodeView(state, node, now)],
+    ),
 
   getNode: ({ state, now }: Context, { node }: Named) => nodeView(state, findNode(state, node), now),
 

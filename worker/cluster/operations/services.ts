@@ -1,14 +1,15 @@
 import { LIMITS } from "../../../schemas/limits.ts";
+import type { PageQuery } from "../../../schemas/page.ts";
 import type { ServiceSpec } from "../../../schemas/spec.ts";
-import type { TaskFilter } from "../../../schemas/task.ts";
+import type { Task, TaskFilter } from "../../../schemas/task.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import { saveService } from "../../core/revisions.ts";
 import { explain } from "../../core/views/explain.ts";
-import { byText } from "../../core/views/order.ts";
 import { serviceView } from "../../core/views/services.ts";
-import { taskViews } from "../../core/views/tasks.ts";
-import { Refusal } from "../result.ts";
+import { taskRows } from "../../core/views/tasks.ts";
+import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit, findNode, findService } from "./context.ts";
+import { page } from "./paging.ts";
 
 type Named = { name: string };
 
@@ -17,16 +18,24 @@ function save({ state, now }: Context, spec: ServiceSpec, options?: { restart: b
   const replicas = others.reduce((sum, other) => sum + (other.spec.replicas ?? 0), spec.replicas ?? 1);
   checkLimit(others.length + 1, LIMITS.services, "services in a cluster");
   checkLimit(replicas, LIMITS.replicas, "replicas in a cluster");
+  const volumes = (spec.mounts ?? []).filter(
+    (mount) => mount.type === "volume" && !state.volumes.has(mount.source ?? ""),
+  );
+  if (volumes.length > 0)
+    checkLimit(state.volumes.size + volumes.length, LIMITS.volumes, "volumes with a home in a cluster");
   const service = saveService(state, spec, now, options);
   reconcile(state, now);
   return serviceView(state, service, now);
 }
 
 export const serviceOperations = {
-  listServices: ({ state, now }: Context) =>
-    [...state.services.values()]
-      .map((service) => serviceView(state, service, now))
-      .sort((a, b) => byText(a.name, b.name)),
+  listServices: ({ state, now }: Context, query: PageQuery) =>
+    page(
+      state.services.values(),
+      query,
+      ({ spec }) => spec.name,
+      (service) => [serviceView(state, service, now)],
+    ),
 
   getService: ({ state, now }: Context, { name }: Named) => serviceView(state, findService(state, name), now),
 
@@ -72,17 +81,25 @@ export const serviceOperations = {
     state.journal.log({ type: "service.removed", service: name, message: `service ${name} was removed` });
   },
 
-  serviceTasks: ({ state, now }: Context, { name }: Named) =>
-    taskViews(state, state.slotsOf(findService(state, name).spec.name), now),
+  serviceTasks: (context: Context, { name, ...query }: Named & PageQuery) =>
+    listTasks(context, { ...query, service: findService(context.state, name).spec.name }),
 
-  listTasks({ state, now }: Context, filter: TaskFilter) {
-    const node = filter.node === undefined ? undefined : findNode(state, filter.node);
-    const slots = node ? state.slotsOn(node.id) : filter.service ? state.slotsOf(filter.service) : state.slots.values();
-    return taskViews(state, slots, now).filter(
-      (task) =>
-        task.service === (filter.service ?? task.service) &&
-        task.node === (node?.name ?? task.node) &&
-        task.state === (filter.state ?? task.state),
-    );
-  },
+  listTasks,
 };
+
+function listTasks({ state, now }: Context, query: TaskFilter & PageQuery) {
+  const node = query.node === undefined ? undefined : findNode(state, query.node);
+  const slots = node ? state.slotsOn(node.id) : query.service ? state.slotsOf(query.service) : state.slots.values();
+  const rowsOf = taskRows(state, now);
+  const matches = (task: Task) =>
+    task.service === (query.service ?? task.service) &&
+    task.node === (node?.name ?? task.node) &&
+    task.state === (query.state ?? task.state);
+  // A space sorts before any character of a name, so a service's slots stay together.
+  return page(
+    slots,
+    query,
+    ({ service, key }) => `${service} ${key}`,
+    (slot) => rowsOf(slot).filter(matches),
+  );
+}

@@ -3,7 +3,7 @@ import { LIMITS } from "../../../schemas/limits.ts";
 import type { Token, TokenCreate } from "../../../schemas/token.ts";
 import type { TokenRecord } from "../../core/records.ts";
 import { timestamp } from "../../core/views/order.ts";
-import { Refusal } from "../result.ts";
+import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 
 const tokenView = ({ id, role, name, createdAt, expiresAt }: TokenRecord): Token => ({
@@ -28,12 +28,12 @@ export const tokenOperations = {
     const { state, now } = context;
     const kept = new Set(unexpired(context));
     checkLimit(kept.size + 1, LIMITS.tokens, "tokens in a cluster");
-    for (const token of [...state.tokens.values()]) if (!kept.has(token)) state.putToken(token.id, undefined);
+    for (const token of [...state.tokens.values()]) if (!kept.has(token)) state.putPlain("tokens", token.id, undefined);
 
     // A token states its expiry in whole seconds.
     const expiresAt = expiresIn === undefined ? undefined : Math.ceil((now + toMs(expiresIn)) / 1_000) * 1_000;
     const token = { id: state.drawId(), role, name, createdAt: now, expiresAt };
-    state.putToken(token.id, token);
+    state.putPlain("tokens", token.id, token);
     state.journal.log({ type: "token.created", message: `${role} token ${token.id} was created` });
     return { clusterId: state.cluster.id, token: tokenView(token) };
   },
@@ -41,7 +41,7 @@ export const tokenOperations = {
   removeToken({ state }: Context, { id }: { id: string }) {
     const token = state.tokens.get(id);
     if (!token) throw new Refusal("not_found", `there is no token ${id} in cluster ${state.cluster.name}`);
-    state.putToken(id, undefined);
+    state.putPlain("tokens", id, undefined);
     state.journal.log({ type: "token.removed", message: `${token.role} token ${id} was revoked` });
   },
 };

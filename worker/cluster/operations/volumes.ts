@@ -2,7 +2,7 @@ import type { Volume, VolumeRelease } from "../../../schemas/volume.ts";
 import { releaseHome, setHome, volumesOf } from "../../core/homes.ts";
 import { assignedTasks } from "../../core/records.ts";
 import { byText, timestamp } from "../../core/views/order.ts";
-import { Refusal } from "../result.ts";
+import { Refusal } from "../../refusal.ts";
 import { type Context, findNode } from "./context.ts";
 
 export const volumeOperations = {

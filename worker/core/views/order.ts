@@ -1,6 +1,6 @@
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** As people sort: node-2 before node-10. */
-export const byText = (a: string, b: string) => collator.compare(a, b);
+/** As people sort: node-2 before node-10. Only equal texts tie, so that it can order pages. */
+export const byText = (a: string, b: string) => collator.compare(a, b) || (a < b ? -1 : Number(a > b));
 
 export const timestamp = (ms: number) => new Date(ms).toISOString();

@@ -11,11 +11,11 @@ import { vacancyReasons } from "./tasks.ts";
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {
   const { id, spec, revision, version } = service;
   const slots = [...state.slotsOf(spec.name)];
-  const counts = { running: 0, upToDate: 0, lost: 0 };
+  const counts = { running: 0, upToDate: 0, completed: 0, lost: 0 };
   for (const slot of slots) {
     for (const task of allTasks(slot)) {
       const status = taskStatus(state, slot, task, now).state;
-      if (status === "lost") counts.lost += 1;
+      if (status === "lost" || status === "completed") counts[status] += 1;
       if (status === "running") counts.running += 1;
       if (status === "running" && task.specHash === service.specHash) counts.upToDate += 1;
     }
@@ -35,6 +35,10 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     updatedAt: timestamp(service.updatedAt),
   };
 }
+
+/** Fewer tasks run than should, or it is a global service with nowhere to run. */
+export const isShort = ({ mode, running, completed, desired }: Service) =>
+  running + completed < desired || (mode === "global" && desired === 0);
 
 type Progress = Pick<Service, "state" | "reason">;
 

@@ -1,11 +1,11 @@
-import type { Task } from "../../../schemas/task.ts";
+import type { Task, TaskState } from "../../../schemas/task.ts";
 import { demandOf } from "../filters.ts";
 import { ownerOf } from "../needs.ts";
 import { allTasks, type ServiceRecord, type SlotRecord, type TaskRecord } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
 import { whyHeld, whyNoNode } from "./explain.ts";
-import { byText, timestamp } from "./order.ts";
+import { timestamp } from "./order.ts";
 
 /** Gives the reason why a slot is empty. It asks every node, so it does that once for each service. */
 export function vacancyReasons(state: State, now: number) {
@@ -20,18 +20,28 @@ export function vacancyReasons(state: State, now: number) {
   };
 }
 
-/** A row for each task of these slots, and one for each replica that has no node yet. */
-export function taskViews(state: State, slots: Iterable<SlotRecord>, now: number): Task[] {
+/** The service that is waiting for this slot to be placed, if one is. A global service has no empty slots. */
+function awaitedBy(state: State, slot: SlotRecord): ServiceRecord | undefined {
+  const service = slot.task ? undefined : ownerOf(state, slot);
+  return service?.spec.mode === "replicated" ? service : undefined;
+}
+
+/** Returns what gives a slot's rows: one for each task, and one for a replica that has no node yet. */
+export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[] {
   const whyVacant = vacancyReasons(state, now);
-  return [...slots]
-    .sort((a, b) => byText(a.service, b.service) || byText(a.key, b.key))
-    .flatMap((slot) => {
-      const rows = allTasks(slot).map((task) => taskView(state, slot, task, now));
-      const service = slot.task ? undefined : ownerOf(state, slot);
-      return service?.spec.mode === "replicated"
-        ? [pendingView(service, slot, whyVacant(service, slot)), ...rows]
-        : rows;
-    });
+  return (slot) => {
+    const rows = allTasks(slot).map((task) => taskView(state, slot, task, now));
+    const service = awaitedBy(state, slot);
+    return service ? [pendingView(service, slot, whyVacant(service, slot)), ...rows] : rows;
+  };
+}
+
+/** The states of the same rows, for counting them without making them. */
+export function* statesOf(state: State, slots: Iterable<SlotRecord>, now: number): Iterable<TaskState> {
+  for (const slot of slots) {
+    if (awaitedBy(state, slot)) yield "pending";
+    for (const task of allTasks(slot)) yield taskStatus(state, slot, task, now).state;
+  }
 }
 
 function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number): Task {

@@ -3,13 +3,16 @@ import type { EventQuery } from "../../../schemas/event.ts";
 import { same } from "../../core/hash.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import { clusterView } from "../../core/views/cluster.ts";
+import { gridView } from "../../core/views/grid.ts";
+import { metricsView } from "../../core/views/metrics.ts";
+import { statusView } from "../../core/views/status.ts";
 import type { Context } from "./context.ts";
 
 export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): ClusterSettings {
   return { ...settings, ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined)) };
 }
 
-export const settingsOperations = {
+export const clusterOperations = {
   getCluster: ({ state }: Context) => clusterView(state),
 
   updateCluster({ state, now }: Context, update: ClusterUpdate) {
@@ -25,6 +28,12 @@ export const settingsOperations = {
     }
     return clusterView(state);
   },
+
+  getStatus: ({ state, now }: Context) => statusView(state, now),
+
+  getGrid: ({ state, now }: Context) => gridView(state, now),
+
+  getMetrics: ({ state, now, alarmLatenessMs }: Context) => metricsView(state, now, alarmLatenessMs),
 
   listEvents: ({ store }: Context, query: EventQuery) => store.events(query),
 };

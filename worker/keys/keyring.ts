@@ -1,12 +1,18 @@
-import { Refusal } from "../objects/index.ts";
+import { Refusal } from "../refusal.ts";
 
 const MIN_SECRET_LENGTH = 16;
 const MAX_KEYS = 8;
 
+export interface Secrets {
+  MUSTER_ADMIN_TOKEN?: string;
+  MUSTER_KEY?: string;
+}
+
 export interface Key {
-  /** Public: tokens name the key that signed them. */
+  /** Public: tokens and ciphertexts name their key. */
   id: string;
   signing: CryptoKey;
+  encryption: CryptoKey;
 }
 
 export interface Keyring {
@@ -25,7 +31,9 @@ async function deriveKey(secret: string): Promise<Key> {
   const id = new DataView(await crypto.subtle.deriveBits(purpose("key id"), material, 32)).getUint32(0);
   const hmac = { name: "HMAC", hash: "SHA-256", length: 256 };
   const signing = await crypto.subtle.deriveKey(purpose("token signing"), material, hmac, false, ["sign", "verify"]);
-  return { id: id.toString(16).padStart(8, "0"), signing };
+  const aes = { name: "AES-GCM", length: 256 };
+  const encryption = await crypto.subtle.deriveKey(purpose("encryption"), material, aes, false, ["encrypt", "decrypt"]);
+  return { id: id.toString(16).padStart(8, "0"), signing, encryption };
 }
 
 function misconfigured(name: string, problem: string): Refusal {
@@ -35,7 +43,10 @@ function misconfigured(name: string, problem: string): Refusal {
 
 let cached: { adminToken: string; keyList: string; keyring: Keyring } | undefined;
 
-export async function keyringOf(adminToken = "", keyList = ""): Promise<Keyring> {
+export async function keyringOf({
+  MUSTER_ADMIN_TOKEN: adminToken = "",
+  MUSTER_KEY: keyList = "",
+}: Secrets): Promise<Keyring> {
   if (cached?.adminToken === adminToken && cached.keyList === keyList) return cached.keyring;
   const [first = "", ...older] = keyList.split(",").map((secret) => secret.trim());
   for (const [name, secrets] of Object.entries({

@@ -1,0 +1,105 @@
+import { toMs } from "../../schemas/duration.ts";
+import type { AlertMessage } from "../../schemas/webhook.ts";
+import { soonest } from "./deadlines.ts";
+import { same } from "./hash.ts";
+import type { AlertsRecord, WebhookRecord } from "./records.ts";
+import type { State } from "./state.ts";
+import { clusterView } from "./views/cluster.ts";
+import { byText, timestamp } from "./views/order.ts";
+import { isShort, serviceView } from "./views/services.ts";
+
+export const ALERTS_KEY = "announced";
+const NOTHING_ANNOUNCED: AlertsRecord = { nodesDown: [], brake: false, short: [] };
+
+const MAX_OUTBOX = 20;
+const MAX_NAMES = 100;
+const MAX_NAMES_IN_TEXT = 5;
+
+type AlertType = AlertMessage["alerts"][number]["type"];
+type News = Partial<Record<AlertType, string[]>>;
+
+/**
+ * Compares how things are with what webhooks were last told, and queues one message about the
+ * difference. Returns when to look again, if nothing else changes.
+ */
+export function reviewAlerts(state: State, now: number): number {
+  const old = state.alerts.get(ALERTS_KEY) ?? NOTHING_ANNOUNCED;
+  const wasDown = new Set(old.nodesDown);
+  const nodes = [...state.nodes.values()];
+  const isDown = ({ name, status }: (typeof nodes)[number]) =>
+    status === "down" || (status === "initializing" && wasDown.has(name));
+  const changed = nodes.filter((node) => node.status !== "left" && isDown(node) !== wasDown.has(node.name));
+
+  // Nodes that fail together are found over the span of a heartbeat, and belong in one message.
+  const { heartbeatMs, downAfterMs } = state.timings;
+  const times = changed.map(({ since }) => since);
+  const gatheredAt = Math.min(Math.max(...times) + 1.5 * heartbeatMs, Math.min(...times) + 3 * downAfterMs);
+  if (now < gatheredAt) return Math.ceil(gatheredAt);
+
+  const alertAfterMs = toMs(state.cluster.settings.alertAfter);
+  const short = [...state.services.values()]
+    .filter((service) => isShort(serviceView(state, service, now)))
+    .map(({ spec: { name } }) => {
+      const since = old.short.find((entry) => entry.name === name)?.since ?? now;
+      return { name, since, announced: now >= since + alertAfterMs };
+    })
+    .sort((a, b) => byText(a.name, b.name));
+  const [announced, wereAnnounced] = [announcedIn(short), announcedIn(old.short)];
+  const brake = clusterView(state).brake !== null;
+
+  const next = { nodesDown: nodes.flatMap((node) => (isDown(node) ? node.name : [])).sort(), brake, short };
+  if (!same(next, old)) state.putPlain("alerts", ALERTS_KEY, next);
+  const news: News = {
+    "brake.on": brake && !old.brake ? [state.cluster.name] : [],
+    "node.down": changed.filter(isDown).map(({ name }) => name),
+    "service.short": announced.filter((name) => !wereAnnounced.includes(name)),
+    "brake.off": !brake && old.brake ? [state.cluster.name] : [],
+    "node.back": changed.filter((node) => !isDown(node)).map(({ name }) => name),
+    "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && state.services.has(name)),
+  };
+  if (Object.values(news).some((names) => names.length > 0)) {
+    for (const webhook of [...state.webhooks.values()]) enqueue(state, webhook, news, now);
+  }
+  return soonest(
+    now,
+    short.map(({ since }) => since + alertAfterMs),
+  );
+}
+
+const announcedIn = (short: AlertsRecord["short"]) => short.flatMap(({ name, announced }) => (announced ? name : []));
+
+/** The text holds only names, whose alphabet can't mention anyone or make a link in Slack or Discord. */
+function sentence(type: AlertType, names: string[]): string {
+  const more = names.length - MAX_NAMES_IN_TEXT;
+  const list = names.slice(0, MAX_NAMES_IN_TEXT).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  const subject = (noun: string, one: string, many: string) =>
+    names.length === 1 ? `${noun} ${list} ${one}` : `${names.length} ${noun}s ${many}: ${list}`;
+  const sentences: Record<AlertType, string> = {
+    "brake.on": "the brake is on: most nodes fell silent together, and their replicas aren't being replaced",
+    "brake.off": "the brake is off",
+    "node.down": subject("node", "is down", "are down"),
+    "node.back": subject("node", "is back", "are back"),
+    "service.short": subject("service", "is short of its count", "are short of their counts"),
+    "service.recovered": subject("service", "has recovered", "have recovered"),
+    test: "this is a test",
+  };
+  return sentences[type];
+}
+
+export function enqueue(state: State, webhook: WebhookRecord, news: News, now: number): void {
+  const entries = (Object.entries(news) as [AlertType, string[]][]).filter(([, names]) => names.length > 0);
+  for (const [, names] of entries) names.sort(byText);
+  const cluster = state.cluster.name;
+  const text = `Muster cluster ${cluster}: ${entries.map(([type, names]) => sentence(type, names)).join("; ")}`;
+  const alerts = entries.map(([type, names]) => ({ type, count: names.length, names: names.slice(0, MAX_NAMES) }));
+  const message: AlertMessage = {
+    text,
+    content: text,
+    allowed_mentions: { parse: [] },
+    cluster,
+    time: timestamp(now),
+    alerts,
+  };
+  const letter = { id: state.drawId(), body: JSON.stringify(message), attempts: 0, dueAt: now };
+  state.putPlain("webhooks", webhook.name, { ...webhook, outbox: [...webhook.outbox, letter].slice(-MAX_OUTBOX) });
+}

@@ -1,0 +1,48 @@
+import type { Grid } from "../../../schemas/status.ts";
+import type { TaskState } from "../../../schemas/task.ts";
+import { allTasks } from "../records.ts";
+import type { State } from "../state.ts";
+import { taskStatus } from "../status.ts";
+import { byText } from "./order.ts";
+import { serviceView } from "./services.ts";
+
+const SEVERITY: Record<TaskState, number> = {
+  completed: 0,
+  running: 1,
+  stopping: 2,
+  starting: 3,
+  pending: 4,
+  restarting: 5,
+  unhealthy: 6,
+  failed: 7,
+  lost: 8,
+};
+
+export function gridView(state: State, now: number): Grid {
+  const nodes = [...state.nodes.values()].sort((a, b) => byText(a.name, b.name));
+  const indexes = new Map(nodes.map(({ id }, index) => [id, index]));
+  const services = Array.from(state.services.values(), (service) => {
+    const cells = new Map<number, Grid["services"][number]["cells"][number]>();
+    for (const slot of state.slotsOf(service.spec.name)) {
+      for (const task of allTasks(slot)) {
+        const node = indexes.get(task.nodeId) ?? -1;
+        const own = taskStatus(state, slot, task, now).state;
+        const { state: worst = own, tasks = 0 } = cells.get(node) ?? {};
+        cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
+      }
+    }
+    const { name, mode, running, desired, state: progress } = serviceView(state, service, now);
+    return {
+      name,
+      mode,
+      running,
+      desired,
+      state: progress,
+      cells: [...cells.values()].sort((a, b) => a.node - b.node),
+    };
+  });
+  return {
+    nodes: nodes.map(({ name, status, availability }) => ({ name, status, availability })),
+    services: services.sort((a, b) => byText(a.name, b.name)),
+  };
+}

@@ -1,0 +1,53 @@
+import { TaskState } from "../../../schemas/task.ts";
+import type { State } from "../state.ts";
+import { clusterView } from "./cluster.ts";
+import { byText } from "./order.ts";
+import { serviceView } from "./services.ts";
+import { tally } from "./status.ts";
+import { statesOf } from "./tasks.ts";
+
+type Sample = [labels: Record<string, string>, value: number];
+
+/** In Prometheus' text format. Label values are names and states, which need no escaping. */
+export function metricsView(state: State, now: number, alarmLatenessMs: number): string {
+  const cluster = clusterView(state);
+  const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
+  services.sort((a, b) => byText(a.name, b.name));
+
+  const family = (name: string, help: string, samples: Sample[]) => [
+    `# HELP muster_${name} ${help}`,
+    `# TYPE muster_${name} ${name.endsWith("_total") ? "counter" : "gauge"}`,
+    ...samples.map(([labels, value]) => {
+      const pairs = Object.entries({ cluster: cluster.name, ...labels }).map(([key, text]) => `${key}="${text}"`);
+      return `muster_${name}{${pairs}} ${value}`;
+    }),
+  ];
+  const perService = (value: (service: (typeof services)[number]) => number) =>
+    services.map((service): Sample => [{ service: service.name }, value(service)]);
+  const nodes = Object.entries(cluster.nodes).map(([status, count]): Sample => [{ status }, count]);
+  const tasks = services.flatMap(({ name }) =>
+    Object.entries(tally(TaskState.options, statesOf(state, state.slotsOf(name), now))).map(
+      ([taskState, count]): Sample => [{ service: name, state: taskState }, count],
+    ),
+  );
+  const restarts = perService(({ name }) => state.tallies.get(name)?.restarts ?? 0);
+
+  return [
+    ...family("nodes", "Nodes by status.", nodes),
+    ...family("brake", "1 while the brake holds replacement.", [[{}, Number(cluster.brake !== null)]]),
+    ...family(
+      "service_running",
+      "Tasks that are running.",
+      perService(({ running }) => running),
+    ),
+    ...family(
+      "service_desired",
+      "Tasks that should be running.",
+      perService(({ desired }) => desired),
+    ),
+    ...family("service_restarts_total", "Restarts of the service's tasks by their agents.", restarts),
+    ...family("tasks", "Tasks by state.", tasks),
+    ...family("alarm_lateness_seconds", "How late the last alarm fired.", [[{}, alarmLatenessMs / 1_000]]),
+    "",
+  ].join("\n");
+}

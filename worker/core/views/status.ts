@@ -1,0 +1,69 @@
+import type { Service } from "../../../schemas/service.ts";
+import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/status.ts";
+import { TaskState } from "../../../schemas/task.ts";
+import { describeStatus } from "../liveness.ts";
+import type { State } from "../state.ts";
+import { clusterView } from "./cluster.ts";
+import { byText } from "./order.ts";
+import { isShort, serviceView } from "./services.ts";
+import { statesOf } from "./tasks.ts";
+
+const MAX_PROBLEMS_OF_A_KIND = 50;
+
+export const tally = <K extends string>(keys: readonly K[], values: Iterable<K>): Record<K, number> => {
+  const counts = Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
+  for (const value of values) counts[value] += 1;
+  return counts;
+};
+
+function serviceProblem(service: Service): Problem[] {
+  const { name, running, desired, reason } = service;
+  const problem = (kind: (typeof PROBLEM_KINDS)[number], what: string) => [
+    { kind, node: null, service: name, message: `service ${name} ${what}`, reason },
+  ];
+  if (isShort(service)) {
+    return desired === 0
+      ? problem("service-nowhere", "runs nowhere")
+      : problem("service-short", `runs ${running} of ${desired} tasks`);
+  }
+  return service.state === "blocked" ? problem("service-blocked", "can't finish its update") : [];
+}
+
+export function statusView(state: State, now: number): Status {
+  const cluster = clusterView(state);
+  const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
+  const problems = services.flatMap(serviceProblem);
+  for (const node of state.nodes.values()) {
+    const { name, status } = node;
+    if (status !== "down" && status !== "unhealthy") continue;
+    problems.push({
+      kind: `node-${status}`,
+      node: name,
+      service: null,
+      message: `node ${name} is ${status}`,
+      reason: describeStatus(node),
+    });
+  }
+  if (cluster.brake)
+    problems.push({
+      kind: "brake",
+      node: null,
+      service: null,
+      message: "the brake is on",
+      reason: cluster.brake.reason,
+    });
+  problems.sort((a, b) => byText(a.message, b.message));
+  return {
+    healthy: problems.length === 0,
+    problems: PROBLEM_KINDS.flatMap((kind) =>
+      problems.filter((problem) => problem.kind === kind).slice(0, MAX_PROBLEMS_OF_A_KIND),
+    ),
+    problemCount: problems.length,
+    cluster,
+    services: tally(
+      ["converged", "converging", "blocked"],
+      services.map((service) => service.state),
+    ),
+    tasks: tally(TaskState.options, statesOf(state, state.slots.values(), now)),
+  };
+}
