@@ -10,7 +10,7 @@ const forNode = {
   target: "node20",
   // Bundled CommonJS libraries call require, which an ES module lacks.
   banner: {
-    js: 'import { createRequire as __require } from "node:module"; const require = __require(import.meta.url);',
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
 };
 
