@@ -1,12 +1,23 @@
 import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/cluster.ts";
 import type { Event, EventQuery } from "../schemas/event.ts";
+import type { LogPage, LogsOpen } from "../schemas/logs.ts";
 import type { Node, NodeUpdate } from "../schemas/node.ts";
 import type { Page, PageQuery } from "../schemas/page.ts";
-import type { ExplainRow, Service } from "../schemas/service.ts";
+import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "../schemas/service.ts";
 import type { ServiceSpecInput } from "../schemas/spec.ts";
+import type { Stack, StackPlan, StackSpecInput } from "../schemas/stack.ts";
 import type { Grid, Status } from "../schemas/status.ts";
 import type { Task, TaskFilter } from "../schemas/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/token.ts";
+import type {
+  ConfigWithData,
+  Registry,
+  RegistryLogin,
+  Rekeyed,
+  Value,
+  ValueKind,
+  ValueWrite,
+} from "../schemas/value.ts";
 import type { Volume, VolumeRelease } from "../schemas/volume.ts";
 import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/webhook.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
@@ -135,8 +146,12 @@ export class MusterClient {
     return this.#request("POST", "/services", { body });
   }
 
-  /** Replaces the whole spec. With `ifVersion`, fails with `stale_version` if someone else wrote first. */
-  updateService(body: ServiceSpecInput, query: { ifVersion?: number | undefined } = {}): Promise<Service> {
+  /** Replaces the whole spec. With `ifVersion`, fails with `stale_version` if someone else wrote first.
+   * With `force`, tasks are replaced even if nothing changed, and the tag is resolved again. */
+  updateService(
+    body: ServiceSpecInput,
+    query: { ifVersion?: number | undefined; force?: boolean | undefined } = {},
+  ): Promise<Service> {
     return this.#request("PUT", path`/services/${body.name}`, { body, query });
   }
 
@@ -146,6 +161,97 @@ export class MusterClient {
 
   restartService(name: string): Promise<Service> {
     return this.#request("POST", path`/services/${name}/restart`);
+  }
+
+  /** What creating or updating the service would do. It changes nothing. */
+  planService(body: ServiceSpecInput, query: { force?: boolean | undefined } = {}): Promise<ServicePlan> {
+    return this.#request("POST", path`/services/${body.name}/plan`, { body, query });
+  }
+
+  /** Oldest first. */
+  serviceHistory(name: string): Promise<Revision[]> {
+    return this.#request("GET", path`/services/${name}/revisions`);
+  }
+
+  rollbackService(name: string, body: RollbackRequest = {}): Promise<Service> {
+    return this.#request("POST", path`/services/${name}/rollback`, { body });
+  }
+
+  /** Lets a paused rollout go on. */
+  resumeService(name: string): Promise<Service> {
+    return this.#request("POST", path`/services/${name}/resume`);
+  }
+
+  rebalanceService(name: string): Promise<Service> {
+    return this.#request("POST", path`/services/${name}/rebalance`);
+  }
+
+  /** Yields pages until it has caught up, or with `follow` until aborted. Nodes send only as fast as this is read. */
+  async *logs(name: string, body: LogsOpen = {}, signal?: AbortSignal): AsyncGenerator<LogPage> {
+    const { id } = await this.#request<{ id: string }>("POST", path`/services/${name}/logs`, { body, signal });
+    try {
+      for (let cursor = 0; ; ) {
+        const page = await this.#request<LogPage>("GET", path`/logs/${id}`, { query: { cursor }, signal });
+        yield page;
+        if (page.caughtUp && !body.follow) return;
+        cursor = page.cursor;
+      }
+    } finally {
+      // A reader that vanishes is closed after a while anyway.
+      await this.#request("DELETE", path`/logs/${id}`, { signal: AbortSignal.timeout(1_000) }).catch(() => {});
+    }
+  }
+
+  listValues(kind: ValueKind): Promise<Value[]> {
+    return this.#request("GET", `/${kind}s`);
+  }
+
+  /** Creates a secret or config, or gives it a new version, which rolls the services that use it. */
+  saveValue(kind: ValueKind, body: ValueWrite): Promise<Value> {
+    return this.#request("POST", `/${kind}s`, { body });
+  }
+
+  getConfig(name: string): Promise<ConfigWithData> {
+    return this.#request("GET", path`/configs/${name}`);
+  }
+
+  async removeValue(kind: ValueKind, name: string): Promise<void> {
+    await this.#request("DELETE", path`/${`${kind}s`}/${name}`);
+  }
+
+  listRegistries(): Promise<Registry[]> {
+    return this.#request("GET", "/registries");
+  }
+
+  saveRegistry(body: RegistryLogin): Promise<Registry> {
+    return this.#request("POST", "/registries", { body });
+  }
+
+  async removeRegistry(host: string): Promise<void> {
+    await this.#request("DELETE", path`/registries/${host}`);
+  }
+
+  /** Encrypts everything anew under the first key in MUSTER_KEY, and says what still needs an older one. */
+  rekey(): Promise<Rekeyed> {
+    return this.#request("POST", "/rekey");
+  }
+
+  listStacks(): Promise<Stack[]> {
+    return this.#request("GET", "/stacks");
+  }
+
+  /** All of it or none of it. Returns what was done, or with `dryRun` what would be. */
+  applyStack(
+    name: string,
+    body: StackSpecInput,
+    query: { prune?: boolean | undefined; dryRun?: boolean | undefined } = {},
+  ): Promise<StackPlan> {
+    return this.#request("PUT", path`/stacks/${name}`, { body, query });
+  }
+
+  /** Removes its services, and those of its secrets and configs that nothing else uses. */
+  async removeStack(name: string): Promise<void> {
+    await this.#request("DELETE", path`/stacks/${name}`);
   }
 
   async removeService(name: string): Promise<void> {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { duration } from "./duration.ts";
 import { LIMITS } from "./limits.ts";
 import { Platform, RuntimeHealth } from "./sync.ts";
 import { Resources } from "./template.ts";
@@ -17,6 +18,14 @@ export const Node = z
     status: NodeStatus,
     reason: z.string().describe("Why it has that status; empty when there is nothing to say"),
     availability: Availability,
+    drain: z
+      .object({
+        done: z.boolean().describe("Nothing of Muster's runs there, so the host is safe to reboot"),
+        reason: z.string().describe("What it is waiting for"),
+        deadline: Timestamp.describe("When the remaining tasks are stopped, replaced or not"),
+        stranded: z.array(Name).describe("Services that stop in place, because their volume's home is here"),
+      })
+      .nullable(),
     labels: Labels,
     lastSeen: Timestamp,
     joinedAt: Timestamp,
@@ -35,6 +44,7 @@ export type Node = z.infer<typeof Node>;
 export const NodeUpdate = z
   .strictObject({
     availability: Availability.optional(),
+    drainDeadline: duration("0s", "7d").optional().describe("How long a drain waits for replacements. Default: 5m"),
     addLabels: Labels.optional(),
     removeLabels: z.array(LabelKey).max(LIMITS.labels).optional(),
   })

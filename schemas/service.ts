@@ -10,6 +10,17 @@ export const ServiceState = z
   );
 export type ServiceState = z.infer<typeof ServiceState>;
 
+export const Rollout = z
+  .object({
+    state: z.enum(["updating", "paused", "completed"]),
+    rolledBackFrom: z.int().nullable().describe("Set when it is a rollback: the revision that it undoes"),
+    failures: z.int().describe("Slots whose new task has failed"),
+    failure: z.string().nullable().describe("What paused it, or what made Muster roll back by itself"),
+    startedAt: Timestamp,
+  })
+  .meta({ id: "Rollout" });
+export type Rollout = z.infer<typeof Rollout>;
+
 export const Service = z
   .object({
     id: Id,
@@ -23,7 +34,17 @@ export const Service = z
     lost: z.int(),
     state: ServiceState,
     reason: z.string().describe("What keeps it from converging; empty when it has"),
-    revision: z.int().describe("Rises with each change that replaces tasks"),
+    rollout: Rollout.nullable().describe("Of the current revision. Null for a job"),
+    job: z
+      .object({
+        run: z.int().describe("The latest run, which the counts are about; 0 before the first"),
+        exitCode: z.int().nullable().describe("Once that run has ended: 0, or that of a task which failed"),
+        nextRunAt: Timestamp.nullable(),
+      })
+      .nullable(),
+    stack: Name.nullable(),
+    digest: z.string().nullable().describe("What the image's tag is pinned to, once a node has pulled it"),
+    revision: z.int().describe("Rises with each change to what tasks run, or to where they may run"),
     version: z.int().describe("Rises with every change; pass it as ifVersion to refuse a stale write"),
     spec: ServiceSpec,
     createdAt: Timestamp,
@@ -31,6 +52,37 @@ export const Service = z
   })
   .meta({ id: "Service" });
 export type Service = z.infer<typeof Service>;
+
+export const Revision = z
+  .object({
+    revision: z.int(),
+    createdAt: Timestamp,
+    cause: z.string(),
+    outcome: z.enum(["completed", "failed"]).nullable().describe("Null while it rolls out, or if it was overtaken"),
+    digest: z.string().nullable(),
+    spec: ServiceSpec,
+  })
+  .meta({ id: "Revision" });
+export type Revision = z.infer<typeof Revision>;
+
+export const RollbackRequest = z
+  .strictObject({ toRevision: z.int().min(1).optional().describe("Default: the last earlier one that didn't fail") })
+  .meta({ id: "RollbackRequest" });
+export type RollbackRequest = z.infer<typeof RollbackRequest>;
+
+export const ServicePlan = z
+  .object({
+    name: Name,
+    action: z.enum(["create", "update", "remove", "none"]),
+    changes: z
+      .array(z.object({ field: z.string(), from: z.string().nullable(), to: z.string().nullable() }))
+      .describe("Of the spec, with values as JSON; null where the field is absent"),
+    replaces: z
+      .array(z.object({ slot: z.string(), node: Name }))
+      .describe("The tasks that would be replaced or stopped"),
+  })
+  .meta({ id: "ServicePlan" });
+export type ServicePlan = z.infer<typeof ServicePlan>;
 
 export const ScaleRequest = z.strictObject({ replicas: Replicas }).meta({ id: "ScaleRequest" });
 

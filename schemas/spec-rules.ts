@@ -1,5 +1,9 @@
 import { LIMITS } from "./limits.ts";
-import type { PortSpec, ServiceSpec } from "./spec.ts";
+import { isGlobal, isJob } from "./modes.ts";
+import { isPlaceholder, PLACEHOLDER_NAMES, placeholdersIn } from "./placeholders.ts";
+import type { ServiceSpec } from "./spec.ts";
+import { ENGINE_SETTINGS, type PortSpec, type ValueUse } from "./spec-parts.ts";
+import type { ValueKind } from "./value.ts";
 
 interface Contradiction {
   path: (string | number)[];
@@ -14,6 +18,10 @@ export const sharesHostNetwork = (spec: ServiceSpec) => spec.network === "host" 
 export const fixedHostPort = (spec: ServiceSpec, port: PortSpec) =>
   port.published ?? (sharesHostNetwork(spec) ? port.target : undefined);
 
+/** Where a secret or config appears as a file; undefined if it is given as a variable. */
+export const fileTarget = (kind: ValueKind, { source, target, env }: ValueUse) =>
+  env === undefined ? (target ?? `${kind === "secret" ? "/run/secrets" : ""}/${source}`) : undefined;
+
 const size: Rule = function* (spec) {
   if (JSON.stringify(spec).length > LIMITS.specBytes) {
     yield { path: [], message: `a spec must be at most ${LIMITS.specBytes} characters as JSON` };
@@ -21,13 +29,29 @@ const size: Rule = function* (spec) {
 };
 
 const mode: Rule = function* (spec) {
-  if (spec.mode === "replicated") return;
-  for (const field of ["replicas", "maxReplicasPerNode", "spread"] as const) {
-    if (spec[field] !== undefined) yield { path: [field], message: "doesn't apply to a global service" };
+  const misplaced = [
+    ...(isGlobal(spec) ? (["replicas", "maxReplicasPerNode", "spread", "maxConcurrent"] as const) : []),
+    ...(isJob(spec) ? (["update", "rollback"] as const) : (["schedule", "maxConcurrent"] as const)),
+  ];
+  for (const field of new Set(misplaced)) {
+    if (spec[field] !== undefined) yield { path: [field], message: `doesn't apply to a ${spec.mode} service` };
+  }
+  if (isJob(spec) && spec.restart?.condition === "any") {
+    yield { path: ["restart", "condition"], message: "can't be any for a job, which would never complete" };
+  }
+  if (spec.rollback?.failureAction === "rollback") {
+    yield { path: ["rollback", "failureAction"], message: "must be pause or continue" };
   }
 };
 
-const CONTAINER_FIELDS = ["entrypoint", "containerLabels", "hostname", "network", "mounts"] as const;
+const CONTAINER_FIELDS = [
+  "entrypoint",
+  "containerLabels",
+  "hostname",
+  "network",
+  "mounts",
+  ...ENGINE_SETTINGS,
+] as const;
 
 const runtime: Rule = function* (spec) {
   if (spec.image !== undefined) return;
@@ -71,14 +95,85 @@ const ports: Rule = function* (spec) {
   }
 };
 
+const VALUE_FIELDS = [
+  ["secrets", "secret"],
+  ["configs", "config"],
+] as const;
+
 const mounts: Rule = function* (spec) {
   const seen = new Set<string>();
-  for (const [index, mount] of (spec.mounts ?? []).entries()) {
-    const path = ["mounts", index, "target"];
-    const target = mount.target.split("/").filter(Boolean).join("/");
-    if (target === "") yield { path, message: "can't be the root directory" };
-    if (seen.has(target)) yield { path, message: "is mounted twice" };
-    seen.add(target);
+  const targets = [
+    ...(spec.mounts ?? []).map(({ target }, index) => ({ target, path: ["mounts", index, "target"] })),
+    ...VALUE_FIELDS.flatMap(([field, kind]) =>
+      (spec[field] ?? []).map((use, index) => ({ target: fileTarget(kind, use), path: [field, index, "target"] })),
+    ),
+  ];
+  for (const { target, path } of targets) {
+    const normal = target?.split("/").filter(Boolean).join("/");
+    if (normal === undefined) continue;
+    if (normal === "") yield { path, message: "can't be the root directory" };
+    if (seen.has(normal)) yield { path, message: `${target} is mounted twice` };
+    seen.add(normal);
+  }
+};
+
+const values: Rule = function* (spec) {
+  const variables = new Set(Object.keys(spec.env ?? {}));
+  for (const [field] of VALUE_FIELDS) {
+    for (const [index, use] of (spec[field] ?? []).entries()) {
+      const path = [field, index, "env"];
+      if (use.env === undefined) {
+        if (spec.image === undefined)
+          yield { path, message: "is required: a host process gets values only as variables" };
+        continue;
+      }
+      if (variables.has(use.env)) yield { path, message: `${use.env} is set twice` };
+      variables.add(use.env);
+      if ([use.target, use.uid, use.gid, use.mode].some((setting) => setting !== undefined)) {
+        yield { path, message: "can't go with target, uid, gid or mode: list the value again to have a file too" };
+      }
+    }
+  }
+};
+
+const hasPortNamed = (spec: ServiceSpec, name: string) => spec.ports?.some((port) => port.name === name) ?? false;
+
+const healthcheck: Rule = function* (spec) {
+  const check = spec.healthcheck ?? {};
+  const kinds = (["command", "http", "tcp", "disable"] as const).filter((kind) => check[kind]);
+  if (kinds.length > 1) yield { path: ["healthcheck"], message: `may have only one of ${kinds.join(" and ")}` };
+  for (const kind of ["http", "tcp"] as const) {
+    const port = check[kind]?.port;
+    if (typeof port === "string" && !hasPortNamed(spec, port)) {
+      yield { path: ["healthcheck", kind, "port"], message: `no port is named ${port}` };
+    }
+  }
+};
+
+const networks: Rule = function* (spec) {
+  if (spec.network === "host" && spec.networks?.length) {
+    yield { path: ["networks"], message: "can't be joined from the host's network" };
+  }
+};
+
+const placeholders: Rule = function* (spec) {
+  const texts = [
+    { path: ["hostname"], text: spec.hostname },
+    ...Object.entries(spec.env ?? {}).map(([name, text]) => ({ path: ["env", name], text })),
+    ...(["entrypoint", "command"] as const).flatMap((field) =>
+      (spec[field] ?? []).map((text, index) => ({ path: [field, index], text })),
+    ),
+    ...(spec.mounts ?? []).map((mount, index) => ({
+      path: ["mounts", index, "source"],
+      text: "source" in mount ? mount.source : "",
+    })),
+  ];
+  for (const { path, text = "" } of texts) {
+    for (const name of placeholdersIn(text)) {
+      const port = /^Port\.(.*)/.exec(name)?.[1];
+      if (!isPlaceholder(name)) yield { path, message: `{{.${name}}} is not one of ${PLACEHOLDER_NAMES.join(", ")}` };
+      else if (port !== undefined && !hasPortNamed(spec, port)) yield { path, message: `no port is named ${port}` };
+    }
   }
 };
 
@@ -92,5 +187,18 @@ const resources: Rule = function* ({ resources }) {
 
 /** What is wrong with a spec whose fields are each valid alone. */
 export function* contradictions(spec: ServiceSpec): Iterable<Contradiction> {
-  for (const rule of [size, mode, runtime, containerLabels, ports, mounts, resources]) yield* rule(spec);
+  for (const rule of [
+    size,
+    mode,
+    runtime,
+    containerLabels,
+    ports,
+    mounts,
+    values,
+    resources,
+    healthcheck,
+    networks,
+    placeholders,
+  ])
+    yield* rule(spec);
 }

@@ -12,6 +12,7 @@ export const PROBLEM_KINDS = [
   "service-nowhere",
   "service-short",
   "service-blocked",
+  "job-failed",
 ] as const;
 
 export const Problem = z
@@ -41,7 +42,7 @@ export const Grid = z
   .object({
     nodes: z.array(z.object({ name: Name, status: NodeStatus, availability: Availability })),
     services: z.array(
-      Service.pick({ name: true, mode: true, running: true, desired: true, state: true }).extend({
+      Service.pick({ name: true, mode: true, running: true, desired: true, state: true, stack: true }).extend({
         cells: z
           .array(z.object({ node: z.int().describe("An index into `nodes`"), state: TaskState, tasks: z.int() }))
           .describe("One for each node where the service has tasks, with the worst of their states"),

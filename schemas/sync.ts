@@ -1,11 +1,13 @@
 // The agent's protocol; docs/protocol.md tells how it is used. Both sides ignore unknown fields.
 import * as z from "zod";
 import { LIMITS } from "./limits.ts";
+import { LogRequest } from "./logs.ts";
 import { Resources, Template } from "./template.ts";
-import { Id, Labels, Name } from "./text.ts";
+import { Id, Labels, LongName, Name } from "./text.ts";
 
 const Word = z.string().max(LIMITS.keyLength);
 const Reason = z.string().max(LIMITS.reasonLength);
+const Digest = z.string().regex(/^[a-z0-9]{1,16}:[0-9a-f]{32,128}$/);
 const HostPorts = z.array(z.int().min(1).max(65_535)).max(LIMITS.ports);
 
 export const JoinRequest = z
@@ -41,7 +43,7 @@ export const HostFacts = z.object({
 export type HostFacts = z.infer<typeof HostFacts>;
 
 /** What a container's labels say it is. Tasks and containers are matched by this, not by an id. */
-export const TaskIdentity = z.object({ service: Name, slot: Name, specHash: Id });
+export const TaskIdentity = z.object({ service: Name, slot: LongName, specHash: Id });
 export type TaskIdentity = z.infer<typeof TaskIdentity>;
 
 export const taskKey = ({ service, slot, specHash }: TaskIdentity) => `${service}/${slot}/${specHash}`;
@@ -53,6 +55,8 @@ export const ReportedTask = TaskIdentity.extend({
   hostPorts: HostPorts,
   restarts: z.int().min(0),
   exitCode: z.int().optional(),
+  failures: z.int().min(0).optional().describe("Attempts in a row to pull or start it that have failed"),
+  digest: Digest.optional().describe("What its image's tag named in the registry"),
   blockedPort: z.int().optional().describe("A host port that another program holds"),
 });
 export type ReportedTask = z.infer<typeof ReportedTask>;
@@ -80,7 +84,10 @@ export const SyncRequest = z
     sequence: z.int().min(1).describe("Rises with every request of a session"),
     reportHash: Id.optional().describe("Left out until the agent has looked at its runtimes"),
     report: Report.optional().describe("Sent when it changed, or was asked for"),
-    holds: z.object({ assignments: Id.optional() }).describe("The hash of each section that the agent holds"),
+    holds: z
+      .object({ assignments: Id, secrets: Id, configs: Id, logs: Id })
+      .partial()
+      .describe("The hash of each section that the agent holds"),
   })
   .meta({ id: "SyncRequest" });
 export type SyncRequest = z.infer<typeof SyncRequest>;
@@ -89,16 +96,46 @@ export const Assignment = TaskIdentity.extend({
   id: Id,
   hostPorts: HostPorts.describe("One for each of the template's ports"),
   standby: z.boolean().optional().describe("Fetch the image, but don't start yet"),
+  digest: Digest.optional().describe("What the revision's tag is pinned to. Until it is, the agent pulls the tag"),
+  run: z.int().optional().describe("Of a job; `placeOf` takes it off the slot"),
+  finished: z
+    .boolean()
+    .optional()
+    .describe("This job's task has ended: keep its container for its logs, and start nothing"),
 });
 export type Assignment = z.infer<typeof Assignment>;
 
 export const Assignments = z
-  .object({ hash: Id, tasks: z.array(Assignment), templates: z.record(Id, Template).describe("By spec hash") })
+  .object({
+    hash: Id,
+    tasks: z.array(Assignment),
+    templates: z.record(Id, Template).describe("By spec hash"),
+    node: z
+      .object({ labels: z.record(z.string(), z.string()) })
+      .optional()
+      .describe("For placeholders"),
+  })
   .refine(({ tasks, templates }) => tasks.every((task) => Object.hasOwn(templates, task.specHash)), {
     message: "a task's template is missing",
   })
   .meta({ id: "Assignments" });
 export type Assignments = z.infer<typeof Assignments>;
+
+const Values = z.object({ hash: Id, values: z.record(z.string(), z.base64()).describe("By the id in a template") });
+
+export const ConfigsSection = Values.meta({ id: "ConfigsSection" });
+export type ConfigsSection = z.infer<typeof ConfigsSection>;
+
+/** Never written to an agent's disk. */
+export const SecretsSection = Values.extend({
+  registries: z
+    .record(z.string(), z.object({ username: z.string(), password: z.string() }))
+    .describe("By `registryOf`"),
+}).meta({ id: "SecretsSection" });
+export type SecretsSection = z.infer<typeof SecretsSection>;
+
+export const LogsSection = z.object({ hash: Id, requests: z.array(LogRequest) }).meta({ id: "LogsSection" });
+export type LogsSection = z.infer<typeof LogsSection>;
 
 export const SyncAnswer = z
   .object({
@@ -110,6 +147,10 @@ export const SyncAnswer = z
       ),
     heartbeatMs: z.number().positive(),
     assignments: Assignments.optional().describe("Left out when the agent already holds them"),
+    // Each of these is sent when it differs from the one held. Holding none counts as holding an empty one.
+    secrets: SecretsSection.optional(),
+    configs: ConfigsSection.optional(),
+    logs: LogsSection.optional(),
     token: z.string().optional().describe("Replaces the node's token, which an older key signed"),
   })
   .meta({ id: "SyncAnswer" });

@@ -19,6 +19,7 @@ export const Task = z
     id: Id,
     service: Name,
     slot: z.union([z.int(), Name]).describe("The replica's number, or the node's name in a global service"),
+    run: z.int().nullable().describe("Of a job"),
     node: Name.nullable().describe("Null until the task is placed"),
     state: TaskState,
     reason: z.string().describe("Why it is in that state; empty when there is nothing to say"),
@@ -43,6 +44,7 @@ export type Task = z.infer<typeof Task>;
 
 export const TaskFilter = z.strictObject({
   service: Name.optional(),
+  stack: Name.optional(),
   node: z.union([Name, Id]).optional(),
   state: TaskState.optional(),
 });

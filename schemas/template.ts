@@ -7,6 +7,40 @@ export const Resources = z.object({ cpus: z.number().min(0), memoryBytes: z.int(
 export type Resources = z.infer<typeof Resources>;
 
 const Strings = z.record(z.string(), z.string());
+const Words = z.array(z.string());
+
+const ProbedPort = z.union([z.int(), z.string()]);
+
+export const Healthcheck = z.object({
+  command: Words.optional(),
+  http: z
+    .object({
+      port: ProbedPort,
+      path: z.string().optional(),
+      scheme: z.string().optional(),
+      headers: Strings.optional(),
+    })
+    .optional(),
+  tcp: z.object({ port: ProbedPort }).optional(),
+  disable: z.boolean().optional(),
+  intervalMs: z.number().optional(),
+  timeoutMs: z.number().optional(),
+  retries: z.int().optional(),
+  startPeriodMs: z.number().optional(),
+});
+export type Healthcheck = z.infer<typeof Healthcheck>;
+
+/** One version of a secret or config, as a file at `target` or as the variable `env`. */
+const ValueUse = z.object({
+  id: z.string().describe("Its key in the sync answer's section"),
+  name: z.string(),
+  target: z.string().optional(),
+  env: z.string().optional(),
+  uid: z.int().optional(),
+  gid: z.int().optional(),
+  mode: z.int().optional(),
+  expand: z.boolean().optional(),
+});
 
 /**
  * The part of a spec that a task runs, with its defaults filled in: what an agent is given.
@@ -15,8 +49,8 @@ const Strings = z.record(z.string(), z.string());
 export const Template = z.object({
   runtime: RuntimeName,
   image: z.string().optional(),
-  command: z.array(z.string()).optional(),
-  entrypoint: z.array(z.string()).optional(),
+  command: Words.optional(),
+  entrypoint: Words.optional(),
   env: Strings.optional(),
   labels: Strings.optional(),
   user: z.string().optional(),
@@ -43,11 +77,16 @@ export const Template = z.object({
         readOnly: z.boolean().optional(),
         sizeBytes: z.int().optional(),
         mode: z.int().optional(),
+        create: z.boolean().optional(),
+        propagation: z.string().optional(),
+        noCopy: z.boolean().optional(),
+        driver: z.string().optional(),
+        driverOptions: Strings.optional(),
       }),
     )
     .optional(),
   reservations: Resources.partial().optional(),
-  limits: Resources.partial().optional(),
+  limits: Resources.extend({ pids: z.int() }).partial().optional(),
   restart: z.object({
     condition: z.enum(["any", "on-failure", "none"]),
     delayMs: z.number(),
@@ -55,7 +94,36 @@ export const Template = z.object({
   }),
   stopSignal: z.string().optional(),
   stopGraceMs: z.number(),
+  shutdownDelayMs: z.number().optional(),
   fenceAfterMs: z.number().optional(),
+  job: z.boolean().optional().describe("Once it has ended it never starts again, and maxAttempts counts every restart"),
+  healthcheck: Healthcheck.optional(),
+  secrets: z.array(ValueUse).optional(),
+  configs: z.array(ValueUse).optional(),
+
+  privileged: z.boolean().optional(),
+  capAdd: Words.optional(),
+  capDrop: Words.optional(),
+  devices: z
+    .array(z.object({ source: z.string(), target: z.string().optional(), permissions: z.string().optional() }))
+    .optional(),
+  hostPid: z.boolean().optional(),
+  hostIpc: z.boolean().optional(),
+  sysctls: Strings.optional(),
+  ulimits: z.array(z.object({ name: z.string(), soft: z.int(), hard: z.int() })).optional(),
+  securityOptions: Words.optional(),
+  readOnly: z.boolean().optional(),
+  init: z.boolean().optional(),
+  tty: z.boolean().optional(),
+  stdinOpen: z.boolean().optional(),
+  groups: Words.optional(),
+  shmSizeBytes: z.int().optional(),
+  extraHosts: z.array(z.object({ host: z.string(), address: z.string() })).optional(),
+  dns: Words.optional(),
+  dnsSearch: Words.optional(),
+  dnsOptions: Words.optional(),
+  logging: z.object({ driver: z.string().optional(), options: Strings.optional() }).optional(),
+  networks: z.array(z.object({ name: z.string(), aliases: Words.optional() })).optional(),
 });
 export type Template = z.infer<typeof Template>;
 

@@ -12,7 +12,8 @@ const nameOf = (maxLength: number) =>
 
 /** Of a cluster, node, service or token. Safe as it stands in a URL, a file name or a terminal. */
 export const Name = nameOf(LIMITS.nameLength);
-export const VolumeName = nameOf(LIMITS.keyLength);
+/** Of a volume, secret, config, network or slot. */
+export const LongName = nameOf(LIMITS.keyLength);
 
 export const Id = z.string().regex(/^[a-z0-9]{1,64}$/, "must be an id: lower-case letters and digits");
 

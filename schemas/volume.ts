@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { Name, Timestamp, VolumeName } from "./text.ts";
+import { LongName, Name, Timestamp } from "./text.ts";
 
 export const Volume = z
   .object({
-    name: VolumeName,
+    name: LongName,
     node: Name.describe("Its home: the node that holds its data"),
     services: z.array(Name).describe("The services that mount it"),
     createdAt: Timestamp,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { VolumeName } from "../../../schemas/text.ts";
+import { LongName } from "../../../schemas/text.ts";
 import { Volume, VolumeRelease } from "../../../schemas/volume.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
@@ -24,7 +24,7 @@ volumeRoutes.openapi(
     path: `${CLUSTER}/volumes/{name}/release`,
     operationId: "releaseVolume",
     summary: "End a volume's home. Its data is neither moved nor deleted",
-    request: { params: InCluster.extend({ name: VolumeName }), body: body(VolumeRelease) },
+    request: { params: InCluster.extend({ name: LongName }), body: body(VolumeRelease) },
     responses: NO_CONTENT,
   }),
   async (c) => {

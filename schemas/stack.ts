@@ -1,0 +1,33 @@
+import * as z from "zod";
+import { LIMITS } from "./limits.ts";
+import { ServicePlan } from "./service.ts";
+import { ServiceSpec } from "./spec.ts";
+import { LongName, Name } from "./text.ts";
+import { ValueWrite } from "./value.ts";
+
+export const StackSpec = z
+  .strictObject({
+    services: z.array(ServiceSpec).max(LIMITS.servicesPerStack),
+    secrets: z.array(ValueWrite).max(LIMITS.values).optional(),
+    configs: z.array(ValueWrite).max(LIMITS.values).optional(),
+  })
+  .meta({ id: "StackSpec" });
+export type StackSpec = z.infer<typeof StackSpec>;
+export type StackSpecInput = z.input<typeof StackSpec>;
+
+const ValuePlan = z.object({ name: LongName, action: ServicePlan.shape.action });
+
+export const StackPlan = z
+  .object({
+    services: z.array(ServicePlan),
+    secrets: z.array(ValuePlan),
+    configs: z.array(ValuePlan),
+    orphans: z.array(Name).describe("The stack's services that weren't given, and stay because prune wasn't asked"),
+  })
+  .meta({ id: "StackPlan" });
+export type StackPlan = z.infer<typeof StackPlan>;
+
+export const Stack = z
+  .object({ name: Name, services: z.array(Name), running: z.int(), desired: z.int() })
+  .meta({ id: "Stack" });
+export type Stack = z.infer<typeof Stack>;
