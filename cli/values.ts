@@ -20,6 +20,21 @@ export const cpus: Reader<number> = (text) =>
 
 export const bytes: Reader<number> = (text) => parseBytes(text) ?? expected("a size, such as 512M or 2GiB");
 
+export const fileMode: Reader<number> = (text) =>
+  /^0?[0-7]{1,4}$/.test(text) ? Number.parseInt(text, 8) : expected("an octal mode, such as 0440");
+
+export const truth: Reader<boolean> = (text) => ["true", "1"].includes(oneOf("true", "false", "1", "0")(text));
+
+/** A time, or a duration that stands for that long ago. */
+export const pastTime: Reader<string> = (text) => {
+  const agoMs = parseDuration(text);
+  const written = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Number.NaN;
+  const ms = agoMs === undefined ? written : Math.max(0, Date.now() - agoMs);
+  return Number.isNaN(ms)
+    ? expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z")
+    : new Date(ms).toISOString();
+};
+
 export const duration: Reader<string> = (text) =>
   parseDuration(text) === undefined ? expected("a duration with a unit, such as 500ms, 10s or 1h30m") : text;
 

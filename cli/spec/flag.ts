@@ -5,6 +5,11 @@ import type { Reader } from "../values.ts";
 
 export type Edit = (spec: Spec) => Spec;
 
+type Partly<T> = T extends unknown[] ? T : { [Field in keyof T]?: Partly<T[Field]> | undefined };
+
+/** Some of a spec. Whether the result is whole is for the control plane to say. */
+export type Patch = Partly<Spec>;
+
 type Verb = "create" | "update";
 
 export interface SpecFlag {
@@ -35,7 +40,7 @@ export function addSpecFlags(command: CommandUnknownOpts, table: SpecFlags, verb
 export const applyEdits = (spec: Spec, edits: Edit[]): Spec => edits.reduce((edited, edit) => edit(edited), spec);
 
 /** A flag that sets one value. `patch` says where; `undefined` in it restores the default. */
-export function setting<T>(usage: string, help: string, read: Reader<T>, patch: (value: T) => Partial<Spec>): SpecFlag {
+export function setting<T>(usage: string, help: string, read: Reader<T>, patch: (value: T) => Patch): SpecFlag {
   return {
     usage,
     help,
@@ -43,6 +48,39 @@ export function setting<T>(usage: string, help: string, read: Reader<T>, patch: 
       const change = patch(read(text));
       return (spec) => merge(spec, change);
     },
+  };
+}
+
+/** A flag without a value. As with Docker, `--name=false` undoes it. */
+export function toggle(usage: string, help: string, patch: (on: true | undefined) => Patch): SpecFlag[] {
+  const name = usage.replace(/^-\w, /, "");
+  return [
+    setting(usage, help, () => true as const, patch),
+    only(
+      "update",
+      setting(`${name}=false`, `undo ${name}`, () => undefined, patch),
+    ),
+  ];
+}
+
+/** An empty value restores the default. */
+export function orEmpty<T>(read: Reader<T>): Reader<T | undefined> {
+  return (text) => (text === "" ? undefined : read(text));
+}
+
+/** An empty value or a zero restores the default, as with Docker. */
+export function orUnset<T>(read: Reader<T>): Reader<T | undefined> {
+  return (text) => orEmpty(read)(text) || undefined;
+}
+
+export function one<T>(read: Reader<T>): Reader<T[]> {
+  return (text) => [read(text)];
+}
+
+export function matching<Item, Key>(read: Reader<Key>, matches: (key: Key, item: Item) => boolean) {
+  return (text: string) => {
+    const key = read(text);
+    return (item: Item) => matches(key, item);
   };
 }
 
@@ -110,7 +148,7 @@ const isRecord = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** A deep merge that drops whatever it leaves empty, so that undoing a change gives back the very same spec. */
-function merge<T extends object>(base: T, patch: object): T {
+export function merge<T extends object>(base: T, patch: object): T {
   const fields = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(patch)) {
     const merged: unknown = isRecord(value) ? merge(fields.get(key) ?? {}, value) : value;

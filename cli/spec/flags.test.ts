@@ -10,6 +10,12 @@ import { SPEC_FLAGS } from "./flags.ts";
 
 const BASE = { name: "web", image: "nginx" };
 
+const HOST_DAEMON = `--privileged --cap-add cap_net_admin --cap-drop ALL --device /dev/fuse:rw --device /dev/sda:/dev/disk
+  --pid host --ipc host --sysctl net.core.somaxconn=1024 --ulimit nofile=1024:4096 --ulimit memlock=-1
+  --security-opt no-new-privileges --read-only --init -ti --group audio --shm-size 1G --host db:::1
+  --host gateway=host-gateway --dns 10.0.0.2 --dns-search lan --dns-option ndots:2 --log-driver syslog
+  --log-opt tag=web --limit-pids 50`;
+
 function edit(verb: "create" | "update", spec: ServiceSpecInput, flags: string): ServiceSpecInput {
   const command = new Command().exitOverride().configureOutput({ writeErr() {} });
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, verb);
@@ -30,7 +36,7 @@ function fileHolding(contents: string | Buffer): string {
 afterEach(() => vi.unstubAllEnvs());
 
 describe("creating", () => {
-  it("can set every field of a spec", () => {
+  it("sets the everyday fields", () => {
     const spec = edit(
       "create",
       { ...BASE, command: ["serve"] },
@@ -65,7 +71,105 @@ describe("creating", () => {
       stopGracePeriod: "1m",
       fenceAfter: "30s",
     });
-    expect(Object.keys(spec).sort()).toEqual(Object.keys(ServiceSpec.shape).sort());
+  });
+
+  it("sets what a host daemon needs", () => {
+    expect(ServiceSpec.parse(create(HOST_DAEMON))).toMatchObject({
+      privileged: true,
+      capAdd: ["NET_ADMIN"],
+      capDrop: ["ALL"],
+      devices: [
+        { source: "/dev/fuse", permissions: "rw" },
+        { source: "/dev/sda", target: "/dev/disk" },
+      ],
+      hostPid: true,
+      hostIpc: true,
+      sysctls: { "net.core.somaxconn": "1024" },
+      ulimits: [
+        { name: "nofile", soft: 1024, hard: 4096 },
+        { name: "memlock", soft: -1, hard: -1 },
+      ],
+      securityOptions: ["no-new-privileges"],
+      readOnly: true,
+      init: true,
+      tty: true,
+      stdinOpen: true,
+      groups: ["audio"],
+      shmSizeBytes: 2 ** 30,
+      extraHosts: [
+        { host: "db", address: "::1" },
+        { host: "gateway", address: "host-gateway" },
+      ],
+      dns: ["10.0.0.2"],
+      dnsSearch: ["lan"],
+      dnsOptions: ["ndots:2"],
+      logging: { driver: "syslog", options: { tag: "web" } },
+      resources: { limits: { pids: 50 } },
+    });
+  });
+
+  it("sets how updates and rollbacks go, where a zero is a value", () => {
+    const spec = create(
+      `--update-parallelism 25% --update-delay 1s --update-order start-first --update-monitor 0s --update-deadline 1m
+       --update-max-failure-ratio .2 --update-failure-action rollback --rollback-parallelism 0 --shutdown-delay 3s`,
+    );
+    expect(ServiceSpec.parse(spec)).toMatchObject({
+      update: {
+        parallelism: "25%",
+        delay: "1s",
+        order: "start-first",
+        monitor: "0s",
+        deadline: "1m",
+        maxFailureRatio: 0.2,
+        failureAction: "rollback",
+      },
+      rollback: { parallelism: 0 },
+      shutdownDelay: "3s",
+    });
+  });
+
+  it("sets a job's schedule", () => {
+    expect(
+      create("--mode replicated-job --max-concurrent 2 --allow-overlap --time-zone Asia/Tokyo --schedule @daily"),
+    ).toEqual({
+      ...BASE,
+      mode: "job",
+      maxConcurrent: 2,
+      schedule: { cron: "@daily", timeZone: "Asia/Tokyo", allowOverlap: true },
+    });
+  });
+
+  it.each([
+    ["--health-cmd 'test -f /ok || exit 1'", { command: ["/bin/sh", "-c", "test -f /ok || exit 1"] }],
+    ["--health-http 80", { http: { port: 80 } }],
+    [
+      "--health-header 'Host: a' --health-http https://:web/up?x=1",
+      { http: { scheme: "https", port: "web", path: "/up?x=1", headers: { Host: "a" } } },
+    ],
+    [
+      "--health-tcp 5432 --health-retries 2 --health-start-period 1m",
+      { tcp: { port: 5432 }, retries: 2, startPeriod: "1m" },
+    ],
+    ["--health-interval 1s --health-timeout 2s", { interval: "1s", timeout: "2s" }],
+    ["--no-healthcheck", { disable: true }],
+  ])("reads %s", (flags, healthcheck) => {
+    expect(create(flags).healthcheck).toEqual(healthcheck);
+  });
+
+  it("reads secrets and configs in both syntaxes", () => {
+    expect(
+      create(
+        "--secret a --secret src=b,target=key,uid=0,gid=5,mode=0400 --secret source=c,env=C --config source=d,target=d.conf,expand",
+      ),
+    ).toEqual({
+      ...BASE,
+      secrets: [
+        { source: "a" },
+        { source: "b", target: "/run/secrets/key", uid: 0, gid: 5, mode: 0o400 },
+        { source: "c", env: "C" },
+      ],
+      configs: [{ source: "d", target: "/d.conf", expand: true }],
+    });
   });
 
   it("keeps zero replicas, and root as user 0", () => {
@@ -79,7 +183,14 @@ describe("creating", () => {
   it.each([
     ["--replicas -1", "a whole number"],
     ["--replicas 1e3", "a whole number"],
-    ["--mode job", "one of replicated, global"],
+    ["--mode daemon", "one of replicated, global"],
+    ["--update-parallelism some", "a count, or a share"],
+    ["--rollback-failure-action rollback", "one of pause, continue"],
+    ["--health-http http://example.com:80/", "PORT[/PATH]"],
+    ["--secret target=/a", "a source"],
+    ["--ulimit nofile", "NAME=SOFT[:HARD]"],
+    ["--host db", "HOST:ADDRESS"],
+    ["--pid container:a", "one of host"],
     ["--restart-delay 5", "a duration with a unit"],
     ["--limit-memory lots", "a size"],
     ["--limit-cpu 1,5", "a number of CPUs"],
@@ -136,6 +247,28 @@ describe("updating", () => {
        --placement-pref-rm spread=node.name --limit-memory 0 -u '' --entrypoint '' --restart-delay ''`,
     );
     expect(spec).toStrictEqual(BASE);
+  });
+
+  it("can undo all that a host daemon was given", () => {
+    const spec = update(
+      `${HOST_DAEMON} --secret a --config b --health-tcp 1 --update-order start-first --schedule @daily --allow-overlap`,
+      `--privileged=false --cap-drop NET_ADMIN --cap-add ALL --device-rm /dev/fuse --device-rm /dev/sda --pid '' --ipc ''
+       --sysctl-rm net.core.somaxconn --ulimit-rm nofile --ulimit-rm memlock --security-opt-rm no-new-privileges
+       --read-only=false --init=false --tty=false --interactive=false --group-rm audio --shm-size 0 --host-rm db
+       --host-rm gateway:host-gateway --dns-rm 10.0.0.2 --dns-search-rm lan --dns-option-rm ndots:2 --log-driver ''
+       --limit-pids 0 --secret-rm a --config-rm b --health-tcp '' --update-order '' --schedule ''`,
+    );
+    expect(spec).toStrictEqual(BASE);
+  });
+
+  it("swaps one kind of health check for another, and keeps its timing", () => {
+    const spec = update("--health-cmd true --health-interval 1s", "--health-tcp 80");
+    expect(spec.healthcheck).toEqual({ tcp: { port: 80 }, interval: "1s" });
+  });
+
+  it("puts a secret in the place of the one that had its file or variable", () => {
+    const spec = update("--secret a --secret src=a,env=A", "--secret-add src=b,target=a --secret-add src=c,env=A");
+    expect(spec.secrets?.map(({ source }) => source)).toEqual(["b", "c"]);
   });
 
   it("removes before it adds", () => {

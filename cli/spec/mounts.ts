@@ -1,39 +1,83 @@
 import type { MountSpec } from "../../schemas/spec.ts";
-import { bytes, expected, oneOf, type Reader } from "../values.ts";
-import { readFields } from "./fields.ts";
+import { bytes, expected, fileMode, label, oneOf, type Reader, truth } from "../values.ts";
+import { readEntries, readFields } from "./fields.ts";
+
+const PROPAGATIONS = ["private", "rprivate", "shared", "rshared", "slave", "rslave"] as const;
+
+/** A field that only one type of mount has starts with that type's name. */
+const SPELLINGS = {
+  type: [],
+  source: ["src"],
+  target: ["dst", "destination"],
+  readonly: ["ro"],
+  "bind-propagation": [],
+  "bind-create-src": [],
+  "volume-driver": [],
+  "volume-opt": [],
+  "volume-nocopy": [],
+  "tmpfs-size": [],
+  "tmpfs-mode": [],
+};
+
+const isOn = (text = "false") => truth(text) || undefined;
 
 /** `--mount type=bind,source=/etc/app,target=/config,readonly` */
 export const readMount: Reader<MountSpec> = (text) => {
-  const fields = readFields(text, {
-    type: [],
-    source: ["src"],
-    target: ["dst", "destination"],
-    readonly: ["ro"],
-    "tmpfs-size": [],
-    "tmpfs-mode": [],
-  });
-  const { source, readonly = "false", "tmpfs-size": size, "tmpfs-mode": mode } = fields;
+  const fields = readFields(text, SPELLINGS);
+  const { source, "bind-propagation": propagation } = fields;
   const type = oneOf("volume", "bind", "tmpfs")(fields.type ?? "volume");
   const target = fields.target ?? expected("a target, as in target=/data");
-  const readOnly = ["true", "1"].includes(oneOf("true", "false", "1", "0")(readonly)) || undefined;
-
-  if (type === "tmpfs") {
-    if (source !== undefined || readOnly) expected("no source or readonly with type=tmpfs");
-    return tmpfs(target, size, mode);
+  const readOnly = isOn(fields.readonly);
+  for (const field of Object.keys(fields)) {
+    const [owner, rest] = field.split("-");
+    if (rest !== undefined && owner !== type) expected(`type=${owner} with ${field}`);
   }
-  if (size !== undefined || mode !== undefined) expected("type=tmpfs with tmpfs-size or tmpfs-mode");
-  if (type === "volume") return { type, source: source || undefined, target, readOnly };
-  return { type, source: hostPath(source ?? ""), target, readOnly };
+
+  switch (type) {
+    case "tmpfs":
+      if (source !== undefined || readOnly) expected("no source or readonly with type=tmpfs");
+      return tmpfs(target, fields["tmpfs-size"], fields["tmpfs-mode"]);
+    case "bind":
+      return {
+        type,
+        source: hostPath(source ?? ""),
+        target,
+        readOnly,
+        create: isOn(fields["bind-create-src"]),
+        propagation: propagation === undefined ? undefined : oneOf(...PROPAGATIONS)(propagation),
+      };
+    case "volume": {
+      const options = readEntries(text, SPELLINGS).flatMap(([field, value]) =>
+        field === "volume-opt" ? [label(value)] : [],
+      );
+      return {
+        type,
+        source: source || undefined,
+        target,
+        readOnly,
+        noCopy: isOn(fields["volume-nocopy"]),
+        driver: fields["volume-driver"],
+        driverOptions: options.length > 0 ? Object.fromEntries(options) : undefined,
+      };
+    }
+  }
 };
 
 /** `-v data:/var/lib/app`, `-v /etc/app:/config:ro` or `-v /scratch` */
 export const readVolume: Reader<MountSpec> = (text) => {
-  const [, source, target, access] = /^(?:([^:]+):)?(\/[^:]*)(?::(ro|rw))?$/.exec(text) ?? [];
+  const [, source, target, optionList] = /^(?:([^:]+):)?(\/[^:]*)(?::([^:]+))?$/.exec(text) ?? [];
   if (target === undefined) return expected("[VOLUME:|/HOST/PATH:]/TARGET[:ro]");
-  const readOnly = access === "ro" || undefined;
-  return source !== undefined && /^[.~]|\//.test(source)
-    ? { type: "bind", source: hostPath(source), target, readOnly }
-    : { type: "volume", source, target, readOnly };
+  const options = optionList?.split(",").map(oneOf("ro", "rw", "nocopy", ...PROPAGATIONS)) ?? [];
+  const readOnly = options.includes("ro") || undefined;
+  const noCopy = options.includes("nocopy") || undefined;
+  const propagation = PROPAGATIONS.find((name) => options.includes(name));
+
+  if (source !== undefined && /^[.~]|\//.test(source)) {
+    if (noCopy) expected("a volume, not a host path, with nocopy");
+    return { type: "bind", source: hostPath(source), target, readOnly, create: true, propagation };
+  }
+  if (propagation) expected(`a host path (type=bind) with ${propagation}`);
+  return { type: "volume", source, target, readOnly, noCopy };
 };
 
 /** `--tmpfs /run:size=64M,mode=1777` */
@@ -44,12 +88,11 @@ export const readTmpfs: Reader<MountSpec> = (text) => {
 };
 
 function tmpfs(target: string, size: string | undefined, mode: string | undefined): MountSpec {
-  if (mode !== undefined && !/^0?[0-7]{1,4}$/.test(mode)) expected("an octal mode, such as 1777");
   return {
     type: "tmpfs",
     target,
     sizeBytes: size === undefined ? undefined : bytes(size),
-    mode: mode === undefined ? undefined : Number.parseInt(mode, 8),
+    mode: mode === undefined ? undefined : fileMode(mode),
   };
 }
 
