@@ -1,5 +1,6 @@
 // What commands have in common: examples in their help, and the flags that find a control plane.
 import { Command, type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
+import { duration } from "./values.ts";
 
 export function command(name: string, description: string, examples: string[]) {
   const help = ["", "Examples:", ...examples.map((example) => `  ${example}`)].join("\n");
@@ -20,6 +21,21 @@ export function remoteCommand(name: string, description: string, examples: strin
 /** A command that changes nothing, and can print the API's own objects. */
 export function readCommand(name: string, description: string, examples: string[]) {
   return remoteCommand(name, description, examples).option("--json", "print the API's objects as JSON");
+}
+
+/** A command that reads, and can go on showing changes. */
+export function watchCommand(name: string, description: string, examples: string[]) {
+  return readCommand(name, description, examples).option(
+    "-w, --watch",
+    "show it again after every change; with --json, a line each time",
+  );
+}
+
+/** A command that changes what runs, and then waits for it. */
+export function waitingCommand(name: string, description: string, examples: string[]) {
+  return remoteCommand(name, description, examples)
+    .option("-d, --detach", "return at once, without waiting")
+    .option("--timeout <duration>", "how long to wait", duration, "5m");
 }
 
 export function commandGroup(name: string, description: string, examples: string[], members: CommandUnknownOpts[]) {

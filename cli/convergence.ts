@@ -1,51 +1,60 @@
-import type { MusterClient } from "../client/index.ts";
+import { ApiError, type MusterClient } from "../client/index.ts";
 import { toMs } from "../schemas/milliseconds.ts";
+import { isGlobal } from "../schemas/modes.ts";
 import type { Service } from "../schemas/service.ts";
-import { reportFailure } from "./failure.ts";
+import { EXIT, reportFailure } from "./failure.ts";
 import { LiveView } from "./terminal/live.ts";
 import { note, warning } from "./terminal/output.ts";
-import { absences, progress } from "./views/progress.ts";
-import { watch } from "./watch.ts";
+import { isUndoing, type Verdict, verdictOn } from "./verdict.ts";
+import { absences, nextRun, progress } from "./views/progress.ts";
+import { timeLimit, watch } from "./watch.ts";
 
 /** Past this, fetching every task at every change would slow the very work that is being watched. */
 const MAX_WATCHED_TASKS = 200;
 
-/** A longer timer would overflow, and fire at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+interface Ending {
+  service: Service;
+  /** Undefined when time ran out. */
+  verdict?: Verdict | undefined;
+  outage?: Error | undefined;
+}
 
-/** Shows progress until each service has converged. One that is blocked or too slow is explained, and fails the command. */
-export async function awaitConvergence(client: MusterClient, services: Service[], timeout: string): Promise<void> {
-  const signal = AbortSignal.timeout(Math.min(toMs(timeout), MAX_TIMEOUT_MS));
+/**
+ * Shows progress until each change has ended. Any end but convergence is explained, and fails the
+ * command. A scheduled job is waited for only if it was told to run now.
+ */
+export async function awaitConvergence(
+  client: MusterClient,
+  services: Service[],
+  timeout: string,
+  { runNow = false } = {},
+): Promise<void> {
+  const signal = timeLimit(toMs(timeout));
   for (const changed of services) {
-    const { service, outage } = await followProgress(client, changed, signal);
-    const { name, state, mode, reason } = service;
-    if (outage) {
-      reportFailure(`gave up on ${name} after ${timeout}, though the change was accepted: ${outage.message}`);
-    } else if (state !== "converged") {
-      const problem = state === "blocked" ? "is blocked" : `didn't converge within ${timeout}`;
-      reportFailure(`${name} ${problem}${reason && `: ${reason}`}`);
-      note(...absences(name, await client.explainService(name)));
-      note(`The service stays, and its tasks start when they can. Check on them with "muster service ps ${name}".`);
-    } else if (mode === "global") {
-      note(...absences(name, await client.explainService(name)));
+    try {
+      if (changed.spec.schedule && !runNow) note(nextRun(changed));
+      else await conclude(client, changed, await followProgress(client, changed, signal), timeout);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.code === "not_found")) throw error;
+      reportFailure(`${changed.name} was removed by someone else`);
     }
   }
 }
 
-async function followProgress(client: MusterClient, changed: Service, signal: AbortSignal) {
+async function followProgress(client: MusterClient, changed: Service, signal: AbortSignal): Promise<Ending> {
   const { name } = changed;
   const view = new LiveView(process.stderr);
-  const last: { service: Service; outage?: Error } = { service: changed };
+  let last: Ending = { service: changed };
 
   async function look() {
     const [service, tasks] = await Promise.all([
       client.getService(name),
       last.service.desired <= MAX_WATCHED_TASKS ? client.serviceTasks(name) : [],
     ]);
-    last.service = service;
-    last.outage = undefined;
-    view.show(progress(service, tasks));
-    return service.state === "converging" ? undefined : service;
+    last = { service, verdict: verdictOn(changed, service) };
+    const undoing = isUndoing(changed, service) ? [warning(`revision ${changed.revision} failed: rolling back`)] : [];
+    view.show([...undoing, ...progress(service, tasks)]);
+    return last.verdict;
   }
 
   function onOutage(error: Error) {
@@ -57,4 +66,42 @@ async function followProgress(client: MusterClient, changed: Service, signal: Ab
   if (signal.aborted) await look();
   else await watch(client, { look, onOutage, signal });
   return last;
+}
+
+async function conclude(client: MusterClient, changed: Service, { service, verdict, outage }: Ending, timeout: string) {
+  const { name, revision, rollout } = service;
+  const because = service.reason && `: ${service.reason}`;
+  const whereItIsNot = async () => note(...absences(name, await client.explainService(name)));
+  const logsHint = `See what it printed with "muster service logs --previous ${name}".`;
+
+  if (outage) {
+    reportFailure(`gave up on ${name} after ${timeout}, though the change was accepted: ${outage.message}`);
+  } else if (isUndoing(changed, service)) {
+    const done = service.state === "converged";
+    reportFailure(
+      `revision ${changed.revision} of ${name} failed${done ? ", and was rolled back" : ""}: ${rollout?.failure}`,
+    );
+    note(done ? logsHint : `Its rollback ${verdict ? "is blocked" : `didn't end within ${timeout}`}${because}`);
+  } else if (verdict?.kind === "overtaken") {
+    reportFailure(`${name} was changed by someone else: revision ${revision} overtook revision ${changed.revision}`);
+    note(`See what it is now with "muster service history ${name}".`);
+  } else if (verdict?.kind === "ran") {
+    if (verdict.exitCode === 0) return;
+    reportFailure(`${name} failed with exit code ${verdict.exitCode}${because}`);
+    note(`See what it printed with "muster service logs ${name}".`);
+    // Only a byte of it reaches the shell, which must not read as success.
+    process.exitCode = verdict.exitCode & 0xff || EXIT.failed;
+  } else if (verdict?.kind === "converged") {
+    if (isGlobal(service)) await whereItIsNot();
+  } else if (rollout?.state === "paused") {
+    reportFailure(`the rollout of ${name} is paused: ${rollout.failure ?? service.reason}`);
+    const undo = revision > 1 ? `, undo it with "muster service rollback ${name}"` : "";
+    note(logsHint, `Fix it with an update${undo}, or go on with "muster service resume ${name}".`);
+  } else {
+    reportFailure(
+      `${name} ${verdict ? "is blocked" : `didn't ${service.job ? "finish" : "converge"} within ${timeout}`}${because}`,
+    );
+    await whereItIsNot();
+    note(`The service stays, and its tasks start when they can. Check on them with "muster service ps ${name}".`);
+  }
 }

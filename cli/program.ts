@@ -6,10 +6,15 @@ import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
 import { loginCommand, logoutCommand } from "./commands/login.ts";
 import { nodeCommands } from "./commands/node.ts";
+import { registryCommands } from "./commands/registry.ts";
 import { serverCommand } from "./commands/server.ts";
 import { serviceCommands } from "./commands/service.ts";
+import { statusCommand } from "./commands/status.ts";
+import { taskCommands } from "./commands/task.ts";
 import { tokenCommands } from "./commands/token.ts";
+import { configCommands, secretCommands } from "./commands/value.ts";
 import { volumeCommands } from "./commands/volume.ts";
+import { webhookCommands } from "./commands/webhook.ts";
 import { UsageError } from "./failure.ts";
 import { note } from "./terminal/output.ts";
 
@@ -21,7 +26,16 @@ export function createProgram(): CommandUnknownOpts {
   ]).version(VERSION, "-v, --version", "print the version");
 
   const sections = {
-    "Use a cluster:": [serviceCommands(), nodeCommands(), volumeCommands(), eventsCommand()],
+    "Use a cluster:": [
+      statusCommand(),
+      serviceCommands(),
+      taskCommands(),
+      nodeCommands(),
+      volumeCommands(),
+      eventsCommand(),
+      webhookCommands(),
+    ],
+    "Give services what they need:": [secretCommands(), configCommands(), registryCommands()],
     "Manage access:": [loginCommand(), logoutCommand(), tokenCommands(), clusterCommands()],
     "Run Muster:": [devCommand(), serverCommand(), agentEntry()],
   };

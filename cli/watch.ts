@@ -12,7 +12,16 @@ interface Watcher<T> {
   signal: AbortSignal;
 }
 
-const mayPass = (error: unknown): error is Error =>
+/** A longer timer would overflow, and fire at once. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+export const timeLimit = (ms: number) => AbortSignal.timeout(Math.min(ms, MAX_TIMEOUT_MS));
+
+/** Waits longer the more failures there have been in a row. */
+export const backOff = (failures: number, signal: AbortSignal) =>
+  sleep(Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures), undefined, { signal }).catch(() => {});
+
+export const mayPass = (error: unknown): error is Error =>
   error instanceof ConnectionError || (error instanceof ApiError && error.status >= 500);
 
 /** Looks now and after every change, through outages, until a look has a result or `signal` aborts. */
@@ -29,8 +38,7 @@ export async function watch<T>(client: MusterClient, { look, onOutage, signal }:
       if (signal.aborted) break;
       if (!mayPass(error)) throw error;
       if (failures === 0) onOutage(error);
-      const delayMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures++);
-      await sleep(delayMs, undefined, { signal }).catch(() => {});
+      await backOff(failures++, signal);
     }
   }
   return undefined;

@@ -2,8 +2,9 @@ import type { ClusterUpdate } from "../../schemas/cluster.ts";
 import { commandGroup, readCommand, remoteCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget, UsageError } from "../failure.ts";
-import { note, print, printJson } from "../terminal/output.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
 import { duration } from "../values.ts";
+import { plural } from "../views/cells.ts";
 import { brakeWarning, printList } from "../views/listing.ts";
 import { CLUSTERS } from "../views/tables.ts";
 
@@ -12,7 +13,7 @@ export const clusterCommands = () =>
     "cluster",
     "Manage clusters and their settings",
     ["muster cluster create staging", "muster --cluster staging service ls"],
-    [ls(), create(), inspect(), update(), rm()],
+    [ls(), create(), inspect(), update(), rekey(), rm()],
   );
 
 const ls = () =>
@@ -46,10 +47,32 @@ const update = () =>
     .action(async (name, options, self) => {
       const settings = settingsFrom(options);
       if (Object.values(settings).every((value) => value === undefined)) {
-        throw new UsageError("nothing to change: give --down-after, --prune-after or --forget-after");
+        throw new UsageError("nothing to change: give --down-after, --prune-after, --forget-after or --alert-after");
       }
       const cluster = await connect(self, name).updateCluster(settings);
       print([cluster.name]);
+    });
+
+const rekey = () =>
+  remoteCommand("rekey", "Encrypt a cluster's secrets anew, and say what still needs an older key", [
+    "muster cluster rekey",
+  ])
+    .addHelpText(
+      "after",
+      '\nTo rotate MUSTER_KEY: set it to "NEW,OLD", rekey each cluster until nothing needs OLD, then set it to "NEW".',
+    )
+    .argument("[name]", "default: the cluster in use")
+    .option("--json", "print the API's object as JSON")
+    .action(async (name, { json }, self) => {
+      const client = connect(self, name);
+      const result = await client.rekey();
+      if (json) return printJson(result);
+      const { keyId, resealed, nodes, tokens } = result;
+      print([`Encrypted ${plural(resealed, "value")} anew, under key ${keyId}.`]);
+      if (nodes.length > 0) note(warning(`keep the older key until these nodes have checked in: ${nodes.join(", ")}`));
+      if (tokens.length > 0)
+        note(warning(`these tokens end with the older key, so replace them: ${tokens.join(", ")}`));
+      if (nodes.length + tokens.length === 0) print([`Nothing in cluster ${client.cluster} needs an older key.`]);
     });
 
 const rm = () =>
@@ -68,11 +91,16 @@ function settingsCommand(name: string, description: string, examples: string[]) 
   return remoteCommand(name, description, examples)
     .option("--down-after <duration>", "silence after which a node is down", duration)
     .option("--prune-after <duration>", "how long lost tasks stay in view", duration)
+    .option(
+      "--alert-after <duration>",
+      "how long a service may be short of its count before webhooks hear of it",
+      duration,
+    )
     .option("--forget-after <duration>", 'how long down and departed nodes stay, or "never"', (text) =>
       text === "never" ? text : duration(text),
     );
 }
 
-function settingsFrom({ downAfter, pruneAfter, forgetAfter }: ClusterUpdate): ClusterUpdate {
-  return { downAfter, pruneAfter, forgetAfter: forgetAfter === "never" ? null : forgetAfter };
+function settingsFrom({ downAfter, pruneAfter, alertAfter, forgetAfter }: ClusterUpdate): ClusterUpdate {
+  return { downAfter, pruneAfter, alertAfter, forgetAfter: forgetAfter === "never" ? null : forgetAfter };
 }

@@ -4,7 +4,7 @@ import { LIMITS } from "../../schemas/limits.ts";
 import { readCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { UsageError } from "../failure.ts";
-import { note, print, printJson, warning } from "../terminal/output.ts";
+import { note, print, printJson, warning, whenReaderGoes } from "../terminal/output.ts";
 import { count } from "../values.ts";
 import { eventLine } from "../views/tables.ts";
 import { watch } from "../watch.ts";
@@ -33,11 +33,9 @@ export const eventsCommand = () =>
     });
 
 async function followEvents(client: MusterClient, query: Partial<EventQuery>, show: (events: Event[]) => void) {
-  const readerGone = new AbortController();
-  process.stdout.once("error", () => readerGone.abort());
   let { after } = query;
   await watch(client, {
-    signal: readerGone.signal,
+    signal: whenReaderGoes(),
     onOutage: (error) => note(warning(`${error.message}; trying again`)),
     async look() {
       const events = await client.listEvents({ ...query, after, limit: LIMITS.events });

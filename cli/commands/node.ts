@@ -1,10 +1,14 @@
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
+import type { Node } from "../../schemas/node.ts";
+import { commandGroup, readCommand, remoteCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
+import { awaitDrains } from "../drain.ts";
 import { forEachTarget, UsageError } from "../failure.ts";
+import { allPages } from "../pages.ts";
 import { print } from "../terminal/output.ts";
-import { label, oneOf, repeated, verbatim } from "../values.ts";
+import { duration, label, oneOf, repeated, verbatim } from "../values.ts";
 import { printInspection, printStatusList } from "../views/listing.ts";
-import { NODES, TASKS } from "../views/tables.ts";
+import { NODES } from "../views/tables.ts";
+import { printTasks, taskListCommand } from "./task.ts";
 
 export const nodeCommands = () =>
   commandGroup(
@@ -15,22 +19,19 @@ export const nodeCommands = () =>
   );
 
 const ls = () =>
-  readCommand("ls", "List nodes", ["muster node ls"])
+  watchCommand("ls", "List nodes", ["muster node ls"])
     .alias("list")
     .action((options, self) => {
       const client = connect(self);
-      return printStatusList(client, NODES, client.listNodes(), options);
+      return printStatusList(client, NODES, () => allPages((page) => client.pageOfNodes(page)), options);
     });
 
 const ps = () =>
-  readCommand("ps", "List the tasks on nodes", ["muster node ps host-2"])
+  taskListCommand("ps", "List the tasks on nodes", ["muster node ps host-2"])
     .argument("[node...]", "default: the whole cluster")
-    .action((nodes, options, self) => {
-      const client = connect(self);
-      const lists = nodes.length > 0 ? nodes.map((node) => client.nodeTasks(node)) : [client.listTasks()];
-      const tasks = Promise.all(lists).then((found) => found.flat());
-      return printStatusList(client, TASKS, tasks, options);
-    });
+    .action((nodes, { state, ...flags }, self) =>
+      printTasks(connect(self), nodes.length > 0 ? nodes.map((node) => ({ node, state })) : [{ state }], flags),
+    );
 
 const inspect = () =>
   readCommand("inspect", "Print all about nodes, as JSON", ["muster node inspect host-2"])
@@ -41,7 +42,7 @@ const inspect = () =>
     });
 
 const update = () =>
-  remoteCommand("update", "Change the availability or labels of nodes", [
+  remoteCommand("update", "Change the availability or labels of nodes; a drain is waited for", [
     "muster node update --availability drain host-2",
     "muster node update --label-add zone=a host-1 host-2",
   ])
@@ -53,16 +54,23 @@ const update = () =>
     )
     .option("--label-add <key=value>", "add or change a label", repeated(label))
     .option("--label-rm <key>", "remove a label", repeated(verbatim))
-    .action((nodes, { availability, labelAdd, labelRm }, self) => {
+    .option("--deadline <duration>", "how long a drain lets tasks wait for replacements (default: 5m)", duration)
+    .option("-d, --detach", "return at once, without waiting for a drain")
+    .option("--timeout <duration>", "how long to wait for a drain (default: 5m past its deadline)", duration)
+    .action(async (nodes, { availability, labelAdd, labelRm, deadline, detach, timeout }, self) => {
+      if (deadline && availability !== "drain") throw new UsageError("--deadline goes with --availability drain");
       if (!availability && !labelAdd && !labelRm) {
         throw new UsageError("nothing to change: give --availability, --label-add or --label-rm");
       }
       const client = connect(self);
-      const change = { availability, addLabels: labelAdd && Object.fromEntries(labelAdd), removeLabels: labelRm };
-      return forEachTarget(nodes, async (node) => {
-        await client.updateNode(node, change);
+      const addLabels = labelAdd && Object.fromEntries(labelAdd);
+      const change = { availability, drainDeadline: deadline, addLabels, removeLabels: labelRm };
+      const changed: Node[] = [];
+      await forEachTarget(nodes, async (node) => {
+        changed.push(await client.updateNode(node, change));
         print([node]);
       });
+      if (availability === "drain" && !detach) await awaitDrains(client, changed, timeout);
     });
 
 const rm = () =>

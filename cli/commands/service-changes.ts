@@ -1,22 +1,24 @@
 // The commands that change what runs, and then wait for it.
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Service } from "../../schemas/service.ts";
-import { remoteCommand } from "../command.ts";
+import type { Service, ServicePlan } from "../../schemas/service.ts";
+import { waitingCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { awaitConvergence } from "../convergence.ts";
 import { forEachTarget, UsageError } from "../failure.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
-import { note, print } from "../terminal/output.ts";
-import { count, duration, expected, repeated } from "../values.ts";
+import { note, print, printJson } from "../terminal/output.ts";
+import { count, expected, repeated } from "../values.ts";
+import { planLines } from "../views/plan.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;
 
 export function create() {
-  const command = waitingCommand("create", "Create a service, and wait until it runs", [
+  const command = specCommand("create", "Create a service, and wait until it runs", [
     "muster service create --name web --replicas 3 -p 80 nginx:1.27",
     "muster service create --name metrics --mode global --network host prom/node-exporter",
     "muster service create --name db -v pgdata:/var/lib/postgresql/data -e POSTGRES_PASSWORD postgres:17",
+    "muster service create --name backup --mode job --schedule '30 2 * * *' --secret s3-key backup:3",
     "muster service create --name clock --process -- sh -c 'while sleep 1; do date; done'",
   ])
     .usage("[options] IMAGE [ARG...]\n       muster service create [options] --process -- COMMAND [ARG...]")
@@ -27,32 +29,40 @@ export function create() {
     .option("--process", "run a command on the host, on nodes started with --allow-process");
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "create");
 
-  return command.action((first, rest, { name, process: onHost, ...waiting }, self) => {
+  return command.action(async (first, rest, { name, process: onHost, dryRun, json, ...waiting }, self) => {
     if (name === undefined) throw new UsageError("--name is required, and goes before the image");
     const program = onHost ? { command: [first, ...rest] } : { image: first, command: rest.length ? rest : undefined };
     const spec = applyEdits({ name, ...program }, editsGiven());
     const client = connect(self);
-    return changeAndWait(client, [spec], waiting, () => client.createService(spec));
+    if (!dryRun) return changeAndWait(client, [spec], waiting, () => client.createService(spec));
+    const plan = await client.planService(spec);
+    if (plan.action !== "create")
+      throw new Error(`service ${name} already exists: change it with "muster service update"`);
+    printPlan(plan, json);
   });
 }
 
 export function update() {
-  const command = waitingCommand("update", "Change a service, and wait until its tasks are replaced", [
+  const command = specCommand("update", "Change a service, and wait until its tasks are replaced", [
     "muster service update --image nginx:1.28 web",
+    "muster service update --image app:2 --update-order start-first --update-failure-action rollback web",
     "muster service update --env-add LOG_LEVEL=debug --publish-rm 80 --publish-add 8080:80 web",
     "muster service update --limit-memory 0 --user '' web   # zero or nothing restores a default",
   ])
     .argument("<service>")
-    .option("--force", "replace its tasks even if nothing about them changed");
+    .option("--force", "replace its tasks even if nothing about them changed, and look the tag up again");
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "update");
 
-  return command.action((name, { force, ...waiting }, self) => {
+  return command.action(async (name, { force, dryRun, json, ...waiting }, self) => {
     const edits = editsGiven();
     if (edits.length === 0 && !force) throw new UsageError('nothing to change: see "muster service update --help"');
     const client = connect(self);
-    return changeAndWait(client, [name], waiting, async () => {
-      const { before, after } = await editService(client, name, edits);
-      if (force && after.revision === before.revision) return client.restartService(name);
+    if (dryRun) {
+      const { spec } = await client.getService(name);
+      return printPlan(await client.planService(applyEdits(spec, edits), { force }), json);
+    }
+    return changeAndWait(client, [name], { ...waiting, runNow: force }, async () => {
+      const { before, after } = await editService(client, name, edits, force);
       if (after.version === before.version) note(`Nothing changed: ${name} was already like that.`);
       return after;
     });
@@ -68,11 +78,43 @@ export const scale = () =>
     });
 
 export const restart = () =>
-  waitingCommand("restart", "Replace the tasks of services, one at a time", ["muster service restart web"])
+  waitingCommand("restart", "Replace the tasks of services as an update would, or run jobs now", [
+    "muster service restart web",
+  ])
     .argument("<service...>")
     .action((names, waiting, self) => {
       const client = connect(self);
-      return changeAndWait(client, names, waiting, (name) => client.restartService(name));
+      return changeAndWait(client, names, { ...waiting, runNow: true }, (name) => client.restartService(name));
+    });
+
+export const rollback = () =>
+  waitingCommand("rollback", "Bring back an earlier revision of a service", [
+    "muster service rollback web",
+    "muster service rollback --to 3 web",
+  ])
+    .argument("<service>")
+    .option("--to <revision>", 'from "muster service history" (default: the last earlier one that didn\'t fail)', count)
+    .action((name, { to, ...waiting }, self) => {
+      const client = connect(self);
+      return changeAndWait(client, [name], waiting, () => client.rollbackService(name, { toRevision: to }));
+    });
+
+export const resume = () =>
+  waitingCommand("resume", "Let paused rollouts go on", ["muster service resume web"])
+    .argument("<service...>")
+    .action((names, waiting, self) => {
+      const client = connect(self);
+      return changeAndWait(client, names, waiting, (name) => client.resumeService(name));
+    });
+
+export const rebalance = () =>
+  waitingCommand("rebalance", "Spread replicas evenly again, at the pace of an update", [
+    "muster service rebalance web",
+  ])
+    .argument("<service...>")
+    .action((names, waiting, self) => {
+      const client = connect(self);
+      return changeAndWait(client, names, waiting, (name) => client.rebalanceService(name));
     });
 
 function scaling(text: string) {
@@ -81,16 +123,21 @@ function scaling(text: string) {
   return { name, replicas: count(replicas) };
 }
 
-function waitingCommand(name: string, description: string, examples: string[]) {
-  return remoteCommand(name, description, examples)
-    .option("-d, --detach", "return at once, without waiting")
-    .option("--timeout <duration>", "how long to wait", duration, "5m");
+function specCommand(name: string, description: string, examples: string[]) {
+  return waitingCommand(name, description, examples)
+    .option("--dry-run", "change nothing: show how the spec would differ, and which tasks would restart")
+    .option("--json", "with --dry-run, print the plan as JSON");
+}
+
+function printPlan(plan: ServicePlan, json: boolean | undefined): void {
+  if (json) printJson(plan);
+  else print(planLines([plan]));
 }
 
 async function changeAndWait<Target>(
   client: MusterClient,
   targets: Target[],
-  { detach, timeout }: { detach?: boolean; timeout: string },
+  { detach, timeout, runNow }: { detach?: boolean; timeout: string; runNow?: boolean | undefined },
   change: (target: Target) => Promise<Service>,
 ): Promise<void> {
   const changed: Service[] = [];
@@ -99,15 +146,15 @@ async function changeAndWait<Target>(
     changed.push(service);
     print([service.name]);
   });
-  if (!detach) await awaitConvergence(client, changed, timeout);
+  if (!detach) await awaitConvergence(client, changed, timeout, { runNow });
 }
 
 /** If someone else writes first, the edits are made again on top of theirs, so neither change is lost. */
-async function editService(client: MusterClient, name: string, edits: Edit[]) {
+async function editService(client: MusterClient, name: string, edits: Edit[], force: boolean | undefined) {
   for (let attempt = 1; ; attempt++) {
     const before = await client.getService(name);
     try {
-      const after = await client.updateService(applyEdits(before.spec, edits), { ifVersion: before.version });
+      const after = await client.updateService(applyEdits(before.spec, edits), { ifVersion: before.version, force });
       return { before, after };
     } catch (error) {
       const overtaken = error instanceof ApiError && error.code === "stale_version";

@@ -1,39 +1,66 @@
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
+import { commandGroup, readCommand, remoteCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget } from "../failure.ts";
+import { allPages } from "../pages.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { brakeWarning, nodeWarning, printInspection, printList, printStatusList } from "../views/listing.ts";
-import { EXPLANATION, SERVICES, TASKS } from "../views/tables.ts";
-import { create, restart, scale, update } from "./service-changes.ts";
+import { EXPLANATION, REVISIONS, SERVICES } from "../views/tables.ts";
+import { create, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
+import { logs } from "./service-logs.ts";
+import { printTasks, taskListCommand } from "./task.ts";
 
 export const serviceCommands = () =>
   commandGroup(
     "service",
     "Run services, and see how they are doing",
     ["muster service create --name web --replicas 3 nginx", "muster service ls", "muster service explain web"],
-    [create(), ls(), ps(), inspect(), explain(), update(), scale(), restart(), rm()],
+    [
+      create(),
+      ls(),
+      ps(),
+      logs(),
+      inspect(),
+      explain(),
+      update(),
+      scale(),
+      restart(),
+      history(),
+      rollback(),
+      resume(),
+      rebalance(),
+      rm(),
+    ],
   );
 
 const ls = () =>
-  readCommand("ls", "List services", ["muster service ls", "muster service ls --json"])
+  watchCommand("ls", "List services", ["muster service ls", "muster service ls --json"])
     .alias("list")
     .action((options, self) => {
       const client = connect(self);
-      return printStatusList(client, SERVICES, client.listServices(), options, (cluster) => [
+      const read = () => allPages((page) => client.pageOfServices(page));
+      return printStatusList(client, SERVICES, read, options, (cluster) => [
         ...nodeWarning(cluster),
         ...brakeWarning(cluster),
       ]);
     });
 
 const ps = () =>
-  readCommand("ps", "List the tasks of services", ["muster service ps web"])
+  taskListCommand("ps", "List the tasks of services", ["muster service ps web", "muster service ps --state failed"])
     .argument("[service...]", "default: all")
-    .action((names, options, self) => {
-      const client = connect(self);
-      const lists = names.length > 0 ? names.map((name) => client.serviceTasks(name)) : [client.listTasks()];
-      const tasks = Promise.all(lists).then((found) => found.flat());
-      return printStatusList(client, TASKS, tasks, options);
+    .option("--node <node>", "only those on this node")
+    .action((names, { state, node, ...flags }, self) => {
+      const services = names.length > 0 ? names : [undefined];
+      return printTasks(
+        connect(self),
+        services.map((service) => ({ service, state, node })),
+        flags,
+      );
     });
+
+const history = () =>
+  readCommand("history", "List a service's revisions, oldest first", ["muster service history web"])
+    .argument("<service>")
+    .action(async (name, options, self) => printList(REVISIONS, await connect(self).serviceHistory(name), options));
 
 const inspect = () =>
   readCommand("inspect", "Print all about services, as JSON", ["muster service inspect web"])

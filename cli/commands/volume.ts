@@ -1,17 +1,20 @@
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
+import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget } from "../failure.ts";
 import { print } from "../terminal/output.ts";
-import { printList } from "../views/listing.ts";
+import { printLiveList } from "../views/listing.ts";
 import { VOLUMES } from "../views/tables.ts";
 
 export const volumeCommands = () =>
   commandGroup("volume", "See and change which node is home to each volume", ["muster volume ls"], [ls(), release()]);
 
 const ls = () =>
-  readCommand("ls", "List volumes and their homes", ["muster volume ls"])
+  watchCommand("ls", "List volumes and their homes", ["muster volume ls"])
     .alias("list")
-    .action(async (options, self) => printList(VOLUMES, await connect(self).listVolumes(), options));
+    .action((options, self) => {
+      const client = connect(self);
+      return printLiveList(client, VOLUMES, () => client.listVolumes(), options);
+    });
 
 const release = () =>
   remoteCommand("release", "Untie volumes from their homes; no data is moved or deleted", [

@@ -37,7 +37,7 @@ export async function runDev(nodeCount: number, address: Address | undefined): P
     saveRecord({ url, token, folder });
     undo.push(removeRecord, () => dismissNodes(folder));
 
-    await runSession({ client: clientFor({ url, token, insecure: true }), folder, nodeCount, stop });
+    await runSession({ client: clientFor({ url, token, insecure: true }), token, folder, nodeCount, stop });
     if (stop.signal.reason instanceof RuntimeEndedError) throw stop.signal.reason;
     print(["", "Stopping the nodes and their tasks…"]);
   } finally {

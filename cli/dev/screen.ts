@@ -41,9 +41,10 @@ export async function takeSnapshot(client: MusterClient): Promise<Snapshot> {
   return { cluster, nodes, services, tasks, events };
 }
 
-export function welcome(url: string): Line[] {
+export function welcome(url: string, token: string): Line[] {
   return [
     [paint("strong", "Muster"), " has a throwaway cluster at ", url, ". Ctrl-C removes it."],
+    ["Its dashboard: ", paint("command", `${url}/#token=${encodeURIComponent(token)}`)],
     `Times are shortened: a silent node is down in ${SETTINGS.downAfter}, its tasks pruned ${SETTINGS.pruneAfter} later.`,
     ["In another terminal, try ", muster("service ls"), " or ", muster("--help"), "."],
   ];

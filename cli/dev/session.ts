@@ -10,13 +10,14 @@ import { type Snapshot, screen, takeSnapshot, welcome } from "./screen.ts";
 
 interface Session {
   client: MusterClient;
+  token: string;
   folder: string;
   nodeCount: number;
   stop: AbortController;
 }
 
 /** Fills an empty control plane with nodes and the example, and shows it until `stop` aborts. Ends with the agents stopped. */
-export async function runSession({ client, folder, nodeCount, stop }: Session): Promise<void> {
+export async function runSession({ client, token, folder, nodeCount, stop }: Session): Promise<void> {
   await client.updateCluster(SETTINGS);
   await client.createService(EXAMPLE);
   const { token: joinToken } = await client.createToken({ role: "join", name: "dev" });
@@ -45,7 +46,7 @@ export async function runSession({ client, folder, nodeCount, stop }: Session): 
   });
 
   try {
-    print(welcome(client.url));
+    print(welcome(client.url, token));
     await Promise.all(nodes.map((node) => node.start()));
     await watch(client, {
       signal: stop.signal,

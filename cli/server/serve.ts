@@ -12,7 +12,7 @@ export async function serve(address: Address, folder: string): Promise<void> {
   const unlock = lockFolder(folder);
   const { signal } = listenForStop();
   try {
-    const controlPlane = await startControlPlane({ address, folder, secrets: loadSecrets(folder), log: note });
+    const controlPlane = await startControlPlane({ address, folder, secrets: loadSecrets(folder), log });
     print(welcome(controlPlane.address, folder));
     const crash = await Promise.race([whenAborted(signal), controlPlane.ended]);
     await controlPlane.stop();
@@ -21,6 +21,12 @@ export async function serve(address: Address, folder: string): Promise<void> {
   } finally {
     unlock();
   }
+}
+
+/** The Worker logs JSON lines. What its runtime says in between is made into one too, for whatever collects them. */
+function log(line: string): void {
+  if (line.startsWith('{"')) note(line);
+  else if (line.trim() !== "") note(JSON.stringify({ time: new Date().toISOString(), level: "warn", message: line }));
 }
 
 /** This ends up in logs, so it says where the token is and never what it is. */

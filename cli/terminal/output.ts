@@ -8,14 +8,27 @@ export interface Output {
 
 export const isTerminal = (output: Output) => output.isTTY === true && process.env.TERM !== "dumb";
 
-export function renderFor(output: Output, lines: Line[]): string {
+export function renderFor(output: Output, lines: Line[], keepTabs = false): string {
   const colour = isTerminal(output) && !process.env.NO_COLOR;
-  return lines.map((line) => `${render(line, colour)}\n`).join("");
+  return lines.map((line) => `${render(line, colour, keepTabs)}\n`).join("");
 }
 
 /** A command's result, on stdout. */
 export function print(lines: Line[]): void {
   process.stdout.write(renderFor(process.stdout, lines));
+}
+
+/** Someone's own text, whose tabs are kept. Resolves once stdout has taken it, so a slow reader slows its source. */
+export async function printText(lines: Line[]): Promise<void> {
+  if (lines.length > 0)
+    await new Promise((taken) => process.stdout.write(renderFor(process.stdout, lines, true), taken));
+}
+
+/** Aborts when a write finds that stdout's reader, such as `head`, has gone. */
+export function whenReaderGoes(): AbortSignal {
+  const gone = new AbortController();
+  process.stdout.once("error", () => gone.abort());
+  return gone.signal;
 }
 
 /** A remark for whoever is watching, on stderr, which keeps stdout fit for pipes. */

@@ -1,3 +1,4 @@
+import { slotKey } from "../../schemas/modes.ts";
 import type { NodeStatus } from "../../schemas/node.ts";
 import type { Service, ServiceState } from "../../schemas/service.ts";
 import type { Task, TaskState } from "../../schemas/task.ts";
@@ -33,12 +34,32 @@ export const list = (items: string[]): Line => items.join(",") || NONE;
 
 export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** `2/2 (1 lost)`, with `suffix` after the count where no heading says what it is. */
-export function replicas({ running, desired, lost }: Service, suffix = ""): Line {
-  return [`${running}/${desired}${suffix}`, lost > 0 ? paint("bad", ` (${lost} lost)`) : ""];
+/** `2 ready, 1 down`, without the states that nothing is in. */
+export function tally(counts: Partial<Record<State, number>>): Line {
+  const present = (Object.entries(counts) as [State, number][]).filter(([, count]) => count > 0);
+  if (present.length === 0) return NONE;
+  return present.map(([name, count], index) => [index > 0 ? ", " : "", `${count} `, state(name)]);
 }
 
-export const taskName = (task: Task) => `${task.service}.${task.slot}`;
+/** `2/2 (1 lost)`, with `suffix` after the count where no heading says what it is. A job counts what has completed. */
+export function replicas({ job, running, completed, desired, lost }: Service, suffix = ""): Line {
+  if (job?.run === 0) return paint("faint", "no run yet");
+  const count = job
+    ? `${completed}/${desired} completed${running > 0 ? `, ${running} running` : ""}`
+    : `${running}/${desired}${suffix}`;
+  return [count, lost > 0 ? paint("bad", ` (${lost} lost)`) : ""];
+}
+
+/** The state, and what the API says of a rollout or a run that bears on it. */
+export function serviceState({ state: value, rollout, job }: Service): Line {
+  const remark = (text: string): Line => [state(value), ` (${text})`];
+  if (job?.exitCode) return remark(`exit code ${job.exitCode}`);
+  if (rollout?.state === "paused") return remark("paused");
+  if (!rollout?.rolledBackFrom) return state(value);
+  return remark(rollout.state === "completed" ? "rolled back" : "rolling back");
+}
+
+export const taskName = ({ service, slot, run }: Task) => `${service}.${slotKey(`${slot}`, run ?? undefined)}`;
 
 export function port({ hostIp, published, target, protocol }: Task["ports"][number]): string {
   const host = hostIp?.includes(":") ? `[${hostIp}]` : hostIp;

@@ -1,9 +1,10 @@
 import type { MusterClient } from "../../client/index.ts";
 import type { Cluster } from "../../schemas/cluster.ts";
 import type { Line } from "../terminal/line.ts";
-import { note, print, printJson, warning } from "../terminal/output.ts";
+import { print, printJson, warning } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";
 import { plural, relativeTime } from "./cells.ts";
+import { type ReportFlags, showReport } from "./report.ts";
 
 interface Format {
   json?: boolean | undefined;
@@ -14,17 +15,30 @@ export function printList<Row>(columns: Columns<Row>, rows: Row[], { json }: For
   else print(table(columns, rows));
 }
 
-/** A list of what is running, followed by whatever about the cluster would make it misleading alone. */
-export async function printStatusList<Row>(
+/** A list that can be watched. */
+export function printLiveList<Row>(
   client: MusterClient,
   columns: Columns<Row>,
-  rows: Promise<Row[]>,
-  format: Format,
+  read: () => Promise<Row[]>,
+  flags: ReportFlags,
+  readWarnings: () => Promise<Line[]> = async () => [],
+): Promise<void> {
+  async function report() {
+    const [rows, warnings] = await Promise.all([read(), readWarnings()]);
+    return { value: rows, lines: flags.json ? [] : table(columns, rows), warnings };
+  }
+  return showReport(client, report, flags);
+}
+
+/** A list of what is running, followed by whatever about the cluster would make it misleading alone. */
+export function printStatusList<Row>(
+  client: MusterClient,
+  columns: Columns<Row>,
+  read: () => Promise<Row[]>,
+  flags: ReportFlags,
   warnings: (cluster: Cluster) => Line[] = brakeWarning,
 ): Promise<void> {
-  const [found, cluster] = await Promise.all([rows, client.getCluster()]);
-  printList(columns, found, format);
-  note(...warnings(cluster));
+  return printLiveList(client, columns, read, flags, async () => warnings(await client.getCluster()));
 }
 
 /** One object for one name, and an array for several. */

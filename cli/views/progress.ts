@@ -2,7 +2,7 @@ import type { ExplainRow, Service } from "../../schemas/service.ts";
 import type { Task } from "../../schemas/task.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { align, indent } from "../terminal/table.ts";
-import { NONE, replicas, state, taskName } from "./cells.ts";
+import { NONE, relativeTime, replicas, serviceState, state, taskName } from "./cells.ts";
 
 const MAX_ROWS = 12;
 
@@ -17,15 +17,20 @@ export function progress(service: Service, tasks: Task[]): Line[] {
     state(task.state),
     task.reason,
   ]);
-  const updated = service.upToDate < service.running ? `, ${service.upToDate} up to date` : "";
+  const updated = !service.job && service.upToDate < service.running ? `, ${service.upToDate} up to date` : "";
   const summary = [
     paint("strong", service.name),
     ": ",
     replicas(service, " running"),
     `${updated}, `,
-    state(service.state),
+    serviceState(service),
   ];
   return [...excerpt(rows, `muster service ps ${service.name}`), summary];
+}
+
+export function nextRun({ name, job }: Service): Line {
+  const time = job?.nextRunAt;
+  return time ? `${name} next runs at ${time}, ${relativeTime(time)}.` : `${name} has no run to come on its schedule.`;
 }
 
 /** The nodes that a service isn't on, and why. */

@@ -2,27 +2,26 @@
 import type { Cluster } from "../../schemas/cluster.ts";
 import type { Event } from "../../schemas/event.ts";
 import type { Node } from "../../schemas/node.ts";
-import type { ExplainRow, Service } from "../../schemas/service.ts";
+import type { ExplainRow, Revision, Service } from "../../schemas/service.ts";
 import type { Task } from "../../schemas/task.ts";
 import type { Token } from "../../schemas/token.ts";
+import type { Registry, Value } from "../../schemas/value.ts";
 import type { Volume } from "../../schemas/volume.ts";
+import type { Webhook } from "../../schemas/webhook.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import type { Columns } from "../terminal/table.ts";
-import { list, NONE, port, relativeTime, replicas, state, taskName } from "./cells.ts";
+import { list, NONE, port, relativeTime, replicas, serviceState, state, tally, taskName } from "./cells.ts";
 
 const PROCESS = paint("faint", "(process)");
 
 export const CLUSTERS: Columns<Cluster> = {
   NAME: (cluster) => cluster.name,
-  NODES: ({ nodes }) =>
-    Object.entries(nodes)
-      .filter(([, count]) => count > 0)
-      .map(([status, count]) => `${count} ${status}`)
-      .join(", ") || NONE,
+  NODES: ({ nodes }) => tally(nodes),
   SERVICES: (cluster) => `${cluster.services}`,
   "DOWN AFTER": ({ settings }) => settings.downAfter,
   "PRUNE AFTER": ({ settings }) => settings.pruneAfter,
   "FORGET AFTER": ({ settings }) => settings.forgetAfter ?? "never",
+  "ALERT AFTER": ({ settings }) => settings.alertAfter,
 };
 
 export const TOKENS: Columns<Token> = {
@@ -36,20 +35,31 @@ export const TOKENS: Columns<Token> = {
 export const NODES: Columns<Node> = {
   NAME: (node) => node.name,
   STATUS: (node) => state(node.status),
-  AVAILABILITY: (node) => node.availability,
+  AVAILABILITY: ({ availability, drain }) =>
+    drain ? `${availability} (${drain.done ? "done" : "under way"})` : availability,
   RUNNING: (node) => `${node.running}/${node.tasks}`,
   RUNTIMES: (node) => list(node.runtimes.filter((runtime) => runtime.healthy).map((runtime) => runtime.name)),
   "LAST SEEN": (node) => relativeTime(node.lastSeen),
-  REASON: (node) => node.reason,
+  REASON: (node) => node.reason || (node.drain?.reason ?? ""),
 };
 
 export const SERVICES: Columns<Service> = {
   NAME: (service) => service.name,
   MODE: (service) => service.mode,
   REPLICAS: replicas,
-  STATE: (service) => state(service.state),
+  STATE: serviceState,
   IMAGE: (service) => service.image ?? PROCESS,
-  REASON: (service) => service.reason,
+  REASON: ({ reason, rollout, job }) =>
+    reason || rollout?.failure || (job?.nextRunAt ? paint("faint", `next run ${relativeTime(job.nextRunAt)}`) : ""),
+};
+
+export const REVISIONS: Columns<Revision> = {
+  REVISION: ({ revision }) => `${revision}`,
+  CREATED: ({ createdAt }) => relativeTime(createdAt),
+  OUTCOME: ({ outcome }) => (outcome ? state(outcome) : NONE),
+  IMAGE: ({ spec }) => spec.image ?? PROCESS,
+  DIGEST: ({ digest }) => digest?.replace(/^.*:/, "").slice(0, 12) ?? NONE,
+  CAUSE: ({ cause }) => cause,
 };
 
 export const TASKS: Columns<Task> = {
@@ -76,7 +86,28 @@ export const VOLUMES: Columns<Volume> = {
   CREATED: (volume) => relativeTime(volume.createdAt),
 };
 
+export const VALUES: Columns<Value> = {
+  NAME: (value) => value.name,
+  VERSION: (value) => `${value.version}`,
+  SERVICES: (value) => list(value.services),
+  STACK: (value) => value.stack ?? NONE,
+  UPDATED: (value) => relativeTime(value.updatedAt),
+};
+
+export const REGISTRIES: Columns<Registry> = {
+  HOST: (registry) => registry.host,
+  UPDATED: (registry) => relativeTime(registry.updatedAt),
+};
+
+export const WEBHOOKS: Columns<Webhook> = {
+  NAME: (webhook) => webhook.name,
+  ORIGIN: (webhook) => webhook.origin,
+  PENDING: (webhook) => `${webhook.pending}`,
+  "LAST DELIVERED": ({ lastDeliveredAt }) => (lastDeliveredAt ? relativeTime(lastDeliveredAt) : "never"),
+  "LAST ERROR": ({ lastError }) => (lastError ? paint("bad", lastError) : ""),
+};
+
 /** Events arrive one by one, so their columns are fixed in advance. */
 export function eventLine({ time, type, message }: Event): Line {
-  return [paint("faint", time), "   ", type.padEnd(15), "   ", message];
+  return [paint("faint", time), "   ", type.padEnd(17), "   ", message];
 }

@@ -1,0 +1,56 @@
+import type { LogLine } from "../../schemas/logs.ts";
+import { readCommand } from "../command.ts";
+import { connect } from "../connection.ts";
+import { readLogs } from "../logs/read.ts";
+import { listenForStop } from "../stop-signals.ts";
+import { type Line, paint } from "../terminal/line.ts";
+import { note, print, printText, warning, whenReaderGoes } from "../terminal/output.ts";
+import { count, pastTime } from "../values.ts";
+
+export const logs = () =>
+  readCommand("logs", "Print what a service's tasks wrote, merged across nodes", [
+    "muster service logs --follow --tail 20 web",
+    "muster service logs --since 10m --timestamps web",
+    "muster service logs --previous web",
+  ])
+    .argument("<service>")
+    .option("-f, --follow", "go on printing lines as they come; with --json, one object a line")
+    .option("-n, --tail <count>", "only this many of each task's last lines (default: all)", (text) =>
+      text === "all" ? text : count(text),
+    )
+    .option("--since <time>", "only lines since this time, or this long ago, as in 10m", pastTime)
+    .option("-p, --previous", "read each slot's last failed task, which is kept for a day")
+    .option("-t, --timestamps", "put its time before each line")
+    .option("--raw", "leave out the task and the node")
+    .action(async (service, { follow, tail, since, previous, timestamps, raw, json }, self) => {
+      const client = connect(self);
+      const format = (line: LogLine): Line => [
+        timestamps ? [paint("faint", line.time), " "] : "",
+        raw ? "" : [paint("command", `${service}.${line.slot}@${line.node}`), " | "],
+        line.text.replace(/\r$/, ""),
+      ];
+      const array = json && !follow ? jsonArray() : undefined;
+      const toLine = json ? (line: LogLine) => JSON.stringify(line) : format;
+
+      await readLogs(
+        client,
+        service,
+        { follow, since, previous, tail: tail === "all" ? undefined : tail },
+        {
+          show: (lines) => printText(array ? array.add(lines) : lines.map(toLine)),
+          warn: (message) => note(warning(message)),
+          // A cluster has few readers to give, so Ctrl-C hands this one back.
+          signal: AbortSignal.any([whenReaderGoes(), listenForStop().signal]),
+        },
+      );
+      if (array) print([array.end()]);
+    });
+
+/** Writes an array an item a line, without ever holding all of it. */
+function jsonArray() {
+  let items = 0;
+  return {
+    add: (values: unknown[]) => values.map((value) => `${items++ === 0 ? "[" : ","}${JSON.stringify(value)}`),
+    end: () => (items === 0 ? "[]" : "]"),
+  };
+}

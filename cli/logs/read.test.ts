@@ -1,0 +1,81 @@
+import { expect, it } from "vitest";
+import { ApiError, ConnectionError } from "../../client/index.ts";
+import type { LogLine, LogPage, LogsOpen } from "../../schemas/logs.ts";
+import { Merger } from "./merger.ts";
+import { readLogs } from "./read.ts";
+
+const line = (node: string, second: number, text = `${node}${second}`): LogLine => ({
+  time: `2020-01-01T00:10:${String(second).padStart(2, "0")}.000000000Z`,
+  node,
+  slot: "1",
+  stream: "stdout",
+  text,
+});
+
+const page = (lines: LogLine[], rest: Partial<LogPage> = {}): LogPage => ({
+  lines,
+  cursor: 0,
+  caughtUp: true,
+  missing: [],
+  ...rest,
+});
+
+const OUTAGE = new ConnectionError("can't reach it");
+const FORGOTTEN = new ApiError(404, "not_found", "there is no such thing");
+
+/** Each script is what one reader gives. */
+async function read(asked: LogsOpen, ...scripts: (LogPage | Error)[][]) {
+  const seen = { texts: [] as string[], warnings: [] as string[], requests: [] as LogsOpen[] };
+  async function* logs(_name: string, request: LogsOpen = {}) {
+    seen.requests.push(request);
+    for (const step of scripts.shift() ?? []) {
+      if (step instanceof Error) throw step;
+      yield step;
+    }
+  }
+  await readLogs({ logs }, "web", asked, {
+    show: async (lines) => void seen.texts.push(...lines.map(({ text }) => text)),
+    warn: (message) => seen.warnings.push(message),
+    signal: new AbortController().signal,
+  });
+  return seen;
+}
+
+it("merges nodes by time, and names a missing one once", async () => {
+  const missing = [{ node: "c", reason: "it is down" }];
+  const first = page([line("a", 2), line("a", 4)], { caughtUp: false, missing });
+  expect(await read({}, [first, page([line("b", 1), line("b", 3)], { missing })])).toMatchObject({
+    texts: ["b1", "a2", "b3", "a4"],
+    warnings: ["lines from c are missing: it is down"],
+  });
+});
+
+it("follows through an outage, and neither repeats nor loses a line", async () => {
+  const before = [line("a", 1), line("b", 2, "same"), line("b", 2, "same")];
+  const after = [...before, line("b", 2, "same"), line("a", 3)];
+  expect(await read({ follow: true }, [page(before), OUTAGE], [OUTAGE], [page(after)])).toMatchObject({
+    texts: ["a1", "same", "same", "same", "a3"],
+    warnings: ["can't reach it; trying again"],
+  });
+});
+
+it("doesn't bring back what --tail left out when it opens again", async () => {
+  const all = [line("b", 1), line("a", 2, "x"), line("a", 2, "y"), line("a", 3)];
+  const { texts, requests } = await read({ follow: true, tail: 1 }, [page(all.slice(2, 3)), FORGOTTEN], [page(all)]);
+  expect(texts).toEqual(["y", "a3"]);
+  expect(requests[1]).toEqual({ follow: true, since: "2020-01-01T00:09:02.000Z" });
+});
+
+it("fails when there is no such service, or no control plane to begin with", async () => {
+  await expect(read({ follow: true }, [page([]), FORGOTTEN], [FORGOTTEN])).rejects.toBe(FORGOTTEN);
+  await expect(read({ follow: true }, [OUTAGE])).rejects.toBe(OUTAGE);
+  await expect(read({}, [page([], { caughtUp: false }), OUTAGE])).rejects.toBe(OUTAGE);
+});
+
+it("holds a bounded number of lines, and lets the oldest go first", () => {
+  const merger = new Merger(2_000);
+  const lines = Array.from({ length: 50 }, (_, second) => line("a", second));
+  const early = lines.flatMap((next) => merger.add([next]));
+  expect(early.length).toBeGreaterThan(40);
+  expect([...early, ...merger.flush()]).toEqual(lines);
+});

@@ -1,0 +1,54 @@
+import { ApiError, type MusterClient } from "../../client/index.ts";
+import type { LogLine, LogsOpen } from "../../schemas/logs.ts";
+import { backOff, mayPass } from "../watch.ts";
+import { Bookmark } from "./bookmark.ts";
+import { Merger } from "./merger.ts";
+
+export interface LogReader {
+  /** Nothing more is fetched until it resolves. */
+  show(lines: LogLine[]): Promise<void>;
+  warn(message: string): void;
+  signal: AbortSignal;
+}
+
+/** Shows a service's lines in order of time, each once. With `follow` it goes on, through outages, until aborted. */
+export async function readLogs(
+  client: Pick<MusterClient, "logs">,
+  service: string,
+  asked: LogsOpen,
+  { show, warn, signal }: LogReader,
+): Promise<void> {
+  const bookmark = new Bookmark(asked, Date.now());
+  const merger = new Merger();
+  let named = new Set<string>();
+  let everAnswered = false;
+  let failures = 0;
+
+  try {
+    while (!signal.aborted) {
+      let answered = false;
+      try {
+        for await (const page of client.logs(service, bookmark.open(), signal)) {
+          answered = everAnswered = true;
+          failures = 0;
+          await show(merger.add(bookmark.news(page, Date.now())));
+          if (page.caughtUp) await show(merger.flush());
+          for (const { node, reason } of page.missing) {
+            if (!named.has(node)) warn(`lines from ${node} are missing: ${reason}`);
+          }
+          named = new Set(page.missing.map(({ node }) => node));
+        }
+        return;
+      } catch (error) {
+        if (signal.aborted) return;
+        // The control plane forgets a reader when it restarts, or when a pager has kept it waiting.
+        if (answered && error instanceof ApiError && error.code === "not_found") continue;
+        if (!asked.follow || !everAnswered || !mayPass(error)) throw error;
+        if (failures === 0) warn(`${error.message}; trying again`);
+        await backOff(failures++, signal);
+      }
+    }
+  } finally {
+    await show(merger.flush());
+  }
+}
