@@ -298,14 +298,16 @@ export class MusterClient {
   /**
    * Yields at once, and then whenever a view may have changed. It waits on the server in between,
    * so reading inside the loop misses nothing and costs nothing while the cluster is quiet.
+   * With `pulseMs`, it also yields `false` after each quiet spell of that length, as a sign of life.
    */
-  async *changes(signal?: AbortSignal): AsyncGenerator<void> {
-    const holdMs = 25_000;
+  async *changes(signal?: AbortSignal, { pulseMs }: { pulseMs?: number } = {}): AsyncGenerator<boolean> {
+    const holdMs = pulseMs ?? 25_000;
     let cursor: string | undefined;
     for (;;) {
       const query = { cursor, wait: `${holdMs}ms` };
       const next = await this.#request<Changes>("GET", "/changes", { query, signal, holdMs });
-      if (next.cursor !== cursor) yield;
+      const changed = next.cursor !== cursor;
+      if (changed || pulseMs !== undefined) yield changed;
       cursor = next.cursor;
     }
   }
