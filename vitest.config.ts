@@ -11,7 +11,12 @@ export default defineConfig({
     silent: "passed-only",
     projects: [
       {
-        test: { name: "unit", env, testTimeout: 30_000, include: ["{schemas,client,agent,cli}/**/*.test.ts"] },
+        test: {
+          name: "unit",
+          env,
+          testTimeout: 30_000,
+          include: ["{schemas,client,agent,cli,dashboard}/**/*.test.ts"],
+        },
       },
       {
         plugins: [
@@ -25,10 +30,16 @@ export default defineConfig({
             },
           }),
         ],
-        test: { name: "workerd", testTimeout: 30_000, include: ["worker/**/*.test.ts"] },
+        test: {
+          name: "workerd",
+          globalSetup: "dashboard/build.mjs",
+          testTimeout: 30_000,
+          include: ["worker/**/*.test.ts"],
+        },
       },
       { test: { name: "simulated", env, ...slow, include: ["test/{scenarios,simulator}/**/*.test.ts"] } },
       { test: { name: "e2e", env, ...slow, include: ["test/e2e/**/*.test.ts", "test/*.test.ts"] } },
+      { test: { name: "browser", env, ...slow, include: ["test/browser/**/*.test.ts"] } },
       { test: { name: "testbed", env, ...slow, include: ["test/testbed/**/*.test.ts"] } },
     ],
   },

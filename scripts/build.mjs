@@ -1,6 +1,7 @@
 import { chmod, mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { build } from "esbuild";
+import buildDashboard from "../dashboard/build.mjs";
 
 const shared = { bundle: true, format: "esm", write: false, logLevel: "warning" };
 
@@ -13,6 +14,9 @@ const forNode = {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
 };
+
+// First, because the Worker embeds it.
+await buildDashboard();
 
 const results = await Promise.all([
   build({

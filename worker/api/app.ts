@@ -5,10 +5,15 @@ import { errorResponse } from "./errors.ts";
 import { router } from "./route.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { clusterRoutes } from "./routes/clusters.ts";
+import { dashboardRoutes } from "./routes/dashboard.ts";
+import { logRoutes } from "./routes/logs.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
+import { rolloutRoutes } from "./routes/rollouts.ts";
 import { serviceRoutes } from "./routes/services.ts";
+import { stackRoutes } from "./routes/stacks.ts";
 import { statusRoutes } from "./routes/status.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
+import { valueRoutes } from "./routes/values.ts";
 import { volumeRoutes } from "./routes/volumes.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 
@@ -28,6 +33,11 @@ for (const routes of [
   volumeRoutes,
   statusRoutes,
   webhookRoutes,
+  rolloutRoutes,
+  valueRoutes,
+  stackRoutes,
+  logRoutes,
+  dashboardRoutes,
 ]) {
   app.route("/", routes);
 }

@@ -1,0 +1,55 @@
+// Turns the API's sparse grid into rows and columns, and decides which are seen first when not all fit.
+import type { Grid } from "../../schemas/status.ts";
+import type { Shown } from "../parts/looks.ts";
+import { byName, urgencyOf } from "../parts/order.ts";
+
+type GridService = Grid["services"][number];
+
+export type Column = Grid["nodes"][number] & {
+  /** Its place in the API's list, by which cells name it. */
+  index: number;
+  /** What most deserves a look there: its own status, a task's state, or a hole. */
+  worst: Shown;
+};
+
+export type Row = Omit<GridService, "cells"> & { cells: Map<number, GridService["cells"][number]> };
+
+export interface Cell {
+  /** Undefined where a replicated service simply has no replica. */
+  state: Shown | undefined;
+  tasks: number;
+}
+
+export function cellAt({ cells, mode }: Row, { index }: Pick<Column, "index">): Cell {
+  return cells.get(index) ?? { state: mode === "global" ? "hole" : undefined, tasks: 0 };
+}
+
+/** A hole ranks below any trouble, and above none. */
+const rankOf = (state: Shown) => (state === "hole" ? 0.5 : urgencyOf(state));
+
+export function arrange({ nodes, services }: Grid): { rows: Row[]; columns: Column[] } {
+  const rows = services.map((service) => ({
+    ...service,
+    cells: new Map(service.cells.map((cell) => [cell.node, cell])),
+  }));
+  const columns = nodes.map((node, index): Column => ({ ...node, index, worst: stateOf(node) }));
+  const note = (column: Column | undefined, state: Shown) => {
+    if (column && column.worst !== "left" && rankOf(state) > rankOf(column.worst)) column.worst = state;
+  };
+  for (const { mode, cells } of rows) {
+    for (const { node, state } of cells.values()) note(columns[node], state);
+    // A service that is meant for a few nodes would make all the others stand out.
+    if (mode !== "global" || cells.size <= nodes.length / 2) continue;
+    for (const column of columns) if (!cells.has(column.index)) note(column, "hole");
+  }
+  return { rows: rows.sort((a, b) => byName(a.name, b.name)), columns: columns.sort((a, b) => byName(a.name, b.name)) };
+}
+
+/** A node's status, or its availability where that says more. */
+export const stateOf = ({ status, availability }: Grid["nodes"][number]): Shown =>
+  status === "ready" && availability !== "active" ? availability : status;
+
+/** Where everything fits, it stays in place. Where it doesn't, trouble must not be on a later page. */
+export function inOrderFor<T>(room: number, items: T[], worstOf: (item: T) => Shown): T[] {
+  return items.length <= room ? items : items.toSorted((a, b) => rankOf(worstOf(b)) - rankOf(worstOf(a)));
+}

@@ -1,0 +1,27 @@
+import type { Place } from "../navigation/places.ts";
+import { eventsPage } from "./events.tsx";
+import { nodePage } from "./node.tsx";
+import { nodesPage } from "./nodes.tsx";
+import { overviewPage } from "./overview.tsx";
+import type { Page } from "./page.ts";
+import { servicePage } from "./service.tsx";
+import { servicesPage } from "./services.tsx";
+
+interface Section {
+  path: string;
+  page: Page;
+  pageOf?: (name: string) => Page;
+}
+
+/** In the order of the header's links. */
+export const SECTIONS: Section[] = [
+  { path: "", page: overviewPage },
+  { path: "services", page: servicesPage, pageOf: servicePage },
+  { path: "nodes", page: nodesPage, pageOf: nodePage },
+  { path: "events", page: eventsPage },
+];
+
+export function pageAt({ section, name }: Place): Page | undefined {
+  const found = SECTIONS.find(({ path }) => path === section);
+  return name === undefined ? found?.page : found?.pageOf?.(name);
+}

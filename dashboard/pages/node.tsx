@@ -1,0 +1,86 @@
+import type { Node } from "../../schemas/node.ts";
+import { NodeActions } from "../actions/node-actions.tsx";
+import { controlPlaneTime } from "../live/clock.ts";
+import { pathsIn } from "../navigation/places.ts";
+import { Facts, Section } from "../parts/layout.tsx";
+import { Reservation } from "../parts/reservation.tsx";
+import { State } from "../parts/state.tsx";
+import { Table } from "../parts/table.tsx";
+import { TaskTable } from "../parts/task-table.tsx";
+import { LabelList, Reason, Replicas } from "../parts/text.tsx";
+import { Ago, Time } from "../parts/time.tsx";
+import { Timeline } from "../parts/timeline.tsx";
+import type { Page } from "./page.ts";
+
+export const nodePage = (name: string): Page => ({
+  title: name,
+  refreshMs: 3_000,
+  async read({ client }) {
+    const [node, now, tasks, events] = await Promise.all([
+      client.getNode(name),
+      controlPlaneTime(),
+      client.nodeTasks(name),
+      client.listEvents({ node: name, limit: 10 }),
+    ]);
+    return (
+      <>
+        <Summary node={node} now={now} />
+        <Section title="Tasks">
+          <TaskTable tasks={tasks} on="node" />
+        </Section>
+        <div class="halves">
+          <Runtimes {...node} />
+          <Section title="Labels">
+            <LabelList labels={node.labels} />
+          </Section>
+        </div>
+        <Section title="Events" aside={<a href={`${pathsIn(client.cluster).events}?node=${name}`}>All its events</a>}>
+          <Timeline events={events} />
+        </Section>
+      </>
+    );
+  },
+});
+
+function Summary({ node, now }: { node: Node; now: number }) {
+  const { name, status, reason, availability, lastSeen, joinedAt, address, platform, agentVersion } = node;
+  return (
+    <>
+      <header class="title">
+        <h1>{name}</h1>
+        <State of={status} />
+        <NodeActions node={node} />
+        {reason && <Reason text={reason} />}
+      </header>
+      <Facts
+        of={{
+          "Last seen": <Ago of={lastSeen} now={now} />,
+          Availability: availability === "active" ? availability : <State of={availability} />,
+          Running: <Replicas running={node.running} desired={node.tasks} />,
+          "CPUs reserved": <Reservation node={node} of="cpus" />,
+          "Memory reserved": <Reservation node={node} of="memoryBytes" />,
+          Address: address && <Reason text={address} />,
+          Platform: platform && <Reason text={`${platform.os}/${platform.arch}`} />,
+          Agent: agentVersion && <Reason text={agentVersion} />,
+          Joined: <Time of={joinedAt} dated />,
+        }}
+      />
+    </>
+  );
+}
+
+const Runtimes = ({ runtimes }: Node) => (
+  <Section title="Runtimes">
+    <Table
+      rows={runtimes}
+      keyOf={({ name }) => name}
+      empty="Unknown until the node reports."
+      columns={{
+        Runtime: ({ name }) => <Reason text={name} />,
+        Health: ({ healthy }) => <State of={healthy ? "healthy" : "unhealthy"} />,
+        Version: ({ version = "" }) => <Reason text={version} />,
+        Reason: ({ error = "" }) => <Reason text={error} />,
+      }}
+    />
+  </Section>
+);

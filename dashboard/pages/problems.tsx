@@ -1,0 +1,41 @@
+import type { Problem, Status } from "../../schemas/status.ts";
+import { useFirst } from "../parts/more.tsx";
+import { Mark } from "../parts/state.tsx";
+import { Reason } from "../parts/text.tsx";
+import { number } from "../parts/words.ts";
+import { usePaths } from "../session/session.ts";
+
+export function Problems({ problems, problemCount }: Status) {
+  if (problems.length === 0) return null;
+  const kinds = [...new Set(problems.map(({ kind }) => kind))];
+  const unlisted = problemCount - problems.length;
+  return (
+    <section class="problems" aria-label="Problems">
+      {kinds.map((kind) => (
+        <OfOneKind key={kind} problems={problems.filter((problem) => problem.kind === kind)} />
+      ))}
+      {unlisted > 0 && <p class="quiet">{number(unlisted)} more are too many to list here: see Nodes and Services.</p>}
+    </section>
+  );
+}
+
+/** Cut short, so that fifty nodes that are down don't bury one service that is. */
+function OfOneKind({ problems }: { problems: Problem[] }) {
+  const paths = usePaths();
+  const { shown, more } = useFirst(problems, 4);
+  return (
+    <ul>
+      {shown.map(({ kind, node, service, message, reason }) => {
+        const href = service ? paths.service(service) : node ? paths.node(node) : paths.nodes;
+        return (
+          <li key={href}>
+            <Mark state={kind === "node-down" ? "down" : "blocked"} />
+            <a href={href}>{message}</a>
+            <Reason text={reason} />
+          </li>
+        );
+      })}
+      {more && <li>{more}</li>}
+    </ul>
+  );
+}

@@ -1,0 +1,38 @@
+// Small pieces of text that several pages show alike.
+
+import { printable } from "../../schemas/printable.ts";
+import type { Service } from "../../schemas/service.ts";
+import type { Labels } from "../../schemas/text.ts";
+import { usePaths } from "../session/session.ts";
+import { number } from "./words.ts";
+
+export const None = () => <span class="none">–</span>;
+
+/** Words from a node or a user, who could otherwise hide some or turn them round. */
+export const Reason = ({ text }: { text: string }) => <span class="reason">{printable(text)}</span>;
+
+export const NodeLink = ({ name }: { name: string }) => <a href={usePaths().node(name)}>{name}</a>;
+
+export const ServiceLink = ({ name }: { name: string }) => <a href={usePaths().service(name)}>{name}</a>;
+
+export const Replicas = ({ running, desired }: Pick<Service, "running" | "desired">) => (
+  <span class="replicas">
+    {number(running)}
+    <span>/{number(desired)}</span>
+  </span>
+);
+
+export function LabelList({ labels }: { labels: Labels }) {
+  const entries = Object.entries(labels);
+  if (entries.length === 0) return <None />;
+  return (
+    <ul class="labels">
+      {entries.map(([key, value]) => (
+        <li key={key}>
+          <span>{key}=</span>
+          {printable(value)}
+        </li>
+      ))}
+    </ul>
+  );
+}
