@@ -1,0 +1,85 @@
+// Speaks the agent's protocol and runs nothing, so it can report anything, and a thousand fit in one process.
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { MusterClient } from "../../client/index.ts";
+import type { Assignment, HostFacts, JoinAnswer, ReportedTask, SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import { FEATURES } from "../../schemas/template.ts";
+
+export interface Behaviour {
+  host?: Partial<HostFacts>;
+  /** How a task fares here. Default: it runs. */
+  fate?(task: Assignment): Partial<ReportedTask> | undefined;
+}
+
+const HOST: HostFacts = {
+  agentVersion: "0.1.0",
+  features: FEATURES,
+  platform: { os: "linux", arch: "amd64" },
+  capacity: { cpus: 8, memoryBytes: 2 ** 35 },
+  labels: {},
+  runtimes: [{ name: "docker", healthy: true, version: "28.2.2" }],
+};
+
+const randomId = () => randomBytes(12).toString("hex");
+
+export class FakeNode {
+  readonly #silence = new AbortController();
+
+  constructor(
+    readonly api: MusterClient,
+    readonly name: string,
+    readonly behaviour: Behaviour = {},
+  ) {}
+
+  /** Resolves once its first report is in. It then keeps checking in. */
+  async join(joinToken: string): Promise<this> {
+    const { token } = await this.#post<JoinAnswer>("join", joinToken, { name: this.name, joinKey: randomId() });
+    await new Promise<void>((onSynced) => void this.#keepSyncing(token, onSynced));
+    return this;
+  }
+
+  fallSilent(): void {
+    this.#silence.abort();
+  }
+
+  async #keepSyncing(token: string, onSynced: () => void): Promise<void> {
+    const [session, bootId] = [randomId(), randomId()];
+    let [held, reportHash, unsent] = [undefined as SyncAnswer["assignments"], randomId(), true];
+    for (let sequence = 1; !this.#silence.signal.aborted; sequence++) {
+      const report = unsent ? this.#reportOn(held?.tasks ?? []) : undefined;
+      const request: SyncRequest = {
+        session,
+        bootId,
+        sequence,
+        reportHash,
+        report,
+        holds: { assignments: held?.hash },
+      };
+      try {
+        const { status, assignments } = await this.#post<SyncAnswer>("sync", token, request);
+        if (assignments) [held, reportHash] = [assignments, randomId()];
+        unsent = status !== "synced" || assignments !== undefined;
+        onSynced();
+      } catch {
+        await sleep(500);
+      }
+    }
+  }
+
+  #reportOn(assigned: Assignment[]) {
+    const { host, fate } = this.behaviour;
+    const tasks = assigned.map((task): ReportedTask => ({ ...task, state: "running", restarts: 0, ...fate?.(task) }));
+    return { host: { ...HOST, ...host }, tasks };
+  }
+
+  async #post<T>(route: string, token: string, body: unknown): Promise<T> {
+    const response = await fetch(`${this.api.url}/v1/clusters/${this.api.cluster}/${route}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+      body: JSON.stringify(body),
+      signal: AbortSignal.any([this.#silence.signal]),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return (await response.json()) as T;
+  }
+}

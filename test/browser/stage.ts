@@ -1,0 +1,95 @@
+// One server and one browser for a file of tests, and for each test a cluster and a browser profile of its own.
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import type { ClusterUpdate } from "../../schemas/cluster.ts";
+import type { GrantedRole } from "../../schemas/token.ts";
+import { type TestCluster, useServer } from "../e2e/cluster.ts";
+import { CHROMIUM, launchChromium } from "./chromium.ts";
+import { type Behaviour, FakeNode } from "./fake-node.ts";
+
+export class Stage {
+  #joinToken: Promise<string> | undefined;
+
+  constructor(
+    readonly browser: Browser,
+    readonly cluster: TestCluster,
+  ) {}
+
+  get api() {
+    return this.cluster.api;
+  }
+
+  address(path = ""): string {
+    return `${this.cluster.server.url}/clusters/${this.cluster.name}${path}`;
+  }
+
+  async token(role: GrantedRole): Promise<string> {
+    return (await this.api.createToken({ role })).token;
+  }
+
+  async fakeNode(name: string, behaviour?: Behaviour): Promise<FakeNode> {
+    const node = new FakeNode(this.api, name, behaviour);
+    onTestFinished(() => node.fallSilent());
+    this.#joinToken ??= this.token("join");
+    return node.join(await this.#joinToken);
+  }
+
+  /** Whatever the test is about, it fails if its page throws or breaks the content security policy. */
+  async blankPage(options: BrowserContextOptions = {}): Promise<Page> {
+    const context = await this.browser.newContext(options);
+    const faults: string[] = [];
+    context.on("weberror", (fault) => faults.push(String(fault.error())));
+    await context.exposeFunction("reportViolation", (directive: string) => faults.push(`violated ${directive}`));
+    await context.addInitScript("onsecuritypolicyviolation = (event) => reportViolation(event.violatedDirective)");
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    return context.newPage();
+  }
+
+  /** A live page of the cluster, signed in by link. The default token is MUSTER_ADMIN_TOKEN. */
+  async open(path = "", { role, page }: { role?: GrantedRole; page?: Page } = {}): Promise<Page> {
+    const token = role ? await this.token(role) : this.cluster.server.adminToken;
+    const tab = page ?? (await this.blankPage());
+    await tab.goto(`${this.address(path)}#token=${token}`);
+    await linkIs(tab, "live");
+    return tab;
+  }
+}
+
+type NewStage = (settings?: ClusterUpdate) => Promise<Stage>;
+
+/** Without Chromium the suite is skipped, or with MUSTER_REQUIRE_ALL=1 it fails. */
+export function describeInBrowser(title: string, define: (newStage: NewStage) => void): void {
+  if (!CHROMIUM && process.env.MUSTER_REQUIRE_ALL === "1") {
+    it(title, () => expect.fail("MUSTER_REQUIRE_ALL is set, and this needs chromium"));
+  } else if (!CHROMIUM) {
+    process.stderr.write(`Skipping "${title}": it needs chromium\n`);
+    it.skip(title);
+  } else {
+    describe(title, () => {
+      const newCluster = useServer();
+      let browser: Browser;
+      beforeAll(async () => {
+        browser = await launchChromium();
+      });
+      afterAll(() => browser.close());
+      define(async (settings) => new Stage(browser, await newCluster(settings)));
+    });
+  }
+}
+
+/** `expect`, tried until it holds. */
+export const soon = <T>(read: () => T | Promise<T>) => expect.poll(read, { timeout: 30_000, interval: 50 });
+
+export const linkIs = (page: Page, link: "live" | "lost" | "connecting") =>
+  page.locator(`main[data-link=${link}]`).waitFor();
+
+export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
+
+export const fact = (page: Page, name: string) => page.locator(`dt:text-is("${name}") + dd`);
+
+/** The cells under one heading of the page's tables. */
+export const column = (within: Page | Locator, heading: string) =>
+  within.locator(`td[data-heading="${heading}"]`).allTextContents();
