@@ -2,7 +2,15 @@ import * as z from "zod";
 import { LIMITS } from "./limits.ts";
 import { LabelKey, text } from "./text.ts";
 
-const FACTS = ["node.id", "node.name", "node.hostname", "node.role", "node.platform.os", "node.platform.arch"] as const;
+const FACTS = [
+  "node.id",
+  "node.name",
+  "node.hostname",
+  "node.role",
+  "node.datacenter",
+  "node.platform.os",
+  "node.platform.arch",
+] as const;
 const LABEL_PREFIX = "node.labels.";
 
 export type Attribute = { fact: (typeof FACTS)[number] } | { label: string };

@@ -2,6 +2,8 @@
 export const LIMITS = {
   bodyBytes: 1_048_576,
   specBytes: 262_144,
+  allSpecBytes: 4_000_000,
+  allRevisionBytes: 8_000_000,
   nameLength: 63,
   keyLength: 255,
   pathLength: 4_096,

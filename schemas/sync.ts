@@ -82,6 +82,7 @@ export const SyncRequest = z
       .describe("Until `session` is accepted: the last accepted session, and those tried since"),
     bootId: Word.describe("Differs between two boots of a host, and between two hosts"),
     sequence: z.int().min(1).describe("Rises with every request of a session"),
+    waitMs: z.number().min(0).optional().describe("The longest that the agent will wait for a held answer"),
     reportHash: Id.optional().describe("Left out until the agent has looked at its runtimes"),
     report: Report.optional().describe("Sent when it changed, or was asked for"),
     holds: z

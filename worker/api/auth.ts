@@ -2,7 +2,7 @@ import { createMiddleware } from "hono/factory";
 import { DEFAULT_CLUSTER } from "../../schemas/cluster.ts";
 import type { Role } from "../../schemas/token.ts";
 import { keyringOf } from "../keys/keyring.ts";
-import { Refusal } from "../objects/index.ts";
+import { type Caller, type Grant, Refusal } from "../objects/index.ts";
 import type { Env } from "./env.ts";
 import { verifyToken } from "./tokens.ts";
 
@@ -24,12 +24,15 @@ export const describeAccess = (access: Access) =>
     ? "MUSTER_ADMIN_TOKEN"
     : `the role ${HOLDERS[access].filter((role) => role !== "root").join(" or ")}`;
 
+/** The access `node` admits only signed tokens. */
+export const nodeGrantOf = (caller: Caller) => caller.grant as Grant;
+
 export const requireAccess = (access: Access) =>
   createMiddleware<Env>(async (c, next) => {
     const keyring = await keyringOf(c.env);
     const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
     if (token === undefined) throw new Refusal("unauthorized", "a token is required, as Authorization: Bearer TOKEN");
-    const { grant, oldKey } = await verifyToken(keyring, token);
+    const { grant, keyId } = await verifyToken(keyring, token);
 
     const cluster = c.req.param("cluster") ?? grant?.cluster ?? DEFAULT_CLUSTER;
     if (grant && grant.cluster !== cluster) {
@@ -42,6 +45,6 @@ export const requireAccess = (access: Access) =>
     }
     c.set("keyring", keyring);
     c.set("caller", { cluster, grant });
-    c.set("signedWithOldKey", oldKey);
+    c.set("keyId", keyId);
     await next();
   });

@@ -1,14 +1,14 @@
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
-import { LIMITS } from "../../schemas/limits.ts";
 import { Refusal } from "../objects/index.ts";
 
-export const limitBody = bodyLimit({
-  maxSize: LIMITS.bodyBytes,
-  onError() {
-    throw new Refusal("too_large", `a request's body may be at most ${LIMITS.bodyBytes} bytes`);
-  },
-});
+export const limitBody = (maxSize: number) =>
+  bodyLimit({
+    maxSize,
+    onError() {
+      throw new Refusal("too_large", `this request's body may be at most ${maxSize} bytes`);
+    },
+  });
 
 /** Says what is wrong with a body that isn't JSON, before the validator turns it into something vaguer. */
 export const requireJson = createMiddleware(async (c, next) => {

@@ -6,7 +6,7 @@ export interface Env {
   Variables: {
     keyring: Keyring;
     caller: Caller;
-    /** The token was signed with a key that is no longer the first. */
-    signedWithOldKey: boolean;
+    /** Of the key that signed the token. */
+    keyId: string;
   };
 }

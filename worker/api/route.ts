@@ -1,6 +1,7 @@
 import { createRoute, OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
 import { describeIssues, ErrorBody } from "../../schemas/error.ts";
+import { LIMITS } from "../../schemas/limits.ts";
 import { Name } from "../../schemas/text.ts";
 import { Refusal } from "../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
@@ -11,7 +12,9 @@ export const CLUSTER = "/v1/clusters/{cluster}";
 
 export const InCluster = z.object({ cluster: Name });
 
-export const Force = z.strictObject({ force: z.stringbool().default(false) });
+export const Flag = z.stringbool().default(false);
+
+export const Force = z.strictObject({ force: Flag });
 
 export const router = () =>
   new OpenAPIHono<Env>({
@@ -36,12 +39,13 @@ export const NO_CONTENT = { 204: { description: "Done" } };
 export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
   access: Access,
   config: R,
+  maxBodyBytes: number = LIMITS.bodyBytes,
 ): R {
   return createRoute({
     ...config,
     description: `Needs ${describeAccess(access)}.`,
     security: [{ token: [] }],
-    middleware: [requireAccess(access), ...(config.request?.body ? [limitBody, requireJson] : [])],
+    middleware: [requireAccess(access), ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : [])],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },
   });
 }

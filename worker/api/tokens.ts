@@ -24,10 +24,10 @@ export function signToken({ keys: [key] }: Keyring, grant: Grant, expiresAt?: st
 }
 
 /** No grant means MUSTER_ADMIN_TOKEN. This touches no object, so a forged token wakes and creates nothing. */
-export async function verifyToken(keyring: Keyring, token: string): Promise<{ grant?: Grant; oldKey: boolean }> {
+export async function verifyToken(keyring: Keyring, token: string): Promise<{ grant?: Grant; keyId: string }> {
   const invalid = () => new Refusal("unauthorized", "the token isn't valid here: it is damaged, or its key is gone");
   if (token.length > MAX_TOKEN_LENGTH) throw invalid();
-  if (crypto.subtle.timingSafeEqual(await digest(token), keyring.adminDigest)) return { oldKey: false };
+  if (crypto.subtle.timingSafeEqual(await digest(token), keyring.adminDigest)) return { keyId: "" };
   const keyNamed = ({ kid }: { kid?: string }) => {
     const key = keyring.keys.find(({ id }) => id === kid);
     if (!key) throw invalid();
@@ -38,7 +38,7 @@ export async function verifyToken(keyring: Keyring, token: string): Promise<{ gr
     const { cluster, cid, role, sub } = Claims.parse(payload);
     return {
       grant: { cluster, clusterId: cid, role, subject: sub },
-      oldKey: protectedHeader.kid !== keyring.keys[0].id,
+      keyId: protectedHeader.kid ?? "",
     };
   } catch (error) {
     throw error instanceof JWTExpired ? new Refusal("unauthorized", "the token has expired") : invalid();

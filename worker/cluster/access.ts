@@ -33,9 +33,15 @@ export function admit(state: State | undefined, { cluster, grant }: Caller): Sta
 }
 
 /** Only a stored fact says "removed". Mere absence could be lost data, which must stop nothing. */
-export function admitNode(state: State | undefined, store: Store, grant: Grant): { state: State; node: NodeRecord } {
+export function admitNode(
+  state: State | undefined,
+  store: Store,
+  grant: Grant,
+  { mayHaveLeft = false } = {},
+): { state: State; node: NodeRecord } {
   const node = grant.clusterId === state?.cluster.id ? state.nodes.get(grant.subject) : undefined;
-  if (node?.status === "left") throw new Refusal("node_left", `node ${node.name} is gone: ${describeStatus(node)}`);
+  if (node?.status === "left" && !mayHaveLeft)
+    throw new Refusal("node_left", `node ${node.name} is gone: ${describeStatus(node)}`);
   if (state && node) return { state, node };
   const tombstone = store.tombstone(grant.subject);
   if (tombstone !== undefined) throw new Refusal("node_removed", tombstone);

@@ -1,5 +1,5 @@
-import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
-import { type NodeOrders, ordersFor } from "../core/assignments.ts";
+import type { SyncRequest } from "../../schemas/sync.ts";
+import { ordersFor } from "../core/assignments.ts";
 import { pruneTasksOn } from "../core/departures.ts";
 import { nextReview, setStatus } from "../core/liveness.ts";
 import type { NodeRecord } from "../core/records.ts";
@@ -7,10 +7,7 @@ import { recordReport } from "../core/reports.ts";
 import type { State } from "../core/state.ts";
 import { Refusal } from "../refusal.ts";
 
-/** A lease is counted from a sync's sending, so it must outlast two held syncs with time to spare. */
-const HOLDS_PER_LEASE = 6;
-
-function lastSequence(state: State, { id, session }: NodeRecord): number {
+export function lastSequence(state: State, { id, session }: NodeRecord): number {
   const report = state.reports.get(id);
   const reported = report && report.session === session?.id ? report.sequence : 0;
   return Math.max(state.presence.get(id)?.sequence ?? 0, session?.sequence ?? 0, reported);
@@ -35,48 +32,29 @@ function takeOver(state: State, old: NodeRecord, request: SyncRequest, now: numb
 }
 
 /** Notes what a sync tells. Returns false for one that was repeated or overtaken, which tells nothing. */
-export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, now: number): boolean {
+export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, keyId: string, now: number): boolean {
   const { session, sequence, report, reportHash } = request;
   const sameSession = stored.session?.id === session;
   if (sameSession && sequence <= lastSequence(state, stored)) return false;
   let node = sameSession ? stored : takeOver(state, stored, request, now);
 
-  const { assignments, retired } = ordersFor(state, node.id);
+  const { assignments, retired, provesAt } = ordersFor(state, node.id);
   const known = reportHash !== undefined && state.reports.get(node.id)?.hash === reportHash;
   const informed = (known || report !== undefined) && request.holds.assignments === assignments.hash;
-  state.presence.set(node.id, { heardAt: now, sequence, told: new Set(informed ? retired : []) });
-  if (informed && retired.length > 0) state.markSlotsOn(node.id);
+  state.presence.set(node.id, {
+    heardAt: now,
+    sequence,
+    downAfterMs: state.timings.downAfterMs,
+    told: new Set(informed ? retired : []),
+  });
+  if ((informed && retired.length > 0) || provesAt <= now) state.markSlotsOn(node.id);
+  if (node.keyId !== keyId) {
+    node = { ...node, keyId };
+    state.putNode(node);
+  }
 
   if (node.status === "down") node = setStatus(state, node, "initializing", now);
   if (report && reportHash && !known) recordReport(state, node, report, { hash: reportHash, session, sequence }, now);
   state.agenda.nodeDeadlines.set(node.id, nextReview(state, node, now));
   return true;
 }
-
-export interface Response {
-  answer: SyncAnswer;
-  /** How long the answer may wait for news; 0 if it has some. */
-  holdMs: number;
-}
-
-/** What to tell an agent now, whether its request has just come or has been held. */
-export function respond(state: State, node: NodeRecord, request: SyncRequest): Response {
-  const { heartbeatMs } = state.timings;
-  if (node.session?.id !== request.session || request.sequence < lastSequence(state, node)) return stale(state);
-  if (request.reportHash === undefined || state.reports.get(node.id)?.hash !== request.reportHash) {
-    // An agent that has no report yet will interrupt the wait as soon as it has one.
-    return { answer: { status: "send-report", heartbeatMs }, holdMs: request.reportHash ? 0 : heartbeatMs };
-  }
-  const orders = ordersFor(state, node.id);
-  const assignments = orders.assignments.hash === request.holds.assignments ? undefined : orders.assignments;
-  const urgent = assignments !== undefined || request.report !== undefined;
-  return { answer: { status: "synced", heartbeatMs, assignments }, holdMs: urgent ? 0 : holdFor(heartbeatMs, orders) };
-}
-
-export const stale = ({ timings }: State): Response => ({
-  answer: { status: "stale", heartbeatMs: timings.heartbeatMs },
-  holdMs: 0,
-});
-
-const holdFor = (heartbeatMs: number, { fenceAfterMs }: NodeOrders) =>
-  Math.min(heartbeatMs, Math.floor(fenceAfterMs / HOLDS_PER_LEASE));

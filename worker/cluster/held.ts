@@ -19,10 +19,6 @@ export class HeldRequests {
     return this.#requests.size;
   }
 
-  keys(): string[] {
-    return [...this.#requests.keys()];
-  }
-
   hold(key: string, holdMs: number, attempt: Request["attempt"]): void {
     this.release(key);
     this.#requests.set(key, { attempt, cancelTimer: this.#platform.setTimer(holdMs, () => this.release(key)) });
@@ -34,6 +30,10 @@ export class HeldRequests {
     if (!request?.attempt(false)) return;
     request.cancelTimer();
     this.#requests.delete(key);
+  }
+
+  releaseAll(): void {
+    for (const key of [...this.#requests.keys()]) this.release(key);
   }
 
   release(key: string): void {

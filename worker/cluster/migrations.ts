@@ -2,7 +2,8 @@ import { Refusal } from "../refusal.ts";
 import type { Sql } from "./platform.ts";
 
 // A text primary key costs a second written row, unless the table is WITHOUT ROWID.
-const recordTable = (name: string) => `CREATE TABLE ${name} (key TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID`;
+const recordTable = (name: string) =>
+  `CREATE TABLE "${name}" (key TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID`;
 
 /** Entry n takes storage from version n to n + 1. Append only: a released entry never changes. */
 const MIGRATIONS: readonly (readonly string[])[] = [
@@ -10,7 +11,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     "CREATE TABLE schema_version (version INTEGER NOT NULL)",
     "INSERT INTO schema_version VALUES (0)",
     ...["clusters", "nodes", "reports", "templates", "services", "slots", "volumes", "tokens"].map(recordTable),
-    ...["webhooks", "alerts", "tallies"].map(recordTable),
+    ...["revisions", "rollouts", "values", "blobs", "webhooks", "alerts", "tallies"].map(recordTable),
     "CREATE TABLE tombstones (id INTEGER PRIMARY KEY, node_id TEXT NOT NULL UNIQUE, message TEXT NOT NULL)",
     `CREATE TABLE events (
       id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, message TEXT NOT NULL,

@@ -53,7 +53,7 @@ export class Store {
   /** Deletes the cluster. Its tombstones stay, so that its agents hear that they were removed. */
   erase(journal: Journal): void {
     this.#sql.transaction(() => {
-      for (const table of [...TABLES, "events"]) this.#sql.exec(`DELETE FROM ${table}`);
+      for (const table of [...TABLES, "events"]) this.#sql.exec(`DELETE FROM "${table}"`);
       this.#bury(journal);
     });
   }
@@ -76,16 +76,16 @@ export class Store {
   }
 
   #read<T extends TableName>(table: T): [string, Records[T]][] {
-    const rows = this.#sql.exec<{ key: string; record: string }>(`SELECT key, record FROM ${table}`);
+    const rows = this.#sql.exec<{ key: string; record: string }>(`SELECT key, record FROM "${table}"`);
     return rows.map(({ key, record }) => [key, JSON.parse(record)]);
   }
 
   #write(table: TableName, rows: [string, unknown][]): void {
     for (const batch of batches(rows.filter(([, record]) => record !== undefined))) {
-      this.#sql.exec(`INSERT OR REPLACE INTO ${table} SELECT value ->> 0, value -> 1 FROM json_each(?)`, batch);
+      this.#sql.exec(`INSERT OR REPLACE INTO "${table}" SELECT value ->> 0, value -> 1 FROM json_each(?)`, batch);
     }
     for (const batch of batches(rows.flatMap(([key, record]) => (record === undefined ? key : [])))) {
-      this.#sql.exec(`DELETE FROM ${table} WHERE key IN (SELECT value FROM json_each(?))`, batch);
+      this.#sql.exec(`DELETE FROM "${table}" WHERE key IN (SELECT value FROM json_each(?))`, batch);
     }
   }
 

@@ -1,6 +1,8 @@
 import type { State } from "../core/state.ts";
 import type { Platform } from "./platform.ts";
 
+const MAX_IDLE_MS = 45_000;
+
 /**
  * Heartbeats are kept only in memory. If the object hibernated between alarms, each waking would
  * start the count of silence again and a dead node would never go down, so a timer keeps it awake
@@ -21,8 +23,13 @@ export class Wakefulness {
     this.stop();
   }
 
+  /** A timer doesn't keep an object from being evicted after a minute or two without an event. An alarm does. */
+  deadline(state: State, now: number): number {
+    return state.liveNodeCount > 0 ? now + MAX_IDLE_MS : Infinity;
+  }
+
   update(state: State, onTick: () => void): void {
-    if (state.liveNodeCount === 0) this.stop();
+    if (state.liveNodeCount === 0 || (this.#timer?.toleranceMs ?? 0) > state.timings.heartbeatMs) this.stop();
     if (state.liveNodeCount === 0 || this.#timer) return;
     const { heartbeatMs } = state.timings;
     const cancel = this.#platform.setTimer(heartbeatMs, () => {

@@ -1,10 +1,20 @@
+import { isGlobal, placeOf } from "../../schemas/modes.ts";
 import type { ReportedTask } from "../../schemas/sync.ts";
 import { fencedUntil } from "./fence.ts";
 import { type Demand, demandOf, objectionToKeeping, usageFor } from "./filters.ts";
-import { settleVolumes } from "./homes.ts";
+import { settleVolumes, volumesOf } from "./homes.ts";
 import { ownerOf } from "./needs.ts";
 import { holderOf } from "./ports.ts";
-import { allTasks, isRetired, type NodeRecord, type SlotRecord, slotId, type TaskRecord } from "./records.ts";
+import {
+  allTasks,
+  isRetired,
+  isStopping,
+  type NodeRecord,
+  type SlotRecord,
+  slotId,
+  type TaskRecord,
+} from "./records.ts";
+import { concurrencyLeft } from "./scheduler.ts";
 import { SlotEditor } from "./slot-editor.ts";
 import type { State } from "./state.ts";
 
@@ -18,8 +28,8 @@ export function adoptFrom(state: State, nodeId: string, now: number): void {
 
 function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: number): void {
   const { specHash, hostPorts } = reported;
-  const place = { service: reported.service, key: reported.slot };
-  const slot = state.slots.get(slotId(place));
+  const slot = state.slots.get(slotId({ service: reported.service, key: reported.slot }));
+  const place = { service: reported.service, key: reported.slot, run: slot?.run };
   const known = slot && allTasks(slot).find((task) => task.nodeId === node.id && task.specHash === specHash);
   const lost = known && isRetired(known) && known.adoptable ? known : undefined;
   if ((known && !lost) || reported.state === "stopping" || lost?.standby) return;
@@ -28,12 +38,13 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   const service = ownerOf(state, place);
   const template = state.templates.get(specHash);
   if (!service || template?.serviceId !== service.id) return;
-  if (service.spec.mode === "global" && place.key !== node.name) return;
+  if (isGlobal(service.spec) && placeOf(place.key, place.run) !== node.name) return;
+  if (slot && slot.run !== undefined && concurrencyLeft(state, service, slot.run) <= 0) return;
   if (slot && !isOpen(slot, specHash, lost, now)) return;
   const demand = demandOf(state, service, specHash);
   if (objectionToKeeping(demand, node, slot) !== undefined || !portsAreFree(demand, node, slot, hostPorts)) return;
 
-  const editor = SlotEditor.open(state, place.service, place.key, now);
+  const editor = SlotEditor.open(state, place, now);
   if (slot?.task) editor.retire(slot.task, "the task that it was to replace came back");
   if (lost) editor.drop(lost);
   const task: TaskRecord = {
@@ -48,14 +59,15 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   editor.set({ task });
   editor.log("task.adopted", task, "is back, and was kept");
   editor.save();
-  settleVolumes(state, demand.volumes, node, now);
+  settleVolumes(state, volumesOf(service, demand.template, place), node, now);
 }
 
 /** No other copy has been allowed to start, or may still be running where that would matter. */
 function isOpen(slot: SlotRecord, specHash: string, lost: TaskRecord | undefined, now: number): boolean {
   const { task, previous, retired } = slot;
+  if (slot.completion) return false;
   if (task && !(task.standby && task.specHash === specHash && !previous)) return false;
-  const stopping = retired.some((other) => other !== lost && !other.standby && !other.adoptable && !other.lostAt);
+  const stopping = retired.some((other) => other !== lost && !other.standby && !other.adoptable && isStopping(other));
   return !stopping && fencedUntil(slot, lost) <= now;
 }
 

@@ -24,24 +24,31 @@ export class Agenda {
   /** Nodes that run something which can't be adopted as things stand. Their agents soon remove it. */
   readonly strays = new Set<string>();
 
+  /** Services whose first start is waiting for others. */
+  readonly gated = new Set<string>();
+
   readonly nodeDeadlines = new Deadlines();
   readonly slotDeadlines = new Deadlines();
+  readonly serviceDeadlines = new Deadlines();
 
   get nextDeadline(): number {
-    return Math.min(this.nodeDeadlines.earliest, this.slotDeadlines.earliest);
+    return Math.min(this.nodeDeadlines.earliest, this.slotDeadlines.earliest, this.serviceDeadlines.earliest);
   }
 
   markDue(now: number): void {
     for (const id of this.nodeDeadlines.takeDue(now)) this.nodes.add(id);
     for (const id of this.slotDeadlines.takeDue(now)) this.slots.add(id);
+    for (const name of this.serviceDeadlines.takeDue(now)) this.services.add(name);
   }
 
-  markStrays(): void {
+  /** These are few, and depend on so much that they are looked at after any change. */
+  markDependents(): void {
     for (const id of this.strays) this.reports.add(id);
+    for (const name of this.gated) this.services.add(name);
   }
 
   markWaiting(): void {
-    this.markStrays();
+    this.markDependents();
     for (const service of this.waiting.keys()) this.services.add(service);
   }
 }

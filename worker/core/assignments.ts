@@ -1,14 +1,21 @@
+import { registryOf } from "../../schemas/registry-host.ts";
 import type { Assignment, Assignments } from "../../schemas/sync.ts";
+import { labelsOf } from "./attributes.ts";
 import { hash } from "./hash.ts";
-import { assignedTasks } from "./records.ts";
+import { assignedTasks, valueKey } from "./records.ts";
 import type { State } from "./state.ts";
 
 export interface NodeOrders {
   assignments: Assignments;
   /** The ids of tasks that were taken off the node, and aren't yet known to have stopped. */
   retired: string[];
+  /** The ids of the values that its tasks need, and no others. Registry logins go with the secrets. */
+  secrets: string[];
+  configs: string[];
   /** The shortest lease among its tasks; Infinity if none is fenced. */
   fenceAfterMs: number;
+  /** When a check-in would next prove one of its new tasks; Infinity if none is on trial. */
+  provesAt: number;
 }
 
 export const ordersFor = (state: State, nodeId: string): NodeOrders => state.derive(nodeId, makeOrders);
@@ -17,19 +24,46 @@ function makeOrders(state: State, nodeId: string): NodeOrders {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
   const retired: { id: string; retiredAt: number }[] = [];
-  let fenceAfterMs = Infinity;
+  let provesAt = Infinity;
   for (const slot of state.slotsOn(nodeId)) {
+    const { service, key, run, completion } = slot;
     for (const { id, nodeId: on, specHash, hostPorts, standby } of assignedTasks(slot)) {
       if (on !== nodeId) continue;
-      tasks.push({ id, service: slot.service, slot: slot.key, specHash, hostPorts: [...hostPorts], standby });
+      const digest = state.templates.get(specHash)?.digest;
+      tasks.push({
+        id,
+        service,
+        slot: key,
+        specHash,
+        hostPorts: [...hostPorts],
+        standby,
+        digest,
+        run,
+        finished: completion && true,
+      });
       templates[specHash] = state.templateOf({ specHash });
-      fenceAfterMs = Math.min(fenceAfterMs, templates[specHash].fenceAfterMs ?? Infinity);
     }
     for (const { id, nodeId: on, retiredAt } of slot.retired) if (on === nodeId) retired.push({ id, retiredAt });
+    if (slot.task?.nodeId === nodeId) provesAt = Math.min(provesAt, slot.handover?.provenAt ?? Infinity);
   }
   for (const list of [tasks, retired]) list.sort((a, b) => (a.id < b.id ? -1 : 1));
-  // With the retired tasks in the hash, an agent that holds it has heard of their retirement, and
-  // can't merely be holding an equal list from before they were assigned.
-  const assignments = { hash: hash(JSON.stringify([tasks, retired])), tasks, templates };
-  return { assignments, retired: retired.map(({ id }) => id), fenceAfterMs };
+  const record = state.nodes.get(nodeId);
+  const node = record && tasks.length > 0 ? { labels: labelsOf(record) } : undefined;
+
+  const active = tasks.flatMap(({ specHash, finished }) => (finished ? [] : (templates[specHash] ?? [])));
+  const logins = active.map(
+    ({ image }) => image && state.values.get(valueKey({ kind: "registry", name: registryOf(image) })),
+  );
+  const idsOf = (uses: ({ id: string } | "" | undefined)[]) =>
+    [...new Set(uses.flatMap((use) => (use ? use.id : [])))].sort();
+  return {
+    // With the retired tasks in the hash, an agent that holds it has heard of their retirement, and
+    // can't merely be holding an equal list from before they were assigned.
+    assignments: { hash: hash(JSON.stringify([tasks, retired, node])), tasks, templates, node },
+    retired: retired.map(({ id }) => id),
+    secrets: idsOf([...active.flatMap(({ secrets }) => secrets), ...logins]),
+    configs: idsOf(active.flatMap(({ configs }) => configs)),
+    fenceAfterMs: Math.min(...active.map(({ fenceAfterMs = Infinity }) => fenceAfterMs)),
+    provesAt,
+  };
 }

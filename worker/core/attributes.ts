@@ -28,6 +28,8 @@ export function attributeOf(node: NodeRecord, attribute: Attribute): string | un
       return node.name;
     case "node.role":
       return labelOf(node, "role");
+    case "node.datacenter":
+      return labelOf(node, "datacenter") ?? "dc1";
     case "node.platform.os":
       return node.host?.platform.os;
     case "node.platform.arch":
@@ -42,6 +44,7 @@ function matches(node: NodeRecord, { attribute, value }: Constraint): boolean {
   // With no managers, every node is a worker; `manager` is whatever is labelled role=manager.
   if (fact === "node.role" && wanted === "worker") return true;
   const actual = attributeOf(node, attribute)?.toLowerCase();
+  if (fact === "node.datacenter") return wanted.split(",").some((one) => one.trim() === actual);
   return actual === wanted || (fact === "node.platform.arch" && actual === ARCH_ALIASES.get(wanted));
 }
 

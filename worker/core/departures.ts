@@ -12,7 +12,7 @@ export function pruneTasksOn(
 ): void {
   for (const slot of [...state.slotsOn(node.id)]) {
     const editor = new SlotEditor(state, slot, now);
-    for (const task of allTasks(slot)) {
+    for (const task of slot.completion ? slot.retired : allTasks(slot)) {
       if (task.nodeId === node.id && chosen(task)) editor.prune(isRetired(task) ? task : editor.retire(task, why), why);
     }
     editor.save();

@@ -1,8 +1,10 @@
 import { formatBytes } from "../../schemas/bytes.ts";
 import { type Constraint, parseConstraint } from "../../schemas/constraint.ts";
 import { LIMITS } from "../../schemas/limits.ts";
+import { isGlobal } from "../../schemas/modes.ts";
 import type { Template } from "../../schemas/template.ts";
 import { violation } from "./attributes.ts";
+import { unmetDependency } from "./dependencies.ts";
 import { homesOf, volumesOf } from "./homes.ts";
 import { whyUnusable } from "./liveness.ts";
 import { hasRoomForDynamicPorts, holderOf } from "./ports.ts";
@@ -18,7 +20,8 @@ export interface Demand {
   specHash: string;
   template: Template;
   features: readonly string[];
-  volumes: readonly string[];
+  /** It is to run beside the slot's current task, and so can't count on that one's room. */
+  beside?: boolean;
 }
 
 const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
@@ -33,7 +36,7 @@ function constraintsOf(service: ServiceRecord): Constraint[] {
 
 export function demandOf(state: State, service: ServiceRecord, specHash = service.specHash): Demand {
   const template = state.templateOf({ specHash });
-  return { state, service, specHash, template, features: featuresOf(template), volumes: volumesOf(service, template) };
+  return { state, service, specHash, template, features: featuresOf(template) };
 }
 
 export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
@@ -45,16 +48,19 @@ export function brokenConstraint(service: ServiceRecord, node: NodeRecord): stri
 }
 
 /** A rule and its explanation in one, so that `explain` can't drift from the scheduler. */
-type Filter = (demand: Demand, node: NodeRecord, usage: Usage) => string | undefined;
+type Filter = (demand: Demand, node: NodeRecord, usage: Usage, slot: SlotRecord | undefined) => string | undefined;
 
 const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runtime);
+
+const isNotGated: Filter = ({ state, service }) =>
+  service.gated && (unmetDependency(state, service)?.reason ?? "waiting for its dependencies");
 
 const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the node is drained" : undefined);
 
 const isNotPaused: Filter = (_, node) => (node.availability === "pause" ? "the node is paused" : undefined);
 
 const isSteady: Filter = ({ service }, node) =>
-  node.steadyAt === undefined || service.spec.mode === "global"
+  node.steadyAt === undefined || isGlobal(service.spec)
     ? undefined
     : `the node has been flapping, and must stay up until ${new Date(node.steadyAt).toISOString()}`;
 
@@ -65,8 +71,8 @@ const hasFeatures: Filter = ({ features }, node) => {
 
 const meetsConstraints: Filter = ({ service }, node) => brokenConstraint(service, node);
 
-const isHome: Filter = ({ state, volumes }, node) => {
-  const home = homesOf(state, volumes).find(({ nodeId }) => nodeId !== node.id);
+const isHome: Filter = ({ state, service, template }, node, _, slot) => {
+  const home = homesOf(state, volumesOf(service, template, slot)).find(({ nodeId }) => nodeId !== node.id);
   if (!home) return undefined;
   if (state.nodes.has(home.nodeId)) return `volume ${home.name} has its home on ${home.nodeName}`;
   return `volume ${home.name} had its home on an earlier node named ${home.nodeName}: see \`muster volume release\``;
@@ -102,6 +108,7 @@ const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
 };
 
 const FOR_A_NEWCOMER = [
+  isNotGated,
   isUsable,
   isNotDraining,
   isNotPaused,
@@ -127,9 +134,12 @@ export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefi
 }
 
 function firstObjection(filters: Filter[], demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
-  const usage = usageFor(demand.state, node.id, slot);
+  const alone = usageFor(demand.state, node.id, slot);
+  const usage = demand.beside
+    ? { ...demand.state.usageOn(node.id), replicas: alone.replicas, slots: alone.slots }
+    : alone;
   for (const filter of filters) {
-    const reason = filter(demand, node, usage);
+    const reason = filter(demand, node, usage, slot);
     if (reason !== undefined) return reason;
   }
   return undefined;

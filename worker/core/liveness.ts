@@ -85,8 +85,7 @@ export function reviewNodes(state: State, ids: Iterable<string>, now: number): v
       const down = setStatus(state, node, "down", downAt(state, node));
       if (braking) state.putNode({ ...down, brakedUntil: now + BRAKE_MS });
     } else if (now >= forgetAt(state, node) && !isHome(state, node)) {
-      state.deleteNode(node);
-      state.journal.log({ type: "node.forgotten", node: node.name, message: `node ${node.name} was forgotten` });
+      forget(state, node);
     } else if (now >= (node.steadyAt ?? Infinity)) {
       state.putNode({ ...node, steadyAt: undefined });
     } else if (now >= (node.brakedUntil ?? Infinity)) {
@@ -95,18 +94,31 @@ export function reviewNodes(state: State, ids: Iterable<string>, now: number): v
   }
 }
 
+/** Leaves no tombstone, so the host may join again by itself. */
+export function forget(state: State, node: NodeRecord): void {
+  state.deleteNode(node);
+  state.journal.log({ type: "node.forgotten", node: node.name, message: `node ${node.name} was forgotten` });
+}
+
 export function nextReview(state: State, node: NodeRecord, now: number): number {
   const due = isLive(node) ? downAt(state, node) : forgetAt(state, node);
   return soonest(now, [due, node.steadyAt, node.brakedUntil]);
 }
 
-const downAt = (state: State, node: NodeRecord) => silentSince(state, node) + state.timings.downAfterMs;
+/** When the cluster shrinks so does `downAfter`, but a node is judged by the one that held when it checked in. */
+function downAt(state: State, node: NodeRecord): number {
+  const { heardAt = 0, downAfterMs = 0 } = state.presence.get(node.id) ?? {};
+  return (
+    silentSince(state, node) + Math.max(state.timings.downAfterMs, heardAt > state.listeningSince ? downAfterMs : 0)
+  );
+}
 
 /** Never while the brake is keeping slots for it. */
 const forgetAt = (state: State, node: NodeRecord) =>
   isLive(node) ? Infinity : Math.max(node.since + state.timings.forgetAfterMs, node.brakedUntil ?? 0);
 
-const isHome = (state: State, node: NodeRecord) => [...state.volumes.values()].some(({ nodeId }) => nodeId === node.id);
+export const isHome = (state: State, node: NodeRecord) =>
+  [...state.volumes.values()].some(({ nodeId }) => nodeId === node.id);
 
 /** When most nodes fall silent together, the fault is probably between them and us. */
 function engageBrake(state: State, now: number): boolean {

@@ -1,8 +1,14 @@
+import { isGlobal } from "../../schemas/modes.ts";
 import { adoptFrom } from "./adoption.ts";
+import { coverNodes, createSlots } from "./assign.ts";
+import { unmetDependency } from "./dependencies.ts";
+import { reviewSchedule } from "./jobs.ts";
 import { reviewNodes } from "./liveness.ts";
-import { coverNodes, createReplicaSlots, scheduleService } from "./scheduler.ts";
+import { completeIfDone, haltIfFailing } from "./rollout.ts";
+import { scheduleService } from "./scheduler.ts";
 import { reviewSlot } from "./slots.ts";
 import type { State } from "./state.ts";
+import { sweepVersions } from "./values.ts";
 
 /** Far more than any input needs. Only rules that undo each other's work could reach it. */
 const MAX_STEPS = 100_000;
@@ -22,6 +28,7 @@ export function reconcile(state: State, now: number): void {
   for (let steps = 0; step(state, now); steps++) {
     if (steps === MAX_STEPS) throw new Error("reconciling doesn't come to rest");
   }
+  if (state.journal.rows.has("templates") || state.journal.rows.has("values")) sweepVersions(state);
 }
 
 /**
@@ -35,19 +42,16 @@ function step(state: State, now: number): boolean {
     reviewNodes(state, take(agenda.nodes), now);
   } else if (agenda.slots.size > 0) {
     for (const id of take(agenda.slots)) reviewSlot(state, id, now);
-    agenda.markStrays();
+    agenda.markDependents();
   } else if (agenda.specs.size > 0) {
     for (const name of take(agenda.specs)) expandSpec(state, name, now);
-    agenda.markStrays();
+    agenda.markDependents();
   } else if (agenda.reports.size > 0) {
     for (const id of take(agenda.reports)) adoptFrom(state, id, now);
   } else if (agenda.openings.size > 0) {
     fillOpenings(state, take(agenda.openings), now);
   } else if (agenda.services.size > 0) {
-    for (const name of take(agenda.services)) {
-      const service = state.services.get(name);
-      if (service) scheduleService(state, service, now);
-    }
+    for (const name of take(agenda.services)) reviewService(state, name, now);
   } else {
     return false;
   }
@@ -56,15 +60,30 @@ function step(state: State, now: number): boolean {
 
 function expandSpec(state: State, name: string, now: number): void {
   const service = state.services.get(name);
-  if (service?.spec.mode === "replicated") createReplicaSlots(state, service, now);
-  else if (service) for (const id of state.nodes.keys()) state.agenda.openings.add(id);
+  state.agenda.services.add(name);
+  if (service && isGlobal(service.spec)) for (const id of state.nodes.keys()) state.agenda.openings.add(id);
+  else if (service) createSlots(state, service, now);
+}
+
+function reviewService(state: State, name: string, now: number): void {
+  const service = state.services.get(name);
+  state.agenda.serviceDeadlines.set(name, Infinity);
+  if (!service) return;
+  if (service.gated && !unmetDependency(state, service)) state.putService(name, { ...service, gated: undefined });
+  else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
+  else haltIfFailing(state, service, now);
+  // Once it has changed, its slots must be reviewed before anything is placed.
+  if (state.services.get(name) !== service) return;
+  scheduleService(state, service, now);
+  if (state.agenda.slots.size === 0) completeIfDone(state, service);
+  else state.agenda.services.add(name);
 }
 
 function fillOpenings(state: State, nodeIds: string[], now: number): void {
   // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
   for (const id of nodeIds) state.markSlotsOn(id);
   for (const service of state.services.values()) {
-    if (service.spec.mode === "global") coverNodes(state, service, nodeIds, now);
+    if (isGlobal(service.spec)) coverNodes(state, service, nodeIds, now);
   }
   state.agenda.markWaiting();
 }

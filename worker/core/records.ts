@@ -25,6 +25,12 @@ export type NodeRecord = Readonly<{
   /** When it got that status. */
   since: number;
   availability: Availability;
+  /** It has left, and has said that its tasks are gone. */
+  vacated?: true;
+  /** Set while it is drained: when its tasks are stopped, replaced or not. */
+  drainDeadline?: number;
+  /** The key that signed the token that it last showed. */
+  keyId?: string;
   /** The operator's labels, which win over the agent's. Null hides one. */
   labelOverrides: Readonly<Record<string, string | null>>;
   host?: HostFacts;
@@ -57,16 +63,50 @@ export type ServiceRecord = Readonly<{
   specHash: string;
   revision: number;
   version: number;
-  /** How often it was restarted on request. Part of the spec hash. */
-  restarts: number;
   /** The version at which the constraints or the limit per node last changed. */
   rulesVersion: number;
+  /** Its first start is still waiting for its dependencies. */
+  gated?: true;
+  /** A job's recent runs, oldest first. */
+  runs?: readonly JobRun[];
+  nextRunAt?: number;
   createdAt: number;
   updatedAt: number;
 }>;
 
-/** Kept for as long as a service or a task refers to it. */
-export type TemplateRecord = Readonly<{ specHash: string; serviceId: string; revision: number; template: Template }>;
+export type JobRun = Readonly<{ run: number; specHash: string; replicas?: number; startedAt: number }>;
+
+export type RevisionRecord = Readonly<{
+  service: string;
+  revision: number;
+  specHash: string;
+  spec: ServiceSpec;
+  cause: string;
+  createdAt: number;
+  outcome?: "completed" | "failed";
+}>;
+
+/** How the current revision of a service is getting on. Jobs have none. */
+export type RolloutRecord = Readonly<{
+  revision: number;
+  state: "updating" | "paused" | "completed";
+  startedAt: number;
+  failures: number;
+  lastFailure?: string;
+  rolledBackFrom?: number;
+  /** What paused it, or what caused this rollback. */
+  failure?: string;
+}>;
+
+/** Kept for as long as a service, a revision or a task refers to it. */
+export type TemplateRecord = Readonly<{
+  specHash: string;
+  serviceId: string;
+  revision: number;
+  template: Template;
+  /** What the image's tag named when a node first pulled it. */
+  digest?: string;
+}>;
 
 export type TaskRecord = Readonly<{
   id: string;
@@ -79,6 +119,8 @@ export type TaskRecord = Readonly<{
   createdAt: number;
   /** Its node may fetch the image, but has never been allowed to start it. */
   standby?: true;
+  /** A rebalance has chosen it to move. */
+  surplus?: true;
 }>;
 
 export type RetiredTask = TaskRecord &
@@ -89,14 +131,42 @@ export type RetiredTask = TaskRecord &
     adoptable?: true;
     /** Since when its node can't vouch for it. */
     lostAt?: number;
+    /** It is out of every view, and on record only for its lease, which its node may yet end or take up again. */
+    pruned?: true;
     /** When its lease has surely ended. */
     fencedUntil?: number;
   }>;
 
+export type Handover = Readonly<{
+  order: "stop-first" | "start-first";
+  since: number;
+  /** The rollout that it is part of, if any. */
+  revision?: number;
+  /** If the task is still running then, with the same count of restarts, it has proved itself. */
+  provenAt?: number;
+  restarts?: number;
+  /** It has been counted as a failure, and holds up no other slot. */
+  failed?: true;
+  /** It is over, but for the delay before the next. */
+  restUntil?: number;
+}>;
+
+/** How a job's task ended. */
+export type Completion = Readonly<{
+  task: TaskRecord;
+  node?: string;
+  state: "completed" | "failed";
+  reason: string;
+  exitCode?: number;
+  restarts: number;
+  containerId?: string;
+}>;
+
 export type SlotRecord = Readonly<{
   service: string;
-  /** The replica's number, or the node's name. */
+  /** The replica's number, or the node's name; for a job, with its run. */
   key: string;
+  run?: number;
   /** Names the slot's pending row, and then the task that fills it. */
   nextTaskId: string;
   /** The copy that the slot is converging on. */
@@ -106,7 +176,10 @@ export type SlotRecord = Readonly<{
   /** No longer assigned, and not yet known to have stopped. */
   retired: readonly RetiredTask[];
   /** Set from a replacement's start until it has proved itself. */
-  handover?: Readonly<{ order: "stop-first" | "start-first"; runningSince?: number; restarts?: number }>;
+  handover?: Handover;
+  completion?: Completion;
+  /** How often a job's slot has been given a node. */
+  placements?: number;
   /** The brake keeps the slot for this node's return. */
   hold?: Readonly<{ nodeId: string; replaceAt: number }>;
   /** A fenced task that is no longer on record may run until then. */
@@ -124,7 +197,25 @@ export type TokenRecord = Readonly<{
   name?: string;
   createdAt: number;
   expiresAt?: number;
+  keyId: string;
 }>;
+
+/** The latest version of a secret, a config or a registry login. */
+export type ValueRecord = Readonly<{
+  kind: "secret" | "config" | "registry";
+  name: string;
+  /** Of the blob with this version's content. */
+  id: string;
+  version: number;
+  /** A keyed hash of the content, which shows that saving the same again is no change. */
+  fingerprint: string;
+  stack?: string;
+  createdAt: number;
+  updatedAt: number;
+}>;
+
+/** One version's content, encrypted under the label that `valueKey` gives. */
+export type BlobRecord = Readonly<{ id: string; label: string; sealed: string }>;
 
 export type WebhookRecord = Readonly<{
   name: string;
@@ -153,7 +244,11 @@ export interface Records {
   reports: ReportRecord;
   templates: TemplateRecord;
   services: ServiceRecord;
+  revisions: RevisionRecord;
+  rollouts: RolloutRecord;
   slots: SlotRecord;
+  values: ValueRecord;
+  blobs: BlobRecord;
   volumes: VolumeRecord;
   tokens: TokenRecord;
   webhooks: WebhookRecord;
@@ -163,13 +258,15 @@ export interface Records {
 export type TableName = keyof Records;
 
 /** Tables that no index and no decision of `reconcile` depends on. */
-export const PLAIN_TABLES = ["tokens", "webhooks", "alerts", "tallies"] as const;
+export const PLAIN_TABLES = ["values", "blobs", "tokens", "webhooks", "alerts", "tallies"] as const;
 export const TABLES = [
   "clusters",
   "nodes",
   "reports",
   "templates",
   "services",
+  "revisions",
+  "rollouts",
   "slots",
   "volumes",
   ...PLAIN_TABLES,
@@ -195,5 +292,18 @@ export function assignedTasks({ task, previous }: SlotRecord): TaskRecord[] {
 }
 
 export const allTasks = (slot: SlotRecord): TaskRecord[] => [...assignedTasks(slot), ...slot.retired];
+
+/** With them, one that has finished, whether or not its node still has it. */
+export const tasksOnRecord = (slot: SlotRecord): TaskRecord[] =>
+  slot.completion ? [slot.completion.task, ...slot.retired] : allTasks(slot);
+
+/** The tasks that views show. */
+export const visibleTasks = (slot: SlotRecord): TaskRecord[] =>
+  tasksOnRecord(slot).filter((task) => !("pruned" in task && task.pruned));
+
+/** Its node is there to stop it, so waiting for that makes sense. */
+export const isStopping = (task: RetiredTask) => task.lostAt === undefined && !task.pruned;
+
+export const valueKey = ({ kind, name }: Pick<ValueRecord, "kind" | "name">) => `${kind} ${name}`;
 
 export const isRetired = (task: TaskRecord): task is RetiredTask => "retiredAt" in task;

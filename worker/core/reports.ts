@@ -13,7 +13,9 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
   for (const slot of state.slotsOn(old.id)) {
     for (const task of assignedTasks(slot)) {
       const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
-      if (task.nodeId === old.id && reported) logProgress(state, slot, task, reported);
+      if (task.nodeId !== old.id || !reported) continue;
+      logProgress(state, slot, task, reported);
+      if (reported.digest) pin(state, slot.service, task.specHash, reported.digest);
     }
   }
   state.putReport(old.id, { nodeId: old.id, ...receipt, tasks });
@@ -22,6 +24,14 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
   const status = report.host.runtimes.some(({ healthy }) => healthy) ? "ready" : "unhealthy";
   if (status !== old.status) setStatus(state, node, status, now);
   else if (!same(old.host, report.host)) state.putNode(node);
+}
+
+/** The first node to pull a tag decides what it means for the whole revision. */
+function pin(state: State, service: string, specHash: string, digest: string): void {
+  const record = state.templates.get(specHash);
+  if (!record || record.digest !== undefined) return;
+  state.putTemplate({ ...record, digest });
+  for (const slot of state.slotsOf(service)) state.touchNodes(assignedTasks(slot).map(({ nodeId }) => nodeId));
 }
 
 function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {

@@ -1,37 +1,66 @@
-import type { ServiceRecord, SlotRecord } from "./records.ts";
-import type { SlotEditor } from "./slot-editor.ts";
+import { needOf } from "./needs.ts";
+import type { RevisionRecord, RolloutRecord, ServiceRecord } from "./records.ts";
+import { isRestorable, rollBack } from "./revisions.ts";
 import type { State } from "./state.ts";
-import { taskStatus } from "./status.ts";
+import { policyOf } from "./update-policy.ts";
 
-const PARALLELISM = 1;
+export const isPaused = (state: State, { spec }: ServiceRecord) => state.rollouts.get(spec.name)?.state === "paused";
 
-/** A task that crashes as it starts is seen running for a moment, which must not count as success. */
-const MONITOR_MS = 1_000;
-
-/** Whether another slot that is serving may be disturbed. */
-export const hasBudget = (state: State, service: ServiceRecord) =>
-  state.handoversOf(service.spec.name).size < PARALLELISM;
-
-export function handoverDeadline({ handover }: SlotRecord): number | undefined {
-  return handover?.runningSince === undefined ? undefined : handover.runningSince + MONITOR_MS;
+/** How many more slots that are serving may be disturbed. One budget covers all revisions. */
+export function budgetOf(state: State, service: ServiceRecord): number {
+  if (isPaused(state, service)) return 0;
+  let budget = policyOf(state, service).parallelism;
+  for (const { handover } of state.handoversOf(service.spec.name)) if (!handover?.failed && --budget <= 0) break;
+  return budget;
 }
 
-/** Takes a replacement a step further: the old task gives way, and the new one proves itself. */
-export function advanceHandover(editor: SlotEditor): void {
-  const { state, slot, now } = editor;
-  const { task, previous, handover } = slot;
-  if (!task || !handover) return;
-  const { state: taskState, reported } = taskStatus(state, slot, task, now);
-  const working = taskState === "running" || taskState === "completed";
+function judgeRevision(state: State, { spec, revision }: ServiceRecord, outcome: RevisionRecord["outcome"]): void {
+  const record = state.revisionsOf(spec.name).find((one) => one.revision === revision);
+  if (record) state.putRevision({ ...record, outcome });
+}
 
-  if (previous && (handover.order === "start-first" ? working : reported?.state === "prepared")) {
-    editor.retire(previous, `task ${task.id} replaces it`);
+/** Pauses or rolls back a rollout that has had too many failures. */
+export function haltIfFailing(state: State, service: ServiceRecord, now: number): void {
+  const { name } = service.spec;
+  const rollout = state.rollouts.get(name);
+  if (rollout?.state !== "updating" || rollout.failures === 0) return;
+  const { allowedFailures, failureAction } = policyOf(state, service);
+  if (rollout.failures <= allowedFailures) return;
+
+  judgeRevision(state, service, "failed");
+  const good = state.revisionsOf(name).findLast((one) => one.outcome === "completed" && isRestorable(state, one));
+  if (failureAction === "rollback" && good) {
+    rollBack(state, service, good, now, rollout.lastFailure);
+    return;
   }
-  if (!working) {
-    if (handover.runningSince !== undefined) editor.set({ handover: { order: handover.order } });
-  } else if (handover.runningSince === undefined || handover.restarts !== reported?.restarts) {
-    editor.set({ handover: { ...handover, runningSince: now, restarts: reported?.restarts } });
-  } else if (now >= handover.runningSince + MONITOR_MS) {
-    editor.set({ handover: undefined });
+  state.putRollout(name, { ...rollout, state: "paused", failure: rollout.lastFailure });
+  const message = `revision ${service.revision} of service ${name} is paused: ${rollout.lastFailure}`;
+  state.journal.log({ type: "rollout.paused", service: name, message });
+}
+
+function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): boolean {
+  const { name, replicas } = service.spec;
+  const paused = rollout.state === "paused";
+  for (const { handover } of state.handoversOf(name)) {
+    // Failures that were within the budget are accepted. A paused rollout ends only if they all mend.
+    if (handover?.restUntil === undefined && (paused || !handover?.failed)) return false;
   }
+  for (const id of state.agenda.waiting.get(name)) {
+    const slot = state.slots.get(id);
+    if (slot?.task && needOf(state, service, slot, slot.task)?.kind === "outdated") return false;
+  }
+  const slots = [...state.slotsOf(name)];
+  if (paused && slots.some(({ retired }) => retired.length > 0)) return false;
+  return replicas === 0 || slots.some(({ task }) => task);
+}
+
+export function completeIfDone(state: State, service: ServiceRecord): void {
+  const { name } = service.spec;
+  const rollout = state.rollouts.get(name);
+  if (!rollout || rollout.state === "completed" || !isDone(state, service, rollout)) return;
+  const failure = rollout.state === "paused" ? undefined : rollout.failure;
+  state.putRollout(name, { ...rollout, state: "completed", failure });
+  judgeRevision(state, service, rollout.state === "paused" || rollout.failures === 0 ? "completed" : undefined);
+  const message = `revision ${service.revision} of service ${name} has been rolled out`;
+  state.journal.log({ type: "rollout.completed", service: name, message });
 }

@@ -1,6 +1,6 @@
 import type { EventType } from "../../schemas/event.ts";
 import { fencedUntil, leaseEnd } from "./fence.ts";
-import type { RetiredTask, SlotRecord, TaskRecord } from "./records.ts";
+import { isStopping, type RetiredTask, type SlotRecord, slotId, type TaskRecord } from "./records.ts";
 import type { State } from "./state.ts";
 
 /** The moves that can be made on a slot. Each keeps the slot's own rules; `save` stores the result. */
@@ -14,9 +14,9 @@ export class SlotEditor {
   ) {}
 
   /** Starts from the stored slot, or from an empty one. */
-  static open(state: State, service: string, key: string, now: number): SlotEditor {
-    const stored = state.slots.get(`${service}/${key}`);
-    const editor = new SlotEditor(state, stored ?? { service, key, nextTaskId: state.drawId(), retired: [] }, now);
+  static open(state: State, place: Pick<SlotRecord, "service" | "key" | "run">, now: number): SlotEditor {
+    const stored = state.slots.get(slotId(place));
+    const editor = new SlotEditor(state, stored ?? { ...place, nextTaskId: state.drawId(), retired: [] }, now);
     editor.#changed = !stored;
     return editor;
   }
@@ -58,13 +58,16 @@ export class SlotEditor {
     this.set({ retired: this.slot.retired.filter(({ id }) => id !== task.id) });
   }
 
-  /** Forgets a retired task that may still run. Its lease outlives it. */
-  prune(task: RetiredTask, why: string): void {
-    this.drop(task);
-    if ((task.fencedUntil ?? 0) > Math.max(this.now, this.slot.fencedUntil ?? 0)) {
-      this.set({ fencedUntil: task.fencedUntil });
+  /** Takes a retired task that may still run out of every view. Its lease outlives it. */
+  prune(task: RetiredTask, why: string, { mayReturn = false } = {}): void {
+    const { fencedUntil = 0 } = task;
+    if (!task.pruned) this.log("task.pruned", task, `was pruned: ${why}`);
+    if (fencedUntil > this.now && mayReturn) {
+      if (!task.pruned) this.amend(task, { pruned: true });
+      return;
     }
-    this.log("task.pruned", task, `was pruned: ${why}`);
+    this.drop(task);
+    if (fencedUntil > Math.max(this.now, this.slot.fencedUntil ?? 0)) this.set({ fencedUntil });
   }
 
   log(type: EventType, task: TaskRecord, what: string): void {
@@ -87,7 +90,7 @@ export function logTask(state: State, slot: SlotRecord, task: TaskRecord, type: 
 /** What the slot's current task must wait for before it may start. */
 export function startBlocker(slot: SlotRecord, now: number): string | undefined {
   if (slot.previous && slot.handover?.order !== "start-first") return "waiting to replace the slot's current task";
-  if (slot.retired.some((task) => !task.standby && task.lostAt === undefined)) {
+  if (slot.retired.some((task) => isStopping(task) && !task.standby)) {
     return "waiting for the slot's last task to stop";
   }
   const until = fencedUntil(slot);

@@ -1,9 +1,11 @@
 import { formatDuration } from "../../schemas/duration.ts";
+import { isGlobal } from "../../schemas/modes.ts";
 import { soonest } from "./deadlines.ts";
-import { brokenRule, needOf, ownerOf } from "./needs.ts";
+import { advanceHandover, failHandover } from "./handover.ts";
+import { recordCompletion } from "./jobs.ts";
+import { brokenRule, DRAINED, isVacant, needOf, ownerOf } from "./needs.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "./ports.ts";
 import { assignedTasks, type RetiredTask, type ServiceRecord, slotId, type TaskRecord } from "./records.ts";
-import { advanceHandover, handoverDeadline } from "./rollout.ts";
 import { SlotEditor, startBlocker } from "./slot-editor.ts";
 import type { State } from "./state.ts";
 import { reportOf, whyLost } from "./status.ts";
@@ -15,23 +17,26 @@ export function reviewSlot(state: State, id: string, now: number): void {
   if (!stored) return;
   const service = ownerOf(state, stored);
   const editor = new SlotEditor(state, stored, now);
+  // A rollout's end and a job's next step each depend on all of the service's slots.
+  if (state.rollouts.get(stored.service)?.state !== "completed") state.agenda.services.add(stored.service);
 
-  for (const task of assignedTasks(stored)) reviewAssigned(editor, service, task);
+  recordCompletion(editor);
+  if (editor.slot.completion) reviewFinished(editor, service);
+  else for (const task of assignedTasks(stored)) reviewAssigned(editor, service, task);
   if (service) reviewCurrent(editor, service);
-  advanceHandover(editor);
+  const handoverDue = service && advanceHandover(editor, service);
   for (const task of editor.slot.retired) reviewRetired(editor, task);
   expireTimers(editor);
-  const { task } = editor.slot;
-  if (task?.standby && startBlocker(editor.slot, now) === undefined) editor.amend(task, { standby: undefined });
+  releaseStandby(editor);
 
   const { slot } = editor;
-  const wanted = service?.spec.mode === "replicated";
-  if (!wanted && !slot.task && slot.retired.length === 0 && slot.fencedUntil === undefined) {
+  const isEmpty = !slot.task && !slot.completion && slot.retired.length === 0 && slot.fencedUntil === undefined;
+  if (isEmpty && !(service && isVacant(service, slot))) {
     state.deleteSlot(stored);
     return;
   }
   editor.save();
-  planNextReview(editor, service);
+  planNextReview(editor, service, handoverDue);
 }
 
 function lostSince({ state, now }: SlotEditor, task: TaskRecord): number {
@@ -39,19 +44,42 @@ function lostSince({ state, now }: SlotEditor, task: TaskRecord): number {
   return node?.status === "down" ? node.since : now;
 }
 
-function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, task: TaskRecord): void {
+const belongsTo = (state: State, task: TaskRecord, service: ServiceRecord | undefined) =>
+  service !== undefined && state.templates.get(task.specHash)?.serviceId === service.id;
+
+/** A finished task stays assigned only so that its logs can be read, and nothing waits for it to go. */
+function reviewFinished(editor: SlotEditor, service: ServiceRecord | undefined): void {
   const { state, slot } = editor;
+  const { task, completion } = slot;
+  const node = state.nodes.get(completion?.task.nodeId ?? "");
+  const wanted =
+    completion && service && belongsTo(state, completion.task, service) && (node || !isGlobal(service.spec));
+  if (task && (!wanted || whyLost(state, task) !== undefined || node?.availability === "drain"))
+    editor.set({ task: undefined });
+  if (!wanted) editor.set({ completion: undefined, placements: undefined });
+}
+
+function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, task: TaskRecord): void {
+  const { state, slot, now } = editor;
   const node = state.nodes.get(task.nodeId);
   const lost = whyLost(state, task);
   if (!node || node.status === "left") {
     editor.retire(task, "its node is gone");
   } else if (lost !== undefined) {
+    // The new revision may be what took the host down.
+    if (task === slot.task && !task.standby && task.revision > 1)
+      failHandover(editor, `was lost just after its update: ${lost}`);
     editor.retire(task, "it was lost, and isn't wanted back", { adoptable: true, lostAt: lostSince(editor, task) });
     editor.log("task.lost", task, `is lost: ${lost}`);
     if (node.brakedUntil !== undefined) editor.set({ hold: { nodeId: node.id, replaceAt: node.brakedUntil } });
-  } else if (!service || state.templates.get(task.specHash)?.serviceId !== service.id) {
-    const scaled = state.services.get(slot.service)?.id === state.templates.get(task.specHash)?.serviceId;
-    editor.retire(task, scaled ? "the service was scaled down" : "the service was removed");
+  } else if (!service || !belongsTo(state, task, service)) {
+    const lives = belongsTo(state, task, state.services.get(slot.service));
+    editor.retire(
+      task,
+      !lives ? "the service was removed" : slot.run ? "its run was called off" : "the service was scaled down",
+    );
+  } else if (now >= (node.drainDeadline ?? Infinity) && service.spec.mode !== "global") {
+    editor.retire(task, DRAINED);
   } else if (task.rulesVersion !== service.rulesVersion && brokenRule(state, service, node) === undefined) {
     editor.amend(task, { rulesVersion: service.rulesVersion });
   }
@@ -60,7 +88,7 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
 function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
   const { state, slot } = editor;
   const { task, previous } = slot;
-  if (!task) return;
+  if (!task || slot.completion) return;
   const template = state.templateOf(task);
   const blocked = task.hostPorts.indexOf(reportOf(state, slot, task)?.blockedPort ?? 0);
   const usage = state.usageOn(task.nodeId);
@@ -72,25 +100,28 @@ function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
   if (!need) return;
   // A replacement that is itself unwanted is called off, and a global task has nowhere else to go.
   const calledOff = previous !== undefined && need.kind !== "obstructed";
-  if (calledOff || (need.kind === "evicted" && service.spec.mode === "global")) editor.retire(task, need.why);
+  if (calledOff || (need.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, need.why);
 }
 
 function reviewRetired(editor: SlotEditor, task: RetiredTask): void {
   const { state, slot, now } = editor;
   const node = state.nodes.get(task.nodeId);
-  if (!node || node.status === "left") {
-    editor.prune(task, node ? "its node left" : "its node was removed");
+  if (!node) {
+    editor.prune(task, "its node was removed");
+  } else if (node.status === "left") {
+    editor.prune(node.vacated ? { ...task, fencedUntil: undefined } : task, "its node left", { mayReturn: true });
   } else if (whyLost(state, task) !== undefined) {
     const { pruneAfterMs } = state.timings;
     const lostAt = task.lostAt ?? lostSince(editor, task);
-    if (now >= lostAt + pruneAfterMs) editor.prune(task, `it was lost for ${formatDuration(pruneAfterMs)}`);
-    else if (task.lostAt === undefined) editor.amend(task, { lostAt });
+    if (task.lostAt === undefined) editor.amend(task, { lostAt });
+    if (now >= lostAt + pruneAfterMs)
+      editor.prune(task, `it was lost for ${formatDuration(pruneAfterMs)}`, { mayReturn: true });
   } else if (state.presence.get(node.id)?.told.has(task.id) && !reportOf(state, slot, task)) {
     // Absence alone proves nothing: the assignment might still be on its way to the agent.
     editor.drop(task);
     if (!task.standby) editor.log("task.stopped", task, `has stopped: ${task.why}`);
   } else if (task.lostAt !== undefined) {
-    editor.amend(task, { lostAt: undefined });
+    editor.amend(task, { lostAt: undefined, pruned: undefined });
   }
 }
 
@@ -105,17 +136,28 @@ function expireTimers(editor: SlotEditor): void {
   }
 }
 
-function planNextReview({ state, slot, now }: SlotEditor, service: ServiceRecord | undefined): void {
+function releaseStandby(editor: SlotEditor): void {
+  const { slot, now } = editor;
+  if (!slot.task?.standby || startBlocker(slot, now) !== undefined) return;
+  editor.amend(slot.task, { standby: undefined });
+  if (slot.handover) editor.set({ handover: { ...slot.handover, since: now } });
+}
+
+function planNextReview(
+  { state, slot, now }: SlotEditor,
+  service: ServiceRecord | undefined,
+  handoverDue?: number,
+): void {
   const { agenda, timings } = state;
   const id = slotId(slot);
-  const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDeadline(slot), ...Object.values(slot.avoid ?? {})];
+  const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDue, ...Object.values(slot.avoid ?? {})];
+  for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
   for (const { lostAt, fencedUntil } of slot.retired) {
     times.push(fencedUntil, lostAt === undefined ? undefined : lostAt + timings.pruneAfterMs);
   }
   agenda.slotDeadlines.set(id, soonest(now, times));
 
-  const waits = service && (slot.task ? needOf(state, service, slot, slot.task) : service.spec.mode === "replicated");
-  if (waits) {
+  if (service && (slot.task ? needOf(state, service, slot, slot.task) : isVacant(service, slot))) {
     agenda.waiting.add(slot.service, id);
     agenda.services.add(slot.service);
   } else {

@@ -3,19 +3,21 @@ import { Groups } from "./groups.ts";
 import { hash } from "./hash.ts";
 import { Journal } from "./journal.ts";
 import {
-  allTasks,
   assignedTasks,
   type ClusterRecord,
   type NodeRecord,
   PLAIN_TABLES,
   type Records,
   type ReportRecord,
+  type RevisionRecord,
+  type RolloutRecord,
   type ServiceRecord,
   type SlotRecord,
   slotId,
   TABLES,
   type TableName,
   type TemplateRecord,
+  tasksOnRecord,
   type VolumeRecord,
 } from "./records.ts";
 import { type Timings, timingsOf } from "./timings.ts";
@@ -30,13 +32,12 @@ type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 export interface Presence {
   heardAt: number;
   sequence: number;
+  downAfterMs: number;
   /** Retired tasks that the agent is known to have been told about. */
   told: ReadonlySet<string>;
 }
 
 const CLUSTER_KEY = "this";
-
-const wholeUsage = (state: State, nodeId: string) => usageOf(state, nodeId, state.slotsOn(nodeId));
 
 /**
  * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks on the
@@ -52,6 +53,9 @@ export class State {
   readonly reports: Table<"reports"> = this.#tables.reports;
   readonly templates: Table<"templates"> = this.#tables.templates;
   readonly services: Table<"services"> = this.#tables.services;
+  readonly rollouts: Table<"rollouts"> = this.#tables.rollouts;
+  readonly values: Table<"values"> = this.#tables.values;
+  readonly blobs: Table<"blobs"> = this.#tables.blobs;
   readonly slots: Table<"slots"> = this.#tables.slots;
   readonly volumes: Table<"volumes"> = this.#tables.volumes;
   readonly tokens: Table<"tokens"> = this.#tables.tokens;
@@ -64,7 +68,9 @@ export class State {
   readonly #slotsByService = new Groups<SlotRecord>();
   readonly #slotsByNode = new Groups<SlotRecord>();
   readonly #handovers = new Groups<SlotRecord>();
+  readonly #revisions = new Groups<RevisionRecord>();
   readonly #templateUses = new Map<string, number>();
+  readonly #usage = new Map<string, Usage>();
   readonly #derived = new Map<string, Map<unknown, unknown>>();
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
@@ -87,6 +93,8 @@ export class State {
     for (const [id, report] of read("reports")) state.putReport(id, report);
     for (const [, template] of read("templates")) state.putTemplate(template);
     for (const [name, service] of read("services")) state.putService(name, service);
+    for (const [, revision] of read("revisions")) state.putRevision(revision);
+    for (const [name, rollout] of read("rollouts")) state.putRollout(name, rollout);
     for (const [, slot] of read("slots")) state.putSlot(slot);
     for (const [name, volume] of read("volumes")) state.putVolume(name, volume);
     for (const table of PLAIN_TABLES) for (const [key, record] of read(table)) state.putPlain(table, key, record);
@@ -101,7 +109,7 @@ export class State {
   }
 
   get timings(): Timings {
-    this.#timings ??= timingsOf(this.#cluster.settings, this.nodes.size);
+    this.#timings ??= timingsOf(this.#cluster.settings, this.#liveNodes.size);
     return this.#timings;
   }
 
@@ -123,6 +131,11 @@ export class State {
     return this.#slotsByNode.get(nodeId);
   }
 
+  /** Oldest first. */
+  revisionsOf(service: string): RevisionRecord[] {
+    return [...this.#revisions.get(service)].sort((a, b) => a.revision - b.revision);
+  }
+
   handoversOf(service: string): ReadonlySet<SlotRecord> {
     return this.#handovers.get(service);
   }
@@ -133,7 +146,7 @@ export class State {
     return record.template;
   }
 
-  /** Remembers something that depends only on a node's slots, until one of them changes. */
+  /** Remembers something about a node and its slots, until the node is next touched. */
   derive<T>(nodeId: string, compute: (state: State, nodeId: string) => T): T {
     const known = this.#derived.get(nodeId) ?? new Map<unknown, unknown>();
     if (!known.has(compute)) this.#derived.set(nodeId, known.set(compute, compute(this, nodeId)));
@@ -141,7 +154,9 @@ export class State {
   }
 
   usageOn(nodeId: string): Usage {
-    return this.derive(nodeId, wholeUsage);
+    const usage = this.#usage.get(nodeId) ?? usageOf(this, nodeId, this.slotsOn(nodeId));
+    this.#usage.set(nodeId, usage);
+    return usage;
   }
 
   /** Looks random and is never repeated, yet takes no randomness. */
@@ -171,7 +186,8 @@ export class State {
   }
 
   putNode(node: NodeRecord): void {
-    if (!this.#write("nodes", node.id, node)) this.#timings = undefined;
+    this.#write("nodes", node.id, node);
+    this.#timings = undefined;
     this.#nodeIdsByName.set(node.name, node.id);
     if (node.status === "down" || node.status === "left") this.#liveNodes.delete(node.id);
     else this.#liveNodes.add(node.id);
@@ -183,7 +199,7 @@ export class State {
     this.#write("nodes", node.id, undefined);
     this.#timings = undefined;
     this.#nodeIdsByName.delete(node.name);
-    for (const index of [this.#liveNodes, this.#derived, this.presence]) index.delete(node.id);
+    for (const index of [this.#liveNodes, this.#usage, this.#derived, this.presence]) index.delete(node.id);
     this.#markNode(node.id);
   }
 
@@ -200,10 +216,25 @@ export class State {
 
   putService(name: string, service: ServiceRecord | undefined): void {
     const old = this.#write("services", name, service);
-    this.#swapTemplateUsers(old ? [old] : [], service ? [service] : []);
-    if (!service) this.putPlain("tallies", name, undefined);
+    const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? [])] : []);
+    this.#swapTemplateUsers(users(old), users(service));
+    if (service?.gated) this.agenda.gated.add(name);
+    else this.agenda.gated.delete(name);
     this.agenda.specs.add(name);
     for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+  }
+
+  putRevision(revision: RevisionRecord): void {
+    this.#swapRevision(revision, revision);
+  }
+
+  deleteRevision(revision: RevisionRecord): void {
+    this.#swapRevision(revision, undefined);
+  }
+
+  putRollout(service: string, rollout: RolloutRecord | undefined): void {
+    this.#write("rollouts", service, rollout);
+    this.agenda.services.add(service);
   }
 
   putSlot(slot: SlotRecord): void {
@@ -228,25 +259,40 @@ export class State {
     for (const slot of this.slotsOn(nodeId)) this.agenda.slots.add(slotId(slot));
   }
 
+  /** What these nodes are to be told may have changed. */
+  touchNodes(ids: Iterable<string>): void {
+    for (const id of ids) {
+      this.#derived.delete(id);
+      this.journal.touchedNodes.add(id);
+    }
+  }
+
+  #swapRevision({ service, revision: number }: RevisionRecord, revision: RevisionRecord | undefined): void {
+    const old = this.#write("revisions", `${service}/${number}`, revision);
+    if (old) this.#revisions.delete(service, old);
+    if (revision) this.#revisions.add(service, revision);
+    this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
+  }
+
   #markNode(id: string): void {
     this.agenda.nodes.add(id);
     this.agenda.reports.add(id);
     this.agenda.openings.add(id);
-    this.journal.touchedNodes.add(id);
+    this.touchNodes([id]);
     this.markSlotsOn(id);
   }
 
   #swapSlot(id: string, slot: SlotRecord | undefined): void {
     const old = this.#write("slots", id, slot);
-    const [before, after] = [old ? allTasks(old) : [], slot ? allTasks(slot) : []];
+    const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
     if (old) {
       this.#slotsByService.delete(old.service, old);
       this.#handovers.delete(old.service, old);
       for (const { nodeId } of before) this.#slotsByNode.delete(nodeId, old);
-      if (old.handover && !slot?.handover) this.agenda.services.add(old.service);
+      if (old.handover !== slot?.handover) this.agenda.services.add(old.service);
       if (!slot) this.agenda.waiting.delete(old.service, id);
       // Retiring a task frees its place in the count per node; dropping it frees the rest.
-      const assigned = slot ? assignedTasks(slot) : [];
+      const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
       for (const task of before) {
         if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
           this.agenda.openings.add(task.nodeId);
@@ -257,10 +303,13 @@ export class State {
       if (slot.handover) this.#handovers.add(slot.service, slot);
       for (const { nodeId } of after) this.#slotsByNode.add(nodeId, slot);
     }
-    for (const { nodeId } of [...before, ...after]) {
-      this.#derived.delete(nodeId);
-      this.journal.touchedNodes.add(nodeId);
+    // Adding to what is known, where that will do, keeps filling a node from being quadratic.
+    for (const { nodeId } of before) this.#usage.delete(nodeId);
+    for (const nodeId of new Set(after.map((task) => task.nodeId))) {
+      const usage = this.#usage.get(nodeId);
+      if (usage && slot) usageOf(this, nodeId, [slot], usage);
     }
+    this.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
     this.#swapTemplateUsers(before, after);
     this.agenda.slots.add(id);
   }

@@ -33,17 +33,25 @@ export function whyLost(state: State, task: TaskRecord): string | undefined {
  * decision that depends on whether a task runs. A node's liveness outranks what it last reported.
  */
 export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now: number): TaskStatus {
+  const { completion } = slot;
+  if (completion?.task.id === task.id) return { state: completion.state, reason: completion.reason };
   const lost = whyLost(state, task);
   if (lost !== undefined) return { state: "lost", reason: lost };
 
   const reported = reportOf(state, slot, task);
-  if (isRetired(task)) return { state: "stopping", reason: task.why, reported };
+  if (isRetired(task))
+    return {
+      state: "stopping",
+      reason: reported?.state === "stopping" && reported.reason ? `${task.why}; ${reported.reason}` : task.why,
+      reported,
+    };
   // Such a report is about an earlier container, which the agent has yet to replace.
   if (!reported || reported.state === "stopping" || reported.hostPorts.join() !== task.hostPorts.join()) {
-    return { state: "starting", reason: "waiting for the node to take it up" };
+    return { state: task.standby ? "pending" : "starting", reason: "waiting for the node to take it up" };
   }
-  if (task.standby && reported.state !== "starting") {
-    return { state: "pending", reason: startBlocker(slot, now) ?? "", reported };
+  if (task.standby) {
+    const fetching = reported.state === "starting" ? reported.reason : undefined;
+    return { state: "pending", reason: fetching ?? startBlocker(slot, now) ?? "", reported };
   }
   return {
     state: reported.state === "prepared" ? "starting" : reported.state,

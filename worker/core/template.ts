@@ -1,42 +1,77 @@
 import { toMs } from "../../schemas/duration.ts";
+import { isJob } from "../../schemas/modes.ts";
 import type { ServiceSpec } from "../../schemas/spec.ts";
-import { fixedHostPort, sharesHostNetwork } from "../../schemas/spec-rules.ts";
+import { ENGINE_SETTINGS } from "../../schemas/spec-parts.ts";
+import { fileTarget, fixedHostPort, sharesHostNetwork } from "../../schemas/spec-rules.ts";
 import type { Template } from "../../schemas/template.ts";
+import type { ValueKind } from "../../schemas/value.ts";
 
-const unlessEmpty = <T extends object>(value: T | undefined) =>
-  value && Object.keys(value).length > 0 ? value : undefined;
+const JOB_ATTEMPTS = 3;
+
+/** Gives the id of the version of a secret or config that tasks are to get. */
+export type VersionFinder = (kind: ValueKind, name: string) => string;
+
+/** Undefined for what has no effect: false, and an empty list or object. */
+function used<T>(value: T | undefined): T | undefined {
+  const isEmpty = typeof value === "object" && Object.values(value ?? {}).every((part) => part === undefined);
+  return value === false || isEmpty ? undefined : value;
+}
+
+const optionalMs = (duration: string | undefined) => (duration === undefined ? undefined : toMs(duration));
 
 /**
  * The part of a spec whose change replaces tasks. Specs that mean the same give the same template,
  * and a field that isn't used is left out, so adding a field to Muster restarts nothing.
  */
-export function templateFor(spec: ServiceSpec): Template {
+export function templateFor(spec: ServiceSpec, versionOf: VersionFinder): Template {
+  const job = isJob(spec);
+  const { interval, timeout, startPeriod, ...check } = spec.healthcheck ?? {};
+  const values = (kind: ValueKind) =>
+    spec[`${kind}s`]?.map(({ source, ...use }) => ({
+      ...use,
+      id: versionOf(kind, source),
+      name: source,
+      target: fileTarget(kind, { source, ...use }),
+    }));
   return {
+    ...Object.fromEntries(ENGINE_SETTINGS.map((setting) => [setting, used(spec[setting])])),
     runtime: spec.image === undefined ? "process" : "docker",
     image: spec.image,
-    command: unlessEmpty(spec.command),
+    command: used(spec.command),
     entrypoint: spec.entrypoint,
-    env: unlessEmpty(spec.env),
-    labels: unlessEmpty(spec.containerLabels),
+    env: used(spec.env),
+    labels: used(spec.containerLabels),
     user: spec.user,
     workingDir: spec.workingDir,
     hostname: spec.hostname,
     network: sharesHostNetwork(spec) ? "host" : "bridge",
-    ports: unlessEmpty(spec.ports?.map((port) => ({ ...port, published: fixedHostPort(spec, port) }))),
-    mounts: unlessEmpty(spec.mounts),
-    reservations: unlessEmpty(spec.resources?.reservations),
-    limits: unlessEmpty(spec.resources?.limits),
+    ports: used(spec.ports?.map((port) => ({ ...port, published: fixedHostPort(spec, port) }))),
+    mounts: used(spec.mounts),
+    secrets: used(values("secret")),
+    configs: used(values("config")),
+    reservations: used(spec.resources?.reservations),
+    limits: used(spec.resources?.limits),
+    job: used(job),
+    healthcheck: used({
+      ...check,
+      intervalMs: optionalMs(interval),
+      timeoutMs: optionalMs(timeout),
+      startPeriodMs: optionalMs(startPeriod),
+    }),
     restart: {
-      condition: spec.restart?.condition ?? "any",
+      condition: spec.restart?.condition ?? (job ? "on-failure" : "any"),
       delayMs: toMs(spec.restart?.delay ?? "0s"),
-      maxAttempts: spec.restart?.maxAttempts,
+      maxAttempts: spec.restart?.maxAttempts ?? (job ? JOB_ATTEMPTS : undefined),
     },
     stopSignal: spec.stopSignal?.replace(/^(?:SIG)?/, "SIG"),
     stopGraceMs: toMs(spec.stopGracePeriod ?? "10s"),
-    fenceAfterMs: spec.fenceAfter === undefined ? undefined : toMs(spec.fenceAfter),
+    shutdownDelayMs: optionalMs(spec.shutdownDelay) || undefined,
+    fenceAfterMs: optionalMs(spec.fenceAfter),
   };
 }
 
 /** What an agent must understand to obey all of a template. */
 export const featuresOf = (template: Template): string[] =>
-  Object.entries(template).flatMap(([field, value]) => (value === undefined ? [] : [field]));
+  (Object.keys(template) as (keyof Template)[]).filter((field) => template[field] !== undefined);
+
+export const valueIdsOf = ({ secrets = [], configs = [] }: Template) => [...secrets, ...configs].map(({ id }) => id);

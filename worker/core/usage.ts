@@ -20,13 +20,15 @@ export interface Usage {
 
 export const toMilliCpus = (cpus = 0) => Math.round(cpus * 1_000);
 
+/** Adds these slots' claims on the node to `usage`. */
 export function usageOf(
   templates: { templateOf(task: TaskRecord): Template },
   nodeId: string,
   slots: Iterable<SlotRecord>,
+  usage: Usage = { milliCpus: 0, memoryBytes: 0, slots: 0, ports: new Map(), replicas: new Map() },
 ): Usage {
-  const usage: Usage = { milliCpus: 0, memoryBytes: 0, slots: 0, ports: new Map(), replicas: new Map() };
   for (const slot of slots) {
+    if (slot.completion) continue;
     const { service } = slot;
     const started = { milliCpus: 0, memoryBytes: 0 };
     const standby = { milliCpus: 0, memoryBytes: 0 };
@@ -35,7 +37,7 @@ export function usageOf(
       if (task.nodeId !== nodeId || (task.standby && isRetired(task))) continue;
       assigned ||= !isRetired(task);
       const { reservations, ports = [] } = templates.templateOf(task);
-      const claim = task.standby ? standby : started;
+      const claim = task.standby && slot.handover?.order !== "start-first" ? standby : started;
       claim.milliCpus += toMilliCpus(reservations?.cpus);
       claim.memoryBytes += reservations?.memoryBytes ?? 0;
       for (const [index, { protocol, hostIp }] of ports.entries()) {

@@ -13,6 +13,7 @@ export interface Key {
   id: string;
   signing: CryptoKey;
   encryption: CryptoKey;
+  fingerprinting: CryptoKey;
 }
 
 export interface Keyring {
@@ -31,9 +32,10 @@ async function deriveKey(secret: string): Promise<Key> {
   const id = new DataView(await crypto.subtle.deriveBits(purpose("key id"), material, 32)).getUint32(0);
   const hmac = { name: "HMAC", hash: "SHA-256", length: 256 };
   const signing = await crypto.subtle.deriveKey(purpose("token signing"), material, hmac, false, ["sign", "verify"]);
+  const fingerprinting = await crypto.subtle.deriveKey(purpose("fingerprints"), material, hmac, false, ["sign"]);
   const aes = { name: "AES-GCM", length: 256 };
   const encryption = await crypto.subtle.deriveKey(purpose("encryption"), material, aes, false, ["encrypt", "decrypt"]);
-  return { id: id.toString(16).padStart(8, "0"), signing, encryption };
+  return { id: id.toString(16).padStart(8, "0"), signing, encryption, fingerprinting };
 }
 
 function misconfigured(name: string, problem: string): Refusal {

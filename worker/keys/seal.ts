@@ -28,3 +28,11 @@ export async function unseal({ keys }: Keyring, label: string, sealed: string): 
     await crypto.subtle.decrypt(gcm(decode(nonce), label), key.encryption, decode(ciphertext)),
   );
 }
+
+/** Keyed hashes, one for each key: they show that two texts are equal, and can't be used to guess either. */
+export function fingerprints({ keys }: Keyring, label: string, text: string): Promise<string[]> {
+  const bytes = new TextEncoder().encode(`${label}\0${text}`);
+  return Promise.all(
+    keys.map(async (key) => encode(new Uint8Array(await crypto.subtle.sign("HMAC", key.fingerprinting, bytes)))),
+  );
+}

@@ -1,9 +1,11 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Changes, ClusterCreate } from "../../schemas/cluster.ts";
-import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import type { LogBatch, LogPage } from "../../schemas/logs.ts";
+import type { SyncRequest } from "../../schemas/sync.ts";
 import type { Caller, Grant } from "../cluster/access.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
+import type { KeyIds, SealedAnswer } from "../cluster/respond.ts";
 import type { Secrets } from "../keys/keyring.ts";
 import type { Result } from "../refusal.ts";
 import { platformOf } from "./platform.ts";
@@ -28,16 +30,24 @@ export class ClusterObject extends DurableObject<Secrets> {
     return this.#cluster.remove(caller, force);
   }
 
-  sync(grant: Grant, request: SyncRequest): Promise<Result<SyncAnswer>> {
-    return new Promise((reply) => this.#cluster.sync(grant, request, reply));
+  sync(grant: Grant, keys: KeyIds, request: SyncRequest): Promise<Result<SealedAnswer>> {
+    return new Promise((reply) => this.#cluster.sync(grant, keys, request, reply));
   }
 
-  leave(grant: Grant) {
-    return this.#cluster.leave(grant);
+  leave(grant: Grant, stopped: boolean) {
+    return this.#cluster.leave(grant, stopped);
   }
 
   watch(caller: Caller, cursor: string | undefined, waitMs: number): Promise<Result<Changes>> {
     return new Promise((reply) => this.#cluster.watch(caller, cursor, waitMs, reply));
+  }
+
+  readLogs(caller: Caller, id: string, cursor: number): Promise<Result<LogPage>> {
+    return new Promise((reply) => this.#cluster.readLogs(caller, id, cursor, reply));
+  }
+
+  receiveLogs(grant: Grant, id: string, batch: LogBatch) {
+    return this.#cluster.receiveLogs(grant, id, batch);
   }
 
   override alarm(): void {

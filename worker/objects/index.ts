@@ -3,6 +3,7 @@ import type { DirectoryObject } from "./directory-object.ts";
 
 export type { Caller, Grant } from "../cluster/access.ts";
 export type { Input, Operation, Output } from "../cluster/operations/index.ts";
+export type { SealedAnswer } from "../cluster/respond.ts";
 export { Refusal, type Result } from "../refusal.ts";
 
 export interface ObjectBindings {

@@ -1,14 +1,14 @@
+import * as z from "zod";
 import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/sync.ts";
-import type { Caller, Grant } from "../../objects/index.ts";
+import type { Grant, SealedAnswer } from "../../objects/index.ts";
+import { nodeGrantOf } from "../auth.ts";
 import { unwrap } from "../errors.ts";
 import { forward, objectOf } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 import { signToken } from "../tokens.ts";
+import { openAnswer } from "../values.ts";
 
 export const agentRoutes = router();
-
-/** The access `node` admits only signed tokens. */
-const grantOf = (caller: Caller) => caller.grant as Grant;
 
 agentRoutes.openapi(
   route("join", {
@@ -36,10 +36,12 @@ agentRoutes.openapi(
     responses: { 200: json(SyncAnswer) },
   }),
   async (c) => {
-    const grant = grantOf(c.var.caller);
-    const answer = unwrap<SyncAnswer>(await objectOf(c).sync(grant, c.req.valid("json")));
-    const token = c.var.signedWithOldKey ? await signToken(c.var.keyring, grant) : undefined;
-    return c.json({ ...answer, token }, 200);
+    const grant = nodeGrantOf(c.var.caller);
+    const { keyring, keyId } = c.var;
+    const keys = { signedWith: keyId, all: keyring.keys.map(({ id }) => id) };
+    const answer = unwrap<SealedAnswer>(await objectOf(c).sync(grant, keys, c.req.valid("json")));
+    const token = keyId === keyring.keys[0].id ? undefined : await signToken(keyring, grant);
+    return c.json({ ...(await openAnswer(keyring, answer)), token }, 200);
   },
 );
 
@@ -49,11 +51,14 @@ agentRoutes.openapi(
     path: `${CLUSTER}/leave`,
     operationId: "leave",
     summary: "Leave the cluster, which ends the node's token",
-    request: { params: InCluster },
+    request: {
+      params: InCluster,
+      query: z.object({ stopped: Flag.describe("Its tasks are gone, so no lease need be waited out") }),
+    },
     responses: NO_CONTENT,
   }),
   async (c) => {
-    unwrap(await objectOf(c).leave(grantOf(c.var.caller)));
+    unwrap(await objectOf(c).leave(nodeGrantOf(c.var.caller), c.req.valid("query").stopped));
     return c.body(null, 204);
   },
 );

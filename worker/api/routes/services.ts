@@ -6,7 +6,7 @@ import { Task, TaskFilter } from "../../../schemas/task.ts";
 import { Name } from "../../../schemas/text.ts";
 import { forward } from "../forward.ts";
 import { linked } from "../paging.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 
 export const serviceRoutes = router();
 
@@ -57,7 +57,7 @@ serviceRoutes.openapi(
     summary: "Replace a service's spec",
     request: {
       params,
-      query: z.strictObject({ ifVersion: z.coerce.number<number>().int().min(1).optional() }),
+      query: Force.extend({ ifVersion: z.coerce.number<number>().int().min(1).optional() }),
       body: body(ServiceSpec),
     },
     responses: { 200: json(Service) },
@@ -78,18 +78,6 @@ serviceRoutes.openapi(
     responses: { 200: json(Service) },
   }),
   async (c) => c.json(await forward(c, "scaleService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
-);
-
-serviceRoutes.openapi(
-  route("deploy", {
-    method: "post",
-    path: `${SERVICE}/restart`,
-    operationId: "restartService",
-    summary: "Replace a service's tasks, as an update would",
-    request: { params },
-    responses: { 200: json(Service) },
-  }),
-  async (c) => c.json(await forward(c, "restartService", c.req.valid("param")), 200),
 );
 
 serviceRoutes.openapi(

@@ -45,7 +45,10 @@ tokenRoutes.openapi(
     responses: { 201: json(NewToken) },
   }),
   async (c) => {
-    const { clusterId, token } = await forward(c, "createToken", c.req.valid("json"));
+    const { clusterId, token } = await forward(c, "createToken", {
+      ...c.req.valid("json"),
+      keyId: c.var.keyring.keys[0].id,
+    });
     const grant = { cluster: c.var.caller.cluster, clusterId, role: token.role, subject: token.id };
     return c.json({ ...token, token: await signToken(c.var.keyring, grant, token.expiresAt) }, 201);
   },

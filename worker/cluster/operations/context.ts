@@ -1,6 +1,7 @@
 import type { NodeRecord, ServiceRecord } from "../../core/records.ts";
 import type { State } from "../../core/state.ts";
 import { Refusal } from "../../refusal.ts";
+import type { LogRelay } from "../log-relay.ts";
 import type { Store } from "../store.ts";
 
 /**
@@ -11,6 +12,7 @@ export interface Context {
   state: State;
   now: number;
   alarmLatenessMs: number;
+  logs: LogRelay;
   store: Pick<Store, "events" | "tombstone">;
 }
 

@@ -1,8 +1,12 @@
 import { clusterOperations } from "./cluster.ts";
 import type { Context } from "./context.ts";
+import { keyOperations } from "./keys.ts";
 import { nodeOperations } from "./nodes.ts";
 import { serviceOperations } from "./services.ts";
+import { stackOperations } from "./stacks.ts";
+import { taskOperations } from "./tasks.ts";
 import { tokenOperations } from "./tokens.ts";
+import { valueOperations } from "./values.ts";
 import { volumeOperations } from "./volumes.ts";
 import { webhookOperations } from "./webhooks.ts";
 
@@ -13,6 +17,10 @@ const all = {
   ...serviceOperations,
   ...volumeOperations,
   ...webhookOperations,
+  ...taskOperations,
+  ...valueOperations,
+  ...keyOperations,
+  ...stackOperations,
 };
 
 export type Operation = keyof typeof all;

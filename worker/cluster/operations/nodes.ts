@@ -1,3 +1,4 @@
+import { toMs } from "../../../schemas/duration.ts";
 import { LIMITS } from "../../../schemas/limits.ts";
 import type { NodeUpdate } from "../../../schemas/node.ts";
 import type { PageQuery } from "../../../schemas/page.ts";
@@ -5,14 +6,25 @@ import type { JoinRequest } from "../../../schemas/sync.ts";
 import { removeNode } from "../../core/departures.ts";
 import { hash, same } from "../../core/hash.ts";
 import { releaseHome } from "../../core/homes.ts";
-import { isLive } from "../../core/liveness.ts";
+import { forget, isHome, isLive } from "../../core/liveness.ts";
 import { reconcile } from "../../core/reconcile.ts";
+import type { State } from "../../core/state.ts";
 import { nodeView } from "../../core/views/nodes.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit, findNode } from "./context.ts";
 import { page } from "./paging.ts";
 
+const DRAIN_MS = 5 * 60_000;
+
 type Named = { node: string };
+
+/** Records of departed nodes must never keep a live host out. */
+function makeRoom(state: State): void {
+  const departed = [...state.nodes.values()].filter((node) => !isLive(node)).sort((a, b) => a.since - b.since);
+  const oldest = departed.find((node) => !isHome(state, node));
+  if (oldest) forget(state, oldest);
+  checkLimit(state.nodes.size + 1, LIMITS.nodes, "nodes in a cluster");
+}
 
 export const nodeOperations = {
   listNodes: ({ state, now }: Context, query: PageQuery) =>
@@ -37,10 +49,10 @@ export const nodeOperations = {
       const remedy = "choose another with --name, wait until that node is down, or remove it";
       throw new Refusal("name_taken", `the name ${name} belongs to a node that is ${holder.status}: ${remedy}`);
     }
-    checkLimit(state.nodes.size + (holder ? 0 : 1), LIMITS.nodes, "nodes in a cluster");
+    if (!holder && state.nodes.size >= LIMITS.nodes) makeRoom(state);
 
     if (holder) removeNode(state, holder, "was removed, because another host joined under its name", now);
-    state.presence.set(id, { heardAt: now, sequence: 0, told: new Set() });
+    state.presence.set(id, { heardAt: now, sequence: 0, downAfterMs: 0, told: new Set() });
     state.putNode({
       id,
       name,
@@ -66,11 +78,16 @@ export const nodeOperations = {
     }
     for (const [key, value] of Object.entries(addLabels)) overrides.set(key, value);
     checkLimit(overrides.size, LIMITS.labels, "labels on a node");
-    const node = { ...old, availability, labelOverrides: Object.fromEntries(overrides) };
+    const wanted = update.drainDeadline === undefined ? old.drainDeadline : now + toMs(update.drainDeadline);
+    const drainDeadline = availability === "drain" ? (wanted ?? now + DRAIN_MS) : undefined;
+    const node = { ...old, availability, drainDeadline, labelOverrides: Object.fromEntries(overrides) };
     checkLimit(JSON.stringify(node.labelOverrides).length, LIMITS.labelsLength, "characters in a node's labels");
 
     if (!same(node, old)) {
-      const what = availability === old.availability ? "had its labels changed" : `was set to ${availability}`;
+      const what =
+        availability === old.availability && drainDeadline === old.drainDeadline
+          ? "had its labels changed"
+          : `was set to ${availability}`;
       state.putNode(node);
       state.journal.log({ type: "node.updated", node: node.name, message: `node ${node.name} ${what}` });
       reconcile(state, now);

@@ -1,31 +1,42 @@
-import { LIMITS } from "../../../schemas/limits.ts";
+import type { LogsOpen } from "../../../schemas/logs.ts";
 import type { PageQuery } from "../../../schemas/page.ts";
+import type { RollbackRequest } from "../../../schemas/service.ts";
 import type { ServiceSpec } from "../../../schemas/spec.ts";
-import type { Task, TaskFilter } from "../../../schemas/task.ts";
+import { markSurplus } from "../../core/rebalance.ts";
 import { reconcile } from "../../core/reconcile.ts";
-import { saveService } from "../../core/revisions.ts";
+import type { RevisionRecord } from "../../core/records.ts";
+import {
+  isRestorable,
+  removeService,
+  rollBack,
+  type SaveOptions,
+  sameRules,
+  saveService,
+} from "../../core/revisions.ts";
 import { explain } from "../../core/views/explain.ts";
-import { serviceView } from "../../core/views/services.ts";
-import { taskRows } from "../../core/views/tasks.ts";
+import { planSave } from "../../core/views/plan.ts";
+import { revisionView, serviceView } from "../../core/views/services.ts";
 import { Refusal } from "../../refusal.ts";
-import { type Context, checkLimit, findNode, findService } from "./context.ts";
+import { admitChange } from "./admission.ts";
+import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";
 
 type Named = { name: string };
+type Replacement = Named & { spec: ServiceSpec; force?: boolean };
 
-function save({ state, now }: Context, spec: ServiceSpec, options?: { restart: boolean }) {
-  const others = [...state.services.values()].filter((other) => other.spec.name !== spec.name);
-  const replicas = others.reduce((sum, other) => sum + (other.spec.replicas ?? 0), spec.replicas ?? 1);
-  checkLimit(others.length + 1, LIMITS.services, "services in a cluster");
-  checkLimit(replicas, LIMITS.replicas, "replicas in a cluster");
-  const volumes = (spec.mounts ?? []).filter(
-    (mount) => mount.type === "volume" && !state.volumes.has(mount.source ?? ""),
-  );
-  if (volumes.length > 0)
-    checkLimit(state.volumes.size + volumes.length, LIMITS.volumes, "volumes with a home in a cluster");
-  const service = saveService(state, spec, now, options);
+function settledView({ state, now }: Context, name: string) {
   reconcile(state, now);
-  return serviceView(state, service, now);
+  return serviceView(state, findService(state, name), now);
+}
+
+function save(context: Context, spec: ServiceSpec, options?: SaveOptions) {
+  admitChange(context, { specs: [spec] });
+  saveService(context.state, spec, context.now, options);
+  return settledView(context, spec.name);
+}
+
+function checkName({ name, spec }: Replacement): void {
+  if (spec.name !== name) throw new Refusal("invalid_request", `name: must be ${name}; a service can't be renamed`);
 }
 
 export const serviceOperations = {
@@ -41,6 +52,15 @@ export const serviceOperations = {
 
   explainService: ({ state, now }: Context, { name }: Named) => explain(state, findService(state, name), now),
 
+  serviceHistory: ({ state }: Context, { name }: Named) =>
+    state.revisionsOf(findService(state, name).spec.name).map((revision) => revisionView(state, revision)),
+
+  planService(context: Context, request: Replacement) {
+    checkName(request);
+    admitChange(context, { specs: [request.spec] });
+    return planSave(context.state, request.spec, request);
+  },
+
   createService(context: Context, spec: ServiceSpec) {
     if (context.state.services.has(spec.name)) {
       throw new Refusal("name_taken", `service ${spec.name} already exists: change it with \`muster service update\``);
@@ -48,58 +68,78 @@ export const serviceOperations = {
     return save(context, spec);
   },
 
-  updateService(context: Context, { name, spec, ifVersion }: Named & { spec: ServiceSpec; ifVersion?: number }) {
-    if (spec.name !== name) throw new Refusal("invalid_request", `name: must be ${name}; a service can't be renamed`);
-    const { version, spec: old } = findService(context.state, name);
+  updateService(context: Context, request: Replacement & { ifVersion?: number }) {
+    const { name, spec, ifVersion, force } = request;
+    checkName(request);
+    const { version } = findService(context.state, name);
     if (ifVersion !== undefined && ifVersion !== version) {
       const versions = `it is at version ${version}, not ${ifVersion}`;
       throw new Refusal("stale_version", `service ${name} was changed by someone else (${versions}): try again`);
     }
-    if (spec.mode !== old.mode) {
-      throw new Refusal(
-        "invalid_request",
-        `mode: can't change from ${old.mode}; remove the service and create it again`,
-      );
-    }
-    return save(context, spec);
+    return save(context, spec, { force });
   },
 
   scaleService(context: Context, { name, replicas }: Named & { replicas: number }) {
     const { spec } = findService(context.state, name);
-    if (spec.mode !== "replicated") {
+    if (spec.replicas === undefined) {
       throw new Refusal("invalid_request", `replicas: ${name} is a ${spec.mode} service, which has no count to scale`);
     }
     return save(context, { ...spec, replicas });
   },
 
   restartService: (context: Context, { name }: Named) =>
-    save(context, findService(context.state, name).spec, { restart: true }),
+    save(context, findService(context.state, name).spec, { force: true }),
 
-  removeService({ state }: Context, { name }: Named) {
-    findService(state, name);
-    state.putService(name, undefined);
-    state.journal.log({ type: "service.removed", service: name, message: `service ${name} was removed` });
+  rollbackService(context: Context, { name, toRevision }: Named & RollbackRequest) {
+    const { state, now } = context;
+    const service = findService(state, name);
+    const earlier = state.revisionsOf(name).slice(0, -1);
+    const isWorthwhile = ({ outcome, specHash, spec }: RevisionRecord) =>
+      outcome !== "failed" && !(specHash === service.specHash && sameRules(spec, service.spec));
+    const target = earlier.findLast((one) =>
+      toRevision === undefined ? isWorthwhile(one) : one.revision === toRevision,
+    );
+    if (!target) {
+      const which = toRevision === undefined ? "that is different and didn't fail" : toRevision;
+      throw new Refusal(
+        "conflict",
+        `service ${name} has no earlier revision ${which}: see \`muster service history ${name}\``,
+      );
+    }
+    if (!isRestorable(state, target)) {
+      throw new Refusal("conflict", `revision ${target.revision} used a secret or config that has since been removed`);
+    }
+    rollBack(state, service, target, now);
+    return settledView(context, name);
   },
 
-  serviceTasks: (context: Context, { name, ...query }: Named & PageQuery) =>
-    listTasks(context, { ...query, service: findService(context.state, name).spec.name }),
+  resumeService(context: Context, { name }: Named) {
+    const { state } = context;
+    const rollout = state.rollouts.get(findService(state, name).spec.name);
+    if (rollout?.state !== "paused") throw new Refusal("conflict", `service ${name} has no paused rollout`);
+    state.putRollout(name, { ...rollout, state: "updating", failures: 0, failure: undefined });
+    const message = `revision ${rollout.revision} of service ${name} was resumed`;
+    state.journal.log({ type: "rollout.resumed", service: name, message });
+    return settledView(context, name);
+  },
 
-  listTasks,
+  rebalanceService(context: Context, { name }: Named) {
+    const service = findService(context.state, name);
+    if (service.spec.mode !== "replicated") {
+      throw new Refusal(
+        "invalid_request",
+        `${name} is a ${service.spec.mode} service: only replicas can be rebalanced`,
+      );
+    }
+    markSurplus(context.state, service, context.now);
+    return settledView(context, name);
+  },
+
+  removeService: ({ state }: Context, { name }: Named) => removeService(state, findService(state, name).spec.name),
+
+  openLogs: ({ state, logs, now }: Context, { name, ...selection }: Named & LogsOpen) => ({
+    id: logs.open(state, findService(state, name).spec.name, selection, now),
+  }),
+
+  closeLogs: ({ logs }: Context, { id }: { id: string }) => logs.close(id),
 };
-
-function listTasks({ state, now }: Context, query: TaskFilter & PageQuery) {
-  const node = query.node === undefined ? undefined : findNode(state, query.node);
-  const slots = node ? state.slotsOn(node.id) : query.service ? state.slotsOf(query.service) : state.slots.values();
-  const rowsOf = taskRows(state, now);
-  const matches = (task: Task) =>
-    task.service === (query.service ?? task.service) &&
-    task.node === (node?.name ?? task.node) &&
-    task.state === (query.state ?? task.state);
-  // A space sorts before any character of a name, so a service's slots stay together.
-  return page(
-    slots,
-    query,
-    ({ service, key }) => `${service} ${key}`,
-    (slot) => rowsOf(slot).filter(matches),
-  );
-}

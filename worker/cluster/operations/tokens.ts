@@ -24,7 +24,7 @@ export const tokenOperations = {
       .map(tokenView),
 
   /** Records a token. The Worker, which alone has the key, then signs it. */
-  createToken(context: Context, { role, name, expiresIn }: TokenCreate) {
+  createToken(context: Context, { role, name, expiresIn, keyId }: TokenCreate & { keyId: string }) {
     const { state, now } = context;
     const kept = new Set(unexpired(context));
     checkLimit(kept.size + 1, LIMITS.tokens, "tokens in a cluster");
@@ -32,7 +32,7 @@ export const tokenOperations = {
 
     // A token states its expiry in whole seconds.
     const expiresAt = expiresIn === undefined ? undefined : Math.ceil((now + toMs(expiresIn)) / 1_000) * 1_000;
-    const token = { id: state.drawId(), role, name, createdAt: now, expiresAt };
+    const token = { id: state.drawId(), role, name, createdAt: now, expiresAt, keyId };
     state.putPlain("tokens", token.id, token);
     state.journal.log({ type: "token.created", message: `${role} token ${token.id} was created` });
     return { clusterId: state.cluster.id, token: tokenView(token) };

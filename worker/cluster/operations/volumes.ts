@@ -1,5 +1,5 @@
 import type { Volume, VolumeRelease } from "../../../schemas/volume.ts";
-import { releaseHome, setHome, volumesOf } from "../../core/homes.ts";
+import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/homes.ts";
 import { assignedTasks } from "../../core/records.ts";
 import { byText, timestamp } from "../../core/views/order.ts";
 import { Refusal } from "../../refusal.ts";
@@ -7,14 +7,12 @@ import { type Context, findNode } from "./context.ts";
 
 export const volumeOperations = {
   listVolumes({ state }: Context): Volume[] {
-    const mounts = [...state.services.values()]
-      .map((service) => ({ service: service.spec.name, volumes: volumesOf(service, state.templateOf(service)) }))
-      .sort((a, b) => byText(a.service, b.service));
+    const mounters = servicesMounting(state);
     return [...state.volumes.values()]
       .map(({ name, nodeName, createdAt }) => ({
         name,
         node: nodeName,
-        services: mounts.filter(({ volumes }) => volumes.includes(name)).map(({ service }) => service),
+        services: [...mounters.get(name)].sort(byText),
         createdAt: timestamp(createdAt),
       }))
       .sort((a, b) => byText(a.name, b.name));
@@ -26,7 +24,11 @@ export const volumeOperations = {
     const destination = to === undefined ? undefined : findNode(state, to);
     for (const slot of state.slotsOn(home.nodeId)) {
       const service = state.services.get(slot.service);
-      if (service && assignedTasks(slot).some((task) => volumesOf(service, state.templateOf(task)).includes(name))) {
+      if (
+        service &&
+        !slot.completion &&
+        assignedTasks(slot).some((task) => volumesOf(service, state.templateOf(task), slot).includes(name))
+      ) {
         const remedy = `drain ${home.nodeName}, or scale the service to 0, first`;
         throw new Refusal("conflict", `volume ${name} is in use by ${slot.service}.${slot.key}: ${remedy}`);
       }

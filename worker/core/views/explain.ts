@@ -1,6 +1,8 @@
+import { isGlobal } from "../../../schemas/modes.ts";
 import type { ExplainRow } from "../../../schemas/service.ts";
+import { unmetDependency } from "../dependencies.ts";
 import { type Demand, demandOf, objection } from "../filters.ts";
-import { homesOf } from "../homes.ts";
+import { homesOf, volumesOf } from "../homes.ts";
 import { isHeld, needOf } from "../needs.ts";
 import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../records.ts";
 import type { State } from "../state.ts";
@@ -25,7 +27,7 @@ export function explain(state: State, service: ServiceRecord, now: number): Expl
     const slots = slotOn(state, service, node);
     const placed = slots.flatMap((slot) => describePlaced(demand, slot, node, now));
     if (placed.length > 0) return { node: node.name, placed: true, reason: some(placed, "; ") };
-    const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no replica is waiting for a node";
+    const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no task is waiting for a node";
     return { node: node.name, placed: false, reason: objection(demand, node, slots[0]) ?? eligible };
   });
   return rows.sort((a, b) => byText(a.node, b.node));
@@ -33,11 +35,11 @@ export function explain(state: State, service: ServiceRecord, now: number): Expl
 
 function describePlaced(demand: Demand, slot: SlotRecord, node: NodeRecord, now: number): string[] {
   const { state, service } = demand;
-  return assignedTasks(slot)
+  return (slot.completion ? [slot.completion.task] : assignedTasks(slot))
     .filter((task) => task.nodeId === node.id)
     .map((task) => {
       const status = taskStatus(state, slot, task, now);
-      const subject = service.spec.mode === "global" ? "its task" : `replica ${slot.key}`;
+      const subject = isGlobal(service.spec) ? "its task" : `replica ${slot.key}`;
       const outdated = needOf(state, service, slot, task)?.kind === "outdated";
       const obstacle = outdated && task === slot.task ? objection(demand, node, slot) : undefined;
       const notes = [status.reason, obstacle && `it can't be updated here: ${obstacle}`].filter(Boolean);
@@ -47,8 +49,10 @@ function describePlaced(demand: Demand, slot: SlotRecord, node: NodeRecord, now:
 
 /** In one line, why no node takes a task: the commonest reasons, each with the nodes that give it. */
 export function whyNoNode(demand: Demand, slot?: SlotRecord): string {
-  const { state, volumes } = demand;
-  const [home] = homesOf(state, volumes);
+  const { state, service, template } = demand;
+  const gate = service.gated && unmetDependency(state, service);
+  if (gate) return gate.reason;
+  const [home] = homesOf(state, volumesOf(service, template, slot));
   const homeNode = home && state.nodes.get(home.nodeId);
   if (home && homeNode) {
     const why = objection(demand, homeNode, slot) ?? "the slot's last task is still stopping";

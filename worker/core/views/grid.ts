@@ -1,6 +1,6 @@
 import type { Grid } from "../../../schemas/status.ts";
 import type { TaskState } from "../../../schemas/task.ts";
-import { allTasks } from "../records.ts";
+import { visibleTasks } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
 import { byText } from "./order.ts";
@@ -24,17 +24,19 @@ export function gridView(state: State, now: number): Grid {
   const services = Array.from(state.services.values(), (service) => {
     const cells = new Map<number, Grid["services"][number]["cells"][number]>();
     for (const slot of state.slotsOf(service.spec.name)) {
-      for (const task of allTasks(slot)) {
-        const node = indexes.get(task.nodeId) ?? -1;
+      for (const task of visibleTasks(slot)) {
+        const node = indexes.get(task.nodeId);
+        if (node === undefined) continue;
         const own = taskStatus(state, slot, task, now).state;
         const { state: worst = own, tasks = 0 } = cells.get(node) ?? {};
         cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
       }
     }
-    const { name, mode, running, desired, state: progress } = serviceView(state, service, now);
+    const { name, mode, stack, running, desired, state: progress } = serviceView(state, service, now);
     return {
       name,
       mode,
+      stack,
       running,
       desired,
       state: progress,

@@ -1,16 +1,17 @@
 import type { Node } from "../../../schemas/node.ts";
 import { labelsOf } from "../attributes.ts";
 import { describeStatus, lastSeen } from "../liveness.ts";
-import { allTasks, type NodeRecord } from "../records.ts";
+import { type NodeRecord, visibleTasks } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
+import { drainView } from "./drain.ts";
 import { timestamp } from "./order.ts";
 
 export function nodeView(state: State, node: NodeRecord, now: number): Node {
   const { id, name, status, availability, host } = node;
   const usage = state.usageOn(id);
   const states = [...state.slotsOn(id)].flatMap((slot) =>
-    allTasks(slot).flatMap((task) => (task.nodeId === id ? taskStatus(state, slot, task, now).state : [])),
+    visibleTasks(slot).flatMap((task) => (task.nodeId === id ? taskStatus(state, slot, task, now).state : [])),
   );
   return {
     id,
@@ -18,6 +19,7 @@ export function nodeView(state: State, node: NodeRecord, now: number): Node {
     status,
     reason: describeStatus(node),
     availability,
+    drain: drainView(state, node, now),
     labels: labelsOf(node),
     lastSeen: timestamp(lastSeen(state, node)),
     joinedAt: timestamp(node.joinedAt),

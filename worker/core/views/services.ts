@@ -1,33 +1,44 @@
-import type { Service } from "../../../schemas/service.ts";
-import { demandOf, objection } from "../filters.ts";
-import { needOf, ownerOf } from "../needs.ts";
-import { allTasks, type ServiceRecord, type SlotRecord } from "../records.ts";
+import { isJob } from "../../../schemas/modes.ts";
+import type { Revision, Service } from "../../../schemas/service.ts";
+import { slotsOfRun } from "../jobs.ts";
+import {
+  type RevisionRecord,
+  type RolloutRecord,
+  type ServiceRecord,
+  type SlotRecord,
+  visibleTasks,
+} from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
-import { whyNoNode } from "./explain.ts";
 import { timestamp } from "./order.ts";
-import { vacancyReasons } from "./tasks.ts";
+import { progressOf } from "./progress.ts";
 
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {
   const { id, spec, revision, version } = service;
-  const slots = [...state.slotsOf(spec.name)];
+  const run = service.runs?.at(-1);
   const counts = { running: 0, upToDate: 0, completed: 0, lost: 0 };
-  for (const slot of slots) {
-    for (const task of allTasks(slot)) {
+  for (const slot of state.slotsOf(spec.name)) {
+    for (const task of visibleTasks(slot)) {
       const status = taskStatus(state, slot, task, now).state;
-      if (status === "lost" || status === "completed") counts[status] += 1;
+      if (status === "lost" || (status === "completed" && slot.run === run?.run)) counts[status] += 1;
       if (status === "running") counts.running += 1;
       if (status === "running" && task.specHash === service.specHash) counts.upToDate += 1;
     }
   }
+  const slots = slotsOfRun(state, service, run?.run);
+  const rollout = state.rollouts.get(spec.name);
   return {
     id,
     name: spec.name,
     mode: spec.mode,
     image: spec.image ?? null,
     ...counts,
-    desired: spec.replicas ?? slots.filter((slot) => slot.task).length,
+    desired: (run ?? spec).replicas ?? slots.filter((slot) => slot.task || slot.completion).length,
     ...progressOf(state, service, slots, now),
+    rollout: rollout ? rolloutView(rollout) : null,
+    job: isJob(spec) ? jobView(service, slots) : null,
+    stack: spec.stack ?? null,
+    digest: state.templates.get(service.specHash)?.digest ?? null,
     revision,
     version,
     spec,
@@ -37,53 +48,36 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
 }
 
 /** Fewer tasks run than should, or it is a global service with nowhere to run. */
-export const isShort = ({ mode, running, completed, desired }: Service) =>
-  running + completed < desired || (mode === "global" && desired === 0);
+export const isShort = ({ mode, job, running, completed, desired }: Service) =>
+  !job && (running + completed < desired || (mode === "global" && desired === 0));
 
-type Progress = Pick<Service, "state" | "reason">;
+const rolloutView = ({ state, rolledBackFrom, failures, failure, startedAt }: RolloutRecord): Service["rollout"] => ({
+  state,
+  rolledBackFrom: rolledBackFrom ?? null,
+  failures,
+  failure: failure ?? null,
+  startedAt: timestamp(startedAt),
+});
 
-function progressOf(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): Progress {
-  let failure: string | undefined;
-  let underWay: string | undefined;
-  for (const slot of slots) {
-    const name = `${slot.service}.${slot.key}`;
-    for (const task of allTasks(slot)) {
-      const status = taskStatus(state, slot, task, now);
-      if (status.state === "running" || status.state === "completed" || status.state === "lost") continue;
-      const story = `${name} is ${status.state}${status.reason && `: ${status.reason}`}`;
-      if (status.state === "failed") failure ??= `${name} has failed: ${status.reason}`;
-      else underWay ??= story;
-    }
-  }
-  if (underWay !== undefined) return { state: "converging", reason: underWay };
-  if (failure !== undefined) return { state: "blocked", reason: failure };
-  const [proving] = state.handoversOf(service.spec.name);
-  if (proving) return { state: "converging", reason: `${proving.service}.${proving.key} has only just started` };
-
-  const obstacle = obstacleTo(state, service, slots, now);
-  if (obstacle === undefined) return { state: "converged", reason: "" };
-  return { state: roomMayOpen(state) ? "converging" : "blocked", reason: obstacle };
+function jobView({ runs, nextRunAt, spec }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
+  const counted = slots.filter(({ task, completion }) => task || completion || spec.mode === "job");
+  const failed = counted.find(({ completion }) => completion?.state === "failed")?.completion;
+  const hasEnded = counted.length > 0 && counted.every(({ completion }) => completion);
+  return {
+    run: runs?.at(-1)?.run ?? 0,
+    exitCode: hasEnded ? (failed ? failed.exitCode || 1 : 0) : null,
+    nextRunAt: nextRunAt === undefined ? null : timestamp(nextRunAt),
+  };
 }
 
-/** With nothing under way, whatever is still waiting has found no node. */
-function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): string | undefined {
-  const demand = demandOf(state, service);
-  const global = service.spec.mode === "global";
-  if (global && slots.every((slot) => !slot.task)) return whyNoNode(demand);
-  for (const slot of slots) {
-    if (!ownerOf(state, slot)) continue;
-    if (!slot.task && !global) return vacancyReasons(state, now)(service, slot);
-    if (!slot.task || !needOf(state, service, slot, slot.task)) continue;
-    const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
-    const why = node ? objection(demand, node, slot) : whyNoNode(demand, slot);
-    return `${slot.service}.${slot.key} can't be replaced, and runs on as it was: ${why}`;
-  }
-  return undefined;
-}
-
-/** A node is about to report, or a task is about to give up its room. */
-function roomMayOpen(state: State): boolean {
-  for (const node of state.nodes.values()) if (node.status === "initializing") return true;
-  for (const slot of state.slots.values()) if (slot.retired.some((task) => task.lostAt === undefined)) return true;
-  return false;
-}
+export const revisionView = (
+  state: State,
+  { revision, createdAt, cause, outcome, specHash, spec }: RevisionRecord,
+): Revision => ({
+  revision,
+  createdAt: timestamp(createdAt),
+  cause,
+  outcome: outcome ?? null,
+  digest: state.templates.get(specHash)?.digest ?? null,
+  spec,
+});

@@ -26,7 +26,9 @@ function serviceProblem(service: Service): Problem[] {
       ? problem("service-nowhere", "runs nowhere")
       : problem("service-short", `runs ${running} of ${desired} tasks`);
   }
-  return service.state === "blocked" ? problem("service-blocked", "can't finish its update") : [];
+  if (service.state !== "blocked") return [];
+  if (service.job?.exitCode) return problem("job-failed", `has failed with exit code ${service.job.exitCode}`);
+  return problem("service-blocked", service.job ? "can't run" : "can't finish its update");
 }
 
 export function statusView(state: State, now: number): Status {

@@ -1,7 +1,9 @@
+import { isGlobal, placeOf } from "../../../schemas/modes.ts";
 import type { Task, TaskState } from "../../../schemas/task.ts";
 import { demandOf } from "../filters.ts";
-import { ownerOf } from "../needs.ts";
-import { allTasks, type ServiceRecord, type SlotRecord, type TaskRecord } from "../records.ts";
+import { isVacant, ownerOf } from "../needs.ts";
+import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../records.ts";
+import { concurrencyLeft } from "../scheduler.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
 import { whyHeld, whyNoNode } from "./explain.ts";
@@ -13,8 +15,13 @@ export function vacancyReasons(state: State, now: number) {
   return (service: ServiceRecord, slot: SlotRecord): string => {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
-    if (slot.retired.some((task) => task.lostAt === undefined)) return whyNoNode(demandOf(state, service), slot);
-    const reason = reasons.get(service) ?? whyNoNode(demandOf(state, service));
+    const isOwnCase = state.templateOf(service).mounts || slot.retired.some(isStopping);
+    if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(demandOf(state, service), slot);
+    const reason =
+      reasons.get(service) ??
+      (concurrencyLeft(state, service, slot.run) > 0
+        ? whyNoNode(demandOf(state, service))
+        : `only ${service.spec.maxConcurrent} of the job's tasks may run at once`);
     reasons.set(service, reason);
     return reason;
   };
@@ -23,14 +30,14 @@ export function vacancyReasons(state: State, now: number) {
 /** The service that is waiting for this slot to be placed, if one is. A global service has no empty slots. */
 function awaitedBy(state: State, slot: SlotRecord): ServiceRecord | undefined {
   const service = slot.task ? undefined : ownerOf(state, slot);
-  return service?.spec.mode === "replicated" ? service : undefined;
+  return service && isVacant(service, slot) ? service : undefined;
 }
 
 /** Returns what gives a slot's rows: one for each task, and one for a replica that has no node yet. */
 export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[] {
   const whyVacant = vacancyReasons(state, now);
   return (slot) => {
-    const rows = allTasks(slot).map((task) => taskView(state, slot, task, now));
+    const rows = visibleTasks(slot).map((task) => taskView(state, slot, task, now));
     const service = awaitedBy(state, slot);
     return service ? [pendingView(service, slot, whyVacant(service, slot)), ...rows] : rows;
   };
@@ -40,26 +47,30 @@ export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[
 export function* statesOf(state: State, slots: Iterable<SlotRecord>, now: number): Iterable<TaskState> {
   for (const slot of slots) {
     if (awaitedBy(state, slot)) yield "pending";
-    for (const task of allTasks(slot)) yield taskStatus(state, slot, task, now).state;
+    for (const task of visibleTasks(slot)) yield taskStatus(state, slot, task, now).state;
   }
 }
 
 function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number): Task {
   const { reported, ...status } = taskStatus(state, slot, task, now);
   const { image, ports = [] } = state.templateOf(task);
-  const node = state.nodes.get(task.nodeId)?.name ?? null;
-  const global = state.services.get(slot.service)?.spec.mode === "global";
+  const ended = slot.completion?.task.id === task.id ? slot.completion : undefined;
+  const known = ended ?? reported;
+  const node = ended?.node ?? state.nodes.get(task.nodeId)?.name ?? null;
+  const service = state.services.get(slot.service);
+  const place = placeOf(slot.key, slot.run);
   return {
     id: task.id,
     service: slot.service,
-    slot: global || !/^\d+$/.test(slot.key) ? slot.key : Number(slot.key),
+    slot: (service && isGlobal(service.spec)) || !/^\d+$/.test(place) ? place : Number(place),
+    run: slot.run ?? null,
     node,
     ...status,
-    containerId: reported?.containerId ?? null,
+    containerId: known?.containerId ?? null,
     image: image ?? null,
-    revision: task.revision,
-    restarts: reported?.restarts ?? 0,
-    exitCode: reported?.exitCode ?? null,
+    revision: task.specHash === service?.specHash ? service.revision : task.revision,
+    restarts: known?.restarts ?? 0,
+    exitCode: known?.exitCode ?? null,
     ports: ports.map((port, index) => {
       const published = task.hostPorts[index] ?? 0;
       return { ...port, target: port.target ?? published, published };
@@ -72,7 +83,8 @@ function pendingView(service: ServiceRecord, slot: SlotRecord, reason: string): 
   return {
     id: slot.nextTaskId,
     service: slot.service,
-    slot: Number(slot.key),
+    slot: Number(placeOf(slot.key, slot.run)),
+    run: slot.run ?? null,
     node: null,
     state: "pending",
     reason,

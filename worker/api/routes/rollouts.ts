@@ -1,0 +1,71 @@
+import * as z from "zod";
+import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schemas/service.ts";
+import { ServiceSpec } from "../../../schemas/spec.ts";
+import { Name } from "../../../schemas/text.ts";
+import { forward } from "../forward.ts";
+import { body, CLUSTER, Force, InCluster, json, route, router } from "../route.ts";
+
+export const rolloutRoutes = router();
+
+const SERVICE = `${CLUSTER}/services/{name}`;
+const params = InCluster.extend({ name: Name });
+
+rolloutRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${SERVICE}/plan`,
+    operationId: "planService",
+    summary: "Say what creating or updating a service would do, and change nothing",
+    request: { params, query: Force, body: body(ServiceSpec) },
+    responses: { 200: json(ServicePlan) },
+  }),
+  async (c) =>
+    c.json(
+      await forward(c, "planService", { ...c.req.valid("param"), ...c.req.valid("query"), spec: c.req.valid("json") }),
+      200,
+    ),
+);
+
+rolloutRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${SERVICE}/revisions`,
+    operationId: "serviceHistory",
+    summary: "List a service's recent revisions, oldest first",
+    request: { params },
+    responses: { 200: json(z.array(Revision)) },
+  }),
+  async (c) => c.json(await forward(c, "serviceHistory", c.req.valid("param")), 200),
+);
+
+rolloutRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${SERVICE}/rollback`,
+    operationId: "rollbackService",
+    summary: "Bring an earlier revision back, as a new one",
+    request: { params, body: body(RollbackRequest) },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "rollbackService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
+);
+
+const ACTIONS = {
+  restart: "Replace a service's tasks, as an update would; or run a job now",
+  resume: "Let a paused rollout go on",
+  rebalance: "Spread a service's replicas evenly, within its update budget",
+} as const;
+
+for (const action of Object.keys(ACTIONS) as (keyof typeof ACTIONS)[]) {
+  rolloutRoutes.openapi(
+    route("deploy", {
+      method: "post",
+      path: `${SERVICE}/${action}`,
+      operationId: `${action}Service`,
+      summary: ACTIONS[action],
+      request: { params },
+      responses: { 200: json(Service) },
+    }),
+    async (c) => c.json(await forward(c, `${action}Service`, c.req.valid("param")), 200),
+  );
+}

@@ -1,0 +1,125 @@
+import type { Journal } from "../core/journal.ts";
+import { reconcile } from "../core/reconcile.ts";
+import type { State } from "../core/state.ts";
+import { Refusal, type Result } from "../refusal.ts";
+import { Alerter, recordDelivery } from "./alerter.ts";
+import type { Delivery, Platform } from "./platform.ts";
+import { Store } from "./store.ts";
+import { Wakefulness } from "./wakefulness.ts";
+
+const RETRY_AFTER_FAILURE_MS = 1_000;
+
+/** Keeps the state in memory equal to the state in storage, and the alarm set for its next deadline. */
+export class Keeper {
+  readonly store: Store;
+  state: State | undefined;
+  alarmLatenessMs = 0;
+
+  readonly #platform: Platform;
+  readonly #onCommit: (journal: Journal) => void;
+  readonly #wakefulness: Wakefulness;
+  readonly #alerter = new Alerter();
+  /** Undefined while we don't know what the platform has. */
+  #alarmAt: number | undefined;
+
+  constructor(platform: Platform, onCommit: (journal: Journal) => void) {
+    this.#platform = platform;
+    this.#onCommit = onCommit;
+    this.store = new Store(platform.sql);
+    this.#wakefulness = new Wakefulness(platform);
+  }
+
+  /** Runs one input. Whatever it throws, memory and storage agree afterwards. */
+  attempt<T>(work: (now: number) => T): Result<T> {
+    const now = this.#platform.now();
+    try {
+      return { ok: true, value: work(now) };
+    } catch (error) {
+      if (error instanceof Refusal && (this.state?.journal.isEmpty ?? true)) {
+        return { ok: false, code: error.code, message: error.message };
+      }
+      // Memory may now be ahead of storage, so only storage is believed. The platform gives up on an
+      // alarm that keeps throwing; setting our own means that reconciling always resumes.
+      this.#forget();
+      this.#platform.logError("an input failed, and was rolled back", error);
+      this.#setAlarm(Math.min(now + RETRY_AFTER_FAILURE_MS, this.#alarmAt ?? Infinity));
+      return {
+        ok: false,
+        code: "unavailable",
+        message: "the control plane couldn't store this, and changed nothing: try again",
+      };
+    }
+  }
+
+  /** Undefined if the cluster doesn't exist. */
+  load(now: number): State | undefined {
+    this.state ??= this.store.load(now);
+    if (this.state) this.#wakefulness.forgiveStall(this.state, now);
+    return this.state;
+  }
+
+  create(state: State, now: number): void {
+    this.store.create();
+    this.state = state;
+    this.commit(state, now);
+  }
+
+  erase(state: State): void {
+    this.store.erase(state.journal);
+    this.#forget();
+    this.#setAlarm(Infinity);
+  }
+
+  /** Reconciles, and stores all that has changed in one transaction, before anyone hears of it. */
+  commit(state: State, now: number): void {
+    reconcile(state, now);
+    const deliveries = this.#alerter.advance(state, now);
+    const journal = state.takeJournal();
+    if (!journal.isEmpty) this.store.commit(journal, now);
+
+    // Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm.
+    const next = Math.min(
+      state.agenda.nextDeadline,
+      this.#alerter.nextDeadline(state),
+      this.#wakefulness.deadline(state, now),
+    );
+    if (this.#alarmAt === undefined || next < this.#alarmAt || next === Infinity) this.#setAlarm(next);
+    this.#wakefulness.update(state, () => this.#catchUp());
+    if (journal.isEmpty) return;
+    this.#onCommit(journal);
+    for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
+    for (const delivery of deliveries) this.#deliver(delivery);
+  }
+
+  alarm(): void {
+    const latenessMs = this.#platform.now() - (this.#alarmAt ?? Infinity);
+    if (latenessMs >= 0) this.alarmLatenessMs = latenessMs;
+    this.#alarmAt = undefined;
+    this.#catchUp();
+  }
+
+  #catchUp(input?: (state: State, now: number) => void): void {
+    this.attempt((now) => {
+      const state = this.load(now);
+      if (!state) return;
+      input?.(state, now);
+      this.commit(state, now);
+    });
+  }
+
+  #deliver(delivery: Delivery): void {
+    this.#platform.deliver(delivery, (error) =>
+      this.#catchUp((state, now) => recordDelivery(state, delivery, error, now)),
+    );
+  }
+
+  #setAlarm(time: number): void {
+    if (time !== this.#alarmAt) this.#platform.setAlarm(time === Infinity ? null : time);
+    this.#alarmAt = time;
+  }
+
+  #forget(): void {
+    this.state = undefined;
+    this.#wakefulness.stop();
+  }
+}

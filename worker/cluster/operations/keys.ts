@@ -1,0 +1,57 @@
+import { valueKey } from "../../core/records.ts";
+import { byText } from "../../core/views/order.ts";
+import type { Context } from "./context.ts";
+
+/** Well within what one call to an object may carry. */
+const BATCH_LENGTH = 4_000_000;
+
+/** A ciphertext, and where it is kept: a blob's id, or a webhook's name. */
+export interface Sealed {
+  table: "blobs" | "webhooks";
+  key: string;
+  label: string;
+  sealed: string;
+}
+
+export const keyOperations = {
+  /** What still depends on a key other than this one. The ciphertexts come a batch at a time. */
+  listOlderKeyUses({ state, now }: Context, { keyId }: { keyId: string }) {
+    const all: Sealed[] = [
+      ...Array.from(state.blobs.values(), ({ id, label, sealed }) => ({
+        table: "blobs" as const,
+        key: id,
+        label,
+        sealed,
+      })),
+      ...Array.from(state.webhooks.values(), ({ name, sealedTarget }) => ({
+        table: "webhooks" as const,
+        key: name,
+        label: `webhook ${name}`,
+        sealed: sealedTarget,
+      })),
+    ];
+    let length = 0;
+    const ciphertexts = all.filter(({ sealed }) => {
+      if (sealed.split(".", 2)[1] === keyId || length > BATCH_LENGTH) return false;
+      length += sealed.length;
+      return true;
+    });
+    const nodes = [...state.nodes.values()].filter((node) => node.status !== "left" && node.keyId !== keyId);
+    const tokens = [...state.tokens.values()].filter(
+      (token) => token.keyId !== keyId && (token.expiresAt ?? Infinity) > now,
+    );
+    return { ciphertexts, nodes: nodes.map(({ name }) => name).sort(byText), tokens: tokens.map(({ id }) => id) };
+  },
+
+  /** The same content under another key, which is no new version. What has changed meanwhile is left alone. */
+  reseal({ state }: Context, { items }: { items: (Sealed & { resealed: string; fingerprint: string })[] }) {
+    for (const { table, key, label, sealed, resealed, fingerprint } of items) {
+      const [webhook, blob, value] = [state.webhooks.get(key), state.blobs.get(key), state.values.get(label)];
+      if (table === "webhooks" && webhook?.sealedTarget === sealed)
+        state.putPlain("webhooks", key, { ...webhook, sealedTarget: resealed });
+      if (table !== "blobs" || blob?.sealed !== sealed) continue;
+      state.putPlain("blobs", key, { ...blob, sealed: resealed });
+      if (value?.id === key) state.putPlain("values", valueKey(value), { ...value, fingerprint });
+    }
+  },
+};

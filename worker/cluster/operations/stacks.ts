@@ -1,0 +1,120 @@
+import type { ServiceSpec } from "../../../schemas/spec.ts";
+import type { Stack, StackPlan } from "../../../schemas/stack.ts";
+import { reconcile } from "../../core/reconcile.ts";
+import { type ValueRecord, valueKey } from "../../core/records.ts";
+import { removeService, saveService } from "../../core/revisions.ts";
+import type { State } from "../../core/state.ts";
+import { isNew, removeValue, type SealedValue, saveValue, usersOf, usesValue } from "../../core/values.ts";
+import { byText } from "../../core/views/order.ts";
+import { planRemoval, planSave } from "../../core/views/plan.ts";
+import { serviceView } from "../../core/views/services.ts";
+import { Refusal } from "../../refusal.ts";
+import { admitChange } from "./admission.ts";
+import type { Context } from "./context.ts";
+import { rollUsers } from "./values.ts";
+
+interface Application {
+  name: string;
+  services: ServiceSpec[];
+  values: SealedValue[];
+  prune: boolean;
+  dryRun: boolean;
+}
+
+const servicesOf = (state: State, stack: string) =>
+  [...state.services.values()].flatMap(({ spec }) => (spec.stack === stack ? spec.name : []));
+const valuesOf = (state: State, stack: string) => [...state.values.values()].filter((value) => value.stack === stack);
+
+/** A stack changes only what is its own. */
+function checkOwnership(state: State, { name, services, values }: Application): void {
+  const claims = [
+    ...services.map((spec) => ({ what: `service ${spec.name}`, holder: state.services.get(spec.name)?.spec })),
+    ...values.map((value) => ({
+      what: valueKey(value),
+      holder: isNew(state, value) ? state.values.get(valueKey(value)) : undefined,
+    })),
+  ];
+  const seen = new Set<string>();
+  for (const { what, holder } of claims) {
+    if (seen.has(what)) throw new Refusal("invalid_request", `${what} is given twice`);
+    seen.add(what);
+    if (!holder || holder.stack === name) continue;
+    const whose = holder.stack === undefined ? "belongs to no stack" : `belongs to stack ${holder.stack}`;
+    throw new Refusal("name_taken", `${what} already exists, and ${whose}: remove it, or rename one of the two`);
+  }
+}
+
+export const stackOperations = {
+  listStacks({ state, now }: Context): Stack[] {
+    const stacks = new Map<string, Stack>();
+    for (const service of [...state.services.values()].sort((a, b) => byText(a.spec.name, b.spec.name))) {
+      const { stack: name } = service.spec;
+      if (name === undefined) continue;
+      const stack = stacks.get(name) ?? { name, services: [], running: 0, desired: 0 };
+      const view = serviceView(state, service, now);
+      stack.services.push(view.name);
+      stack.running += view.running;
+      stack.desired += view.desired - view.completed;
+      stacks.set(name, stack);
+    }
+    return [...stacks.values()].sort((a, b) => byText(a.name, b.name));
+  },
+
+  applyStack(context: Context, application: Application): StackPlan {
+    const { state, now } = context;
+    const { name: stack, values, prune, dryRun } = application;
+    const specs = application.services.map((spec) => ({ ...spec, stack }));
+    const names = new Set(specs.map(({ name }) => name));
+    const absent = servicesOf(state, stack).filter((name) => !names.has(name));
+    const removed = prune ? absent : [];
+    const changed = values.filter((value) => isNew(state, value));
+    checkOwnership(state, application);
+    admitChange(context, { specs, values: changed, removed });
+
+    const optionsFor = (spec: ServiceSpec) => ({
+      newValue: changed.filter((value) => usesValue(spec, value)).map(valueKey)[0],
+    });
+    const isWanted = (value: ValueRecord) =>
+      values.some((given) => valueKey(given) === valueKey(value)) ||
+      specs.some((spec) => usesValue(spec, value)) ||
+      usersOf(state, value).some((user) => !removed.includes(user));
+    const unwanted = prune ? valuesOf(state, stack).filter((value) => !isWanted(value)) : [];
+    const planValues = (kind: ValueRecord["kind"]) =>
+      [
+        ...values.map((value) => ({ value, action: actionOn(state, value) })),
+        ...unwanted.map((value) => ({ value, action: "remove" as const })),
+      ].flatMap(({ value, action }) => (value.kind === kind ? { name: value.name, action } : []));
+    const plan = {
+      services: [
+        ...specs.map((spec) => planSave(state, spec, optionsFor(spec))),
+        ...removed.map((name) => planRemoval(state, name)),
+      ],
+      secrets: planValues("secret"),
+      configs: planValues("config"),
+      orphans: prune ? [] : absent,
+    };
+    if (dryRun) return plan;
+
+    for (const name of removed) removeService(state, name);
+    for (const value of unwanted) removeValue(state, value);
+    for (const value of changed) saveValue(state, value, now, stack);
+    for (const spec of specs) saveService(state, spec, now, optionsFor(spec));
+    rollUsers(context, changed, names);
+    return plan;
+  },
+
+  removeStack({ state, now }: Context, { name }: { name: string }) {
+    const [services, values] = [servicesOf(state, name), valuesOf(state, name)];
+    if (services.length + values.length === 0) {
+      throw new Refusal("not_found", `there is no stack ${name} in cluster ${state.cluster.name}`);
+    }
+    for (const service of services) removeService(state, service);
+    reconcile(state, now);
+    for (const value of values) if (usersOf(state, value).length === 0) removeValue(state, value);
+  },
+};
+
+function actionOn(state: State, value: SealedValue) {
+  if (!isNew(state, value)) return "none" as const;
+  return state.values.has(valueKey(value)) ? ("update" as const) : ("create" as const);
+}

@@ -1,0 +1,69 @@
+import type { Value } from "../../../schemas/value.ts";
+import { type ValueRecord, valueKey } from "../../core/records.ts";
+import { saveService } from "../../core/revisions.ts";
+import type { State } from "../../core/state.ts";
+import { isNew, removeValue, type SealedValue, saveValue, usersOf, usesValue } from "../../core/values.ts";
+import { byText, timestamp } from "../../core/views/order.ts";
+import { Refusal } from "../../refusal.ts";
+import { admitChange } from "./admission.ts";
+import type { Context } from "./context.ts";
+
+type Reference = Pick<ValueRecord, "kind" | "name">;
+
+const valueView = (state: State, value: ValueRecord): Value => ({
+  name: value.name,
+  version: value.version,
+  stack: value.stack ?? null,
+  services: usersOf(state, value).sort(byText),
+  createdAt: timestamp(value.createdAt),
+  updatedAt: timestamp(value.updatedAt),
+});
+
+function findValue(state: State, reference: Reference): ValueRecord {
+  const value = state.values.get(valueKey(reference));
+  if (!value) throw new Refusal("not_found", `there is no ${valueKey(reference)} in cluster ${state.cluster.name}`);
+  return value;
+}
+
+/** Gives a new revision to each service that uses one of these, which have just got new versions. */
+export function rollUsers(
+  { state, now }: Context,
+  values: readonly Reference[],
+  except: ReadonlySet<string> = new Set(),
+): void {
+  for (const { spec } of [...state.services.values()]) {
+    const used = except.has(spec.name) ? undefined : values.find((value) => usesValue(spec, value));
+    if (used) saveService(state, spec, now, { newValue: valueKey(used) });
+  }
+}
+
+export const valueOperations = {
+  listValues: ({ state }: Context, { kind }: Pick<Reference, "kind">) =>
+    [...state.values.values()]
+      .flatMap((value) => (value.kind === kind ? valueView(state, value) : []))
+      .sort((a, b) => byText(a.name, b.name)),
+
+  /** Only a config's content can be asked for. */
+  getConfig({ state }: Context, { name }: Pick<Reference, "name">) {
+    const value = findValue(state, { kind: "config", name });
+    return { view: valueView(state, value), sealed: state.blobs.get(value.id)?.sealed ?? "" };
+  },
+
+  saveValue(context: Context, value: SealedValue) {
+    const { state, now } = context;
+    if (isNew(state, value)) {
+      admitChange(context, { specs: [], values: [value] });
+      saveValue(state, value, now);
+      rollUsers(context, [value]);
+    }
+    return valueView(state, findValue(state, value));
+  },
+
+  removeValue({ state }: Context, reference: Reference) {
+    const value = findValue(state, reference);
+    const [user] = usersOf(state, value);
+    if (user)
+      throw new Refusal("conflict", `${valueKey(value)} is in use by service ${user}: take it out of that first`);
+    removeValue(state, value);
+  },
+};

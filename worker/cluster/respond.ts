@@ -1,0 +1,91 @@
+import type { LogRequest } from "../../schemas/logs.ts";
+import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import { ordersFor } from "../core/assignments.ts";
+import { hash } from "../core/hash.ts";
+import type { BlobRecord, NodeRecord } from "../core/records.ts";
+import type { State } from "../core/state.ts";
+import { lastSequence } from "./check-in.ts";
+
+/** A lease is counted from a sync's sending, so it must outlast two held syncs with time to spare. */
+const HOLDS_PER_LEASE = 6;
+
+export interface KeyIds {
+  /** The key that signed the node's token. */
+  signedWith: string;
+  all: string[];
+}
+
+export interface SealedSection {
+  hash: string;
+  blobs: BlobRecord[];
+}
+
+/** An answer whose values the Worker has yet to decrypt. */
+export interface SealedAnswer extends Omit<SyncAnswer, "secrets" | "configs"> {
+  secrets?: SealedSection | undefined;
+  configs?: SealedSection | undefined;
+}
+
+export interface Response {
+  answer: SealedAnswer;
+  /** How long the answer may wait for news; 0 if it has some. */
+  holdMs: number;
+}
+
+interface Situation {
+  state: State;
+  node: NodeRecord;
+  request: SyncRequest;
+  keys: KeyIds;
+  logs: LogRequest[];
+  now: number;
+}
+
+const EMPTY = "0";
+
+/** A section's hash, if the agent doesn't hold it. Holding none counts as holding an empty one. */
+function unheld(ids: string[], held = EMPTY, salt: string[] = []): string | undefined {
+  const current = ids.length === 0 ? EMPTY : hash([...ids, ...salt].join());
+  return current === held ? undefined : current;
+}
+
+/** What to tell an agent now, whether its request has just come or has been held. */
+export function respond({ state, node, request, keys, logs, now }: Situation): Response {
+  const { heartbeatMs } = state.timings;
+  const { holds, reportHash, waitMs = Infinity } = request;
+  const longestMs = Math.min(heartbeatMs, waitMs);
+  if (node.session?.id !== request.session || request.sequence < lastSequence(state, node)) return stale(state);
+  if (reportHash === undefined || state.reports.get(node.id)?.hash !== reportHash) {
+    // An agent that has no report yet will interrupt the wait as soon as it has one.
+    return { answer: { status: "send-report", heartbeatMs }, holdMs: reportHash ? 0 : longestMs };
+  }
+
+  const orders = ordersFor(state, node.id);
+  const values = (kind: "secrets" | "configs") => {
+    // With the keys in the hash, a value that couldn't be opened is sent again once its key is back.
+    const sectionHash = unheld(orders[kind], holds[kind], keys.all);
+    return sectionHash && { hash: sectionHash, blobs: orders[kind].flatMap((id) => state.blobs.get(id) ?? []) };
+  };
+  const logsHash = unheld(
+    logs.map(({ id }) => id),
+    holds.logs,
+  );
+  const sections = {
+    assignments: orders.assignments.hash === holds.assignments ? undefined : orders.assignments,
+    secrets: values("secrets") || undefined,
+    configs: values("configs") || undefined,
+    logs: logsHash === undefined ? undefined : { hash: logsHash, requests: logs },
+  };
+  const urgent = request.report !== undefined || Object.values(sections).some(Boolean);
+  const holdMs = Math.min(
+    longestMs,
+    Math.floor(orders.fenceAfterMs / HOLDS_PER_LEASE),
+    Math.max(0, orders.provesAt - now),
+  );
+  return { answer: { status: "synced", heartbeatMs, ...sections }, holdMs: urgent ? 0 : holdMs };
+}
+
+export const stale = ({ timings }: State): Response => ({
+  answer: { status: "stale", heartbeatMs: timings.heartbeatMs },
+  holdMs: 0,
+});

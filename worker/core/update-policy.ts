@@ -1,0 +1,23 @@
+import { toMs } from "../../schemas/duration.ts";
+import type { ServiceRecord } from "./records.ts";
+import type { State } from "./state.ts";
+
+/** How the service's tasks are being replaced just now, with the defaults filled in. */
+export function policyOf(state: State, { spec }: ServiceRecord) {
+  const isRollback = state.rollouts.get(spec.name)?.rolledBackFrom !== undefined;
+  const given = isRollback ? { ...spec.update, failureAction: undefined, ...spec.rollback } : { ...spec.update };
+  const { parallelism = 1, order = "stop-first", maxFailureRatio = 0, failureAction = "pause" } = given;
+  const slots = spec.replicas ?? state.slotsOf(spec.name).size;
+  return {
+    parallelism:
+      typeof parallelism === "string"
+        ? Math.max(1, Math.floor((slots * Number.parseInt(parallelism, 10)) / 100))
+        : parallelism || Infinity,
+    order,
+    delayMs: toMs(given.delay ?? "0s"),
+    monitorMs: toMs(given.monitor ?? "2s"),
+    deadlineMs: toMs(given.deadline ?? "10m"),
+    allowedFailures: failureAction === "continue" ? Infinity : Math.floor(slots * maxFailureRatio + 1e-9),
+    failureAction,
+  };
+}

@@ -1,0 +1,82 @@
+import type { ServiceSpec } from "../../schemas/spec.ts";
+import type { ValueKind } from "../../schemas/value.ts";
+import { assignedTasks, type ValueRecord, valueKey } from "./records.ts";
+import type { State } from "./state.ts";
+import { type VersionFinder, valueIdsOf } from "./template.ts";
+
+/** A value as the Worker hands it over. No key, and so no plain text, ever reaches the cluster. */
+export interface SealedValue {
+  kind: ValueRecord["kind"];
+  name: string;
+  sealed: string;
+  /** Keyed hashes of the content, one for each key, the current key's first. */
+  fingerprints: string[];
+}
+
+export const latestVersions =
+  (state: State): VersionFinder =>
+  (kind, name) =>
+    state.values.get(valueKey({ kind, name }))?.id ?? "";
+
+export const usesValue = (spec: ServiceSpec, { kind, name }: Pick<ValueRecord, "kind" | "name">) =>
+  kind !== "registry" && (spec[`${kind}s`]?.some(({ source }) => source === name) ?? false);
+
+export const valuesOf = (spec: ServiceSpec) =>
+  (["secret", "config"] as ValueKind[]).flatMap((kind) =>
+    (spec[`${kind}s`] ?? []).map(({ source }, index) => ({ kind, name: source, field: `${kind}s[${index}].source` })),
+  );
+
+export function isNew(state: State, value: SealedValue): boolean {
+  const old = state.values.get(valueKey(value));
+  return !old || !value.fingerprints.includes(old.fingerprint);
+}
+
+/** The services that name the value, or still have a task that does. */
+export function usersOf(state: State, value: ValueRecord): string[] {
+  const { kind, name } = value;
+  if (kind === "registry") return [];
+  const hasIt = (task: { specHash: string }) => state.templateOf(task)[`${kind}s`]?.some((use) => use.name === name);
+  return [...state.services.values()]
+    .filter(({ spec, revision }) => {
+      const mayBeOutdated = revision > 1 && state.revisionsOf(spec.name).some(hasIt);
+      return (
+        usesValue(spec, value) ||
+        (mayBeOutdated && [...state.slotsOf(spec.name)].some((slot) => assignedTasks(slot).some(hasIt)))
+      );
+    })
+    .map(({ spec }) => spec.name);
+}
+
+export function saveValue(
+  state: State,
+  { kind, name, sealed, fingerprints }: SealedValue,
+  now: number,
+  stack?: string,
+): void {
+  const key = valueKey({ kind, name });
+  const old = state.values.get(key);
+  const id = state.drawId();
+  const version = (old?.version ?? 0) + 1;
+  state.putPlain("blobs", id, { id, label: key, sealed });
+  const record = { kind, name, id, version, fingerprint: fingerprints[0] ?? "", stack: stack ?? old?.stack };
+  state.putPlain("values", key, { ...record, createdAt: old?.createdAt ?? now, updatedAt: now });
+  if (kind === "registry") state.touchNodes(state.nodes.keys());
+  state.journal.log({ type: `${kind}.saved`, message: `${kind} ${name} was saved as version ${version}` });
+}
+
+/** Every version goes, even those that old revisions name: a leaked secret must be removable. */
+export function removeValue(state: State, { kind, name }: ValueRecord): void {
+  const key = valueKey({ kind, name });
+  state.putPlain("values", key, undefined);
+  for (const { id, label } of [...state.blobs.values()]) if (label === key) state.putPlain("blobs", id, undefined);
+  if (kind === "registry") state.touchNodes(state.nodes.keys());
+  state.journal.log({ type: `${kind}.removed`, message: `${kind} ${name} was removed` });
+}
+
+/** Deletes the earlier versions that no task or revision needs. */
+export function sweepVersions(state: State): void {
+  if (state.blobs.size === state.values.size) return;
+  const needed = new Set(Array.from(state.values.values(), ({ id }) => id));
+  for (const { template } of state.templates.values()) for (const id of valueIdsOf(template)) needed.add(id);
+  for (const id of [...state.blobs.keys()]) if (!needed.has(id)) state.putPlain("blobs", id, undefined);
+}

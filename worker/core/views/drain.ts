@@ -1,0 +1,43 @@
+import type { Node } from "../../../schemas/node.ts";
+import { demandOf } from "../filters.ts";
+import { servicesMounting } from "../homes.ts";
+import { needOf, ownerOf } from "../needs.ts";
+import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../records.ts";
+import type { State } from "../state.ts";
+import { taskStatus, whyLost } from "../status.ts";
+import { whyNoNode } from "./explain.ts";
+import { byText, timestamp } from "./order.ts";
+
+/** Undefined for a global task, which only waits for the others. */
+function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: number): string | undefined {
+  const name = `${slot.service}.${slot.key}`;
+  const service = ownerOf(state, slot);
+  if (!service || isRetired(task)) return `${name} is stopping`;
+  if (slot.task && task !== slot.task) {
+    const { state: taskState, reason } = taskStatus(state, slot, slot.task, now);
+    return `${name} waits for its replacement, which is ${taskState}${reason && `: ${reason}`}`;
+  }
+  if (slot.run !== undefined) return `job ${name} is left to finish`;
+  return (
+    needOf(state, service, slot, task) && `${name} has nowhere to go: ${whyNoNode(demandOf(state, service), slot)}`
+  );
+}
+
+export function drainView(state: State, node: NodeRecord, now: number): Node["drain"] {
+  if (node.drainDeadline === undefined) return null;
+  const remaining = [...state.slotsOn(node.id)].flatMap((slot) =>
+    allTasks(slot).flatMap((task) =>
+      task.nodeId === node.id && whyLost(state, task) === undefined ? { slot, task } : [],
+    ),
+  );
+  let reason: string | undefined;
+  for (const { slot, task } of remaining) reason ??= whyStillHere(state, slot, task, now);
+  const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
+  const mounters = servicesMounting(state);
+  return {
+    done: remaining.length === 0,
+    reason: reason ?? "",
+    deadline: timestamp(node.drainDeadline),
+    stranded: [...new Set(homes.flatMap(({ name }) => [...mounters.get(name)]))].sort(byText),
+  };
+}

@@ -1,0 +1,65 @@
+import type { ServicePlan } from "../../../schemas/service.ts";
+import type { ServiceSpec } from "../../../schemas/spec.ts";
+import { canonical, same } from "../hash.ts";
+import { brokenRule } from "../needs.ts";
+import type { NodeRecord, SlotRecord, TaskRecord } from "../records.ts";
+import { changedTemplate, type SaveOptions, withDefaults } from "../revisions.ts";
+import type { State } from "../state.ts";
+import { byText } from "./order.ts";
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Objects are compared key by key, and lists whole. */
+function differences(from: unknown, to: unknown, field = ""): ServicePlan["changes"] {
+  if (same(from, to)) return [];
+  const [before = {}, after = {}] = [from, to];
+  if (!isObject(before) || !isObject(after))
+    return [{ field, from: canonical(from) ?? null, to: canonical(to) ?? null }];
+  const own = (object: Record<string, unknown>, key: string) => (Object.hasOwn(object, key) ? object[key] : undefined);
+  const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
+  return [...keys].flatMap((key) => differences(own(before, key), own(after, key), field ? `${field}.${key}` : key));
+}
+
+function tasksWhere(
+  state: State,
+  name: string,
+  chosen: (slot: SlotRecord, task: TaskRecord, node: NodeRecord) => unknown,
+) {
+  return [...state.slotsOf(name)]
+    .flatMap((slot) => {
+      const node = state.nodes.get(slot.task?.nodeId ?? "");
+      return slot.task && node && !slot.completion && chosen(slot, slot.task, node)
+        ? { slot: slot.key, node: node.name }
+        : [];
+    })
+    .sort((a, b) => byText(a.slot, b.slot));
+}
+
+/** What saving this spec would do. It changes nothing. */
+export function planSave(state: State, given: ServiceSpec, options: SaveOptions): ServicePlan {
+  const spec = withDefaults(given);
+  const { name, replicas = Infinity } = spec;
+  const old = state.services.get(name);
+  const changes = differences(old?.spec, spec);
+  if (!old) return { name, action: "create", changes, replaces: [] };
+  const template = changedTemplate(state, spec, options);
+  if (!template && changes.length === 0) return { name, action: "none", changes, replaces: [] };
+
+  const service = { ...old, spec };
+  const isOutdated = (task: TaskRecord) =>
+    template && (options.force || options.newValue || !same(state.templateOf(task), template));
+  const replaces = tasksWhere(state, name, (slot, task, node) =>
+    slot.run === undefined
+      ? isOutdated(task) || Number(slot.key) > replicas || brokenRule(state, service, node)
+      : template && !spec.schedule,
+  );
+  return { name, action: "update", changes, replaces };
+}
+
+export const planRemoval = (state: State, name: string): ServicePlan => ({
+  name,
+  action: "remove",
+  changes: [],
+  replaces: tasksWhere(state, name, () => true),
+});

@@ -1,0 +1,84 @@
+import { isGlobal } from "../../../schemas/modes.ts";
+import type { Service } from "../../../schemas/service.ts";
+import { unmetDependency } from "../dependencies.ts";
+import { demandOf, objection } from "../filters.ts";
+import { isVacant, needOf, ownerOf } from "../needs.ts";
+import { isStopping, type ServiceRecord, type SlotRecord, visibleTasks } from "../records.ts";
+import type { State } from "../state.ts";
+import { taskStatus } from "../status.ts";
+import { whyNoNode } from "./explain.ts";
+import { vacancyReasons } from "./tasks.ts";
+
+type Progress = Pick<Service, "state" | "reason">;
+
+const converging = (reason: string): Progress => ({ state: "converging", reason });
+const blocked = (reason: string): Progress => ({ state: "blocked", reason });
+
+/** Whether the service is where it should be, on its way there, or stuck; and why. */
+export function progressOf(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): Progress {
+  const rollout = state.rollouts.get(service.spec.name);
+  if (rollout?.state === "paused") return blocked(`revision ${service.revision} is paused: ${rollout.failure}`);
+  if (service.gated) return gateProgress(state, service, now);
+
+  let failure: string | undefined;
+  let isOutdated = false;
+  for (const slot of slots) {
+    const name = `${slot.service}.${slot.key}`;
+    for (const task of visibleTasks(slot)) {
+      const { state: taskState, reason } = taskStatus(state, slot, task, now);
+      const atWork = taskState === "running" && slot.run !== undefined;
+      if (!atWork && (taskState === "running" || taskState === "completed" || taskState === "lost")) continue;
+      const story = `${name} ${taskState === "failed" ? "has" : "is"} ${taskState}${reason && `: ${reason}`}`;
+      // What an outdated task is doing is beside the point: it matters why it hasn't been replaced.
+      if (task === slot.task && needOf(state, service, slot, task)?.kind === "outdated") isOutdated = true;
+      else if (taskState === "failed" || (task === slot.task && slot.handover?.failed)) failure ??= story;
+      else return converging(story);
+    }
+  }
+  for (const { key, handover } of state.handoversOf(service.spec.name)) {
+    const name = `${service.spec.name}.${key}`;
+    if (handover?.restUntil === undefined && !handover?.failed)
+      return converging(`${name} is running, and being watched`);
+    if (handover.failed) failure ??= `${name} has been failing`;
+    else if (state.agenda.waiting.get(service.spec.name).size > 0)
+      return converging(`waiting out the delay after ${name}`);
+  }
+  if (failure !== undefined && !isOutdated) return blocked(failure);
+
+  const obstacle = obstacleTo(state, service, slots, now);
+  if (obstacle === undefined) return { state: "converged", reason: "" };
+  return roomMayOpen(state) ? converging(obstacle) : blocked(obstacle);
+}
+
+/** It is stuck if something that it waits for is. */
+function gateProgress(state: State, service: ServiceRecord, now: number): Progress {
+  const unmet = unmetDependency(state, service);
+  const other = state.services.get(unmet?.service ?? "");
+  if (!unmet || !other) return converging("");
+  const stuck = !other.gated && progressOf(state, other, [...state.slotsOf(unmet.service)], now).state === "blocked";
+  return stuck ? blocked(`${unmet.reason}, which is blocked`) : converging(unmet.reason);
+}
+
+/** With nothing under way, whatever is still waiting has found no node. */
+function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): string | undefined {
+  const demand = demandOf(state, service);
+  const global = isGlobal(service.spec);
+  const awaitsItsTime = service.spec.schedule !== undefined && !service.runs;
+  if (global && !awaitsItsTime && slots.every((slot) => !slot.task && !slot.completion)) return whyNoNode(demand);
+  for (const slot of slots) {
+    if (!ownerOf(state, slot)) continue;
+    if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);
+    if (!slot.task || !needOf(state, service, slot, slot.task)) continue;
+    const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
+    const why = node ? objection(demand, node, slot) : whyNoNode(demand, slot);
+    return `${slot.service}.${slot.key} can't be replaced, and stays as it was: ${why}`;
+  }
+  return undefined;
+}
+
+/** A node is about to report, or a task is about to give up its room. */
+function roomMayOpen(state: State): boolean {
+  for (const node of state.nodes.values()) if (node.status === "initializing") return true;
+  for (const slot of state.slots.values()) if (slot.retired.some(isStopping)) return true;
+  return false;
+}
