@@ -21,7 +21,7 @@ function wordList(
 ) {
   const words = list(field, Object.is);
   return [
-    words.remove(usage.replace(" ", "-rm "), "remove one", matching(verbatim, Object.is)),
+    words.remove(usage.replace(" ", "-rm "), `undo ${usage.replace(/ .*/, "-add")}`, matching(verbatim, Object.is)),
     ...words.add(usage, help, one(verbatim)),
   ];
 }

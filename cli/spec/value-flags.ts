@@ -11,7 +11,7 @@ export function valueFlags(kind: ValueKind): SpecFlag[] {
   const folder = FOLDERS[kind];
   const placeOf = ({ source, target, env }: ValueUse) => (env === undefined ? (target ?? folder + source) : `$${env}`);
   const uses = list(`${kind}s`, (a, b) => placeOf(a) === placeOf(b));
-  const help = `NAME, for the file ${folder}NAME, or source=NAME[,target=PATH,uid=0,gid=0,mode=0400][,env=VARIABLE][,expand]`;
+  const help = `NAME, for the file ${folder}NAME, or source=NAME with target, uid, gid and mode, or with env=VARIABLE`;
   return [
     uses.remove(
       `--${kind}-rm <name>`,
