@@ -40,8 +40,8 @@ describe("when the control plane fails", () => {
     ]);
   });
 
-  it.each(["10s", "60s"])(
-    "finds a dead node though it hibernates whenever it may (downAfter %s)",
+  it.each(["10s", "60s", "300s"])(
+    "finds a dead node though it hibernates or is evicted whenever it may (downAfter %s)",
     async (downAfter) => {
       const world = await aWorld(["a"], { downAfter });
       world.host("a").powerOff();

@@ -65,12 +65,12 @@ describe("a fenced service", () => {
     expect(world.fingerprint()).toEqual(before);
   });
 
-  it("is kept by a node that returns within the lease", async () => {
+  it.each(["30s", "5m"])("is kept by a node that returns within the lease, after %s", async (absence) => {
     const world = await aWorld(["a", "b"]);
-    await deploy(world, { name: "db", fenceAfter: "2m" });
+    await deploy(world, { name: "db", fenceAfter: "1h" });
     const before = world.fingerprint();
     world.host("a").cut();
-    await world.advance("30s");
+    await world.advance(absence);
     world.host("a").heal();
     await world.advance("3m");
     expect(world.fingerprint()).toEqual(before);

@@ -106,6 +106,16 @@ describe("a node's identity", () => {
     expect(world.controlPlane.database.sizes()).toEqual({ ...sizes, events: 5_000 });
   });
 
+  it("of a departed node doesn't lengthen the time in which a failure is found", async () => {
+    const world = await aWorld(["a"], { downAfter: "1s" });
+    world.time.afterStep = () => {};
+    for (let index = 0; index < 300; index++) world.call("join", { name: `n${index}`, joinKey: "0123456789abcdef" });
+    expect(world.controlPlane.memory.timings.downAfterMs).toBe(3_010);
+    await world.advance("20s");
+    expect([world.controlPlane.memory.timings.downAfterMs, world.node("a").status]).toEqual([1_000, "ready"]);
+    expect(world.events("node.down").filter(({ node }) => node === "a")).toEqual([]);
+  });
+
   it("is made anew for a forgotten node that returns, whose containers are kept", async () => {
     const world = await aWorld(["a"], { forgetAfter: "1m" });
     await deploy(world, { name: "web", mode: "global" });

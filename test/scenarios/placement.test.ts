@@ -27,13 +27,15 @@ describe("placement", () => {
     ["node.platform.os==linux", ["a", "b", "c"]],
     ["node.platform.arch==aarch64", ["c"]],
     ["node.platform.arch!=x86_64", ["c"]],
+    ["node.datacenter==dc1", ["a", "b"]],
+    ["node.datacenter==dc2,dc3", ["c"]],
     ["node.role==worker", ["a", "b", "c"]],
     ["node.role==manager", ["b"]],
   ])("places by the constraint %s", async (constraint, nodes) => {
     const world = await aWorld([
       ...zoned("east", "a"),
       { name: "b", labels: { role: "manager" } },
-      { name: "c", arch: "arm64" },
+      { name: "c", arch: "arm64", labels: { datacenter: "dc3" } },
     ]);
     await deploy(world, { name: "web", mode: "global", constraints: [constraint] });
     expect(world.runningOn()).toEqual(nodes);
@@ -94,7 +96,7 @@ describe("placement", () => {
     await world.advance("3s");
     const from = world.history.length;
     world.call("updateNode", { node: "a", availability: "drain" });
-    await world.advance("4s");
+    await world.advance("6s");
     expect(world.history.slice(from).flatMap(({ line }) => (/starts|exits/.test(line) ? line : []))).toEqual([
       "b: web.1 (web:1) starts",
       "a: web.1 (web:1) exits 0",

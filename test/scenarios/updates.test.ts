@@ -1,8 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { aWorld, deploy, GIB, memory } from "./world.ts";
-
-const images = (world) =>
-  world.hosts.flatMap(({ engine }) => engine.running().map(({ launch }) => launch.template.image));
+import { aWorld, deploy, GIB, images, memory } from "./world.ts";
 
 describe("a changed spec", () => {
   it.each([{ replicas: 3 }, { mode: "global" }])("replaces tasks one slot at a time, in place: %o", async (mode) => {

@@ -37,6 +37,24 @@ describe("a named volume", () => {
     expect(world.call("listVolumes")).toMatchObject([{ name: "data", node: "a", services: ["backup", "db"] }]);
   });
 
+  it("that is named after its slot has a home for each, and one on a file server has none", async () => {
+    const world = await aWorld(["a", "b"]);
+    const shared = { type: "volume", source: "shared", target: "/shared", driverOptions: { type: "nfs" } };
+    world.time.afterStep = () => {};
+    await deploy(world, {
+      name: "db",
+      replicas: 2,
+      mounts: [{ type: "volume", source: "db-{{.Task.Slot}}", target: "/data" }, shared],
+    });
+    expect(world.call("listVolumes")).toMatchObject([
+      { name: "db-1", node: "a", services: ["db"] },
+      { name: "db-2", node: "b" },
+    ]);
+    world.host("b").powerOff();
+    await world.advance("2m");
+    expect(world.tasks()[1].reason).toBe("volume db-2 has its home on b, and there the node is down");
+  });
+
   it("has no home in a global service", async () => {
     const world = await aWorld(["a", "b"]);
     await deploy(world, { name: "logs", mode: "global", ...VOLUME });

@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { enforceSafety } from "../simulator/checks/safety.ts";
 import type { HostOptions } from "../simulator/world/host.ts";
 import { World } from "../simulator/world/world.ts";
@@ -15,10 +15,10 @@ export async function aWorld(hosts: (string | HostOptions)[], options?: Construc
   return world;
 }
 
-/** Applies the spec, and leaves time for an image to be pulled. */
+/** Applies the spec, and leaves time for an image to be pulled and for its task to prove itself. */
 export async function deploy(world: World, spec: Parameters<World["apply"]>[0]): Promise<void> {
   world.apply(spec);
-  await world.advance("3s");
+  await world.advance("4s");
 }
 
 /** `["a running", "b lost"]`, with `-` for no node. */
@@ -31,3 +31,17 @@ export const states = (world: World, service?: string) =>
 export const memory = (bytes: number) => ({ resources: { reservations: { memoryBytes: bytes } } });
 
 export const VOLUME = { mounts: [{ type: "volume" as const, source: "data", target: "/data" }] };
+
+/** From the engines: the image of each running container. */
+export const images = (world: World) =>
+  world.hosts.flatMap(({ engine }) => engine.running().map(({ launch }) => launch.template.image));
+
+/** Runs until no service is converging, calling `onStep` all the way. */
+export async function settle(world: World, onStep = () => {}): Promise<void> {
+  const converging = () => world.call("listServices", {}).items.find(({ state }) => state === "converging");
+  await world.time.run(600_000, () => {
+    onStep();
+    return !converging();
+  });
+  expect(converging()).toBeUndefined();
+}

@@ -1,3 +1,4 @@
+import { isJob } from "../../schemas/modes.ts";
 import { BROKEN_IMAGES, drawHost, drawImage, drawSpec, PORTS, SERVICE_NAMES, VOLUMES, ZONES } from "./workload.ts";
 import type { Host } from "./world/host.ts";
 import type { World } from "./world/world.ts";
@@ -29,14 +30,14 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
   release({ world, say }) {
     const spec = someService(world);
     const image = world.random.chance(0.25) ? world.random.pick(BROKEN_IMAGES) : drawImage(world.random);
-    if (!spec) return;
+    if (!spec || isJob(spec)) return;
     say(`update ${spec.name} to ${image}`);
     world.update(spec.name, { image });
   },
   scale({ world, say }) {
     const spec = someService(world);
     const replicas = world.random.between(0, 4);
-    if (spec?.mode !== "replicated") return;
+    if (spec?.replicas === undefined) return;
     say(`scale ${spec.name} to ${replicas}`);
     world.update(spec.name, { replicas });
   },
@@ -44,6 +45,25 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     const name = world.random.pick(SERVICE_NAMES);
     say(`restart ${name}`);
     world.call("restartService", { name });
+  },
+  rollBack({ world, say }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    say(`roll ${name} back`);
+    world.rollBack(name);
+  },
+  rebalance({ world, say }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    say(`rebalance ${name}`);
+    world.call("rebalanceService", { name });
+  },
+  rotateSecret({ world, say }) {
+    say("the secret gets a new version");
+    world.saveValue("secret", "password", world.random.id());
+  },
+  setDownAfter({ world, say }) {
+    const downAfter = world.random.pick(["6s", "10s", "25s"]);
+    say(`set downAfter to ${downAfter}`);
+    world.call("updateCluster", { downAfter });
   },
   removeService({ world, say }) {
     const name = world.random.pick(SERVICE_NAMES);
@@ -53,7 +73,7 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
   setAvailability({ world, host, say }) {
     const availability = world.random.pick(["active", "active", "pause", "drain", "drain"] as const);
     say(`set ${host.name} to ${availability}`);
-    world.call("updateNode", { node: host.name, availability });
+    world.call("updateNode", { node: host.name, availability, drainDeadline: "20s" });
   },
   label({ world, host, say }) {
     const change = world.random.chance(0.7)

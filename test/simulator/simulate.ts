@@ -1,3 +1,4 @@
+import { isJob } from "../../schemas/modes.ts";
 import { Refusal } from "../../worker/refusal.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
@@ -61,6 +62,7 @@ async function storm(world: World): Promise<Set<Host>> {
 
   for (let count = random.between(1, 4); count > 0; count--)
     world.addHost(drawHost(random, `n${world.hosts.length + 1}`));
+  world.saveValue("secret", "password", "first");
   for (const name of SERVICE_NAMES.filter(() => random.chance(0.5))) {
     const spec = drawSpec(random, name);
     say(`apply ${JSON.stringify(spec)}`);
@@ -111,10 +113,20 @@ async function storm(world: World): Promise<Set<Host>> {
   return destroyed;
 }
 
-/** What an operator would do once things are calm: mend bad images, and start agents that gave up joining. */
+/** What an operator would do once things are calm: mend bad images, end schedules, resume rollouts, and start agents that gave up joining. */
 function tidyUp(world: World, destroyed: Set<Host>): void {
-  for (const { name, image } of world.acknowledged.specs.values()) {
-    if (BROKEN_IMAGES.includes(image ?? "")) world.update(name, { image: "web:1" });
+  const state = world.controlPlane.memory;
+  for (const spec of state ? [...world.acknowledged.specs.values()] : []) {
+    const { name, schedule, image } = spec;
+    const isBroken = (one: string | undefined) => !isJob(spec) && BROKEN_IMAGES.includes(one ?? "");
+    const isStuck = [...(state?.slotsOf(name) ?? [])].some(
+      ({ task }) => task && isBroken(state?.templateOf(task).image),
+    );
+    if (schedule) world.update(name, { schedule: undefined });
+    else if (isBroken(image)) world.update(name, { image: "web:1" });
+    else if (state?.rollouts.get(name)?.state === "paused") world.call("resumeService", { name });
+    // A broken task whose successor fits nowhere stays as it is.
+    else if (isStuck && world.service(name).state === "blocked") world.removeService(name);
   }
   for (const host of world.hosts) {
     if (destroyed.has(host) || host.agentSince !== undefined) continue;

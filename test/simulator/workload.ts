@@ -1,12 +1,15 @@
-import type { ServiceSpecInput } from "../../schemas/spec.ts";
+import type { ServiceMode, ServiceSpecInput } from "../../schemas/spec.ts";
 import { GIB, type HostOptions } from "./world/host.ts";
 import type { Random } from "./world/random.ts";
 
 // Few names, ports and volumes, and little memory, so that services keep getting in each other's way.
-export const SERVICE_NAMES = ["api", "db", "edge", "logs"];
+export const SERVICE_NAMES = ["api", "db", "edge", "batch"];
 export const ZONES = ["east", "west"];
 export const VOLUMES = ["data", "cache"];
 export const PORTS = [80, 443];
+
+const SERVICE_MODES = ["global", "replicated"] as const;
+const JOB_MODES = ["job", "job", "global-job"] as const;
 
 export function drawHost(random: Random, name: string): HostOptions {
   return {
@@ -17,22 +20,39 @@ export function drawHost(random: Random, name: string): HostOptions {
   };
 }
 
-export const drawImage = (random: Random) => `${random.pick(["web", "web", "stubborn"])}:${random.between(1, 3)}`;
+export const drawImage = (random: Random) =>
+  `${random.pick(["web", "web", "stubborn", "slow"])}:${random.between(1, 3)}`;
 
 /** Images that never work. The operator mends them before the cluster is expected to settle. */
-export const BROKEN_IMAGES = ["missing:1", "crash:1"];
+export const BROKEN_IMAGES = ["missing:1", "crash:1", "sick:1"];
 
 export function drawSpec(
   random: Random,
   name: string,
-  mode = random.pick(["global", "replicated"] as const),
+  mode: ServiceMode = random.pick(name === "batch" ? JOB_MODES : SERVICE_MODES),
 ): ServiceSpecInput {
   const sometimes = <T>(probability: number, value: T) => (random.chance(probability) ? value : undefined);
-  const replicated = mode === "replicated";
+  const replicated = mode === "replicated" || mode === "job";
+  const job = name === "batch";
   return {
     name,
     mode,
-    image: drawImage(random),
+    image: job ? random.pick(["once:1", "once:2", "crash:1"]) : drawImage(random),
+    schedule: job ? sometimes(0.3, { cron: "*/10 * * * * *" }) : undefined,
+    maxConcurrent: mode === "job" ? sometimes(0.3, 1) : undefined,
+    update: job
+      ? undefined
+      : sometimes(0.6, {
+          parallelism: random.pick([1, 2, 0, "50%"]),
+          order: random.pick(["stop-first", "start-first"] as const),
+          delay: random.pick(["0s", "3s"]),
+          monitor: random.pick(["0s", "2s"]),
+          maxFailureRatio: random.pick([0, 0.5]),
+          failureAction: random.pick(["pause", "rollback", "continue"] as const),
+        }),
+    healthcheck: { interval: "4s", retries: 2 },
+    shutdownDelay: sometimes(0.2, "2s"),
+    secrets: sometimes(0.25, [{ source: "password" }]),
     replicas: replicated ? random.between(1, 3) : undefined,
     maxReplicasPerNode: replicated ? sometimes(0.15, 1) : undefined,
     spread: replicated ? sometimes(0.2, ["node.labels.zone"]) : undefined,
@@ -41,7 +61,7 @@ export function drawSpec(
     ports: sometimes(0.4, [{ target: 80, published: sometimes(0.7, random.pick(PORTS)) }]),
     mounts: sometimes(0.25, [{ type: "volume", source: random.pick(VOLUMES), target: "/data" }]),
     // By name, because an unfenced task promises nothing to a fenced one that follows it.
-    fenceAfter: name === "db" ? random.pick(["3s", "8s", "25s"]) : undefined,
+    fenceAfter: name === "db" ? random.pick(["3s", "8s", "25s", "90s"]) : undefined,
     stopGracePeriod: random.pick(["1s", "10s"]),
   };
 }

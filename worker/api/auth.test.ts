@@ -58,10 +58,13 @@ describe("tokens", () => {
       }
       return open.sort();
     };
-    const reads = routes.filter(({ method }) => method === "GET").map(({ operationId }) => operationId);
+    const reads = routes
+      .filter(({ method, operationId }) => method === "GET" || /^(open|close)Logs/.test(operationId))
+      .map(({ operationId }) => operationId);
     const read = reads.filter((id) => !["listTokens", "listWebhooks"].includes(id)).sort();
     const deploys = routes.filter(
-      ({ method, path }) => method !== "GET" && /\/(services|secrets|configs|registries|stacks)/.test(path),
+      ({ method, path }) =>
+        method !== "GET" && !path.endsWith("logs") && /\/(services|secrets|configs|registries|stacks)/.test(path),
     );
 
     expect(await opened((await cluster.token("join")).token)).toEqual(["identity", "join"]);
@@ -69,12 +72,13 @@ describe("tokens", () => {
     expect(await opened((await cluster.token("deploy")).token)).toEqual(
       [...read, ...deploys.map(({ operationId }) => operationId)].sort(),
     );
-    expect(await opened((await cluster.join("a")).token)).toEqual(["identity", "leave", "sync"]);
+    expect(await opened((await cluster.join("a")).token)).toEqual(["identity", "leave", "sendLogs", "sync"]);
     const admin = await opened((await cluster.token("admin")).token);
     expect(routes.map(({ operationId }) => operationId).filter((id) => !admin.includes(id))).toEqual([
       "sync",
       "leave",
       "createCluster",
+      "sendLogs",
     ]);
   });
 

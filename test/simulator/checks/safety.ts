@@ -1,5 +1,6 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 import { isDeepStrictEqual } from "node:util";
+import { ordersFor } from "../../../worker/core/assignments.ts";
 import { reconcile } from "../../../worker/core/reconcile.ts";
 import { allTasks } from "../../../worker/core/records.ts";
 import { State } from "../../../worker/core/state.ts";
@@ -39,7 +40,9 @@ function viewsAgree(state: State, now: number): void {
 }
 
 function nothingIsOverbooked(state: State): void {
-  const tasks = [...state.slots.values()].flatMap(allTasks).filter((task) => !task.standby);
+  const tasks = [...state.slots.values()]
+    .flatMap((slot) => (slot.completion ? [] : allTasks(slot)))
+    .filter((task) => !task.standby);
   for (const { id, name, host } of state.nodes.values()) {
     const here = tasks.filter(({ nodeId }) => nodeId === id);
     for (const resource of ["cpus", "memoryBytes"] as const) {
@@ -58,12 +61,51 @@ function nothingIsOverbooked(state: State): void {
 function writesAreKept(world: World, state: State): void {
   const { specs } = world.acknowledged;
   for (const name of new Set([...specs.keys(), ...state.services.keys()])) {
-    const [told, kept] = [specs.get(name), state.services.get(name)?.spec];
+    const kept = state.services.get(name)?.spec;
+    // Muster may undo an update by itself, and then says so in the history.
+    const [undone, latest] = state.revisionsOf(name).slice(-2);
+    if (kept && latest?.cause.includes("because") && undone?.spec.image === specs.get(name)?.image)
+      specs.set(name, kept);
+    const told = specs.get(name);
     const equal = told === kept || isDeepStrictEqual(...([told, kept].map(plain) as [unknown, unknown]));
     ensure(
       equal,
       "writes are kept",
       () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
+    );
+  }
+}
+
+function jobsRunOnce(state: State, completed: Map<string, string>): void {
+  const runsUnderWay = new Map<string, number>();
+  for (const { service, key, run, task, completion } of state.slots.values()) {
+    const job = state.services.get(service);
+    if (run === undefined || !job?.runs?.some((one) => one.run === run)) continue;
+    // Scaling down and up again makes a new slot.
+    const slot = `${job.id}/${job.version}/${key}/${state.nodeNamed(key.split(".")[0] ?? "")?.id}`;
+    if (completion) completed.set(slot, completed.get(slot) ?? completion.task.id);
+    const first = completed.get(slot);
+    ensure(
+      !first || (task ?? completion?.task)?.id === first,
+      "completed work never reruns",
+      () => `${service}.${key} ran again`,
+    );
+    if (!task || completion || job.spec.mode !== "job") continue;
+    ensure((runsUnderWay.get(service) ?? run) === run, "runs don't overlap", () => `${service} has two runs under way`);
+    runsUnderWay.set(service, run);
+  }
+}
+
+function valuesGoOnlyWhereNeeded(state: State): void {
+  for (const { id, name } of state.nodes.values()) {
+    const { secrets, assignments } = ordersFor(state, id);
+    const needed = Object.values(assignments.templates).flatMap(
+      (template) => template.secrets?.map((use) => use.id) ?? [],
+    );
+    ensure(
+      secrets.every((secret) => needed.includes(secret)),
+      "secrets go only where needed",
+      () => `${name} gets ${secrets}`,
     );
   }
 }
@@ -91,6 +133,7 @@ export function enforceSafety(world: World): void {
   const { controlPlane, time } = world;
   const unguardedUntil = new Map<Host, number>();
   const volumeHosts = new Map<string, Set<Host>>();
+  const completed = new Map<string, string>();
   let checked: { state?: State; commits?: number } = {};
   let started: [Host, Container][] = [];
 
@@ -107,7 +150,7 @@ export function enforceSafety(world: World): void {
   };
 
   const volumeStaysPut = (host: Host, { launch, slot }: Container) => {
-    for (const { type, source = "" } of slot === host.name ? [] : (launch.template.mounts ?? [])) {
+    for (const { type, source = "" } of slot.split(".")[0] === host.name ? [] : (launch.template.mounts ?? [])) {
       if (type !== "volume") continue;
       const hosts = (volumeHosts.get(source) ?? new Set()).add(host);
       volumeHosts.set(source, hosts);
@@ -137,12 +180,17 @@ export function enforceSafety(world: World): void {
     started = [];
 
     const { memory: state, database, lastInputAt } = controlPlane;
-    const isAtRest = state && state.agenda.nodes.size === 0 && state.agenda.nextDeadline > lastInputAt;
+    const isAtRest =
+      state &&
+      state.agenda.nodes.size + state.agenda.slots.size + state.agenda.specs.size + state.agenda.services.size === 0 &&
+      state.agenda.nextDeadline > lastInputAt;
     if (!isAtRest || (checked.state === state && checked.commits === database.commits)) return;
     checked = { state, commits: database.commits };
     viewsAgree(state, lastInputAt);
     nothingIsOverbooked(state);
     writesAreKept(world, state);
+    jobsRunOnce(state, completed);
+    valuesGoOnlyWhereNeeded(state);
     fullPassFindsNothing(state, lastInputAt);
   };
 }

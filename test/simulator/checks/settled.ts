@@ -1,5 +1,6 @@
 // What must hold once the faults have stopped. Eligibility is worked out here afresh, from the engines.
 import { isDeepStrictEqual } from "node:util";
+import { isGlobal, isJob } from "../../../schemas/modes.ts";
 import type { Node } from "../../../schemas/node.ts";
 import type { ServiceSpec } from "../../../schemas/spec.ts";
 import { Store } from "../../../worker/cluster/store.ts";
@@ -26,7 +27,7 @@ function hasRoom(world: World, { node, host }: Member, spec: ServiceSpec, replac
   const others = host.engine.running().filter((container) => container !== replacing);
   const used = others.reduce((sum, { launch }) => sum + (launch.template.reservations?.memoryBytes ?? 0), 0);
   const ports = others.flatMap(({ hostPorts }) => hostPorts);
-  const homes = spec.mode === "global" ? [] : (spec.mounts ?? []).map((mount) => "source" in mount && mount.source);
+  const homes = isGlobal(spec) ? [] : (spec.mounts ?? []).map((mount) => "source" in mount && mount.source);
   return (
     used + (spec.resources?.reservations?.memoryBytes ?? 0) <= host.capacity.memoryBytes &&
     !spec.ports?.some(({ published }) => published && ports.includes(published)) &&
@@ -40,6 +41,13 @@ function checkService(world: World, members: Member[], spec: ServiceSpec): void 
   const takers = members.filter(
     (one) => one.node.availability === "active" && allows(one, spec) && hasRoom(world, one, spec),
   );
+  if (isJob(spec)) {
+    const open = world
+      .tasks(name)
+      .find(({ state }) => state !== "completed" && state !== "failed" && (state !== "pending" || takers.length > 0));
+    ensure(!open, "jobs end", () => `${name}.${open?.slot} is ${open?.state}: ${open?.reason}`);
+    return;
+  }
   const slots = members.flatMap(({ host }) => host.engine.running(name).map(({ slot }) => slot));
   ensure(new Set(slots).size === slots.length, "one copy of each slot", () => `${name} runs the slots ${slots}`);
 
@@ -83,10 +91,19 @@ export function checkSettled(world: World): void {
     ensure(accounted, "dead hosts are down", () => `${name} is ${status}`);
   }
 
-  const listed = tasks.map(({ node, containerId, state }) => `${node} ${containerId} ${state}`).sort();
+  // A finished job's container is kept for its logs only while its node stays in touch.
+  const finished = new Set(tasks.flatMap(({ run, containerId }) => (run === null ? [] : containerId)));
+  const listed = tasks
+    .filter(({ run }) => run === null)
+    .map(({ node, containerId, state }) => `${node} ${containerId} ${state}`)
+    .sort();
   const held = world.hosts
     .filter(({ engine }) => engine.isUp)
-    .flatMap(({ name, engine }) => [...engine.containers.values()].map(({ id, state }) => `${name} ${id} ${state}`))
+    .flatMap(({ name, engine }) =>
+      [...engine.containers.values()]
+        .filter(({ id, state }) => state === "running" || !finished.has(id))
+        .map(({ id, state }) => `${name} ${id} ${state}`),
+    )
     .sort();
   const only = (these: string[], those: string[]) =>
     these.filter((line) => !those.includes(line)).join(", ") || "nothing";
@@ -110,7 +127,18 @@ export function checkAlerts(world: World): void {
 
 export function checkStorageMatchesMemory({ controlPlane, time }: World): void {
   const stored = new Store(controlPlane.database).load(time.now);
-  for (const table of ["nodes", "reports", "templates", "services", "slots", "volumes"] as const) {
+  for (const table of [
+    "nodes",
+    "reports",
+    "templates",
+    "services",
+    "revisions",
+    "rollouts",
+    "slots",
+    "volumes",
+    "values",
+    "blobs",
+  ] as const) {
     const [inMemory, onDisk] = [controlPlane.memory, stored].map((state) =>
       plain(Object.fromEntries(state?.[table] ?? [])),
     );

@@ -28,15 +28,15 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A global service skips nodes that have been down",
-    file: "worker/core/scheduler.ts",
-    find: "if (!node || slot?.task ||",
-    replace: "if (!node || node.lapses.length > 0 || slot?.task ||",
+    file: "worker/core/assign.ts",
+    find: "if (slot?.task ||",
+    replace: "if (node.lapses.length > 0 || slot?.task ||",
   },
   {
     bug: "A silent node stays up until an alarm fires",
     file: "worker/cluster/cluster.ts",
-    find: "    this.#commit(state, now);\n    return state;\n  }\n\n  #create",
-    replace: "    return state;\n  }\n\n  #create",
+    find: "    this.#keeper.commit(state, now);\n    return state;\n  }\n\n  #admitNode",
+    replace: "    return state;\n  }\n\n  #admitNode",
   },
   {
     bug: "The memory filter forgets what is reserved",
@@ -53,8 +53,8 @@ export const MUTANTS: Mutant[] = [
   {
     bug: "A lease is forgotten when its task is pruned",
     file: "worker/core/slot-editor.ts",
-    find: "this.set({ fencedUntil: task.fencedUntil });",
-    replace: "",
+    find: "const { fencedUntil = 0 } = task;",
+    replace: "const fencedUntil = 0;",
   },
   {
     bug: "A lease is counted from the answer, not from the request",
@@ -76,15 +76,21 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "Memory is kept after a failed commit",
-    file: "worker/cluster/cluster.ts",
+    file: "worker/cluster/keeper.ts",
     find: "this.#forget();\n      this.#platform.logError",
     replace: "this.#platform.logError",
   },
   {
     bug: "The alarm is set only for nodes' deadlines",
-    file: "worker/cluster/cluster.ts",
+    file: "worker/cluster/keeper.ts",
     find: "state.agenda.nextDeadline,",
     replace: "state.agenda.nodeDeadlines.earliest,",
+  },
+  {
+    bug: "A job's result is forgotten when its node is lost",
+    file: "worker/core/slots.ts",
+    find: "if (!wanted) editor.set({ completion",
+    replace: "if (!wanted || (task && !editor.slot.task)) editor.set({ completion",
   },
   {
     bug: "The agent never removes what it isn't assigned",

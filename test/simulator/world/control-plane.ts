@@ -1,9 +1,11 @@
 import { ERROR_STATUS } from "../../../schemas/error.ts";
+import { LogBatch } from "../../../schemas/logs.ts";
 import { JoinRequest, SyncRequest } from "../../../schemas/sync.ts";
 import type { Grant } from "../../../worker/cluster/access.ts";
 import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import type { Platform } from "../../../worker/cluster/platform.ts";
+import type { SealedAnswer } from "../../../worker/cluster/respond.ts";
 import type { State } from "../../../worker/core/state.ts";
 import type { Result } from "../../../worker/refusal.ts";
 import type { Context } from "./context.ts";
@@ -11,6 +13,22 @@ import { Database, InjectedFault } from "./database.ts";
 import { Receiver } from "./receiver.ts";
 
 const HIBERNATE_AFTER_MS = 10_000;
+const EVICT_AFTER_MS = 70_000;
+const KEYS = { signedWith: "key", all: ["key"] };
+
+/** Here a value's "ciphertext" is its plain text. */
+function unsealed({ secrets, configs, ...answer }: SealedAnswer) {
+  const open = (section: SealedAnswer["secrets"]) => {
+    const blobs = section?.blobs ?? [];
+    const logins = blobs.filter(({ label }) => label.startsWith("registry "));
+    const registries = Object.fromEntries(logins.map(({ label, sealed }) => [label.split(" ")[1], JSON.parse(sealed)]));
+    const values = Object.fromEntries(
+      blobs.filter((blob) => !logins.includes(blob)).map(({ id, sealed }) => [id, sealed]),
+    );
+    return section && { hash: section.hash, values, registries };
+  };
+  return { ...answer, secrets: open(secrets), configs: open(configs) };
+}
 
 export interface Answer {
   status: number;
@@ -26,7 +44,7 @@ const toAnswer = (result: Result<unknown>): Answer =>
     : { status: ERROR_STATUS[result.code], text: JSON.stringify({ error: result }) };
 
 /**
- * The production `Cluster` in a stand-in for its Durable Object, which hibernates whenever the real one
+ * The production `Cluster` in a stand-in for its Durable Object, which hibernates or is evicted whenever the real one
  * may. Tokens are grants in plain JSON, since checking signatures is the Worker's job.
  */
 export class ControlPlane {
@@ -52,6 +70,8 @@ export class ControlPlane {
   #connections = new Set<Reply>();
   #cancelAlarm = () => {};
   #frozenUntil = 0;
+  /** Of the last request or alarm. Timers don't count, and don't prevent eviction. */
+  #lastEventAt = 0;
 
   constructor(
     private readonly context: Context,
@@ -80,20 +100,25 @@ export class ControlPlane {
       if (!this.isUp || this.impostor) return reply(this.impostor);
       const cluster = this.wake();
       const grant: Grant = JSON.parse(token);
-      if (route === "leave") return reply(toAnswer(cluster.leave(grant)));
+      if (route.startsWith("leave")) return reply(toAnswer(cluster.leave(grant, route.endsWith("stopped=true"))));
+      if (route.startsWith("logs/")) {
+        return reply(toAnswer(cluster.receiveLogs(grant, route.slice(5), LogBatch.parse(JSON.parse(body)))));
+      }
       if (route === "join") return reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
       this.heard.set(grant.subject, this.context.time.now);
       this.#connections.add(reply);
-      cluster.sync(grant, SyncRequest.parse(JSON.parse(body)), (result) => {
+      cluster.sync(grant, KEYS, SyncRequest.parse(JSON.parse(body)), (result) => {
         if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
-        reply(toAnswer(result));
+        reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
       });
     });
   }
 
   wake(): Cluster {
     const { now } = this.context.time;
-    if (this.#timers.size === 0 && now - this.lastInputAt >= HIBERNATE_AFTER_MS) this.loseMemory();
+    const hibernated = this.#timers.size === 0 && now - this.lastInputAt >= HIBERNATE_AFTER_MS;
+    if (hibernated || (this.#connections.size === 0 && now - this.#lastEventAt >= EVICT_AFTER_MS)) this.loseMemory();
+    this.#lastEventAt = now;
     if (!this.#cluster?.memory) this.listeningSince = now;
     this.lastInputAt = now;
     this.#cluster ??= new Cluster(this.#platform());
@@ -179,7 +204,8 @@ export class ControlPlane {
         };
         const cancelStep = time.after(delayMs, () =>
           this.#whenThawed(() => {
-            if (!timers.delete(cancel)) return;
+            if (this.#connections.size === 0 && time.now - this.#lastEventAt >= EVICT_AFTER_MS) this.loseMemory();
+            if (timers !== this.#timers || !timers.delete(cancel)) return;
             if (!this.memory) this.listeningSince = time.now;
             this.lastInputAt = time.now;
             callback();

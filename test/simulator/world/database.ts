@@ -39,7 +39,7 @@ export class Database implements Sql {
   /** How many rows each table has. */
   sizes(): Record<string, number> {
     const tables = this.exec<{ name: string }>("SELECT name FROM sqlite_master WHERE type = 'table'");
-    return Object.fromEntries(tables.map(({ name }) => [name, this.exec(`SELECT 1 FROM ${name}`).length]));
+    return Object.fromEntries(tables.map(({ name }) => [name, this.exec(`SELECT 1 FROM "${name}"`).length]));
   }
 
   close(): void {

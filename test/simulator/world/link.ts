@@ -38,11 +38,15 @@ export class Link implements Transport {
         this.#carry(
           () => this.cutOutward,
           () =>
-            this.controlPlane.receive(request.url.split("/").at(-1) ?? "", request.token, body, (answer) =>
-              this.#carry(
-                () => this.cutInward,
-                () => deliver(answer),
-              ),
+            this.controlPlane.receive(
+              request.url.replace(/^.*\/clusters\/[^/]+\//, ""),
+              request.token,
+              body,
+              (answer) =>
+                this.#carry(
+                  () => this.cutInward,
+                  () => deliver(answer),
+                ),
             ),
         );
       send();

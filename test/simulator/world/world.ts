@@ -34,7 +34,7 @@ export class World implements Context {
     this.random = new Random(seed);
     this.controlPlane = new ControlPlane(this, "default");
     unwrap(this.controlPlane.wake().create({ name: "default", ...settings }));
-    const { clusterId, token } = this.call("createToken", { role: "join" });
+    const { clusterId, token } = this.call("createToken", { role: "join", keyId: "key" });
     this.#joinToken = JSON.stringify({ cluster: "default", clusterId, role: "join", subject: token.id });
   }
 
@@ -89,6 +89,15 @@ export class World implements Context {
   /** Changes some fields of a service. */
   update(name: string, fields: Partial<ServiceSpecInput>): void {
     this.apply({ ...this.acknowledged.specs.get(name), ...fields, name });
+  }
+
+  rollBack(name: string, toRevision?: number): void {
+    this.acknowledged.specs.set(name, this.call("rollbackService", { name, toRevision }).spec);
+  }
+
+  saveValue(kind: "secret" | "config" | "registry", name: string, text: string) {
+    const sealed = kind === "registry" ? text : btoa(text);
+    return this.call("saveValue", { kind, name, sealed, fingerprints: [sealed] });
   }
 
   removeService(name: string): void {

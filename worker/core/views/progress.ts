@@ -17,7 +17,8 @@ const blocked = (reason: string): Progress => ({ state: "blocked", reason });
 /** Whether the service is where it should be, on its way there, or stuck; and why. */
 export function progressOf(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): Progress {
   const rollout = state.rollouts.get(service.spec.name);
-  if (rollout?.state === "paused") return blocked(`revision ${service.revision} is paused: ${rollout.failure}`);
+  const paused = service.revision === 1 ? "" : `revision ${service.revision} is paused: `;
+  if (rollout?.state === "paused") return blocked(`${paused}${rollout.failure}`);
   if (service.gated) return gateProgress(state, service, now);
 
   let failure: string | undefined;
