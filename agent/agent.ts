@@ -9,6 +9,7 @@ import { Converger } from "./tasks/converger.ts";
 import { sleep } from "./waiting.ts";
 
 const LEAVE_TIMEOUT_MS = 10_000;
+const STOPPED_TIMEOUT_MS = 2_000;
 const CLEAR_RETRY_MS = 1_000;
 
 export interface AgentConfig {
@@ -23,8 +24,6 @@ export interface AgentConfig {
 /** `stopped` leaves the tasks running, and the other two leave nothing. */
 export type Ending = "stopped" | "left" | "removed";
 
-const ownerOf = ({ clusterId, name }: Identity) => ({ clusterId, node: name });
-
 export async function runAgent(
   env: Environment,
   saved: Saved,
@@ -37,18 +36,29 @@ export async function runAgent(
   identity ??= await join(env, saved, { url, cluster, token: joinToken ?? "" }, name, signal);
   if (!identity) return "stopped";
 
-  const converger = new Converger(env, saved, ownerOf(identity));
+  const converger = new Converger(env, saved, identity);
   try {
-    const loop = new SyncLoop(env, saved, converger, { identity: { ...identity, url }, labels, joinToken });
-    converger.open();
-    const dismissal = await loop.run(signal);
-    if (!dismissal) return "stopped";
+    const earlier = saved.read("dismissal");
+    let ending = earlier?.nodeId === identity.nodeId ? earlier.ending : undefined;
+    if (ending) {
+      env.log("warn", `node ${identity.name} is no longer a member, so what is left of its tasks is being removed`);
+      converger.open();
+    } else {
+      const loop = new SyncLoop(env, saved, converger, { identity: { ...identity, url }, labels, joinToken });
+      converger.open();
+      const dismissal = await loop.run(signal);
+      if (!dismissal) return "stopped";
+      env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
+      ending = dismissal.code === "node_left" ? "left" : "removed";
+      identity = loop.identity;
+      saved.write("dismissal", { nodeId: identity.nodeId, ending });
+    }
 
-    env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
-    saved.remove("assignments", "lease");
+    saved.remove("assignments", "configs", "lease");
     if (!(await clearPatiently(env, converger, signal))) return "stopped";
+    if (ending === "left") await announceStopped(env, { ...identity, url });
     saved.removeAll();
-    return dismissal.code === "node_left" ? "left" : "removed";
+    return ending;
   } finally {
     converger.close();
   }
@@ -67,15 +77,22 @@ async function clearPatiently(env: Environment, converger: Converger, signal: Ab
 }
 
 /** Tells the control plane that the node leaves. Throws unless the node is now known not to be a member. */
-export async function announceLeaving({ transport }: Environment, identity: Identity): Promise<void> {
+export async function announceLeaving({ transport }: Environment, saved: Saved, identity: Identity): Promise<void> {
   const request = { route: "leave", body: {}, answer: z.undefined(), timeoutMs: LEAVE_TIMEOUT_MS };
   const reply = await call(transport, identity, request);
   if (!reply.ok && !isDismissal(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
+  saved.write("dismissal", { nodeId: identity.nodeId, ending: "left" });
+}
+
+/** Tells it that the tasks are gone, so that their replacements needn't wait for leases. If this fails, they wait. */
+export async function announceStopped({ transport }: Environment, identity: Identity): Promise<void> {
+  const request = { route: "leave?stopped=true", body: {}, answer: z.undefined(), timeoutMs: STOPPED_TIMEOUT_MS };
+  await call(transport, identity, request);
 }
 
 /** Stops and removes all of a node's tasks in these runtimes, while no agent runs. Throws if any remains. */
 export async function removeTasks(env: Environment, saved: Saved, identity: Identity): Promise<void> {
-  const converger = new Converger(env, saved, ownerOf(identity));
+  const converger = new Converger(env, saved, identity);
   try {
     const cleared = converger.clear();
     converger.open();

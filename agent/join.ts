@@ -31,7 +31,8 @@ export async function join(env: Environment, saved: Saved, address: Address, nam
   for (let failures = 1; !signal.aborted; failures++) {
     const reply = await requestJoin(env, saved, address, name);
     if (reply.ok) {
-      saved.remove("assignments", "lease", "history");
+      saved.removeWork();
+      saved.remove("dismissal");
       saved.completeJoin(reply.value);
       env.log("info", `joined cluster ${address.cluster} as node ${name}`);
       return reply.value;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { printable } from "../schemas/text.ts";
 import { VERSION } from "../schemas/version.ts";
-import { announceLeaving, removeTasks, runAgent } from "./agent.ts";
+import { announceLeaving, announceStopped, removeTasks, runAgent } from "./agent.ts";
 import { messageOf } from "./environment.ts";
 import { hostEnvironment } from "./host/index.ts";
 import { FolderInUseError, lockFolder } from "./lock.ts";
@@ -30,9 +30,9 @@ export async function main(args: string[]): Promise<number> {
   }
 }
 
-function setUp({ folder }: Options) {
+function setUp({ folder, secretsFolder }: Options) {
   const processFolder = join(folder, "processes");
-  const docker = new DockerRuntime(process.env.DOCKER_HOST || undefined);
+  const docker = new DockerRuntime(process.env.DOCKER_HOST || undefined, { folder, secretsFolder });
   const processes = new ProcessRuntime(processFolder);
   const env = hostEnvironment(folder, [docker, processes]);
   return { env, docker, processes, hasRunProcesses: existsSync(processFolder), saved: new Saved(env.disk, env.log) };
@@ -69,7 +69,7 @@ async function leave(options: Options): Promise<number> {
   const identity = saved.identity();
   if (!identity) throw new Error(`no node has its state in ${options.folder}: name the agent's folder with --data`);
   try {
-    await announceLeaving(env, identity);
+    await announceLeaving(env, saved, identity);
   } catch (error) {
     if (!options.force)
       throw new Error(`${messageOf(error)}. Nothing was changed; --force cleans this host up regardless`);
@@ -77,11 +77,13 @@ async function leave(options: Options): Promise<number> {
   }
   const unlock = await evictAgent(options.folder);
   try {
-    await removeTasks(env, saved, identity).catch((error: unknown) => {
-      if (!options.force)
-        throw new Error(`the node has left, but ${messageOf(error)}. Run this again once that is mended`);
-      env.log("warn", messageOf(error));
-    });
+    await removeTasks(env, saved, identity)
+      .then(() => announceStopped(env, identity))
+      .catch((error: unknown) => {
+        if (!options.force)
+          throw new Error(`the node has left, but ${messageOf(error)}. Run this again once that is mended`);
+        env.log("warn", messageOf(error));
+      });
     saved.removeAll();
   } finally {
     unlock();

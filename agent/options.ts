@@ -23,6 +23,7 @@ Options:
   --label KEY=VALUE  a label for constraints; may be repeated
   --data DIR         where the agent keeps its state (default: /var/lib/muster-agent
                      for root, else ~/.local/state/muster/agent)
+  --secrets-dir DIR  a tmpfs for tasks' secret files (default: /run, else /dev/shm)
   --allow-process    also run services that have no image, as processes of this host
   --insecure         allow plain HTTP to other hosts (or MUSTER_INSECURE=1)
   --cluster NAME     with MUSTER_ADMIN_TOKEN, the cluster to join (or MUSTER_CLUSTER)
@@ -45,6 +46,7 @@ const FLAGS = {
   name: { type: "string" },
   label: { type: "string", multiple: true },
   data: { type: "string" },
+  "secrets-dir": { type: "string" },
   cluster: { type: "string" },
   "allow-process": { type: "boolean" },
   insecure: { type: "boolean" },
@@ -86,6 +88,7 @@ export function parseOptions(args: string[], variables: NodeJS.ProcessEnv) {
     cluster: values.cluster ?? (variables.MUSTER_CLUSTER || undefined),
     insecure: values.insecure ?? ["1", "true"].includes(variables.MUSTER_INSECURE ?? ""),
     folder: resolve(values.data || defaultFolder(variables)),
+    secretsFolder: values["secrets-dir"] ? resolve(values["secrets-dir"]) : undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { describeIssues } from "../schemas/error.ts";
-import { Assignments, TaskIdentity } from "../schemas/sync.ts";
+import { Assignments, ConfigsSection, TaskIdentity } from "../schemas/sync.ts";
 import { Id, Name } from "../schemas/text.ts";
 import { type Disk, type Log, messageOf } from "./environment.ts";
 
@@ -29,7 +29,15 @@ const History = z.object({
   lastExit: Exit.optional(),
   /** The runtime's epoch in which it was last known to run, until its exit has been dealt with. */
   ranIn: z.string().optional(),
-  /** Its restart policy let it end. This stands only for as long as the epoch does. */
+  /** A start was asked for, and its answer hasn't come. `after` is the instance's `lastRun` from before. */
+  starting: z.object({ epoch: z.string(), after: z.string().optional() }).optional(),
+  /** Whether it has passed its health check since it last started. */
+  healthy: z.boolean().optional(),
+  /** Why it is being stopped as unhealthy, until that exit has been dealt with. */
+  sickness: z.string().optional(),
+  /** The instance that last failed, and the date. */
+  lastFailure: z.object({ id: z.string(), at: z.number() }).optional(),
+  /** Its restart policy let it end. Unless it is a job, this stands only for as long as the epoch does. */
   ended: z.object({ state: z.enum(["completed", "failed"]), epoch: z.string() }).optional(),
 });
 export type History = z.infer<typeof History>;
@@ -44,7 +52,12 @@ const FILES = {
   // Without its identity a node must join anew, and its replicas move meanwhile.
   "identity-copy": { schema: Identity, durable: true },
   assignments: { schema: Assignments, durable: true },
-  history: { schema: z.object({ tasks: z.array(Known) }), durable: false },
+  configs: { schema: ConfigsSection, durable: true },
+  address: { schema: z.object({ address: z.string() }), durable: true },
+  // `keeping` names the runtimes that hold failed tasks' remains.
+  history: { schema: z.object({ tasks: z.array(Known), keeping: z.array(z.string()).optional() }), durable: false },
+  // The control plane may forget a node that is no member, and the agent would then join again.
+  dismissal: { schema: z.object({ nodeId: Id, ending: z.enum(["left", "removed"]) }), durable: true },
   lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },
 };
 type FileName = keyof typeof FILES;
@@ -56,7 +69,7 @@ class NewerFormatError extends Error {}
 export class Saved {
   readonly #disk: Disk;
   readonly #log: Log;
-  readonly #unwritten = new Map<FileName, object>();
+  readonly #unwritten = new Map<FileName, { content: object; durable: boolean }>();
 
   constructor(disk: Disk, log: Log) {
     this.#disk = disk;
@@ -105,12 +118,12 @@ export class Saved {
   }
 
   /** Whether it was written. If not, `retry` tries again. */
-  write<F extends FileName>(name: F, content: Content<F>): boolean {
-    return this.#write(name, content);
+  write<F extends FileName>(name: F, content: Content<F>, durable = FILES[name].durable): boolean {
+    return this.#write(name, content, durable);
   }
 
   retry(): void {
-    for (const [name, content] of this.#unwritten) this.#write(name, content);
+    for (const [name, { content, durable }] of this.#unwritten) this.#write(name, content, durable);
   }
 
   remove(...names: FileName[]): void {
@@ -120,20 +133,26 @@ export class Saved {
     }
   }
 
-  removeAll(): void {
-    this.remove("assignments", "lease", "history", "joining", "identity-copy", "identity");
+  /** All that belongs to one membership, but for the identity. */
+  removeWork(): void {
+    this.remove("assignments", "configs", "lease", "history", "address");
   }
 
-  #write(name: FileName, content: object): boolean {
+  removeAll(): void {
+    this.removeWork();
+    this.remove("joining", "identity-copy", "identity", "dismissal");
+  }
+
+  #write(name: FileName, content: object, durable: boolean): boolean {
     try {
-      this.#disk.write(`${name}.json`, JSON.stringify({ format: FORMAT, ...content }), FILES[name].durable);
+      this.#disk.write(`${name}.json`, JSON.stringify({ format: FORMAT, ...content }), durable);
       this.#unwritten.delete(name);
       return true;
     } catch (error) {
       const path = this.#disk.locate(`${name}.json`);
       if (!this.#unwritten.has(name))
         this.#log("error", `can't save ${path}, and will keep trying: ${messageOf(error)}`);
-      this.#unwritten.set(name, content);
+      this.#unwritten.set(name, { content, durable });
       return false;
     }
   }

@@ -3,6 +3,7 @@ import type { Labels } from "../schemas/text.ts";
 import { call, type Failure, isDismissal, type Reply } from "./control-plane.ts";
 import type { Environment } from "./environment.ts";
 import { requestJoin } from "./join.ts";
+import { LogRequests } from "./logs/requests.ts";
 import { type HashedReport, reporter } from "./reporter.ts";
 import type { Identity, Saved } from "./saved.ts";
 import { Session } from "./session.ts";
@@ -25,6 +26,7 @@ export interface SyncOptions {
 /** Checks in, reports, and hands assignments to the converger, until it is dismissed or aborted. */
 export class SyncLoop {
   readonly #currentReport: () => HashedReport | undefined;
+  readonly #logs: LogRequests;
   #session: Session;
   #assignments: Assignments | undefined;
   #acceptedReportHash: string | undefined;
@@ -42,6 +44,7 @@ export class SyncLoop {
     this.#assignments = saved.read("assignments");
     const lease = saved.read("lease");
     this.#session = new Session(env, saved, options.identity);
+    this.#logs = new LogRequests(env, converger, () => this.identity);
     if (!this.#assignments) return;
     converger.assign(this.#assignments);
     if (lease?.bootId === env.clock.bootId && lease.assignments === this.#assignments.hash) {
@@ -49,8 +52,20 @@ export class SyncLoop {
     }
   }
 
+  get identity(): Identity {
+    return this.#session.identity;
+  }
+
   /** Resolves with the control plane's word that this node is no longer a member, or undefined when aborted. */
   async run(signal: AbortSignal): Promise<Failure | undefined> {
+    try {
+      return await this.#repeat(signal);
+    } finally {
+      this.#logs.close();
+    }
+  }
+
+  async #repeat(signal: AbortSignal): Promise<Failure | undefined> {
     while (!signal.aborted) {
       const sentAt = this.env.clock.now();
       const sent = this.#currentReport();
@@ -68,9 +83,10 @@ export class SyncLoop {
   #sync(sent: HashedReport | undefined, signal: AbortSignal): Promise<Reply<SyncAnswer> | undefined> {
     const body: SyncRequest = {
       ...this.#session.nextRequest(),
+      waitMs: this.#heartbeatMs,
       reportHash: sent?.hash,
       report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
-      holds: { assignments: this.#assignments?.hash },
+      holds: { assignments: this.#assignments?.hash, ...this.converger.supplies.holds, logs: this.#logs.hash },
     };
     const timeoutMs = this.#heartbeatMs + Math.max(1_000, this.#heartbeatMs / 2);
     return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
@@ -96,6 +112,8 @@ export class SyncLoop {
     this.#heartbeatMs = answer.heartbeatMs;
     this.#session.accepted(answer.token);
     this.#acceptedReportHash = answer.status === "synced" ? sent?.hash : undefined;
+    this.converger.supply(answer, this.identity.nodeId);
+    if (answer.logs) this.#logs.serve(answer.logs);
     if (answer.status !== "synced" || !sent) return;
 
     if (answer.assignments) {

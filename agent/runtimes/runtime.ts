@@ -1,5 +1,6 @@
+import type { LogBatch } from "../../schemas/logs.ts";
 import type { Assignment, TaskIdentity } from "../../schemas/sync.ts";
-import type { RuntimeName, Template } from "../../schemas/template.ts";
+import type { Healthcheck, RuntimeName, Template } from "../../schemas/template.ts";
 
 /** Whose containers these are. A runtime shows and touches no others. */
 export interface Owner {
@@ -7,10 +8,43 @@ export interface Owner {
   node: string;
 }
 
+/** A secret or a config, as a task finds it. */
+export interface TaskFile {
+  target: string;
+  isSecret: boolean;
+  uid?: number | undefined;
+  gid?: number | undefined;
+  mode: number;
+  content(): Buffer;
+}
+
+export interface Credentials {
+  username: string;
+  password: string;
+}
+
 /** A task with all that it takes to run it. `template.env` is complete: a runtime adds nothing of Muster's. */
 export interface Launch extends Assignment {
   template: Template;
+  files?: TaskFile[];
+  /** For its image's registry. */
+  credentials?: Credentials | undefined;
+  /** Ask the registry what the tag names, even if such an image is here. */
+  refresh?: boolean;
 }
+
+export type Probe =
+  | { kind: "command"; command: string[] }
+  | { kind: "tcp"; port: number }
+  | { kind: "http"; port: number; path: string; secure: boolean; headers: Record<string, string> };
+
+export interface ProbeResult {
+  passed: boolean;
+  output: string;
+}
+
+/** An image's own HEALTHCHECK. */
+export type ImageCheck = Pick<Healthcheck, "command" | "intervalMs" | "timeoutMs" | "retries" | "startPeriodMs">;
 
 /** A container or a process, as its runtime sees it. */
 export interface Instance extends TaskIdentity {
@@ -19,17 +53,57 @@ export interface Instance extends TaskIdentity {
   state: "created" | "running" | "paused" | "exited";
   exitCode?: number | undefined;
   outOfMemory?: boolean | undefined;
+  /** Of one that has exited: differs from run to run. */
+  lastRun?: string | undefined;
   // These are kept with the instance, so that a stray can be adopted or stopped without its template.
   hostPorts: number[];
   stopGraceMs: number;
   fenceAfterMs?: number | undefined;
+  shutdownDelayMs?: number | undefined;
+  /** Of the image that it was made from. */
+  digest?: string | undefined;
+  imageCheck?: ImageCheck | undefined;
+}
+
+/** What is left of a task that failed: it never runs again, and is there only for its logs. */
+export interface Kept extends Pick<TaskIdentity, "service" | "slot"> {
+  id: string;
+  /** A date, in milliseconds. */
+  failedAt: number;
 }
 
 export interface Observation {
   version: string;
   /** Differs after the engine restarts, which tells exits that it caused from a program's own. */
   epoch: string;
+  /** When the look ended, in milliseconds, by the clock that dates log lines. */
+  date: number;
   instances: Instance[];
+  kept: Kept[];
+}
+
+/** What a node's tasks still have a use for. */
+export interface Needs {
+  /** Assigned or not. */
+  tasks: TaskIdentity[];
+  launches: Launch[];
+}
+
+export type OutputLine = Omit<LogBatch["lines"][number], "slot">;
+
+export interface LogSelection {
+  tail?: number | undefined;
+  /** Dates, in milliseconds. */
+  since?: number | undefined;
+  until?: number | undefined;
+}
+
+/** One instance's output. It is read no faster than it is taken, and each call goes on where the last one ended. */
+export interface LogReader {
+  /** What has been written so far. */
+  past(signal: AbortSignal): AsyncIterable<OutputLine[]>;
+  /** What is written next. It may end at any time, and does when the instance stops. */
+  next(signal: AbortSignal): AsyncIterable<OutputLine[]>;
 }
 
 /** `start` failed because another program holds a host port. */
@@ -55,8 +129,8 @@ export interface Runtime {
   /** Calls `onChange` when observing again may show something new. Only a hint. Returns a way to stop. */
   watch(owner: Owner, onChange: () => void): () => void;
 
-  /** Fetches what `create` needs, unless it is here already. May take minutes. */
-  prepare(launch: Launch, signal: AbortSignal): Promise<void>;
+  /** Fetches what `create` needs, unless it is here already. May take minutes. Gives the image's digest, if any. */
+  prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined>;
 
   /** Makes an instance without starting it, and returns its id. */
   create(owner: Owner, launch: Launch): Promise<string>;
@@ -69,4 +143,15 @@ export interface Runtime {
 
   /** Deletes a stopped instance, and never a volume. */
   remove(id: string): Promise<void>;
+
+  /** Turns a stopped instance into a kept one, which frees its name. Without `failedAt`, it failed just now. */
+  keep(id: string, failedAt: number | undefined): Promise<void>;
+
+  /** Tries a health check once. Rejects when it couldn't be tried, which says nothing about the task. */
+  probe(id: string, launch: Launch, probe: Probe, timeoutMs: number): Promise<ProbeResult>;
+
+  logs(id: string, selection: LogSelection): LogReader;
+
+  /** Removes the files, networks and images that it made for tasks, and that none needs any more. */
+  tidy(owner: Owner, needs: Needs): Promise<void>;
 }

@@ -3,16 +3,21 @@ import {
   type Assignments,
   type ReportedTask,
   type RuntimeHealth,
+  type SyncAnswer,
   type TaskIdentity,
   taskKey,
 } from "../../schemas/sync.ts";
 import type { Environment } from "../environment.ts";
-import type { Launch, Owner } from "../runtimes/runtime.ts";
-import type { History, Known, Saved } from "../saved.ts";
+import type { Launch, Needs } from "../runtimes/runtime.ts";
+import type { Identity, Saved } from "../saved.ts";
 import { describeTask } from "./describe.ts";
+import { Histories } from "./histories.ts";
+import { Housekeeper } from "./housekeeper.ts";
 import { launchesOf } from "./launch.ts";
 import { Observer } from "./observer.ts";
-import { isUp, Supervisor } from "./supervisor.ts";
+import { Supervisor } from "./supervisor.ts";
+import { Supplies } from "./supplies.ts";
+import { isUp, type Surroundings, Task } from "./task.ts";
 
 /** An engine given hundreds of starts at once answers none of them in time. */
 const MAX_CONCURRENT_STARTS = 8;
@@ -20,13 +25,14 @@ const MAX_CONCURRENT_STARTS = 8;
 /** Shared among a report's tasks, to keep it within the limit on a request's size. */
 const REASON_BUDGET = LIMITS.bodyBytes / 8;
 
-const NO_HISTORY: History = { restarts: 0, streak: 0 };
-
 /** Makes the runtimes hold what is assigned. It needs no control plane, so it works while cut off. */
 export class Converger {
-  readonly #observers: Observer[];
+  readonly observers: Observer[];
+  readonly supplies: Supplies;
+  readonly #housekeepers: Housekeeper[];
   readonly #supervisors = new Map<string, Supervisor>();
-  #savedTasks: Known[];
+  readonly #histories: Histories;
+  readonly #around: Surroundings;
   #startsAllowed = false;
   #clearing = false;
   #closed = false;
@@ -37,27 +43,41 @@ export class Converger {
 
   constructor(
     private readonly env: Environment,
-    private readonly saved: Saved,
-    owner: Owner,
+    saved: Saved,
+    identity: Identity,
   ) {
-    this.#savedTasks = saved.read("history")?.tasks ?? [];
-    this.#observers = env.runtimes.map((runtime) => new Observer(runtime, owner, env, () => this.#step()));
-    for (const { identity, runtime, history } of this.#savedTasks) {
-      const observer = this.#observerOf(runtime);
-      if (observer) this.#supervisorOf(identity, observer).history = history;
+    const owner = { clusterId: identity.clusterId, node: identity.name };
+    const onChange = () => this.#step();
+    this.supplies = new Supplies(env, saved, identity);
+    this.#around = { env, supplies: this.supplies, mayStart: (...start) => this.#mayStart(...start), onChange };
+    this.#histories = new Histories(
+      saved,
+      env.runtimes.map(({ name }) => name),
+    );
+    this.observers = env.runtimes.map((runtime) => new Observer(runtime, owner, env, onChange));
+    this.#housekeepers = this.observers.map(
+      (observer) => new Housekeeper(observer, env, this.#histories.keeping.includes(observer.runtime.name), onChange),
+    );
+    for (const known of this.#histories.tasks) {
+      const observer = this.#observerOf(known.runtime);
+      if (observer) this.#supervisorOf(known.identity, observer).task.history = known.history;
     }
   }
 
+  get tasks(): Task[] {
+    return Array.from(this.#supervisors.values(), ({ task }) => task);
+  }
+
   open(): void {
-    for (const observer of this.#observers) observer.open();
+    for (const observer of this.observers) observer.open();
   }
 
   /** Stops acting, and leaves every task as it is. */
   close(): void {
     this.#closed = true;
     this.#cancelTimer();
-    for (const observer of this.#observers) observer.close();
-    for (const supervisor of this.#supervisors.values()) supervisor.abortPreparation();
+    for (const observer of this.observers) observer.close();
+    for (const supervisor of this.#supervisors.values()) supervisor.close();
   }
 
   assign(assignments: Assignments): void {
@@ -67,19 +87,31 @@ export class Converger {
       if (observer) this.#supervisorOf(launch, observer);
     }
     for (const [key, supervisor] of this.#supervisors) supervisor.assign(launches.get(key));
+    const { resolved } = this.supplies;
+    for (const specHash of resolved.keys()) if (!assignments.templates[specHash]) resolved.delete(specHash);
+    this.supplies.nodeLabels = assignments.node?.labels ?? {};
+  }
+
+  /** Takes the secrets and configs from an answer. */
+  supply(answer: SyncAnswer, nodeId: string): void {
+    const credentialsOf = ({ task: { launch } }: Supervisor) =>
+      JSON.stringify(launch && this.supplies.credentialsFor(launch));
+    const supervisors = answer.secrets ? [...this.#supervisors.values()] : [];
+    const before = supervisors.map(credentialsOf);
+    this.supplies.accept(answer, nodeId);
+    for (const [index, one] of supervisors.entries())
+      if (credentialsOf(one) !== before[index]) one.credentialsChanged();
   }
 
   renewLeases(renewedAt: number): void {
-    for (const supervisor of this.#supervisors.values()) {
-      if (supervisor.launch && !supervisor.launch.standby) supervisor.leaseRenewedAt = renewedAt;
-    }
+    for (const task of this.tasks) if (task.launch && !task.launch.standby) task.leaseRenewedAt = renewedAt;
   }
 
   /** The control plane has judged these tasks: those that it didn't assign are to go. */
   condemnUnassigned(reported: readonly TaskIdentity[]): void {
-    for (const task of reported) {
-      const supervisor = this.#supervisors.get(taskKey(task));
-      if (supervisor && !supervisor.launch) supervisor.condemned = true;
+    for (const identity of reported) {
+      const task = this.#supervisors.get(taskKey(identity))?.task;
+      if (task && !task.launch) task.condemnedAt ??= this.env.clock.now();
     }
   }
 
@@ -93,13 +125,17 @@ export class Converger {
   clear(): Promise<string[]> {
     this.#clearing = true;
     for (const supervisor of this.#supervisors.values()) supervisor.assign(undefined);
+    for (const housekeeper of this.#housekeepers) housekeeper.hurry();
     return new Promise((resolve) => {
       this.onChange = () => {
-        if (this.#observers.some(({ health }) => !health)) return;
-        const obstacles = [...this.#supervisors.values()].map(({ name, observer, failure, action }) => {
-          const why = observer.health?.error ?? (action ? undefined : failure?.message);
-          return why && `${name}: ${why}`;
-        });
+        if (this.observers.some(({ health }) => !health)) return;
+        const obstacles = [
+          ...[...this.#supervisors.values()].map(({ task, actions: { current, failure } }) => {
+            const why = task.observer.health?.error ?? (current ? undefined : failure?.message);
+            return why && `${task.name}: ${why}`;
+          }),
+          ...this.#housekeepers.flatMap((housekeeper) => housekeeper.obstacles),
+        ];
         if (obstacles.every((obstacle) => obstacle !== undefined)) resolve(obstacles);
       };
       this.#step();
@@ -108,39 +144,33 @@ export class Converger {
 
   /** Undefined until every runtime has been looked at. */
   report(): { runtimes: RuntimeHealth[]; tasks: ReportedTask[] } | undefined {
-    const runtimes = this.#observers.flatMap(({ health }) => health ?? []);
-    if (runtimes.length < this.#observers.length) return undefined;
+    const runtimes = this.observers.flatMap(({ health }) => health ?? []);
+    if (runtimes.length < this.observers.length) return undefined;
     const now = this.env.clock.now();
     const maxReasonLength = Math.min(LIMITS.reasonLength, Math.floor(REASON_BUDGET / this.#supervisors.size));
     const tasks = [...this.#supervisors.values()]
-      .filter(({ observer }) => observer.health?.healthy)
+      .filter(({ task }) => task.observer.health?.healthy)
       .slice(0, LIMITS.tasksPerNode * 2)
       .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
     return { runtimes, tasks };
   }
 
   #observerOf(name: string): Observer | undefined {
-    return this.#observers.find(({ runtime }) => runtime.name === name);
+    return this.observers.find(({ runtime }) => runtime.name === name);
   }
 
   #supervisorOf({ service, slot, specHash }: TaskIdentity, observer: Observer): Supervisor {
     const identity = { service, slot, specHash };
     const key = taskKey(identity);
-    const supervisor =
-      this.#supervisors.get(key) ??
-      new Supervisor(identity, observer, NO_HISTORY, {
-        env: this.env,
-        mayStart: (starter, launch) => this.#mayStart(starter, launch),
-        onChange: () => this.#step(),
-      });
+    const supervisor = this.#supervisors.get(key) ?? new Supervisor(new Task(identity, observer, this.#around));
     this.#supervisors.set(key, supervisor);
     return supervisor;
   }
 
-  #mayStart(starter: Supervisor, launch: Launch): boolean {
+  #mayStart(starter: Task, launch: Launch): boolean {
     let starts = 0;
-    for (const other of this.#supervisors.values()) {
-      if (other.action?.kind === "start") starts += 1;
+    for (const { task: other, actions } of this.#supervisors.values()) {
+      if (actions.current?.kind === "start") starts += 1;
       if (other === starter || other.launch || !isUp(other.instance)) continue;
       // A container of ours that is on its way out may still have the slot's files, or its ports.
       if (other.name === starter.name) return false;
@@ -153,17 +183,25 @@ export class Converger {
     if (this.#closed) return;
     const { clock } = this.env;
     const now = clock.now();
-    for (const observer of this.#observers) this.#takeIn(observer);
+    for (const observer of this.observers) this.#takeIn(observer);
     let wakeAt = Infinity;
     for (const [key, supervisor] of this.#supervisors) {
-      if (this.#clearing) supervisor.condemned = true;
+      if (this.#clearing) supervisor.task.condemnedAt ??= now;
       supervisor.step(now);
-      if (supervisor.isFinished) this.#supervisors.delete(key);
-      else wakeAt = Math.min(wakeAt, supervisor.wakeAt(now));
+      if (supervisor.isFinished) {
+        this.#supervisors.delete(key);
+        this.#housekeepers.find(({ observer }) => observer === supervisor.task.observer)?.hurry();
+      } else {
+        wakeAt = Math.min(wakeAt, supervisor.wakeAt(now));
+      }
+    }
+    for (const housekeeper of this.#housekeepers) {
+      housekeeper.step(now, () => this.#needsIn(housekeeper.observer), this.#clearing);
     }
     this.#cancelTimer();
     if (wakeAt < Infinity) this.#cancelTimer = clock.setTimer(wakeAt - now, () => this.#step());
-    this.#saveHistories();
+    const keeping = this.#housekeepers.flatMap(({ isKeeping, observer }) => (isKeeping ? observer.runtime.name : []));
+    this.#histories.save(this.tasks, keeping);
     this.onChange();
   }
 
@@ -172,23 +210,18 @@ export class Converger {
     const instances = new Map(latest?.instances.map((instance) => [taskKey(instance), instance]));
     for (const instance of instances.values()) this.#supervisorOf(instance, observer);
     for (const [key, supervisor] of this.#supervisors) {
-      if (supervisor.observer !== observer) continue;
+      if (supervisor.task.observer !== observer) continue;
       if (latest) supervisor.see(instances.get(key), latest.look, latest.epoch);
       // What outlives an engine's outage gets a new hearing, since its slot may have stayed empty.
-      else if (health?.healthy === false) supervisor.condemned = false;
+      else if (health?.healthy === false) supervisor.task.condemnedAt = undefined;
     }
   }
 
-  #saveHistories(): void {
-    const tasks = [...this.#supervisors.values()].map(({ identity, observer, history }) => ({
-      identity,
-      runtime: observer.runtime.name,
-      history,
-    }));
-    const isSaved = ({ identity, history }: Known, index: number) =>
-      this.#savedTasks[index]?.identity === identity && this.#savedTasks[index].history === history;
-    if (tasks.length === this.#savedTasks.length && tasks.every(isSaved)) return;
-    this.#savedTasks = tasks;
-    this.saved.write("history", { tasks });
+  #needsIn(observer: Observer): Needs {
+    const tasks = this.tasks.filter((task) => task.observer === observer);
+    return {
+      tasks: tasks.map(({ identity }) => identity),
+      launches: tasks.flatMap(({ launch }) => (launch ? this.supplies.withImage(launch) : [])),
+    };
   }
 }

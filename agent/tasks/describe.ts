@@ -1,29 +1,47 @@
 import type { ReportedTask } from "../../schemas/sync.ts";
+import { checkOf } from "./check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";
 
 type Status = Pick<ReportedTask, "state" | "reason">;
 
-function statusOf(supervisor: Supervisor, now: number): Status {
-  const { launch, instance, action, failure, history } = supervisor;
-  const lastExit = history.lastExit?.reason;
-  if (!launch && (supervisor.condemned || !instance)) return { state: "stopping", reason: failure?.message };
-  if (action?.kind === "stop") return { state: "starting", reason: "its last container is stopping" };
-  if (history.ended) return { state: history.ended.state, reason: lastExit };
-  if (supervisor.isSeenUp) {
-    if (instance?.state === "paused") return { state: "unhealthy", reason: "its container is paused" };
-    return { state: "running", reason: lastExit && `it was restarted because ${lastExit}` };
-  }
-  if (launch?.standby && (supervisor.prepared || instance)) return { state: "prepared" };
+function whileUp({ task: { launch, instance, history }, health }: Supervisor): Status {
+  const restarted = history.lastExit && `it was restarted because ${history.lastExit.reason}`;
+  if (instance?.state === "paused") return { state: "unhealthy", reason: "its container is paused" };
+  const unproven = launch ? !history.healthy && checkOf(launch, instance?.imageCheck) : history.healthy === false;
+  if (!unproven) return { state: "running", reason: restarted };
+  const waiting = "its health check hasn't passed yet";
+  return { state: "starting", reason: health.output ? `${waiting}: ${health.output}` : (restarted ?? waiting) };
+}
+
+function whileDown({ task, actions: { current, failure } }: Supervisor, now: number): Status {
+  const { launch, instance, history } = task;
+  if (launch?.standby && (task.isPrepared || instance)) return { state: "prepared" };
   const state = history.restarts > 0 && !launch?.standby ? "restarting" : "starting";
   if (failure) return { state, reason: failure.message };
-  if (action?.kind === "prepare" && now - action.since >= SLOW_PREPARATION_MS)
+  if (current?.kind === "prepare" && now - current.since >= SLOW_PREPARATION_MS)
     return { state, reason: "pulling its image" };
-  if (launch && !launch.standby && now >= supervisor.fence.stopAt) return { state, reason: "its lease has run out" };
-  return { state, reason: lastExit };
+  if (launch && !launch.standby && now >= task.fence.stopAt) return { state, reason: "its lease has run out" };
+  const lacking = launch && task.around.supplies.lackedBy(launch);
+  return { state, reason: lacking ? `waiting for the control plane to send the ${lacking}` : history.lastExit?.reason };
+}
+
+function statusOf(supervisor: Supervisor, now: number): Status {
+  const { task, actions, exits } = supervisor;
+  const { launch, instance, history } = task;
+  if (!launch && (task.condemnedAt !== undefined || !instance))
+    return { state: "stopping", reason: actions.failure?.message };
+  if (history.sickness) return { state: "unhealthy", reason: history.sickness };
+  if (actions.current?.kind === "stop" && !task.isOver)
+    return { state: "starting", reason: "its last container is stopping" };
+  if (history.ended) return { state: history.ended.state, reason: history.lastExit?.reason };
+  // The control plane knows how it ended, though this agent doesn't.
+  if (launch?.finished) return { state: instance?.exitCode ? "failed" : "completed" };
+  return task.isSeenUp || exits.confirmation ? whileUp(supervisor) : whileDown(supervisor, now);
 }
 
 export function describeTask(supervisor: Supervisor, now: number, maxReasonLength: number): ReportedTask {
-  const { identity, launch, instance, failure, history } = supervisor;
+  const { identity, launch, instance, prepared, history } = supervisor.task;
+  const { failure } = supervisor.actions;
   const { state, reason } = statusOf(supervisor, now);
   return {
     service: identity.service,
@@ -35,6 +53,8 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
     hostPorts: instance?.hostPorts ?? launch?.hostPorts ?? [],
     restarts: history.restarts,
     exitCode: history.lastExit?.code,
+    failures: failure?.kind === "stop" ? undefined : failure?.count,
+    digest: (instance ?? prepared)?.digest,
     blockedPort: failure?.blockedPort,
   };
 }

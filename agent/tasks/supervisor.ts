@@ -1,221 +1,170 @@
-import type { TaskIdentity } from "../../schemas/sync.ts";
-import { type Environment, messageOf } from "../environment.ts";
-import { type Instance, type Launch, PortInUseError } from "../runtimes/runtime.ts";
-import type { History } from "../saved.ts";
-import { type Fence, fenceOf } from "./lease.ts";
-import type { Observer } from "./observer.ts";
-import { afterExit, retryDelayMs } from "./restarts.ts";
-
-export interface Surroundings {
-  env: Environment;
-  /** Whether the rest of the node lets this task start now. */
-  mayStart(supervisor: Supervisor, launch: Launch): boolean;
-  onChange(): void;
-}
+import type { Instance, Launch } from "../runtimes/runtime.ts";
+import { Actions, type Disposal } from "./actions.ts";
+import { checkOf } from "./check.ts";
+import { Exits } from "./exits.ts";
+import { HealthWatch } from "./health.ts";
+import { isUp, type Task } from "./task.ts";
 
 /** Finding that an image is already here takes less than this, and isn't worth a report. */
 export const SLOW_PREPARATION_MS = 500;
-
-export const isUp = (instance: Instance | undefined) => instance?.state === "running" || instance?.state === "paused";
 
 /**
  * Looks after one task, or one stray container. `step` compares what is with what should be, and
  * begins at most one action; a slow one therefore holds up nothing but its own task.
  */
 export class Supervisor {
-  /** Undefined when the task isn't assigned to this node. */
-  launch: Launch | undefined;
-  instance: Instance | undefined;
-  /** The control plane has seen it in a report, and didn't want it. Until then it might be adopted. */
-  condemned = false;
-  leaseRenewedAt: number | undefined;
-  prepared = false;
-  /** The runtime said so, as opposed to our having asked for it. */
-  isSeenUp = false;
-  action: { kind: "prepare" | "start" | "stop"; since: number } | undefined;
-  failure: { count: number; message: string; blockedPort?: number | undefined } | undefined;
+  readonly actions: Actions;
+  readonly health: HealthWatch;
+  readonly exits: Exits;
 
   /** Looks that began before the last action ended may not show its result. */
   #trustFromLook = 0;
   #seenLook = 0;
   #epoch: string | undefined;
-  #notBefore = -Infinity;
-  #upSince: number | undefined;
-  #preparation: AbortController | undefined;
 
-  constructor(
-    readonly identity: TaskIdentity,
-    readonly observer: Observer,
-    public history: History,
-    private readonly around: Surroundings,
-  ) {}
-
-  get name(): string {
-    return `${this.identity.service}.${this.identity.slot}`;
+  constructor(readonly task: Task) {
+    this.health = new HealthWatch(task);
+    this.exits = new Exits(task);
+    this.actions = new Actions(task, () => {
+      this.#trustFromLook = task.observer.refresh();
+      this.#seenLook = 0;
+      task.around.onChange();
+    });
   }
 
-  /** Whether `instance` is what the runtime has been seen to hold since the last action. */
+  /** Whether `task.instance` is what the runtime has been seen to hold since the last action. */
   get isInformed(): boolean {
-    return !this.action && this.#seenLook === this.observer.latest?.look;
+    return !this.actions.current && this.#seenLook === this.task.observer.latest?.look;
   }
 
   get isFinished(): boolean {
-    return !this.launch && !this.instance && this.isInformed;
-  }
-
-  get fence(): Fence {
-    return fenceOf(this.launch?.template ?? this.instance ?? { stopGraceMs: 0 }, this.leaseRenewedAt);
+    return !this.task.launch && !this.task.instance && this.isInformed;
   }
 
   /** When `step` should next run, if nothing else happens first. */
   wakeAt(now: number): number {
-    const slowAt = this.action?.kind === "prepare" ? this.action.since + SLOW_PREPARATION_MS : Infinity;
-    return Math.min(...[this.#notBefore, this.fence.stopAt, slowAt].map((time) => (time > now ? time : Infinity)));
+    const { current, notBefore } = this.actions;
+    const slowAt = current?.kind === "prepare" ? current.since + SLOW_PREPARATION_MS : Infinity;
+    const times = [notBefore, this.task.fence.stopAt, slowAt, this.#dismissAt, this.exits.confirmation?.at ?? Infinity];
+    return Math.min(...times.filter((time) => time > now));
   }
 
   /** Takes in the observer's latest look. */
   see(instance: Instance | undefined, look: number, epoch: string): void {
-    if (this.action || look < this.#trustFromLook) return;
+    if (this.actions.current || look < this.#trustFromLook) return;
     // Whatever was failing may have failed only because the engine was going away.
-    if (this.#epoch !== undefined && epoch !== this.#epoch) this.#clearBackoff();
-    this.instance = instance;
-    this.isSeenUp = isUp(instance);
+    if (this.#epoch !== undefined && epoch !== this.#epoch) this.actions.clearBackoff();
+    this.task.instance = instance;
+    this.task.isSeenUp = isUp(instance);
     this.#seenLook = look;
     this.#epoch = epoch;
   }
 
   assign(launch: Launch | undefined): void {
-    if (launch?.hostPorts.join() !== this.launch?.hostPorts.join()) this.#clearBackoff();
-    this.launch = launch;
-    if (launch) this.condemned = false;
-    else this.abortPreparation();
+    const { task, actions } = this;
+    if (launch?.hostPorts.join() !== task.launch?.hostPorts.join()) actions.clearBackoff();
+    if (launch?.digest !== task.launch?.digest && actions.failure?.kind === "prepare") actions.clearBackoff();
+    task.launch = launch;
+    if (launch) task.condemnedAt = undefined;
+    if (!launch || launch.finished) actions.abortPreparation();
   }
 
-  abortPreparation(): void {
-    this.#preparation?.abort();
+  /** A pull that is under way or has failed is begun anew. */
+  credentialsChanged(): void {
+    this.actions.abortPreparation();
+    if (this.actions.failure?.kind === "prepare") this.actions.notBefore = -Infinity;
+  }
+
+  close(): void {
+    this.actions.abortPreparation();
+    this.health.stop();
   }
 
   step(now: number): void {
-    const { launch, instance } = this;
-    if (this.action) return;
-    const leaseEnded = now >= this.fence.stopAt;
-    const backingOff = now < this.#notBefore;
-    // A fence can't wait for a fresh look: the engine may be slow at just the wrong time.
-    if (instance && isUp(instance) && leaseEnded && !backingOff) this.#stop(instance, now, this.condemned);
-    if (!this.isInformed || this.#epoch === undefined) return;
+    this.#enforceFence(now);
+    this.#converge(now);
+    const { launch, instance } = this.task;
+    if (!launch || instance?.state !== "running" || this.actions.current) this.health.stop();
+  }
 
-    const outmoded = launch ? launch.hostPorts.join() !== instance?.hostPorts.join() : this.condemned;
-    if (instance && (outmoded || (launch?.standby && isUp(instance)))) {
-      if (!backingOff) this.#stop(instance, now, outmoded);
-    } else if (launch && isUp(instance)) {
-      this.#noteRunning(now, this.#epoch);
-    } else if (launch) {
-      this.#noteExit(launch, now, this.#epoch);
-      if (!this.history.ended && now >= this.#notBefore) this.#bringUp(launch, !launch.standby && !leaseEnded);
+  /** A fence waits for no fresh look and no other action: the engine may be slow at just the wrong time. */
+  #enforceFence(now: number): void {
+    const { task, actions } = this;
+    const { instance } = task;
+    if (!instance || !isUp(instance) || now < task.fence.stopAt) return;
+    if (actions.current) {
+      actions.overruleStart();
+    } else if (actions.failure?.kind !== "stop" || now >= actions.notBefore) {
+      const condemned = task.condemnedAt !== undefined;
+      if (!condemned) task.log("warn", "is being stopped, because its lease has run out");
+      actions.stop(instance, condemned ? this.#disposalOf(instance) : { kind: "leave" });
     }
   }
 
-  #noteRunning(now: number, epoch: string): void {
-    this.#upSince ??= now;
-    if (now < this.fence.stopAt) this.#clearBackoff();
-    if (this.history.ranIn !== epoch) this.history = { ...this.history, ranIn: epoch, ended: undefined };
-  }
+  #converge(now: number): void {
+    const { task, actions } = this;
+    const { launch, instance } = task;
+    const look = task.observer.latest;
+    if (!this.isInformed || !look) return;
+    const mayAct = now >= actions.notBefore;
 
-  #noteExit(launch: Launch, now: number, epoch: string): void {
-    const { ranIn, ended } = this.history;
-    if (ranIn === undefined && (ended === undefined || ended.epoch === epoch)) return;
-    const exit = { instance: this.instance, epoch, ranForMs: now - (this.#upSince ?? now) };
-    const { history, delayMs } = afterExit(this.history, launch.template.restart, exit);
-    this.history = history;
-    this.#notBefore = now + delayMs;
-    this.#upSince = undefined;
-    const outcome = history.ended ? `has ${history.ended.state}` : "will restart";
-    this.#log(history.ended?.state === "completed" ? "info" : "warn", `${outcome}: ${history.lastExit?.reason}`);
-  }
-
-  #bringUp(launch: Launch, allowed: boolean): void {
-    const { runtime, owner } = this.observer;
-    if (!this.instance && !this.prepared) {
-      this.#preparation = new AbortController();
-      const { signal } = this.#preparation;
-      this.#act("prepare", async () => {
-        await runtime.prepare(launch, signal);
-        this.prepared = true;
-        if (launch.standby) this.failure = undefined;
-      });
-    } else if (allowed && this.around.mayStart(this, launch)) {
-      this.#act("start", async () => {
-        // The image may be gone by the next time that one is needed.
-        this.prepared = false;
-        const id = this.instance?.id ?? (await runtime.create(owner, launch));
-        const { clock } = this.around.env;
-        if (!this.launch || this.launch.standby || clock.now() >= this.fence.stopAt) return;
-        // Assumed before it is known, so that the fence acts even if the engine never answers.
-        const { stopGraceMs, fenceAfterMs } = launch.template;
-        this.instance = {
-          ...this.identity,
-          id,
-          state: "running",
-          hostPorts: launch.hostPorts,
-          stopGraceMs,
-          fenceAfterMs,
-        };
-        await runtime.start(id, launch);
-        this.history = { ...this.history, ranIn: this.#epoch };
-        this.#upSince = clock.now();
-        this.failure = undefined;
-        this.#log("info", "started");
-      });
+    if (instance && (launch ? this.#isOutmoded(instance, launch) : now >= this.#dismissAt)) {
+      if (mayAct) actions.stop(instance, this.#disposalOf(instance));
+    } else if (launch && instance && isUp(instance)) {
+      if (launch.standby || task.isOver) {
+        if (mayAct) actions.stop(instance, { kind: "leave" });
+      } else if (task.history.sickness && task.history.ranIn === look.epoch) {
+        if (mayAct) actions.stopAsUnhealthy(instance);
+      } else {
+        this.#noteRunning(instance, launch, now, look.epoch);
+      }
+    } else if (launch && !task.isOver) {
+      const delayMs = this.exits.settle(launch, now, look);
+      if (delayMs !== undefined) actions.notBefore = now + delayMs;
+      if (task.history.ended || this.exits.confirmation || now < actions.notBefore) return;
+      this.#bringUp(launch, now, look.epoch);
     }
   }
 
-  #stop(instance: Instance, now: number, remove: boolean): void {
-    const { runtime } = this.observer;
-    const { stopAt, killAt } = this.fence;
-    if (isUp(instance) && now >= stopAt && !remove)
-      this.#log("warn", "is being stopped, because its lease has run out");
-    this.history = { ...this.history, ranIn: undefined };
-    this.#upSince = undefined;
-    this.#act("stop", async () => {
-      if (isUp(instance)) await runtime.stop(instance.id, Math.max(0, Math.min(instance.stopGraceMs, killAt - now)));
-      this.instance = { ...instance, state: "exited" };
-      this.isSeenUp = false;
-      if (remove) await runtime.remove(instance.id);
-      if (remove) this.#log("info", "was stopped and removed");
-      this.failure = undefined;
-    });
+  /** When an unwanted task gets its stop signal. The delay is for proxies, which know only tasks that have served. */
+  get #dismissAt(): number {
+    const { condemnedAt = Infinity, instance, history } = this.task;
+    const serves = instance?.state === "running" && history.healthy !== false;
+    return condemnedAt + ((serves && instance.shutdownDelayMs) || 0);
   }
 
-  #act(kind: "prepare" | "start" | "stop", work: () => Promise<void>): void {
-    const { clock } = this.around.env;
-    this.action = { kind, since: clock.now() };
-    const failed = (error: unknown) => {
-      if (kind === "prepare" && this.#preparation?.signal.aborted) return;
-      const message = messageOf(error);
-      if (message !== this.failure?.message)
-        this.#log("warn", `can't ${kind === "stop" ? "stop" : "start"}: ${message}`);
-      const blockedPort = error instanceof PortInUseError ? error.port : undefined;
-      this.failure = { count: (this.failure?.count ?? 0) + 1, message, blockedPort };
-      this.#notBefore =
-        clock.now() + retryDelayMs(kind === "stop" ? Math.min(this.failure.count, 3) : this.failure.count);
-    };
-    void work()
-      .catch(failed)
-      .then(() => {
-        this.action = undefined;
-        this.#trustFromLook = this.observer.refresh();
-        this.#seenLook = 0;
-        this.around.onChange();
-      });
+  #isOutmoded(instance: Instance, launch: Launch): boolean {
+    // A job that has exited may have done its work, and a new container would do it again.
+    if (this.task.isOver || (launch.template.job && this.task.history.ranIn && !isUp(instance))) return false;
+    const otherImage = launch.digest && instance.digest && launch.digest !== instance.digest;
+    return Boolean(otherImage) || launch.hostPorts.join() !== instance.hostPorts.join();
   }
 
-  #clearBackoff(): void {
-    this.failure = undefined;
-    this.#notBefore = -Infinity;
+  #disposalOf({ id, state, exitCode }: Instance): Disposal {
+    const { ranIn, healthy, sickness, lastFailure } = this.task.history;
+    const hasJustCrashed = state === "exited" && ranIn === this.#epoch && exitCode !== 0;
+    const neverPassed = !healthy && this.health.misses > 0;
+    if (hasJustCrashed || neverPassed || sickness) return { kind: "keep", failedAt: undefined };
+    return lastFailure?.id === id ? { kind: "keep", failedAt: lastFailure.at } : { kind: "remove" };
   }
 
-  #log(level: "info" | "warn", what: string): void {
-    const { service, slot } = this.identity;
-    this.around.env.log(level, `${this.name} ${what}`, { service, slot });
+  #noteRunning(instance: Instance, launch: Launch, now: number, epoch: string): void {
+    const { task } = this;
+    this.exits.confirmation = undefined;
+    if (now < task.fence.stopAt) this.actions.clearBackoff();
+    if (task.history.ranIn !== epoch)
+      task.remember({ ranIn: epoch, starting: undefined, sickness: undefined, ended: undefined });
+    const check = checkOf(launch, instance.imageCheck);
+    if (check && instance.state === "running") this.health.watch(instance.id, check);
+    if (!check && !task.history.healthy) task.remember({ healthy: true });
+    if (task.history.healthy) task.healthySince ??= now;
+  }
+
+  #bringUp(launch: Launch, now: number, epoch: string): void {
+    const { task, actions } = this;
+    const { supplies, mayStart } = task.around;
+    if (!task.instance && !task.isPrepared) actions.prepare(launch);
+    else if (launch.standby || now >= task.fence.stopAt || supplies.lackedBy(launch)) return;
+    else if (mayStart(task, launch)) actions.start(launch, epoch);
   }
 }

@@ -1,5 +1,4 @@
 import { expect, it, onTestFinished, vi } from "vitest";
-import { DockerRuntime } from "../../agent/runtimes/docker/index.ts";
 import { OWNER } from "../../agent/runtimes/launch.fixture.ts";
 import { PortInUseError } from "../../agent/runtimes/runtime.ts";
 import { describeOnEachEngine } from "./support/engines.ts";
@@ -189,7 +188,7 @@ describeOnEachEngine("the Docker runtime", "life", (rig) => {
   it.each(["stopEngine", "killEngine", "powerOff"])("follows the engine through %s into a new epoch", async (fault) => {
     const { id, launch } = await rig.run();
     const { epoch } = await rig.runtime.observe(OWNER);
-    expect((await new DockerRuntime(host.dockerHost).observe(OWNER)).epoch).toBe(epoch);
+    expect((await rig.newRuntime().observe(OWNER)).epoch).toBe(epoch);
     const belief = believe();
     await eventually(() => belief.instances).toHaveLength(1);
 

@@ -1,44 +1,55 @@
 import type { Template } from "../../../schemas/template.ts";
 import { portsOf } from "../ports.ts";
-import type { Launch, Owner } from "../runtime.ts";
-import { imageOf } from "./images.ts";
+import type { ImageCheck, Launch, Owner } from "../runtime.ts";
+import { logConfig, mountOf, nameResolution, privileges, resources } from "./host-config.ts";
 import { labelsFor } from "./labels.ts";
+import { endpointsOf } from "./networks.ts";
+import { referenceOf } from "./reference.ts";
+import type { FileMount } from "./task-files.ts";
 
-/** What is known of the engine that will be given the config. */
-export interface EngineDefaults {
-  LoggingDriver?: string | undefined;
+/** What the engine, the image and the host add to a task's template. */
+export interface Setting {
+  loggingDriver: string | undefined;
+  imageCheck: ImageCheck | undefined;
+  files: FileMount[];
 }
 
-/** The body of `POST /containers/create`. It sets no restart policy: the agent restarts tasks itself. */
-export function containerConfig(owner: Owner, launch: Launch, engine: EngineDefaults) {
+/** The body of `POST /containers/create`. It has no restart policy or health check: those are the agent's work. */
+export function containerConfig(owner: Owner, launch: Launch, { loggingDriver, imageCheck, files }: Setting) {
   const { template } = launch;
   const bindings = portBindings(launch);
+  const [endpoint] = endpointsOf(launch);
+  const fileMounts = files.map((file) => ({ ...file, type: "bind" as const, readOnly: true }));
   return {
-    Image: imageOf(template),
+    Image: referenceOf(launch),
     ...program(template),
     Env: Object.entries(template.env ?? {}).map(([name, value]) => `${name}=${value}`),
-    Labels: labelsFor(owner, launch),
+    Labels: labelsFor(owner, launch, imageCheck),
     User: template.user,
     WorkingDir: template.workingDir,
     Hostname: template.hostname,
+    Tty: template.tty,
+    OpenStdin: template.stdinOpen,
+    Healthcheck: { Test: ["NONE"] },
     StopSignal: template.stopSignal,
     StopTimeout: wholeSeconds(template.stopGraceMs),
     ExposedPorts: Object.fromEntries(Object.keys(bindings).map((port) => [port, {}])),
+    NetworkingConfig: endpoint && { EndpointsConfig: Object.fromEntries([endpoint]) },
     HostConfig: {
-      NetworkMode: template.network,
+      NetworkMode: endpoint?.[0] ?? template.network,
       PortBindings: bindings,
-      Mounts: template.mounts?.map(mount),
+      Mounts: [...(template.mounts ?? []), ...fileMounts].map(mountOf),
+      Init: template.init,
       ...resources(template),
-      LogConfig: engine.LoggingDriver === "json-file" ? ROTATED_LOG : undefined,
+      ...privileges(template),
+      ...nameResolution(template),
+      LogConfig: logConfig(template, loggingDriver),
     },
   };
 }
 
 /** Rounded down, because a grace period is a deadline that a fence may depend on. */
 export const wholeSeconds = (ms: number) => Math.max(0, Math.floor(ms / 1_000));
-
-// Left to itself, this driver fills the disk.
-const ROTATED_LOG = { Type: "json-file", Config: { "max-size": "10m", "max-file": "3" } };
 
 function program({ entrypoint, command }: Template) {
   if (entrypoint === undefined || entrypoint.some(Boolean)) return { Entrypoint: entrypoint, Cmd: command };
@@ -55,20 +66,4 @@ function portBindings(launch: Launch) {
     bindings[port] = [...(bindings[port] ?? []), { HostIp: hostIp, HostPort: String(hostPort) }];
   }
   return bindings;
-}
-
-function mount({ type, source, target, readOnly, sizeBytes, mode }: NonNullable<Template["mounts"]>[number]) {
-  const TmpfsOptions = type === "tmpfs" ? { SizeBytes: sizeBytes, Mode: mode } : undefined;
-  return { Type: type, Source: source, Target: target, ReadOnly: readOnly, TmpfsOptions };
-}
-
-function resources({ limits = {}, reservations = {} }: Template) {
-  return {
-    NanoCpus: limits.cpus && Math.round(limits.cpus * 1e9),
-    Memory: limits.memoryBytes,
-    // This counts memory and swap together.
-    MemorySwap: limits.memoryBytes,
-    // Under contention, each task then gets processor time in proportion to what it reserved.
-    CpuShares: reservations.cpus && Math.min(Math.max(Math.round(reservations.cpus * 1_024), 2), 262_144),
-  };
 }

@@ -22,13 +22,14 @@ export interface Handshake {
 export interface Call {
   method?: "POST" | "DELETE";
   query?: Record<string, string>;
+  headers?: Record<string, string> | undefined;
   body?: object;
   /** Ends the call. Without one, all but a stream end after two minutes. */
   signal?: AbortSignal | undefined;
 }
 
 export interface StreamCall extends Call {
-  /** Bounds the wait for the answer to begin, and each pause in it unless `mayIdle`. */
+  /** Bounds the wait for the answer to begin, and each pause in it unless `mayIdle`. Zero is no bound. */
   silenceMs: number;
   mayIdle?: boolean;
 }
@@ -68,10 +69,15 @@ export class Engine {
 
   /** Resolves when the answer has begun, with its messages. */
   async stream<T>(schema: z.ZodType<T>, path: string, call: StreamCall): Promise<AsyncIterable<T>> {
+    return this.#messages(schema, path, await this.bytes(path, call));
+  }
+
+  /** Likewise, with the answer as it comes. The engine is made to wait while it isn't read. */
+  async bytes(path: string, call: StreamCall): Promise<IncomingMessage> {
     const { pathPrefix } = await this.handshake();
     const response = await this.#open(pathPrefix + path, call);
     if (call.mayIdle) response.socket.setTimeout(0).setKeepAlive(true, 10_000);
-    return this.#messages(schema, path, response);
+    return response;
   }
 
   async #negotiate(): Promise<Handshake> {
@@ -86,7 +92,8 @@ export class Engine {
     return { version: about.Version, isPodman: "libpod-api-version" in ping.headers, pathPrefix: `/v1.${minor}` };
   }
 
-  async #open(path: string, { method, query, body, signal, silenceMs }: Partial<StreamCall>): Promise<IncomingMessage> {
+  async #open(path: string, call: Partial<StreamCall>): Promise<IncomingMessage> {
+    const { method, query, headers, body, signal, silenceMs } = call;
     const address = parseAddress(this.dockerHost);
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       let answer: IncomingMessage | undefined;
@@ -94,7 +101,7 @@ export class Engine {
         ...address,
         method,
         path: query ? `${path}?${new URLSearchParams(query)}` : path,
-        headers: body ? { "content-type": "application/json" } : {},
+        headers: body ? { ...headers, "content-type": "application/json" } : headers,
         signal,
         timeout: silenceMs,
         // An engine that is shutting down still answers on old connections, where the containers

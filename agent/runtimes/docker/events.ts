@@ -8,7 +8,7 @@ const RETRY_MS = 250;
 const CONNECT_MS = 20_000;
 
 /** Podman says `died` and `remove` for Docker's `die` and `destroy`. */
-const CHANGES = new Set(["create", "start", "pause", "unpause", "oom", "die", "died", "destroy", "remove"]);
+const CHANGES = new Set(["create", "start", "pause", "unpause", "oom", "die", "died", "rename", "destroy", "remove"]);
 
 const Event = z.object({ Action: z.string().optional(), Actor: z.object({ ID: z.string() }).optional() });
 

@@ -1,15 +1,22 @@
 import { once } from "node:events";
 import { expect, it } from "vitest";
+import { folderDisk } from "../../host/disk.ts";
+import { aLaunch } from "../launch.fixture.ts";
 import { Engine } from "./engine.ts";
-import { Images, imageOf } from "./images.ts";
+import { Images, registryAuth } from "./images.ts";
 import { MockEngine } from "./mock-engine.fixture.ts";
+import { PulledImages } from "./pulled-images.ts";
+import { canonical, imageOf, referenceOf } from "./reference.ts";
 
+const DIGEST = `sha256:${"d".repeat(64)}`;
 const PULL = "POST /images/create";
 
 async function setUp() {
   const mock = await MockEngine.start();
-  const images = new Images(new Engine(mock.dockerHost));
-  const ensure = (signal = new AbortController().signal) => images.ensure("team/app:1", signal);
+  const engine = new Engine(mock.dockerHost);
+  const images = new Images(engine, new PulledImages(engine, folderDisk(mock.folder)));
+  const ensure = (signal = new AbortController().signal, task = {}) =>
+    images.ensure(aLaunch({ image: "team/app:1" }, task), signal);
   return { mock, ensure, pulls: () => mock.requests.filter((request) => request.startsWith("POST")) };
 }
 
@@ -20,6 +27,37 @@ it.each([
   ["app@sha256:abc", "app@sha256:abc"],
 ])("asks for %s as %s", (image, reference) => {
   expect(imageOf({ image })).toBe(reference);
+});
+
+it.each([
+  ["nginx:1", "docker.io/library/nginx:1"],
+  ["index.docker.io/library/nginx:1", "docker.io/library/nginx:1"],
+  ["team/app@sha256:abc", "docker.io/team/app@sha256:abc"],
+  ["registry:5000/app:2", "registry:5000/app:2"],
+])("knows %s to be %s", (reference, full) => {
+  expect(canonical(reference)).toBe(full);
+});
+
+it("puts a pin in the tag's place, unless the spec has a digest of its own", () => {
+  expect(referenceOf(aLaunch({ image: "host:5000/app:1" }, { digest: DIGEST }))).toBe(`host:5000/app@${DIGEST}`);
+  expect(referenceOf(aLaunch({ image: "app:1@sha256:abc" }, { digest: DIGEST }))).toBe("app@sha256:abc");
+});
+
+it.each(["a", "ab", "???>>>~"])("encodes the password %s as base64url, with padding", (password) => {
+  const header = registryAuth({ username: "u", password });
+  expect(header).toMatch(/^[\w-]+=*$/);
+  expect(header.length % 4).toBe(0);
+  expect(JSON.parse(Buffer.from(header, "base64url").toString())).toEqual({ username: "u", password });
+});
+
+it.each([
+  ["pulled", "sha256:other", DIGEST],
+  ["built on containerd's store", DIGEST, undefined],
+])("falls back on an image that was %s, and gives a digest only if a registry has it", async (_, Id, digest) => {
+  const { mock, ensure, pulls } = await setUp();
+  mock.routes["GET /images/team/app:1/json"] = { Id, RepoDigests: ["other@sha256:1", `team/app@${DIGEST}`] };
+  expect(await ensure(undefined, { refresh: true })).toBe(digest);
+  expect(pulls()).toHaveLength(1);
 });
 
 it("doesn't pull an image that is there", async () => {

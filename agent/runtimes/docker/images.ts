@@ -1,74 +1,116 @@
 import * as z from "zod";
-import type { Template } from "../../../schemas/template.ts";
+import { ReportedTask } from "../../../schemas/sync.ts";
+import { messageOf } from "../../environment.ts";
+import type { Credentials, Launch } from "../runtime.ts";
 import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
+import { type ImageDetails, inspectImage } from "./image-details.ts";
+import { HasId } from "./inspect.ts";
+import type { PulledImages } from "./pulled-images.ts";
+import { digestOf, referenceOf, repositoryOf } from "./reference.ts";
 
 /** Podman says nothing while it fetches or unpacks one layer, however large. */
 const PULL_SILENCE_MS = 300_000;
 
 const Progress = z.object({
+  status: z.string().optional(),
   error: z.string().optional(),
   errorDetail: z.object({ message: z.string().optional() }).optional(),
 });
 
-/** Always with a tag or a digest: asked for a bare name, the engine pulls every tag. */
-export function imageOf({ image }: Template): string {
-  if (!image) throw new Error("the task has no image");
-  return /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
+interface Wish {
+  reference: string;
+  refresh: boolean;
+  credentials: Credentials | undefined;
 }
 
 interface Pull {
-  done: Promise<void>;
+  done: Promise<string | undefined>;
   waiters: number;
   cancel: AbortController;
 }
 
-/** Fetches absent images. Those who want the same one share a pull, which ends when the last gives up. */
+/** The engine wants base64url with the padding that Node leaves out, and ignores a header without it. */
+export const registryAuth = (credentials: Credentials) =>
+  Buffer.from(JSON.stringify(credentials)).toString("base64").replaceAll("+", "-").replaceAll("/", "_");
+
+function repoDigest({ RepoDigests }: ImageDetails, reference: string): string | undefined {
+  return digestOf(RepoDigests?.find((name) => repositoryOf(name) === repositoryOf(reference)) ?? "");
+}
+
+/** Fetches images. Those who want the same one share a pull, which ends when the last gives up. */
 export class Images {
-  readonly #engine: Engine;
   readonly #pulls = new Map<string, Pull>();
 
-  constructor(engine: Engine) {
-    this.#engine = engine;
-  }
+  constructor(
+    private readonly engine: Engine,
+    private readonly pulled: PulledImages,
+  ) {}
 
-  async ensure(image: string, signal: AbortSignal): Promise<void> {
+  /** Resolves with the digest by which other nodes can pull the same image, if there is one. */
+  async ensure(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
     signal.throwIfAborted();
-    const pull = this.#pulls.get(image) ?? this.#begin(image);
+    const reference = referenceOf(launch);
+    const wish = { reference, refresh: !digestOf(reference) && !!launch.refresh, credentials: launch.credentials };
+    const key = JSON.stringify(wish);
+    const pull = this.#pulls.get(key) ?? this.#begin(wish);
+    this.#pulls.set(key, pull);
     pull.waiters++;
     try {
-      await unlessAborted(pull.done, signal);
+      return ReportedTask.shape.digest.safeParse(await unlessAborted(pull.done, signal)).data;
     } finally {
       if (--pull.waiters === 0) {
-        this.#pulls.delete(image);
+        this.#pulls.delete(key);
         if (signal.aborted) pull.cancel.abort();
       }
     }
   }
 
-  #begin(image: string): Pull {
+  #begin(wish: Wish): Pull {
     const cancel = new AbortController();
-    const pull = { done: this.#fetch(image, cancel.signal), waiters: 0, cancel };
-    this.#pulls.set(image, pull);
-    return pull;
+    return { done: this.#fetch(wish, cancel.signal), waiters: 0, cancel };
   }
 
-  async #fetch(image: string, signal: AbortSignal): Promise<void> {
-    const path = image.split("/").map(encodeURIComponent).join("/");
-    if (await this.#engine.send(`/images/${path}/json`).catch(allow(404))) return;
+  async #fetch(wish: Wish, signal: AbortSignal): Promise<string | undefined> {
+    const { reference, refresh } = wish;
+    const local = await inspectImage(this.engine, reference);
+    if (local && !refresh) return digestOf(reference);
+    const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
+    let announced: string | undefined;
     try {
-      const call = { method: "POST", query: { fromImage: image }, signal, silenceMs: PULL_SILENCE_MS } as const;
-      for await (const { error, errorDetail } of await this.#engine.stream(Progress, "/images/create", call)) {
-        const failure = errorDetail?.message ?? error;
-        if (failure) throw new Error(failure);
-      }
+      announced = await this.#pull(wish, signal);
     } catch (cause) {
-      throw new Error(`can't pull ${image}: ${(cause as Error).message}`, { cause });
+      if (!local) throw new Error(`can't pull ${reference}: ${messageOf(cause)}`, { cause });
+      return this.#digestOfLocal(local, reference);
     }
+    const image = await inspectImage(this.engine, reference);
+    if (image && (this.pulled.has(image.Id) || !before.some(({ Id }) => Id === image.Id))) {
+      this.pulled.add(image.Id, reference);
+    }
+    return digestOf(reference) ?? announced ?? (image && repoDigest(image, reference));
+  }
+
+  async #pull({ reference, credentials }: Wish, signal: AbortSignal): Promise<string | undefined> {
+    const headers = credentials && { "x-registry-auth": registryAuth(credentials) };
+    const query = { fromImage: reference };
+    const call = { method: "POST", query, headers, signal, silenceMs: PULL_SILENCE_MS } as const;
+    let digest: string | undefined;
+    for await (const { status, error, errorDetail } of await this.engine.stream(Progress, "/images/create", call)) {
+      const failure = errorDetail?.message ?? error;
+      if (failure) throw new Error(failure);
+      digest = /^Digest: (\S+)$/.exec(status ?? "")?.[1] ?? digest;
+    }
+    return digest;
+  }
+
+  /** Podman, and Docker on containerd's store, give a digest even to an image that no registry has seen. */
+  async #digestOfLocal(image: ImageDetails, reference: string): Promise<string | undefined> {
+    const digest = repoDigest(image, reference);
+    const mayBeMadeUp = digest === image.Id || (await this.engine.handshake()).isPodman;
+    return mayBeMadeUp && !this.pulled.has(image.Id) ? undefined : digest;
   }
 }
 
-function unlessAborted(work: Promise<void>, signal: AbortSignal): Promise<void> {
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
     signal.addEventListener("abort", abort);

@@ -14,7 +14,7 @@ const inspection = (Status, ExitCode = 0) => ({ Id: "c", State: { Status, ExitCo
 
 async function setUp(listed, inspected) {
   const mock = await MockEngine.start();
-  const runtime = new DockerRuntime(mock.dockerHost);
+  const runtime = new DockerRuntime(mock.dockerHost, mock);
   mock.routes["GET /containers/json"] = [{ Id: "c", State: listed, Labels }];
   mock.routes["GET /containers/c/json"] = inspected;
   return { mock, runtime, instances: async () => (await runtime.observe(OWNER)).instances };
@@ -31,7 +31,9 @@ async function watch(mock, runtime) {
 }
 
 it("is unusable, and says why, with a DOCKER_HOST that it can't speak to", async () => {
-  await expect(new DockerRuntime("fd://").observe(OWNER)).rejects.toThrow("can't use the Docker engine at fd://");
+  await expect(new DockerRuntime("fd://", { folder: "/nonexistent" }).observe(OWNER)).rejects.toThrow(
+    "can't use the Docker engine at fd://",
+  );
 });
 
 it("names the engine when it refuses to list", async () => {

@@ -1,36 +1,67 @@
 import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { instanceName } from "../instance-name.ts";
+import { folderDisk } from "../../host/disk.ts";
+import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { portInUse, requireFreePorts } from "../ports.ts";
-import type { Launch, Observation, Owner, Runtime } from "../runtime.ts";
+import type {
+  Launch,
+  LogReader,
+  LogSelection,
+  Needs,
+  Observation,
+  Owner,
+  Probe,
+  ProbeResult,
+  Runtime,
+} from "../runtime.ts";
 import { DEFAULT_DOCKER_HOST } from "./address.ts";
 import { containerConfig, wholeSeconds } from "./container-config.ts";
 import { Engine } from "./engine.ts";
 import { allow, blockedPort, Refusal } from "./errors.ts";
 import { followEvents } from "./events.ts";
-import { Images, imageOf } from "./images.ts";
-import { containerPath, type Inspection, inspect, stateOf } from "./inspect.ts";
+import { imageCheckOf, inspectImage } from "./image-details.ts";
+import { Images } from "./images.ts";
+import { containerPath, HasId, inspect, stateOf } from "./inspect.ts";
 import { Inventory } from "./inventory.ts";
-import { readLabels } from "./labels.ts";
+import { ownerOf, readLabels } from "./labels.ts";
+import { ContainerLog } from "./logs.ts";
+import { Networks } from "./networks.ts";
+import { probeContainer } from "./probe.ts";
+import { PulledImages } from "./pulled-images.ts";
+import { referenceOf } from "./reference.ts";
+import { type FileMount, TaskFiles } from "./task-files.ts";
 
 const OBSERVE_MS = 20_000;
 const KILL_MS = 60_000;
 const NAME_RELEASE_MS = 10_000;
 
-const HasId = z.object({ Id: z.string() });
 const Info = z.object({ LoggingDriver: z.string().optional() });
+
+export interface Folders {
+  /** The agent's own. */
+  folder: string;
+  secretsFolder?: string | undefined;
+}
 
 /** Runs tasks as containers, on Docker or on Podman. */
 export class DockerRuntime implements Runtime {
   readonly name = "docker";
   readonly #engine: Engine;
   readonly #images: Images;
+  readonly #pulled: PulledImages;
+  readonly #networks: Networks;
+  readonly #files: TaskFiles;
   readonly #inventory: Inventory;
 
-  constructor(dockerHost: string | undefined) {
+  constructor(dockerHost: string | undefined, { folder, secretsFolder }: Folders) {
     this.#engine = new Engine(dockerHost || DEFAULT_DOCKER_HOST);
-    this.#images = new Images(this.#engine);
+    this.#pulled = new PulledImages(this.#engine, folderDisk(folder));
+    this.#images = new Images(this.#engine, this.#pulled);
+    this.#networks = new Networks(this.#engine);
+    this.#files = new TaskFiles(join(folder, "configs"), secretsFolder);
     this.#inventory = new Inventory(this.#engine);
   }
 
@@ -38,11 +69,12 @@ export class DockerRuntime implements Runtime {
     const signal = AbortSignal.timeout(OBSERVE_MS);
     try {
       const { version, isPodman } = await this.#engine.handshake();
-      const instances = await this.#inventory.list(owner, signal);
+      const held = await this.#inventory.list(owner, signal);
       // Docker makes its default network anew at each start. Asked for after the list, its id is
       // never older than an exit in that list.
       const bridge = await this.#engine.read(HasId, "/networks/bridge", { signal }).catch(allow(404));
-      return { version: isPodman ? `podman ${version}` : version, epoch: bridge?.Id ?? "", instances };
+      const epoch = bridge?.Id ?? "";
+      return { version: isPodman ? `podman ${version}` : version, epoch, date: Date.now() + 1, ...held };
     } catch (cause) {
       if (!(cause instanceof Refusal)) throw cause;
       throw new Error(`the Docker engine at ${this.#engine.dockerHost} fails: ${cause.message}`, { cause });
@@ -59,14 +91,16 @@ export class DockerRuntime implements Runtime {
     return () => watching.abort();
   }
 
-  async prepare({ template }: Launch, signal: AbortSignal): Promise<void> {
-    await this.#images.ensure(imageOf(template), signal);
+  prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
+    return this.#images.ensure(launch, signal);
   }
 
   async create(owner: Owner, launch: Launch): Promise<string> {
-    await this.#requireBindSources(launch);
+    const files = await this.#provide(owner, launch);
+    const image = await inspectImage(this.#engine, referenceOf(launch));
+    const { LoggingDriver: loggingDriver } = await this.#engine.read(Info, "/info");
     const name = instanceName(owner, launch);
-    const body = containerConfig(owner, launch, await this.#engine.read(Info, "/info"));
+    const body = containerConfig(owner, launch, { loggingDriver, files, imageCheck: image && imageCheckOf(image) });
     const deadline = performance.now() + NAME_RELEASE_MS;
     for (;;) {
       try {
@@ -96,9 +130,12 @@ export class DockerRuntime implements Runtime {
       throw new Error("the engine had given its container up for dead");
     }
 
-    if (launch.template.network === "bridge") await this.#reconnect(container);
+    await this.#provide(ownerOf(container.Config.Labels), launch);
+    if (launch.template.network === "bridge") await this.#networks.connect(container, launch);
     else if (this.#engine.isLocal) await requireFreePorts(launch);
-    await this.#post(id, "start").catch((error: Error) => {
+    await this.#post(id, "start").catch(async (error: Error) => {
+      // It remembers a network by its id, so one that was removed and made again is lost to it.
+      if (/network \S+ not found/.test(error.message)) await this.remove(id);
       const port = blockedPort(error.message, launch.hostPorts);
       throw port === undefined ? error : portInUse(port);
     });
@@ -117,6 +154,28 @@ export class DockerRuntime implements Runtime {
     await this.#engine.send(containerPath(id), { method: "DELETE" }).catch(allow(404));
   }
 
+  async keep(id: string, failedAt = Date.now() + 1): Promise<void> {
+    const container = await inspect(this.#engine, id);
+    const name = container?.Name?.replace(/^\//, "");
+    if (!container || !name || failedAtOf(name) !== undefined) return;
+    await this.#networks.disconnect(container);
+    await this.#post(id, "rename", { query: { name: keptName(name, failedAt) } });
+  }
+
+  probe(id: string, launch: Launch, probe: Probe, timeoutMs: number): Promise<ProbeResult> {
+    return probeContainer(this.#engine, { id, launch }, probe, timeoutMs);
+  }
+
+  logs(id: string, selection: LogSelection): LogReader {
+    return new ContainerLog(this.#engine, id, selection);
+  }
+
+  async tidy(owner: Owner, needs: Needs): Promise<void> {
+    this.#files.removeUnused(owner, needs);
+    await this.#networks.removeUnused(owner, needs.launches);
+    await this.#pulled.clear(needs.launches.map(referenceOf));
+  }
+
   async #post(id: string, action: string, call?: { query?: Record<string, string>; signal?: AbortSignal }) {
     try {
       await this.#engine.send(`${containerPath(id)}/${action}`, { method: "POST", ...call });
@@ -125,18 +184,20 @@ export class DockerRuntime implements Runtime {
     }
   }
 
-  /** Docker 29 drops a container's network when a start fails, and would then start it with no ports. */
-  async #reconnect({ Id, NetworkSettings }: Inspection): Promise<void> {
-    const networks = NetworkSettings?.Networks;
-    if (!networks || Object.keys(networks).length > 0) return;
-    await this.#engine.send("/networks/bridge/connect", { method: "POST", body: { Container: Id } });
-  }
-
-  /** Docker refuses a missing source itself. Podman would make an empty folder, and hide the mistake. */
-  async #requireBindSources({ template }: Launch): Promise<void> {
-    if (!(await this.#engine.handshake()).isPodman || !this.#engine.isLocal) return;
-    for (const { type, source = "" } of template.mounts ?? []) {
-      if (type === "bind" && !existsSync(source)) throw new Error(`bind source path does not exist: ${source}`);
+  /** What a container needs from outside itself, any of which a reboot may have taken away. */
+  async #provide(owner: Owner, launch: Launch): Promise<FileMount[]> {
+    const { isLocal } = this.#engine;
+    if (launch.files?.length && !isLocal)
+      throw new Error("secrets and configs as files need an engine on the agent's own host");
+    const { isPodman } = await this.#engine.handshake();
+    for (const { type, source = "", create } of isLocal ? (launch.template.mounts ?? []) : []) {
+      if (type !== "bind" || existsSync(source)) continue;
+      // Where the agent may not make it, a recent engine does.
+      if (create) await mkdir(source, { recursive: true }).catch(() => undefined);
+      // Docker refuses a missing source itself. Podman would make an empty folder, and hide the mistake.
+      else if (isPodman) throw new Error(`bind source path does not exist: ${source}`);
     }
+    await this.#networks.ensure(owner, launch);
+    return this.#files.write(owner, launch);
   }
 }

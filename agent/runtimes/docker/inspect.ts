@@ -4,11 +4,21 @@ import { allow } from "./errors.ts";
 
 export const EngineLabels = z.record(z.string(), z.string()).nullish();
 
+export const HasId = z.object({ Id: z.string() });
+
+const Endpoint = z.object({ IPAddress: z.string().optional() }).nullable();
+
 const Inspection = z.object({
   Id: z.string(),
-  State: z.object({ Status: z.string(), ExitCode: z.int(), OOMKilled: z.boolean().optional() }),
-  Config: z.object({ Labels: EngineLabels }),
-  NetworkSettings: z.object({ Networks: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+  Name: z.string().optional(),
+  State: z.object({
+    Status: z.string(),
+    ExitCode: z.int(),
+    OOMKilled: z.boolean().optional(),
+    StartedAt: z.string().optional(),
+  }),
+  Config: z.object({ Labels: EngineLabels, Tty: z.boolean().optional() }),
+  NetworkSettings: z.object({ Networks: z.record(z.string(), Endpoint).nullish() }).nullish(),
 });
 export type Inspection = z.infer<typeof Inspection>;
 

@@ -1,12 +1,15 @@
 import * as z from "zod";
-import type { Instance, Owner } from "../runtime.ts";
+import { failedAtOf } from "../instance-name.ts";
+import type { Instance, Kept, Owner } from "../runtime.ts";
 import type { Engine } from "./engine.ts";
 import { EngineLabels, inspect, stateOf } from "./inspect.ts";
 import { ownerFilter, readLabels } from "./labels.ts";
 
-const Listing = z.array(z.object({ Id: z.string().max(128), State: z.string(), Labels: EngineLabels }));
+const Listing = z.array(
+  z.object({ Id: z.string().max(128), Names: z.array(z.string()).nullish(), State: z.string(), Labels: EngineLabels }),
+);
 
-type Status = Pick<Instance, "state" | "exitCode" | "outOfMemory">;
+type Status = Pick<Instance, "state" | "exitCode" | "outOfMemory" | "lastRun">;
 
 /**
  * Lists containers, and inspects only those that it must. A list lacks exit codes, and lags
@@ -29,17 +32,23 @@ export class Inventory {
     for (const each of id ? [id] : this.#exits.keys()) this.#doubts.set(each, this.#moment);
   }
 
-  async list(owner: Owner, signal: AbortSignal): Promise<Instance[]> {
+  async list(owner: Owner, signal: AbortSignal): Promise<{ instances: Instance[]; kept: Kept[] }> {
     const began = this.#moment;
     const query = { all: "true", filters: JSON.stringify({ label: ownerFilter(owner) }) };
     const listing = await this.#engine.read(Listing, "/containers/json", { query, signal });
 
     const instances: Instance[] = [];
+    const kept: Kept[] = [];
     const lagging = new Set<string>();
-    for (const { Id: id, State, Labels } of listing) {
+    for (const { Id: id, Names, State, Labels } of listing) {
       const task = readLabels(owner, Labels);
       if (!task) continue;
       const listed = stateOf(State);
+      const failedAt = failedAtOf(Names?.[0] ?? "");
+      if (failedAt !== undefined) {
+        if (listed !== "removing") kept.push({ id, service: task.service, slot: task.slot, failedAt });
+        continue;
+      }
       const status = this.#known(id, listed) ?? (await this.#inspect(id, signal));
       if (status?.state !== listed) lagging.add(id);
       if (status) instances.push({ id, ...task, ...status });
@@ -47,10 +56,10 @@ export class Inventory {
 
     for (const [id, moment] of this.#doubts) if (moment <= began && !lagging.has(id)) this.#doubts.delete(id);
     this.#exits.clear();
-    for (const { id, state, exitCode, outOfMemory } of instances) {
-      if (state === "exited") this.#exits.set(id, { state, exitCode, outOfMemory });
+    for (const { id, state, exitCode, outOfMemory, lastRun } of instances) {
+      if (state === "exited") this.#exits.set(id, { state, exitCode, outOfMemory, lastRun });
     }
-    return instances;
+    return { instances, kept };
   }
 
   #known(id: string, listed: ReturnType<typeof stateOf>): Status | undefined {
@@ -63,6 +72,7 @@ export class Inventory {
     const found = (await inspect(this.#engine, id, signal))?.State;
     const state = found && stateOf(found.Status);
     if (!found || !state || state === "removing") return undefined;
-    return state === "exited" ? { state, exitCode: found.ExitCode, outOfMemory: found.OOMKilled } : { state };
+    if (state !== "exited") return { state };
+    return { state, exitCode: found.ExitCode, outOfMemory: found.OOMKilled, lastRun: found.StartedAt };
   }
 }

@@ -1,17 +1,20 @@
 // Labels are the agent's only record of a container, so they must stay readable by every later agent.
 import * as z from "zod";
 import { ReportedTask } from "../../../schemas/sync.ts";
-import type { Instance, Launch, Owner } from "../runtime.ts";
+import { Healthcheck } from "../../../schemas/template.ts";
+import { parseJson } from "../json.ts";
+import type { ImageCheck, Instance, Launch, Owner } from "../runtime.ts";
 
 export type Labels = Record<string, string>;
-export type Labelled = Omit<Instance, "id" | "state" | "exitCode" | "outOfMemory">;
+export type Labelled = Omit<Instance, "id" | "state" | "exitCode" | "outOfMemory" | "lastRun">;
 
 const ownerLabels = (owner: Owner): Labels => ({ "muster.cluster": owner.clusterId, "muster.node": owner.node });
 
 /** As the engine's `label` filter wants them. */
 export const ownerFilter = (owner: Owner) => Object.entries(ownerLabels(owner)).map((pair) => pair.join("="));
 
-export function labelsFor(owner: Owner, { service, slot, specHash, hostPorts, template }: Launch): Labels {
+export function labelsFor(owner: Owner, launch: Launch, imageCheck?: ImageCheck): Labels {
+  const { service, slot, specHash, hostPorts, digest, template } = launch;
   return {
     ...template.labels,
     ...ownerLabels(owner),
@@ -20,13 +23,27 @@ export function labelsFor(owner: Owner, { service, slot, specHash, hostPorts, te
     "muster.spec-hash": specHash,
     "muster.host-ports": hostPorts.join(","),
     "muster.stop-grace-ms": String(template.stopGraceMs),
-    // Set even when empty, or a container would inherit it from an image that was committed from a task.
+    // Set even when empty, or a container would inherit them from an image that was committed from a task.
     "muster.fence-after-ms": String(template.fenceAfterMs ?? ""),
+    "muster.shutdown-delay-ms": String(template.shutdownDelayMs ?? ""),
+    "muster.digest": digest ?? "",
+    "muster.image-check": imageCheck ? JSON.stringify(imageCheck) : "",
   };
 }
 
 const Identity = ReportedTask.pick({ service: true, slot: true, specHash: true, hostPorts: true });
-const Labelled = Identity.extend({ stopGraceMs: z.number().min(0), fenceAfterMs: z.number().min(0).optional() });
+const Labelled = Identity.extend({
+  stopGraceMs: z.number().min(0),
+  fenceAfterMs: z.number().min(0).optional(),
+  shutdownDelayMs: z.number().min(0).optional(),
+  digest: ReportedTask.shape.digest,
+  imageCheck: Healthcheck.optional(),
+});
+
+export const ownerOf = (labels: Labels | null | undefined): Owner => ({
+  clusterId: labels?.["muster.cluster"] ?? "",
+  node: labels?.["muster.node"] ?? "",
+});
 
 /** `undefined` for a container that isn't the owner's. */
 export function readLabels(owner: Owner, labels: Labels | null | undefined): Labelled | undefined {
@@ -39,5 +56,8 @@ export function readLabels(owner: Owner, labels: Labels | null | undefined): Lab
     hostPorts: labels["muster.host-ports"] ? labels["muster.host-ports"].split(",").map(Number) : [],
     stopGraceMs: number("muster.stop-grace-ms") ?? 10_000,
     fenceAfterMs: number("muster.fence-after-ms"),
+    shutdownDelayMs: number("muster.shutdown-delay-ms"),
+    digest: labels["muster.digest"] || undefined,
+    imageCheck: labels["muster.image-check"] ? parseJson(Healthcheck, labels["muster.image-check"]) : undefined,
   }).data;
 }

@@ -13,8 +13,8 @@ export const refuse = (status: number, message: string) => (response: ServerResp
 
 /** Answers as it is told to, on a socket of its own, until the test ends. */
 export class MockEngine {
-  readonly #folder = mkdtempSync(join(tmpdir(), "engine-"));
-  readonly dockerHost = `unix://${this.#folder}/sock`;
+  readonly folder = mkdtempSync(join(tmpdir(), "engine-"));
+  readonly dockerHost = `unix://${this.folder}/sock`;
   /** Each as "METHOD /path?query". */
   readonly requests: string[] = [];
   apiVersion = "1.41";
@@ -24,6 +24,7 @@ export class MockEngine {
     "GET /_ping": (response) => response.setHeader("api-version", this.apiVersion).end("OK"),
     "GET /version": { Version: "20.10.0" },
     "GET /info": {},
+    "GET /images/json": [],
     "GET /containers/json": [],
     "GET /networks/bridge": { Id: "first" },
   };
@@ -40,14 +41,14 @@ export class MockEngine {
     const engine = new MockEngine();
     onTestFinished(async () => {
       await engine.stop();
-      rmSync(engine.#folder, { recursive: true });
+      rmSync(engine.folder, { recursive: true });
     });
     await engine.listen();
     return engine;
   }
 
   async listen(): Promise<void> {
-    await once(this.#server.listen(`${this.#folder}/sock`), "listening");
+    await once(this.#server.listen(`${this.folder}/sock`), "listening");
   }
 
   async stop(): Promise<void> {

@@ -1,12 +1,25 @@
-import { mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { VERSION } from "../../../schemas/version.ts";
 import { bootId } from "../../process-identity.ts";
-import { instanceName } from "../instance-name.ts";
+import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
+import { LOOPBACK, probeNetwork } from "../network-probe.ts";
 import { requireFreePorts } from "../ports.ts";
-import type { Instance, Launch, Observation, Owner, Runtime } from "../runtime.ts";
+import type {
+  Instance,
+  Launch,
+  LogReader,
+  LogSelection,
+  Observation,
+  Owner,
+  Probe,
+  ProbeResult,
+  Runtime,
+} from "../runtime.ts";
 import { isAlive, stopGroup } from "./group.ts";
+import { ProcessLog } from "./logs.ts";
 import { trimOutput } from "./output.ts";
+import { probeByCommand } from "./probe.ts";
 import { resolveProgram } from "./program.ts";
 import { beginRun, settleRun } from "./run.ts";
 import { DamagedRecordError, type Run, TaskFolder } from "./task-folder.ts";
@@ -29,8 +42,13 @@ export class ProcessRuntime implements Runtime {
     try {
       mkdirSync(this.#root, { recursive: true, mode: 0o700 });
       const folders = readdirSync(this.#root, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-      const instances = folders.flatMap(({ name }) => this.#instance(owner, name) ?? []);
-      return { version: VERSION, epoch: bootId(), instances };
+      const all = folders.flatMap(({ name }) => this.#instance(owner, name) ?? []);
+      const instances = all.filter(({ id }) => failedAtOf(id) === undefined);
+      const kept = all.flatMap(({ id, service, slot }) => {
+        const failedAt = failedAtOf(id);
+        return failedAt === undefined ? [] : { id, service, slot, failedAt };
+      });
+      return { version: VERSION, epoch: bootId(), date: Date.now() + 1, instances, kept };
     } catch (cause) {
       throw new Error(`can't read the process records in ${this.#root}: ${(cause as Error).message}`, { cause });
     }
@@ -45,14 +63,14 @@ export class ProcessRuntime implements Runtime {
     };
   }
 
-  async prepare(): Promise<void> {}
+  async prepare(): Promise<undefined> {}
 
   async create(owner: Owner, launch: Launch): Promise<string> {
     const { service, slot, specHash, hostPorts } = launch;
-    const { stopSignal = "SIGTERM", stopGraceMs, fenceAfterMs } = launch.template;
+    const { stopSignal = "SIGTERM", stopGraceMs, fenceAfterMs, shutdownDelayMs } = launch.template;
     const id = instanceName(owner, launch);
     const folder = this.#folder(id);
-    const task = { service, slot, specHash, hostPorts, stopGraceMs, fenceAfterMs };
+    const task = { service, slot, specHash, hostPorts, stopGraceMs, fenceAfterMs, shutdownDelayMs };
     if (!folder.read())
       await folder.write({ owner: { clusterId: owner.clusterId, node: owner.node }, task, stopSignal });
     return id;
@@ -85,6 +103,26 @@ export class ProcessRuntime implements Runtime {
     await folder.remove();
   }
 
+  async keep(id: string, failedAt = Date.now() + 1): Promise<void> {
+    const { path } = this.#folder(id);
+    this.#running.delete(id);
+    if (existsSync(path)) renameSync(path, keptName(path, failedAt));
+  }
+
+  async probe(_id: string, launch: Launch, probe: Probe, timeoutMs: number): Promise<ProbeResult> {
+    if (probe.kind !== "command") return probeNetwork(LOOPBACK, probe, timeoutMs);
+    const { env = {}, secrets = [], configs = [] } = launch.template;
+    const lacking = [...secrets, ...configs].find((use) => use.env !== undefined && env[use.env] === undefined);
+    if (lacking) throw new Error(`its check can't be run until the control plane has sent ${lacking.name}`);
+    return probeByCommand(launch.template, probe.command, timeoutMs);
+  }
+
+  logs(id: string, selection: LogSelection): LogReader {
+    return new ProcessLog(this.#folder(id).outputPath, selection, () => this.#running.has(id));
+  }
+
+  async tidy(): Promise<void> {}
+
   #folder(id: string): TaskFolder {
     return new TaskFolder(join(this.#root, id));
   }
@@ -98,7 +136,7 @@ export class ProcessRuntime implements Runtime {
       const status = settleRun(folder, run);
       if (!run || status.state !== "running") this.#running.delete(id);
       else if (!this.#running.has(id)) this.#running.set(id, { run, adopted: true });
-      return { id, ...task, ...status };
+      return { id, ...task, ...status, lastRun: status.state === "exited" ? run?.id : undefined };
     } catch (error) {
       // One bad file must not cost the other tasks. `create` reports it, as its own task's reason.
       if (error instanceof DamagedRecordError) return undefined;

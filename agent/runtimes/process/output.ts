@@ -1,7 +1,43 @@
-import { closeSync, ftruncateSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  openSync,
+  readdirSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 export const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
 const KEPT_BYTES = 2 ** 20;
+const EARLIER_FILES = 4;
+
+const numberOf = (path: string) => Number(/\.old-(\d+)(?:\.1)?$/.exec(path)?.[1]);
+
+function earlierFiles(path: string): string[] {
+  const names = existsSync(dirname(path)) ? readdirSync(dirname(path)) : [];
+  const paths = names
+    .filter((name) => name.startsWith(`${basename(path)}.old-`))
+    .map((name) => join(dirname(path), name));
+  return paths.sort((a, b) => numberOf(a) - numberOf(b));
+}
+
+/** All of a task's output, oldest first. Some of the files may not exist. */
+export const outputFiles = (path: string) => [...earlierFiles(path), `${path}.1`, path];
+
+/** Gives the next run a file of its own: lines carry no times, so only a file's can tell the runs apart. */
+export function setOutputAside(path: string): void {
+  let last = numberOf(earlierFiles(path).at(-1) ?? "") || 0;
+  for (const file of [`${path}.1`, path]) {
+    if (statSync(file, { throwIfNoEntry: false })?.size)
+      renameSync(file, `${path}.old-${++last}${file.slice(path.length)}`);
+  }
+  for (const file of earlierFiles(path).slice(0, -EARLIER_FILES)) rmSync(file);
+}
 
 /**
  * Empties a log that has outgrown its bound, and keeps its end beside it. A program writes straight

@@ -4,6 +4,7 @@ import { closeSync, openSync } from "node:fs";
 import { bootId, startTimeOf } from "../../process-identity.ts";
 import type { Instance } from "../runtime.ts";
 import { isAlive, killOrphans } from "./group.ts";
+import { setOutputAside } from "./output.ts";
 import type { Program } from "./program.ts";
 import { spawnSupervisor } from "./supervisor.ts";
 import type { Run, TaskFolder, TaskRecord } from "./task-folder.ts";
@@ -19,6 +20,7 @@ export async function beginRun(
 ): Promise<Run> {
   const id = randomBytes(6).toString("hex");
   await folder.removeExitFiles(record.run);
+  setOutputAside(folder.outputPath);
   const supervisor = await withFile(folder.outputPath, "a", (output) =>
     withFile(folder.createExitFile(id), "r+", (exit) => spawnSupervisor(program, { output, exit }, onExit)),
   ).catch((cause: Error) => {

@@ -15,6 +15,7 @@ const TaskRecord = z.object({
   task: ReportedTask.pick({ service: true, slot: true, specHash: true, hostPorts: true }).extend({
     stopGraceMs: z.number(),
     fenceAfterMs: z.number().optional(),
+    shutdownDelayMs: z.number().optional(),
   }),
   stopSignal: z.string(),
   /** The latest, which may have ended. */

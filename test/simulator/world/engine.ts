@@ -1,33 +1,53 @@
+import { logTime } from "../../../agent/runtimes/lines.ts";
 import {
   type Instance,
+  type Kept,
   type Launch,
+  type LogReader,
+  type LogSelection,
+  type OutputLine,
   type Owner,
   PortInUseError,
   type Runtime,
 } from "../../../agent/runtimes/runtime.ts";
 import { taskKey } from "../../../schemas/sync.ts";
 import type { Context } from "./context.ts";
+import { type Registry, registryIn } from "./engine-registry.ts";
 
 export interface Container extends Instance {
   owner: Owner;
   launch: Launch;
   starts: number;
+  startedAt: number;
+  probes: number;
+  /** What its check says while it fails, beside what its image's name makes it say. */
+  ailment?: string | undefined;
+  output: OutputLine[];
 }
 
 const AWAY = "can't reach the Docker engine";
+const SLOW_MS = 2_000;
 
 /**
  * One host's container engine. An image's name says how it behaves: `missing` can't be pulled,
- * `crash` exits 1, `once` exits 0, and `stubborn` ignores its stop signal.
+ * `crash` exits 1, `once` exits 0, and `stubborn` ignores its stop signal. `sick` has a check of
+ * its own that never passes, and `slow` one that passes 2 s after each start. `private` needs credentials.
  */
 export class Engine implements Runtime {
   readonly name = "docker";
   readonly containers = new Map<string, Container>();
+  /** Failed tasks' containers, which are there only for their logs. */
+  readonly kept = new Map<string, Container & Kept>();
   /** Host ports that other programs hold. */
   readonly squattedPorts = new Set<number>();
-  readonly images = new Set<string>();
+  /** The digest of each tag or `tag@digest` that is here; undefined for an image that was built here. */
+  readonly images = new Map<string, string | undefined>();
+  /** The same for every host. */
+  readonly registry: Registry;
   isUp = true;
   registryIsUp = true;
+  /** A start takes effect, and its answer never comes. */
+  startsHang = false;
   pulls = 0;
   /** How many times a container was created, started, stopped or removed. */
   changes = 0;
@@ -39,7 +59,9 @@ export class Engine implements Runtime {
   constructor(
     private readonly context: Context,
     private readonly host: string,
-  ) {}
+  ) {
+    this.registry = registryIn(context);
+  }
 
   running(service?: string): Container[] {
     return [...this.containers.values()].filter(
@@ -62,7 +84,7 @@ export class Engine implements Runtime {
 
   exit(container: Container, exitCode: number, outOfMemory = false): void {
     if (container.state !== "running") return;
-    Object.assign(container, { state: "exited", exitCode, outOfMemory });
+    Object.assign(container, { state: "exited", exitCode, outOfMemory, lastRun: String(container.starts) });
     this.#changed(container, `exits ${exitCode}`);
   }
 
@@ -71,49 +93,74 @@ export class Engine implements Runtime {
     if (this.containers.delete(container.id)) this.#changed(container, "is removed");
   }
 
+  print(container: Container, text: string, stream: OutputLine["stream"] = "stdout"): void {
+    container.output.push({ time: logTime(this.context.time.now), stream, text });
+  }
+
   watch(_owner: Owner, onChange: () => void): () => void {
     this.#watchers.add(onChange);
     return () => this.#watchers.delete(onChange);
   }
 
   observe({ clusterId, node }: Owner) {
+    const copies = <T extends Container>(all: Map<string, T>) =>
+      [...all.values()]
+        .filter(({ owner }) => owner.clusterId === clusterId && owner.node === node)
+        .map((container) => ({ ...container }));
     return this.#call(false, () => ({
       version: "simulated",
       epoch: String(this.#epoch),
-      instances: [...this.containers.values()]
-        .filter(({ owner }) => owner.clusterId === clusterId && owner.node === node)
-        .map((container) => ({ ...container })),
+      date: this.context.time.now,
+      instances: copies(this.containers),
+      kept: copies(this.kept),
     }));
   }
 
-  async prepare({ template: { image = "" } }: Launch, signal: AbortSignal): Promise<void> {
-    if (await this.#call(false, () => this.images.has(image))) return;
+  async prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
+    const {
+      template: { image = "" },
+      digest,
+      refresh,
+      credentials,
+    } = launch;
+    const reference = digest ? `${image}@${digest}` : image;
+    const isHere = await this.#call(false, () => this.images.has(reference));
+    if (isHere && !refresh) return digest;
     this.pulls += 1;
-    await this.#wait(this.context.random.between(50, 1_500));
+    if (!isHere) await this.#wait(this.context.random.between(50, 1_500));
     signal.throwIfAborted();
-    await this.#call(true, () => {
-      if (!this.registryIsUp) throw new Error("connection refused by the registry");
-      if (image.includes("missing")) throw new Error(`manifest for ${image} not found`);
-      this.images.add(image);
+    return this.#call(true, () => {
+      const refusal = this.registryIsUp
+        ? this.registry.refusal(image, credentials)
+        : "connection refused by the registry";
+      if (refusal && isHere) return this.images.get(image);
+      if (refusal) throw new Error(refusal);
+      const found = digest ?? this.registry.digestOf(image);
+      this.images.set(reference, found).set(`${image}@${found}`, found);
+      return found;
     });
   }
 
   create(owner: Owner, launch: Launch): Promise<string> {
     return this.#call(true, () => {
-      const { service, slot, specHash, hostPorts, template } = launch;
+      const { service, slot, specHash, hostPorts, digest, template } = launch;
       const twin = [...this.containers.values()].find(
         (other) => taskKey(other) === taskKey(launch) && other.owner.node === owner.node,
       );
       if (twin) throw new Error("the container's name is in use");
-      const { stopGraceMs, fenceAfterMs } = template;
-      const labels = { service, slot, specHash, hostPorts, stopGraceMs, fenceAfterMs };
+      const { stopGraceMs, fenceAfterMs, shutdownDelayMs, image = "" } = template;
+      const labels = { service, slot, specHash, hostPorts, stopGraceMs, fenceAfterMs, shutdownDelayMs, digest };
       const container: Container = {
         ...labels,
         id: this.context.random.id(),
         state: "created",
         owner,
         launch,
+        imageCheck: /sick|slow/.test(image) ? { command: ["check"] } : undefined,
         starts: 0,
+        startedAt: 0,
+        probes: 0,
+        output: [],
       };
       this.containers.set(container.id, container);
       this.#changed(container, "is created");
@@ -121,15 +168,17 @@ export class Engine implements Runtime {
     });
   }
 
-  start(id: string): Promise<void> {
-    return this.#call(true, () => {
+  async start(id: string, { files }: Partial<Launch> = {}): Promise<void> {
+    await this.#call(true, () => {
       const container = this.containers.get(id);
       if (!container) throw new Error("no such container");
       if (container.state === "running") return;
       const held = [...this.squattedPorts, ...this.running().flatMap(({ hostPorts }) => hostPorts)];
       const port = container.hostPorts.find((wanted) => held.includes(wanted));
       if (port !== undefined) throw new PortInUseError(port, `port ${port} is already in use`);
-      Object.assign(container, { state: "running", exitCode: undefined, outOfMemory: false });
+      Object.assign(container, { state: "running", exitCode: undefined, outOfMemory: false, lastRun: undefined });
+      container.launch = { ...container.launch, files };
+      container.startedAt = this.context.time.now;
       const start = ++container.starts;
       this.#changed(container, "starts");
       this.onStart(container);
@@ -137,6 +186,7 @@ export class Engine implements Runtime {
       if (!code) return;
       this.context.time.after(100, () => container.starts === start && this.exit(container, code === "once" ? 0 : 1));
     });
+    if (this.startsHang) await new Promise(() => {});
   }
 
   async stop(id: string, graceMs: number): Promise<void> {
@@ -153,8 +203,45 @@ export class Engine implements Runtime {
       const container = this.containers.get(id);
       if (container?.state === "running") throw new Error("the container is running");
       if (container) this.destroy(container);
+      this.kept.delete(id);
     });
   }
+
+  keep(id: string, failedAt = this.context.time.now): Promise<void> {
+    return this.#call(true, () => {
+      const container = this.containers.get(id);
+      if (!container) return;
+      this.containers.delete(id);
+      this.kept.set(id, Object.assign(container, { failedAt }));
+      this.#changed(container, "is kept");
+    });
+  }
+
+  probe(id: string) {
+    return this.#call(false, () => {
+      const container = this.containers.get(id);
+      if (container?.state !== "running") throw new Error("the container isn't running");
+      const { image = "" } = container.launch.template;
+      container.probes += 1;
+      const isWarming = image.includes("slow") && this.context.time.now < container.startedAt + SLOW_MS;
+      const ailment = container.ailment ?? (image.includes("sick") ? "it is sick" : isWarming && "it is warming up");
+      return { passed: !ailment, output: ailment || "" };
+    });
+  }
+
+  logs(id: string, { tail = Infinity, since = 0, until = Infinity }: LogSelection): LogReader {
+    const { output = [] } = this.containers.get(id) ?? this.kept.get(id) ?? {};
+    const isWanted = ({ time }: OutputLine) => Date.parse(time) >= since && Date.parse(time) <= until;
+    let taken = 0;
+    async function* take(count: number) {
+      const lines = output.slice(taken).filter(isWanted);
+      taken = output.length;
+      yield lines.slice(Math.max(0, lines.length - count));
+    }
+    return { past: () => take(tail), next: () => take(Infinity) };
+  }
+
+  async tidy(): Promise<void> {}
 
   #wait(delayMs: number): Promise<void> {
     return new Promise((resolve) => this.context.time.after(delayMs, resolve));

@@ -1,4 +1,4 @@
-import { announceLeaving, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
+import { announceLeaving, announceStopped, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
 import type { Environment } from "../../../agent/environment.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
 import { Saved } from "../../../agent/saved.ts";
@@ -89,10 +89,11 @@ export class Host {
     const saved = new Saved(command.disk, command.log);
     const identity = saved.identity();
     if (!identity) return;
-    await announceLeaving(command, identity);
+    await announceLeaving(command, saved, identity);
     this.killAgent();
     this.joinToken = undefined;
     await removeTasks(command, saved, identity);
+    await announceStopped(command, identity);
     saved.removeAll();
     this.ending = "left";
   }
@@ -134,9 +135,13 @@ export class Host {
       observe: (owner) => whileAlive(engine.observe(owner)),
       prepare: (launch, signal) => whileAlive(engine.prepare(launch, signal)),
       create: (owner, launch) => whileAlive(engine.create(owner, launch)),
-      start: (id) => whileAlive(engine.start(id)),
+      start: (id, launch) => whileAlive(engine.start(id, launch)),
       stop: (id, graceMs) => whileAlive(engine.stop(id, graceMs)),
       remove: (id) => whileAlive(engine.remove(id)),
+      keep: (id, failedAt) => whileAlive(engine.keep(id, failedAt)),
+      probe: (id) => whileAlive(engine.probe(id)),
+      logs: (id, selection) => engine.logs(id, selection),
+      tidy: () => whileAlive(engine.tidy()),
       watch(owner, onChange) {
         const stop = engine.watch(owner, () => process.alive && onChange());
         process.cleanUps.push(stop);

@@ -17,7 +17,17 @@ export class Rig {
     readonly engine: "Docker" | "Podman",
   ) {
     this.host = testbed.hosts[1] as Host;
-    this.runtime = new DockerRuntime(this.host.dockerHost);
+    this.runtime = this.newRuntime();
+  }
+
+  /** A tmpfs that the engine can see too: Podman's /run and /dev/shm are its own here. */
+  get secretsFolder(): string {
+    return `${this.host.folder}/memory`;
+  }
+
+  /** As an agent that has just started has it. */
+  newRuntime(secretsFolder = this.secretsFolder): DockerRuntime {
+    return new DockerRuntime(this.host.dockerHost, { folder: this.host.folder, secretsFolder });
   }
 
   async create(template: Partial<Template> = {}, task: Partial<Launch> = {}) {
@@ -49,9 +59,12 @@ export function describeOnEachEngine(title: string, label: string, define: (rig:
     const needs = { label: `${label}_${engine}`, hosts: 2, programs: engine === "Podman" ? ["podman"] : [] };
     describeOnTestbed(`${title}, on ${engine}`, needs, (testbed) => {
       const rig = new Rig(testbed, engine);
-      if (engine === "Podman") beforeAll(async () => void (await rig.host.switchToPodman()));
+      beforeAll(async () => {
+        await rig.host.run("mount", "--mkdir", "-t", "tmpfs", "none", rig.secretsFolder);
+        if (engine === "Podman") await rig.host.switchToPodman();
+      });
       beforeEach(() => {
-        rig.runtime = new DockerRuntime(rig.host.dockerHost);
+        rig.runtime = rig.newRuntime();
       });
       afterEach(() => rig.host.removeContainers());
       define(rig);

@@ -1,0 +1,60 @@
+// The parts of a container's HostConfig that come straight from its template.
+import type { Template } from "../../../schemas/template.ts";
+
+type Mount = NonNullable<Template["mounts"]>[number];
+
+export function mountOf({ type, source, target, readOnly, ...options }: Mount) {
+  const { sizeBytes, mode, create, propagation, noCopy, driver, driverOptions } = options;
+  const DriverConfig = driver || driverOptions ? { Name: driver ?? "local", Options: driverOptions } : undefined;
+  const extras = {
+    bind: { BindOptions: create || propagation ? { Propagation: propagation, CreateMountpoint: create } : undefined },
+    volume: { VolumeOptions: noCopy || DriverConfig ? { NoCopy: noCopy, DriverConfig } : undefined },
+    tmpfs: { TmpfsOptions: { SizeBytes: sizeBytes, Mode: mode } },
+  };
+  return { Type: type, Source: source, Target: target, ReadOnly: readOnly, ...extras[type] };
+}
+
+export function resources({ limits = {}, reservations = {}, ulimits, shmSizeBytes }: Template) {
+  return {
+    NanoCpus: limits.cpus && Math.round(limits.cpus * 1e9),
+    Memory: limits.memoryBytes,
+    // This counts memory and swap together.
+    MemorySwap: limits.memoryBytes,
+    // Under contention, each task then gets processor time in proportion to what it reserved.
+    CpuShares: reservations.cpus && Math.min(Math.max(Math.round(reservations.cpus * 1_024), 2), 262_144),
+    PidsLimit: limits.pids,
+    Ulimits: ulimits?.map(({ name, soft, hard }) => ({ Name: name, Soft: soft, Hard: hard })),
+    ShmSize: shmSizeBytes,
+  };
+}
+
+export function privileges(template: Template) {
+  return {
+    Privileged: template.privileged,
+    CapAdd: template.capAdd,
+    CapDrop: template.capDrop,
+    Devices: template.devices?.map(({ source, target = source, permissions = "rwm" }) => ({
+      PathOnHost: source,
+      PathInContainer: target,
+      CgroupPermissions: permissions,
+    })),
+    PidMode: template.hostPid ? "host" : undefined,
+    IpcMode: template.hostIpc ? "host" : undefined,
+    Sysctls: template.sysctls,
+    SecurityOpt: template.securityOptions,
+    ReadonlyRootfs: template.readOnly,
+    GroupAdd: template.groups,
+  };
+}
+
+export function nameResolution({ extraHosts, dns, dnsSearch, dnsOptions }: Template) {
+  const ExtraHosts = extraHosts?.map(({ host, address }) => `${host}:${address}`);
+  return { ExtraHosts, Dns: dns, DnsSearch: dnsSearch, DnsOptions: dnsOptions };
+}
+
+export function logConfig({ logging = {} }: Template, engineDriver: string | undefined) {
+  const { driver = engineDriver, options } = logging;
+  // Left to itself, this driver fills the disk.
+  if (driver === "json-file") return { Type: driver, Config: { "max-size": "10m", "max-file": "3", ...options } };
+  return logging.driver || options ? { Type: driver, Config: options } : undefined;
+}
