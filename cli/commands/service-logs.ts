@@ -34,7 +34,7 @@ export const logs = () =>
 
       await readLogs(
         client,
-        service,
+        await client.getService(service),
         { follow, since, previous, tail: tail === "all" ? undefined : tail },
         {
           show: (lines) => printText(array ? array.add(lines) : lines.map(toLine)),

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { ApiError, ConnectionError } from "../../client/index.ts";
 import type { LogLine, LogPage, LogsOpen } from "../../schemas/logs.ts";
+import { TextMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";
 import { readLogs } from "./read.ts";
 
@@ -33,7 +34,7 @@ async function read(asked: LogsOpen, ...scripts: (LogPage | Error)[][]) {
       yield step;
     }
   }
-  await readLogs({ logs }, "web", asked, {
+  await readLogs({ logs }, { name: "web", image: "nginx" }, asked, {
     show: async (lines) => void seen.texts.push(...lines.map(({ text }) => text)),
     warn: (message) => seen.warnings.push(message),
     signal: new AbortController().signal,
@@ -78,4 +79,17 @@ it("holds a bounded number of lines, and lets the oldest go first", () => {
   const early = lines.flatMap((next) => merger.add([next]));
   expect(early.length).toBeGreaterThan(40);
   expect([...early, ...merger.flush()]).toEqual(lines);
+});
+
+it.each([
+  ["lines that repeat", true, "xx", "xxx", "x"],
+  ["a tail", false, "cd", "abcde", "e"],
+  ["a file that was cut", true, "0123456789", "23456789ab", "ab"],
+  ["a new file", true, "abc", "xy", "xy"],
+])("finds its place in a process's log, whose times move, after %s", (_title, fromStart, before, again, news) => {
+  const file = (texts: string, second: number) => page([...texts].map((text) => line("a", second, text)));
+  const marks = new TextMarks(fromStart);
+  marks.news(file(before, 1));
+  marks.rewind();
+  expect(marks.news(file(again, 2)).map(({ text }) => text)).toEqual([...news]);
 });

@@ -1,7 +1,9 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { LogLine, LogsOpen } from "../../schemas/logs.ts";
+import type { Service } from "../../schemas/service.ts";
 import { backOff, mayPass } from "../watch.ts";
 import { Bookmark } from "./bookmark.ts";
+import { TextMarks, TimeMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";
 
 export interface LogReader {
@@ -14,11 +16,12 @@ export interface LogReader {
 /** Shows a service's lines in order of time, each once. With `follow` it goes on, through outages, until aborted. */
 export async function readLogs(
   client: Pick<MusterClient, "logs">,
-  service: string,
+  { name, image }: Pick<Service, "name" | "image">,
   asked: LogsOpen,
   { show, warn, signal }: LogReader,
 ): Promise<void> {
-  const bookmark = new Bookmark(asked, Date.now());
+  const marks = image === null ? new TextMarks(asked.tail === undefined) : new TimeMarks();
+  const bookmark = new Bookmark(asked, marks, Date.now());
   const merger = new Merger();
   let named = new Set<string>();
   let everAnswered = false;
@@ -28,7 +31,7 @@ export async function readLogs(
     while (!signal.aborted) {
       let answered = false;
       try {
-        for await (const page of client.logs(service, bookmark.open(), signal)) {
+        for await (const page of client.logs(name, bookmark.open(), signal)) {
           answered = everAnswered = true;
           failures = 0;
           await show(merger.add(bookmark.news(page, Date.now())));
