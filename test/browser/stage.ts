@@ -1,6 +1,6 @@
 // One server and one browser for a file of tests, and for each test a cluster and a browser profile of its own.
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import type { ClusterUpdate } from "../../schemas/cluster.ts";
 import type { GrantedRole } from "../../schemas/token.ts";
 import { type TestCluster, useServer } from "../e2e/cluster.ts";
@@ -73,8 +73,8 @@ export function describeInBrowser(title: string, define: (newStage: NewStage) =>
       let browser: Browser;
       beforeAll(async () => {
         browser = await launchChromium();
+        return () => browser.close();
       });
-      afterAll(() => browser.close());
       define(async (settings) => new Stage(browser, await newCluster(settings)));
     });
   }
