@@ -1,0 +1,40 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { ERROR_STATUS } from "../schemas/error.ts";
+import { LIMITS } from "../schemas/limits.ts";
+import { VERSION } from "../schemas/version.ts";
+import { MUTANTS } from "./simulator/mutants/mutants.ts";
+
+const read = (path) => readFileSync(path, "utf8");
+const pages = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? join("docs", name) : []))];
+
+describe("the docs", () => {
+  it("state every limit as it is", () => {
+    const rows = [...read("docs/limits.md").matchAll(/^\| `(\w+)` \| ([\d,]+) \|/gm)];
+    expect(Object.fromEntries(rows.map(([, name, value]) => [name, Number(value.replaceAll(",", ""))]))).toEqual(
+      LIMITS,
+    );
+  });
+
+  it("list every error code under its status", () => {
+    for (const [code, status] of Object.entries(ERROR_STATUS)) {
+      expect(read("docs/api.md")).toMatch(new RegExp(`^\\| ${status} \\|.*\`${code}\``, "m"));
+    }
+  });
+
+  it("say which check catches each planted bug", () => {
+    for (const { bug } of MUTANTS) expect(read("docs/testing.md")).toContain(`| ${bug} |`);
+  });
+
+  it.each(pages)("link only to files that exist, in %s", (page) => {
+    const targets = [...read(page).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, target]) =>
+      join(dirname(page), target),
+    );
+    expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  });
+});
+
+it("the version is the package's", () => {
+  expect(VERSION).toBe(JSON.parse(read("package.json")).version);
+});
