@@ -64,6 +64,8 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     const downAfter = world.random.pick(["6s", "10s", "25s"]);
     say(`set downAfter to ${downAfter}`);
     world.call("updateCluster", { downAfter });
+    // A new setting starts the count of silence again.
+    world.controlPlane.listeningSince = world.time.now;
   },
   removeService({ world, say }) {
     const name = world.random.pick(SERVICE_NAMES);

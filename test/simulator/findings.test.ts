@@ -32,6 +32,40 @@ describe("found by simulation", () => {
     expect(world.events("task.adopted")).toHaveLength(1);
   });
 
+  it("a job whose spec changed under a schedule runs that spec once the schedule is taken off", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "batch", mode: "job", image: "once:1" });
+    world.update("batch", { image: "once:2", schedule: { cron: "@yearly" } });
+    world.update("batch", { schedule: undefined });
+    await world.advance("6s");
+    expect(world.tasks()).toMatchObject([{ run: 2, image: "once:2", state: "completed" }]);
+  });
+
+  it("a broken task whose successor fits nowhere leaves the service blocked, and says why", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "web", image: "missing:1" });
+    await deploy(world, { name: "web", constraints: ["node.name==b"] });
+    expect(world.service("web")).toMatchObject({
+      state: "blocked",
+      reason: expect.stringContaining("node.name==b is not met"),
+    });
+  });
+
+  it("a host that has left doesn't rejoin when its agent starts after the node was removed", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "web" });
+    const host = world.host("a");
+    const { joinToken } = host;
+    host.engine.shutDown({ liveRestore: true });
+    host.leave().catch(() => {});
+    await world.advance("3s");
+    world.removeNode("a");
+    host.joinToken = joinToken;
+    host.powerOn();
+    await world.advance("5s");
+    expect([host.ending, host.engine.containers.size, world.nodes()]).toEqual(["left", 0, []]);
+  });
+
   it("a drained node's global task outlasts the replica of a service that was just removed", async () => {
     const world = await aWorld(["a"]);
     await deploy(world, { name: "web", image: "stubborn:1" });

@@ -45,7 +45,7 @@ export function withRuns(
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
-  if (!last || service.specHash !== old?.specHash) return withNewRun(state, unscheduled, [], now);
+  if (last?.specHash !== service.specHash) return withNewRun(state, unscheduled, [], now);
   return { ...unscheduled, runs: service.runs?.map((run) => (run === last ? { ...run, replicas } : run)) };
 }
 
