@@ -80,7 +80,11 @@ export const SyncRequest = z
       .max(MAX_PREVIOUS_SESSIONS)
       .optional()
       .describe("Until `session` is accepted: the last accepted session, and those tried since"),
-    bootId: Word.describe("Differs between two boots of a host, and between two hosts"),
+    unsaved: z
+      .boolean()
+      .optional()
+      .describe("The agent couldn't save `session`, so its next start will name the same predecessors"),
+    bootId: Word.describe("Differs between two boots of a host, and between two copies of the agent's folder"),
     sequence: z.int().min(1).describe("Rises with every request of a session"),
     waitMs: z.number().min(0).optional().describe("The longest that the agent will wait for a held answer"),
     reportHash: Id.optional().describe("Left out until the agent has looked at its runtimes"),

@@ -16,17 +16,20 @@ export function lastSequence(state: State, { id, session }: NodeRecord): number 
 /** A restarted agent knows the session that it replaces. A clone that lost the race for it doesn't. */
 function takeOver(state: State, old: NodeRecord, request: SyncRequest, now: number): NodeRecord {
   const { session } = old;
-  if (session && old.status !== "down" && !request.previousSessions?.includes(session.id)) {
+  const { previousSessions = [], bootId, sequence } = request;
+  const heirs = [session?.id, ...(session?.bootId === bootId ? (session.standsFor ?? []) : [])];
+  if (session && old.status !== "down" && !previousSessions.some((id) => heirs.includes(id))) {
     const remedy =
       "if this host is a clone, stop its agent, delete the agent's data folder, and join under another name";
     throw new Refusal("session_conflict", `another agent is checking in as node ${old.name}: ${remedy}`);
   }
-  if (session && session.bootId !== request.bootId) {
+  if (session && session.bootId !== bootId) {
     // This may be a copy of the host, and then the original holds leases that this agent can't end.
     const fenced = (task: { specHash: string }) => state.templateOf(task).fenceAfterMs !== undefined;
     pruneTasksOn(state, old, "its host restarted", now, fenced);
   }
-  const node = { ...old, session: { id: request.session, bootId: request.bootId, sequence: request.sequence } };
+  const standsFor = request.unsaved ? previousSessions : undefined;
+  const node = { ...old, session: { id: request.session, bootId, sequence, standsFor } };
   state.putNode(node);
   return node;
 }

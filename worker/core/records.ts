@@ -34,7 +34,13 @@ export type NodeRecord = Readonly<{
   /** The operator's labels, which win over the agent's. Null hides one. */
   labelOverrides: Readonly<Record<string, string | null>>;
   host?: HostFacts;
-  session?: Readonly<{ id: string; bootId: string; sequence: number }>;
+  session?: Readonly<{
+    id: string;
+    bootId: string;
+    sequence: number;
+    /** The sessions that its agent's disk still names, having had no room for this one. */
+    standsFor?: readonly string[];
+  }>;
   /** As of the last time that this record was written for another reason. */
   lastSeen: number;
   /** Once it is down or has left: no sync of its was received later than this. */
