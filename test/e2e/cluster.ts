@@ -5,7 +5,9 @@ import type { MusterClient } from "../../client/index.ts";
 import type { ClusterUpdate } from "../../schemas/cluster.ts";
 import { type Agent, eventually, type Result, type Run, Sandbox, type Server } from "../support/muster.ts";
 
-export const SLEEPER = "--process -- sleep 600";
+/** Spares a waiting command the default monitor period. */
+export const QUICK = "--update-monitor 0s";
+export const SLEEPER = `${QUICK} --process -- sleep 600`;
 
 export class TestCluster {
   readonly api: MusterClient;
@@ -21,16 +23,16 @@ export class TestCluster {
   }
 
   /** `line` is split as a shell would split it. */
-  start(line: string): Run {
-    return this.sandbox.start(split(line), { env: this.env });
+  start(line: string, stdin?: string): Run {
+    return this.sandbox.start(split(line), { env: this.env, stdin });
   }
 
-  run(line: string): Promise<Result> {
-    return this.start(line).result;
+  run(line: string, stdin?: string): Promise<Result> {
+    return this.start(line, stdin).result;
   }
 
-  async succeed(line: string): Promise<Result> {
-    const result = await this.run(line);
+  async succeed(line: string, stdin?: string): Promise<Result> {
+    const result = await this.run(line, stdin);
     expect(result, `muster ${line}: ${result.stderr}`).toMatchObject({ code: 0 });
     return result;
   }

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, it } from "vitest";
 import { eventually, Sandbox, type Server } from "../support/muster.ts";
-import { expectOneError, TestCluster } from "./cluster.ts";
+import { expectOneError, SLEEPER, TestCluster } from "./cluster.ts";
 import { descendantsOf, isAlive } from "./processes.ts";
 
 let sandbox: Sandbox;
@@ -59,7 +59,8 @@ it("leaves no workerd after SIGKILL, and restarts at once with its data, tokens 
   await cluster.join("a");
   const { token } = await cluster.api.createToken({ role: "read" });
   const gate = join(sandbox.folder, "gate");
-  const creating = cluster.start(`service create --name late --process -- ${gate}`);
+  const check = `--health-cmd 'test -e ${gate}' --health-interval 100ms --health-start-period 1h`;
+  const creating = cluster.start(`service create --name late ${check} ${SLEEPER}`);
   const following = cluster.start("events --follow --type service");
   await Promise.all([creating.printed(/late: 0\/1/), following.printed(/service\.created/)]);
   const children = descendantsOf(first.run.child.pid);
@@ -69,7 +70,8 @@ it("leaves no workerd after SIGKILL, and restarts at once with its data, tokens 
 
   expect(children.filter(isAlive)).toEqual([]);
   expect(await cluster.json(`service ls --token ${token}`)).toMatchObject([{ name: "late" }]);
-  await cluster.succeed("service update --detach --args 'sleep 600' late");
+  await cluster.succeed("service update --detach --label-add seen=yes late");
+  writeFileSync(gate, "");
   expect(await creating.result).toMatchObject({ code: 0, stderr: expect.stringContaining("trying again") });
   await following.printed(/service\.updated/);
   expect(following.stdout.match(/service\.created/g)).toHaveLength(1);
@@ -88,6 +90,6 @@ it("refuses a port or a folder that another server has, and fails when its worke
   process.kill(workerdOf(server).pid, "SIGKILL");
   expect(await server.run.result).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^error: workerd.*SIGKILL.*\n$/),
+    stderr: expect.stringMatching(/^(?:{.*}\n)*error: workerd.*SIGKILL.*\n$/),
   });
 });

@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { eventually } from "../support/muster.ts";
-import { expectOneError, SLEEPER, type TestCluster, useServer } from "./cluster.ts";
+import { expectOneError, QUICK, SLEEPER, type TestCluster, useServer } from "./cluster.ts";
 import { isAlive } from "./processes.ts";
 
 const newCluster = useServer();
@@ -25,7 +25,7 @@ it("takes a service through its life, and returns from each change only once it 
   const script = `echo $$ $WORD >> ${log}; exec sleep 600`;
 
   const created = await cluster.succeed(
-    `service create --name web --replicas 2 -e WORD=one --process -- sh -c '${script}'`,
+    `service create --name web --replicas 2 -e WORD=one ${QUICK} --process -- sh -c '${script}'`,
   );
   expect(created.stdout).toBe("web\n");
   expect(created.stderr).toMatch(/web: 2\/2 running, converged\n$/);
@@ -132,4 +132,20 @@ it("follows events as one JSON object a line, and stops quietly when its reader 
   events.child.stdout.destroy();
   await cluster.api.createService({ name: "watched", image: "nginx", replicas: 0 });
   expect(await events.result).toMatchObject({ code: 0, stderr: "" });
+});
+
+it("shows a config again, and refuses a service whose config is missing", async () => {
+  const file = join(cluster.sandbox.folder, "site.conf");
+  writeFileSync(file, "a:\n\tb\n");
+  await cluster.succeed(`config create site ${file}`);
+  const [again, text, missing] = await Promise.all([
+    cluster.succeed(`config create site ${file}`),
+    cluster.succeed("config inspect --pretty site"),
+    cluster.run("service create --name web --config absent nginx"),
+  ]);
+  expect(again.stderr).toContain("Nothing changed");
+  expect(text.stdout).toBe("a:\n\tb\n");
+  expectOneError(missing, 2, /configs\[0\].*absent/);
+  await cluster.succeed("config rm site");
+  expect(await cluster.api.listValues("config")).toEqual([]);
 });

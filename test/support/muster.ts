@@ -3,16 +3,24 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { vi } from "vitest";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { MusterClient } from "../../client/index.ts";
 
-export const MUSTER = fileURLToPath(new URL("../../dist/muster.js", import.meta.url));
+// Found from the repository's root, because the benchmark runs this file from a bundle.
+export const MUSTER = resolve("dist/muster.js");
 
 /** Retries `check` until it stops throwing. */
-export function eventually<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<T> {
-  return vi.waitFor(check, { timeout: timeoutMs, interval: 25 });
+export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<T> {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+      await sleep(25);
+    }
+  }
 }
 
 export interface RunOptions {
