@@ -28,9 +28,12 @@ export class Cluster {
 
   muster = (...args: string[]) => this.controlPlane.muster(args, this.name);
 
+  /** For a command that may fail, or that reads stdin. */
+  attempt = (args: string[], stdin?: string) => this.controlPlane.attempt(args, this.name, stdin);
+
   /** Waits until it has converged, unless told `--detach`. */
   deploy = (name: string, ...args: string[]) =>
-    this.muster("service", "create", "--timeout=60s", "--name", name, ...args);
+    this.muster("service", "create", "--timeout=60s", "--update-monitor=0s", "--name", name, ...args);
 
   nodes = () => this.read<Node[]>("node", "ls");
   services = () => this.read<Service[]>("service", "ls");

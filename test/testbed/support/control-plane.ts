@@ -1,4 +1,4 @@
-import { Sandbox, type Server } from "../../support/muster.ts";
+import { type Result, Sandbox, type Server } from "../../support/muster.ts";
 import { HUB_ADDRESS, type Testbed } from "./testbed.ts";
 
 const LISTEN = `${HUB_ADDRESS}:8787`;
@@ -28,12 +28,25 @@ export class ControlPlane {
     await this.#sandbox?.dispose();
   }
 
-  /** What the command printed. Throws if it failed. */
-  async muster(args: string[], cluster = "default"): Promise<string> {
+  attempt(args: string[], cluster = "default", stdin?: string): Promise<Result> {
     if (!this.#sandbox) throw new Error("the control plane hasn't been started");
-    const env = { ...this.#server?.env, MUSTER_URL: this.url, MUSTER_CLUSTER: cluster };
-    const { code, stdout, stderr } = await this.#sandbox.run(args, { prefix: this.#prefix, env });
+    return this.#sandbox.run(args, { prefix: this.#prefix, env: this.envFor(cluster), stdin });
+  }
+
+  /** What the command printed. Throws if it failed. */
+  async muster(args: string[], cluster?: string): Promise<string> {
+    const { code, stdout, stderr } = await this.attempt(args, cluster);
     if (code !== 0) throw new Error(`muster ${args.join(" ")} exited with ${code}:\n${stdout}${stderr}`);
     return stdout.trim();
+  }
+
+  /** Points a client at a cluster, as its admin. */
+  envFor(cluster: string): NodeJS.ProcessEnv {
+    return { ...this.#server?.env, MUSTER_URL: this.url, MUSTER_CLUSTER: cluster };
+  }
+
+  /** What it has logged since its last start. */
+  get log(): string {
+    return this.#server?.run.stderr ?? "";
   }
 }
