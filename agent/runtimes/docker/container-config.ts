@@ -9,13 +9,14 @@ import type { FileMount } from "./task-files.ts";
 
 /** What the engine, the image and the host add to a task's template. */
 export interface Setting {
+  isPodman: boolean;
   loggingDriver: string | undefined;
   imageCheck: ImageCheck | undefined;
   files: FileMount[];
 }
 
 /** The body of `POST /containers/create`. It has no restart policy or health check: those are the agent's work. */
-export function containerConfig(owner: Owner, launch: Launch, { loggingDriver, imageCheck, files }: Setting) {
+export function containerConfig(owner: Owner, launch: Launch, { isPodman, loggingDriver, imageCheck, files }: Setting) {
   const { template } = launch;
   const bindings = portBindings(launch);
   const [endpoint] = endpointsOf(launch);
@@ -43,7 +44,7 @@ export function containerConfig(owner: Owner, launch: Launch, { loggingDriver, i
       ...resources(template),
       ...privileges(template),
       ...nameResolution(template),
-      LogConfig: logConfig(template, loggingDriver),
+      LogConfig: logConfig(template, loggingDriver, isPodman),
     },
   };
 }

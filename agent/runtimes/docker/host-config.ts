@@ -52,8 +52,10 @@ export function nameResolution({ extraHosts, dns, dnsSearch, dnsOptions }: Templ
   return { ExtraHosts, Dns: dns, DnsSearch: dnsSearch, DnsOptions: dnsOptions };
 }
 
-export function logConfig({ logging = {} }: Template, engineDriver: string | undefined) {
+export function logConfig({ logging = {} }: Template, engineDriver: string | undefined, isPodman: boolean) {
   const { driver = engineDriver, options } = logging;
+  // Podman has one file, which it empties at this size.
+  if (isPodman) return { Type: driver, Config: { "max-size": "30m", ...options } };
   // Left to itself, this driver fills the disk.
   if (driver === "json-file") return { Type: driver, Config: { "max-size": "10m", "max-file": "3", ...options } };
   return logging.driver || options ? { Type: driver, Config: options } : undefined;

@@ -14,12 +14,12 @@ const EngineCheck = z.object({
   Retries: z.int().optional(),
 });
 
-const ImageDetails = z.object({
-  Id: z.string(),
-  RepoTags: Names,
-  RepoDigests: Names,
+const Checked = z.object({
   Config: z.object({ Healthcheck: EngineCheck.nullish(), Shell: Names }).nullish(),
+  Healthcheck: EngineCheck.nullish(),
 });
+
+const ImageDetails = z.object({ Id: z.string(), RepoTags: Names, RepoDigests: Names });
 export type ImageDetails = z.infer<typeof ImageDetails>;
 
 export const imagePath = (reference: string) => `/images/${reference.split("/").map(encodeURIComponent).join("/")}`;
@@ -30,8 +30,11 @@ export function inspectImage(engine: Engine, reference: string): Promise<ImageDe
 }
 
 /** The image's HEALTHCHECK, in which zero stands for a default. */
-export function imageCheckOf({ Config }: ImageDetails): ImageCheck | undefined {
-  const { Test, Interval, Timeout, StartPeriod, Retries } = Config?.Healthcheck ?? {};
+export async function imageCheckOf(engine: Engine, reference: string): Promise<ImageCheck | undefined> {
+  // Podman tells of it only by its own route, and beside the config.
+  const path = `${(await engine.handshake()).isPodman ? "/libpod" : ""}${imagePath(reference)}/json`;
+  const { Config, Healthcheck = Config?.Healthcheck } = (await engine.read(Checked, path).catch(allow(404))) ?? {};
+  const { Test, Interval, Timeout, StartPeriod, Retries } = Healthcheck ?? {};
   const [kind, ...words] = Test ?? [];
   if ((kind !== "CMD" && kind !== "CMD-SHELL") || words.length === 0) return undefined;
   const shell = Config?.Shell?.length ? Config.Shell : ["/bin/sh", "-c"];

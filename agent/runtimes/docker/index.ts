@@ -22,7 +22,7 @@ import { containerConfig, wholeSeconds } from "./container-config.ts";
 import { Engine } from "./engine.ts";
 import { allow, blockedPort, Refusal } from "./errors.ts";
 import { followEvents } from "./events.ts";
-import { imageCheckOf, inspectImage } from "./image-details.ts";
+import { imageCheckOf } from "./image-details.ts";
 import { Images } from "./images.ts";
 import { containerPath, HasId, inspect, stateOf } from "./inspect.ts";
 import { Inventory } from "./inventory.ts";
@@ -97,10 +97,11 @@ export class DockerRuntime implements Runtime {
 
   async create(owner: Owner, launch: Launch): Promise<string> {
     const files = await this.#provide(owner, launch);
-    const image = await inspectImage(this.#engine, referenceOf(launch));
+    const imageCheck = await imageCheckOf(this.#engine, referenceOf(launch));
     const { LoggingDriver: loggingDriver } = await this.#engine.read(Info, "/info");
+    const { isPodman } = await this.#engine.handshake();
     const name = instanceName(owner, launch);
-    const body = containerConfig(owner, launch, { loggingDriver, files, imageCheck: image && imageCheckOf(image) });
+    const body = containerConfig(owner, launch, { isPodman, loggingDriver, files, imageCheck });
     const deadline = performance.now() + NAME_RELEASE_MS;
     for (;;) {
       try {
@@ -197,7 +198,17 @@ export class DockerRuntime implements Runtime {
       // Docker refuses a missing source itself. Podman would make an empty folder, and hide the mistake.
       else if (isPodman) throw new Error(`bind source path does not exist: ${source}`);
     }
+    if (isPodman) await this.#createVolumes(launch);
     await this.#networks.ensure(owner, launch);
     return this.#files.write(owner, launch);
+  }
+
+  /** Podman ignores a mount's driver, and would quietly make a plain local volume. */
+  async #createVolumes({ template }: Launch): Promise<void> {
+    for (const { source, driver, driverOptions } of template.mounts ?? []) {
+      if (!source || !(driver || driverOptions)) continue;
+      const body = { Name: source, Driver: driver, DriverOpts: driverOptions };
+      await this.#engine.send("/volumes/create", { method: "POST", body });
+    }
   }
 }
