@@ -30,7 +30,7 @@ function statusOf(supervisor: Supervisor, now: number): Status {
   const { launch, instance, history } = task;
   if (!launch && (task.condemnedAt !== undefined || !instance))
     return { state: "stopping", reason: actions.failure?.message };
-  if (history.sickness) return { state: "unhealthy", reason: history.sickness };
+  if (history.sickness && !task.isOver) return { state: "unhealthy", reason: history.sickness };
   if (actions.current?.kind === "stop" && !task.isOver)
     return { state: "starting", reason: "its last container is stopping" };
   if (history.ended) return { state: history.ended.state, reason: history.lastExit?.reason };

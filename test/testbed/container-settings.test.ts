@@ -75,7 +75,6 @@ describeOnEachEngine("what a container is given", "given", (rig) => {
     const { HostConfig } = await host.inspect(id);
     expect(HostConfig.PidsLimit).toBe(50);
     if (rig.engine === "Docker") expect(HostConfig.LogConfig.Config).toEqual({ "max-size": "1m", "max-file": "3" });
-    else expect(HostConfig.LogConfig.Size).toBe("1MB");
   });
 
   it("can be privileged, and share the host's processes and IPC", async () => {
@@ -237,6 +236,13 @@ describeOnEachEngine("what a container is given", "given", (rig) => {
     expect(lines[0]).toMatchObject({ stream: "stdout", time: expect.stringMatching(/^[\dT:-]{19}\.\d{9}Z$/) });
     expect(await past(id, { tail: 2 })).toEqual(["", "last"]);
     expect(await past(id, { since: Date.now() + 1 })).toEqual([]);
+  });
+
+  it("has a log of bounded size", async () => {
+    const command = ["sh", "-c", "yes $(printf %0999d 0) | head -n 2000"];
+    const { id } = await rig.run({ command, logging: { driver: "json-file", options: { "max-size": "200k" } } });
+    await exit();
+    expect((await past(id)).length).toBeLessThan(1_000);
   });
 
   it("is followed through a restart with no line lost or repeated, and kept for the output before its failure", async () => {

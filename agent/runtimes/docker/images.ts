@@ -73,6 +73,7 @@ export class Images {
   async #fetch(wish: Wish, signal: AbortSignal): Promise<string | undefined> {
     const { reference, refresh } = wish;
     const local = await inspectImage(this.engine, reference);
+    if (local) this.pulled.noteUse(local.Id);
     if (local && !refresh) return digestOf(reference);
     const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
     let announced: string | undefined;

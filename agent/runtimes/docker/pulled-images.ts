@@ -27,8 +27,13 @@ export class PulledImages {
     return this.#images.has(id);
   }
 
-  add(id: string, reference: string): void {
+  /** A short task may come and go between two clearings. */
+  noteUse(id: string): void {
     this.#unusedSince.delete(id);
+  }
+
+  add(id: string, reference: string): void {
+    this.noteUse(id);
     const references = this.#images.get(id) ?? [];
     if (references.includes(canonical(reference))) return;
     this.#images.set(id, [...references, canonical(reference)]);
