@@ -18,8 +18,10 @@ export class Agenda {
   /** Services that may be able to place a waiting slot. */
   readonly services = new Set<string>();
 
-  /** By service, the slots that want a task, or a different one. */
+  /** By service, the slots that want a task, or a different one, as soon as there is a node for it. */
   readonly waiting = new Groups<string>();
+  /** By service, the slots that are serving, and want a different task in their turn. */
+  readonly queued = new Groups<string>();
 
   /** Nodes that run something which can't be adopted as things stand. Their agents soon remove it. */
   readonly strays = new Set<string>();
@@ -49,6 +51,15 @@ export class Agenda {
 
   markWaiting(): void {
     this.markDependents();
-    for (const service of this.waiting.keys()) this.services.add(service);
+    for (const service of [...this.waiting.keys(), ...this.queued.keys()]) this.services.add(service);
+  }
+
+  /** Puts a slot in one of the two lines, or in neither. */
+  line(service: string, slotId: string, line: "waiting" | "queued" | undefined): void {
+    for (const name of ["waiting", "queued"] as const) {
+      if (name === line) this[name].add(service, slotId);
+      else this[name].delete(service, slotId);
+    }
+    if (line) this.services.add(service);
   }
 }

@@ -18,6 +18,8 @@ export type Need =
   /** A rebalance chose it. It moves in its turn, if an emptier node takes it. */
   | { kind: "surplus"; why: string };
 
+export const takesTurns = ({ kind }: Need) => kind === "outdated" || kind === "surplus";
+
 export const DRAINED = "the node is drained";
 
 /** The service that wants this slot, if any does. */

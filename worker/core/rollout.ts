@@ -45,9 +45,11 @@ function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): b
     // Failures that were within the budget are accepted. A paused rollout ends only if they all mend.
     if (handover?.restUntil === undefined && (paused || !handover?.failed)) return false;
   }
-  for (const id of state.agenda.waiting.get(name)) {
-    const slot = state.slots.get(id);
-    if (slot?.task && needOf(state, service, slot, slot.task)?.kind === "outdated") return false;
+  for (const line of [state.agenda.queued, state.agenda.waiting]) {
+    for (const id of line.get(name)) {
+      const slot = state.slots.get(id);
+      if (slot?.task && needOf(state, service, slot, slot.task)?.kind === "outdated") return false;
+    }
   }
   const slots = [...state.slotsOf(name)];
   if (paused && slots.some(({ retired }) => retired.length > 0)) return false;

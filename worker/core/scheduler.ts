@@ -1,14 +1,13 @@
 import { fill } from "./assign.ts";
 import { demandOf } from "./filters.ts";
 import { runOf, slotsOfRun } from "./jobs.ts";
-import { isHeld, isVacant, needOf, ownerOf } from "./needs.ts";
+import { isHeld, isVacant, needOf, ownerOf, takesTurns } from "./needs.ts";
 import { Placer } from "./placement.ts";
 import type { ServiceRecord, SlotRecord } from "./records.ts";
 import { replace } from "./replace.ts";
 import { budgetOf, isPaused } from "./rollout.ts";
 import { SlotEditor } from "./slot-editor.ts";
 import type { State } from "./state.ts";
-import { taskStatus } from "./status.ts";
 
 const inOrder = (a: SlotRecord, b: SlotRecord) =>
   (a.run ?? 0) - (b.run ?? 0) || a.key.length - b.key.length || (a.key < b.key ? -1 : 1);
@@ -20,18 +19,29 @@ export function concurrencyLeft(state: State, service: ServiceRecord, run: numbe
   return maxConcurrent - slotsOfRun(state, service, run).filter((slot) => slot.task && !slot.completion).length;
 }
 
-/** Fills a service's empty slots, and replaces the tasks that should give way. */
-export function scheduleService(state: State, service: ServiceRecord, now: number): void {
-  const waiting = [...state.agenda.waiting.get(service.spec.name)]
+function slotsIn(state: State, ids: Iterable<string>): SlotRecord[] {
+  return [...ids]
     .flatMap((id) => state.slots.get(id) ?? [])
     .filter((slot) => ownerOf(state, slot))
     .sort(inOrder);
+}
+
+/** Fills a service's empty slots, and replaces the tasks that should give way. */
+export function scheduleService(state: State, service: ServiceRecord, now: number): void {
+  const { name } = service.spec;
+  const waiting = slotsIn(state, state.agenda.waiting.get(name));
   for (const run of new Set(waiting.map((slot) => slot.run))) {
     const slots = waiting.filter((slot) => slot.run === run);
     const placer = new Placer(demandOf(state, service, runOf(service, { run })?.specHash));
     fillVacancies(placer, slots, concurrencyLeft(state, service, run), now);
-    replaceTasks(placer, slots, now);
+    for (const slot of slots) tryReplacing(placer, slot, !isPaused(state, service), now);
   }
+
+  const queued = state.agenda.queued.get(name);
+  let budget = queued.size > 0 ? budgetOf(state, service) : 0;
+  if (budget <= 0) return;
+  const placer = new Placer(demandOf(state, service));
+  for (const slot of slotsIn(state, queued)) if (tryReplacing(placer, slot, true, now) && --budget === 0) return;
 }
 
 function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: number): void {
@@ -45,21 +55,12 @@ function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: 
   }
 }
 
-function replaceTasks(placer: Placer, slots: SlotRecord[], now: number): void {
+/** Whether a handover has begun. */
+function tryReplacing(placer: Placer, slot: SlotRecord, hasTurn: boolean, now: number): boolean {
   const { state, service } = placer.demand;
-  const attempt = (slot: SlotRecord, hasTurn: boolean) => {
-    const need = slot.task && needOf(state, service, slot, slot.task);
-    const editor = new SlotEditor(state, slot, now);
-    if (slot.task && need && (hasTurn || (need.kind !== "outdated" && need.kind !== "surplus")))
-      replace(editor, placer, slot.task, need);
-    return editor.slot.handover !== undefined && editor.slot.handover !== slot.handover;
-  };
-  // What doesn't serve can't be made worse, so it goes first and doesn't wait for its turn.
-  const serving = slots.filter((slot) => {
-    const serves = slot.task && !slot.handover?.failed && taskStatus(state, slot, slot.task, now).state === "running";
-    if (!serves) attempt(slot, !isPaused(state, service));
-    return serves;
-  });
-  let budget = serving.length > 0 ? budgetOf(state, service) : 0;
-  for (const slot of serving) if (attempt(slot, budget > 0)) budget -= 1;
+  const need = slot.task && needOf(state, service, slot, slot.task);
+  if (!slot.task || !need || (takesTurns(need) && !hasTurn)) return false;
+  const editor = new SlotEditor(state, slot, now);
+  replace(editor, placer, slot.task, need);
+  return editor.slot.handover !== undefined && editor.slot.handover !== slot.handover;
 }

@@ -3,12 +3,19 @@ import { isGlobal } from "../../schemas/modes.ts";
 import { soonest } from "./deadlines.ts";
 import { advanceHandover, failHandover } from "./handover.ts";
 import { recordCompletion } from "./jobs.ts";
-import { brokenRule, DRAINED, isVacant, needOf, ownerOf } from "./needs.ts";
+import { brokenRule, DRAINED, isVacant, needOf, ownerOf, takesTurns } from "./needs.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "./ports.ts";
-import { assignedTasks, type RetiredTask, type ServiceRecord, slotId, type TaskRecord } from "./records.ts";
+import {
+  assignedTasks,
+  type RetiredTask,
+  type ServiceRecord,
+  type SlotRecord,
+  slotId,
+  type TaskRecord,
+} from "./records.ts";
 import { SlotEditor, startBlocker } from "./slot-editor.ts";
 import type { State } from "./state.ts";
-import { reportOf, whyLost } from "./status.ts";
+import { reportOf, taskStatus, whyLost } from "./status.ts";
 
 /** Everything that can be decided about a slot without choosing a node. */
 export function reviewSlot(state: State, id: string, now: number): void {
@@ -157,10 +164,15 @@ function planNextReview(
   }
   agenda.slotDeadlines.set(id, soonest(now, times));
 
-  if (service && (slot.task ? needOf(state, service, slot, slot.task) : isVacant(service, slot))) {
-    agenda.waiting.add(slot.service, id);
-    agenda.services.add(slot.service);
-  } else {
-    agenda.waiting.delete(slot.service, id);
-  }
+  agenda.line(slot.service, id, service && lineOf(state, service, slot, now));
+}
+
+function lineOf(state: State, service: ServiceRecord, slot: SlotRecord, now: number) {
+  const { task, handover } = slot;
+  if (!task) return isVacant(service, slot) ? "waiting" : undefined;
+  const need = needOf(state, service, slot, task);
+  if (!need) return undefined;
+  // What doesn't serve can't be made worse, so it doesn't wait for its turn.
+  const serves = !handover?.failed && taskStatus(state, slot, task, now).state === "running";
+  return serves && takesTurns(need) ? "queued" : "waiting";
 }

@@ -290,7 +290,7 @@ export class State {
       this.#handovers.delete(old.service, old);
       for (const { nodeId } of before) this.#slotsByNode.delete(nodeId, old);
       if (old.handover !== slot?.handover) this.agenda.services.add(old.service);
-      if (!slot) this.agenda.waiting.delete(old.service, id);
+      if (!slot) this.agenda.line(old.service, id, undefined);
       // Retiring a task frees its place in the count per node; dropping it frees the rest.
       const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
       for (const task of before) {

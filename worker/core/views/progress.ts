@@ -41,7 +41,7 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
     if (handover?.restUntil === undefined && !handover?.failed)
       return converging(`${name} is running, and being watched`);
     if (handover.failed) failure ??= `${name} has been failing`;
-    else if (state.agenda.waiting.get(service.spec.name).size > 0)
+    else if (state.agenda.queued.get(service.spec.name).size > 0)
       return converging(`waiting out the delay after ${name}`);
   }
   if (failure !== undefined && !isOutdated) return blocked(failure);
