@@ -42,6 +42,9 @@ export const Service = z
         nextRunAt: Timestamp.nullable(),
       })
       .nullable(),
+    staleValues: z
+      .array(z.string())
+      .describe("Its secrets and configs that have a later version, such as `secret password`"),
     stack: Name.nullable(),
     digest: z.string().nullable().describe("What the image's tag is pinned to, once a node has pulled it"),
     revision: z.int().describe("Rises with each change to what tasks run, or to where they may run"),

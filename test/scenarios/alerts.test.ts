@@ -46,8 +46,17 @@ describe("a webhook", () => {
     expect(told()).toEqual([]);
     await world.advance("5s");
     await deploy(world, { name: "web" });
-    await world.advance("2s");
+    await world.advance("22s");
     expect(told()).toEqual(["service web is short of its count", "service web has recovered"]);
+  });
+
+  it("hears once of a crash loop, though its task runs for seconds at a time", async () => {
+    const { world, told } = await aWatchedWorld(["a"]);
+    const { engine } = world.host("a");
+    engine.onStart = (container) => world.time.after(3_000, () => engine.exit(container, 1));
+    world.apply({ name: "web" });
+    await world.advance("10m");
+    expect(told()).toEqual(["service web is short of its count"]);
   });
 
   it("gets its messages in order once it is back, though the control plane restarted meanwhile", async () => {

@@ -61,6 +61,26 @@ describe("a job", () => {
     expect(world.node("c").status).toBe("ready");
   });
 
+  it("fails when its image can't be had", async () => {
+    const world = await aWorld(["a"]);
+    world.apply({ ...JOB, image: "missing:1" });
+    await settle(world);
+    expect(world.service("batch")).toMatchObject({
+      reason: expect.stringContaining("missing:1 not found"),
+      job: { exitCode: 1 },
+    });
+  });
+
+  it("isn't run again for a new version of its secret", async () => {
+    const world = await aWorld(["a"]);
+    world.saveValue("secret", "password", "first");
+    world.apply({ ...JOB, secrets: [{ source: "password" }] });
+    await settle(world);
+    world.saveValue("secret", "password", "second");
+    world.update("batch", { labels: { done: "yes" } });
+    expect(world.service("batch")).toMatchObject({ job: { run: 1 }, staleValues: ["secret password"] });
+  });
+
   it("that is global reaches a node that joins later", async () => {
     const world = await aWorld(["a"]);
     world.apply({ ...JOB, mode: "global-job" });
@@ -99,6 +119,18 @@ describe("a scheduled job", () => {
     expect(world.tasks().map(({ run }) => run)).toEqual([3, 4, 5]);
     expect(world.host("a").engine.containers.size).toBe(3);
   });
+
+  it.each([{ image: "missing:1" }, { resources: { reservations: { cpus: 99 } } }])(
+    "is mended by a new spec when a run is stuck: %j",
+    async (fault) => {
+      const world = await aWorld(["a"]);
+      world.apply({ ...everyMinute(), ...fault });
+      await world.advance("70s");
+      world.apply(everyMinute());
+      await world.advance("1m");
+      expect(states(world)).toEqual(["a completed", "a completed"]);
+    },
+  );
 
   it("keeps to its time zone across a change of the clocks", async () => {
     const world = await aWorld([]);

@@ -120,15 +120,101 @@ describe("a rollout", () => {
     },
   );
 
-  it("stops at the first host that its revision takes down", async () => {
-    const world = await aService({ mode: "global" });
+  it.each([{ mode: "global" }, {}])("stops at the first host that its revision takes down: %o", async (fields) => {
+    const world = await aService(fields);
     for (const host of world.hosts) {
-      host.engine.onStart = () => world.time.after(500, () => host.powerOff());
+      host.engine.onStart = ({ launch }) =>
+        launch.template.image === "web:2" && world.time.after(500, () => host.powerOff());
     }
     world.update("web", { image: "web:2" });
     await world.advance("5m");
     expect(world.nodes().map(({ status }) => status)).toEqual(["down", "ready", "ready", "ready"]);
-    expect(world.service("web").reason).toContain("web.a was lost just after its update");
+    expect(world.service("web")).toMatchObject({
+      running: fields.mode ? 3 : 4,
+      reason: expect.stringContaining("was lost just after its update"),
+    });
+  });
+
+  it("isn't failed by a node that died before it could get the new revision", async () => {
+    const world = await aService({ update: { order: "start-first" } });
+    world.host("a").powerOff();
+    await world.advance("2s");
+    world.update("web", { image: "web:2" });
+    await settle(world);
+    expect(images(world)).toEqual(Array(4).fill("web:2"));
+  });
+
+  it("that is paused moves a drained replica as the revision that worked", async () => {
+    const world = await aService();
+    world.update("web", { image: "crash:1" });
+    await settle(world);
+    world.call("updateNode", { node: "c", availability: "drain" });
+    await world.advance("10s");
+    expect([world.node("c").drain.done, images(world).filter((image) => image === "web:1").length]).toEqual([true, 3]);
+  });
+
+  it("keeps within its budget when a registry that failed every slot comes back", async () => {
+    const world = await aService({ update: { failureAction: "continue" } });
+    const setRegistry = (isUp) => {
+      for (const { engine } of world.hosts) engine.registryIsUp = isUp;
+    };
+    setRegistry(false);
+    world.update("web", { image: "web:2" });
+    await world.advance("50s");
+    expect(world.service("web")).toMatchObject({
+      state: "blocked",
+      running: 4,
+      rollout: { state: "updating", failures: 4 },
+    });
+    setRegistry(true);
+    const counts = [];
+    await world.time.run(60_000, () => counts.push(world.service("web").running) === 0);
+    expect([Math.min(...counts), images(world)]).toEqual([3, Array(4).fill("web:2")]);
+  });
+
+  it("never rolls back to a revision that was resumed but didn't work", async () => {
+    const world = await aService({}, ["a"]);
+    world.update("web", { image: "crash:1" });
+    await settle(world);
+    world.call("resumeService", { name: "web" });
+    world.update("web", { image: "crash:2", update: { failureAction: "rollback" } });
+    await settle(world);
+    expect(images(world)).toEqual(["web:1"]);
+  });
+
+  it.each([{ delay: "30m" }, { monitor: "30m" }])(
+    "is rolled back at once, whatever its own pace: %o",
+    async (update) => {
+      const world = await aService();
+      world.update("web", { image: "web:2", update, rollback: { delay: "0s", monitor: "1s" } });
+      await world.advance("20s");
+      world.rollBack("web");
+      await world.advance("2s");
+      expect(images(world)).toEqual(Array(4).fill("web:1"));
+    },
+  );
+
+  it("takes a global service off nodes for a new constraint only if some node meets it", async () => {
+    const world = await aService({ mode: "global" });
+    await deploy(world, { name: "web", mode: "global", constraints: ["node.labels.zoen==a"] });
+    expect(world.service("web")).toMatchObject({
+      state: "blocked",
+      running: 4,
+      reason: expect.stringContaining("no label zoen"),
+    });
+    await deploy(world, { name: "web", mode: "global", constraints: ["node.name==b"] });
+    expect(world.runningOn()).toEqual(["b"]);
+  });
+
+  it("keeps the digest while the image's name is the same, unless it is forced", async () => {
+    const world = await aService({}, ["a"]);
+    const { digest } = world.service("web");
+    world.host("a").engine.registry.push("web:1");
+    await deploy(world, { name: "web", env: { A: "1" } });
+    expect(world.service("web")).toMatchObject({ revision: 2, digest });
+    world.call("restartService", { name: "web" });
+    await settle(world);
+    expect([digest, null]).not.toContain(world.service("web").digest);
   });
 
   it("that overtakes another shares one budget with it", async () => {

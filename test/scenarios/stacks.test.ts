@@ -87,6 +87,20 @@ describe("a stack", () => {
     });
   });
 
+  it("that is applied again after a rollback goes to its config's latest version", async () => {
+    const world = await aWorld(["a"]);
+    apply(world, [FRONT, STORE]);
+    apply(world, [FRONT, STORE], { values: [config("two")] });
+    world.rollBack("front");
+    expect(world.service("front").staleValues).toEqual(["config site"]);
+    expect(actions(apply(world, [FRONT, STORE], { values: [config("two")] }))).toEqual([
+      "update front",
+      "none store",
+      "none site",
+    ]);
+    expect(world.service("front").staleValues).toEqual([]);
+  });
+
   it.each([
     [
       [STORE, { ...FRONT, secrets: [{ source: "absent" }] }],

@@ -1,7 +1,7 @@
 import { isGlobal, placeOf } from "../../schemas/modes.ts";
 import type { ReportedTask } from "../../schemas/sync.ts";
 import { fencedUntil } from "./fence.ts";
-import { type Demand, demandOf, objectionToKeeping, usageFor } from "./filters.ts";
+import { type Demand, demandOf, hashFor, objectionToKeeping, usageFor } from "./filters.ts";
 import { settleVolumes, volumesOf } from "./homes.ts";
 import { ownerOf } from "./needs.ts";
 import { holderOf } from "./ports.ts";
@@ -39,7 +39,9 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   const template = state.templates.get(specHash);
   if (!service || template?.serviceId !== service.id) return;
   if (isGlobal(service.spec) && placeOf(place.key, place.run) !== node.name) return;
-  if (slot && slot.run !== undefined && concurrencyLeft(state, service, slot.run) <= 0) return;
+  const { run } = place;
+  if (run !== undefined && (specHash !== hashFor(state, service, run) || concurrencyLeft(state, service, run) <= 0))
+    return;
   if (slot && !isOpen(slot, specHash, lost, now)) return;
   const demand = demandOf(state, service, specHash);
   if (objectionToKeeping(demand, node, slot) !== undefined || !portsAreFree(demand, node, slot, hostPorts)) return;

@@ -11,6 +11,9 @@ import { isShort, serviceView } from "./views/services.ts";
 export const ALERTS_KEY = "announced";
 const NOTHING_ANNOUNCED: AlertsRecord = { nodesDown: [], brake: false, short: [] };
 
+/** A task that crashes in a loop is running now and then, which is no recovery. */
+const RECOVER_AFTER_MS = 20_000;
+
 const MAX_OUTBOX = 20;
 const MAX_NAMES = 100;
 const MAX_NAMES_IN_TEXT = 5;
@@ -37,11 +40,15 @@ export function reviewAlerts(state: State, now: number): number {
   if (now < gatheredAt) return Math.ceil(gatheredAt);
 
   const alertAfterMs = toMs(state.cluster.settings.alertAfter);
+  const earlier = new Map(old.short.map((entry) => [entry.name, entry]));
+  const recoverAfterMs = Math.min(alertAfterMs, RECOVER_AFTER_MS);
   const short = [...state.services.values()]
-    .filter((service) => isShort(serviceView(state, service, now)))
-    .map(({ spec: { name } }) => {
-      const since = old.short.find((entry) => entry.name === name)?.since ?? now;
-      return { name, since, announced: now >= since + alertAfterMs };
+    .flatMap((service): AlertsRecord["short"] => {
+      const { name } = service.spec;
+      const { since = now, announced = false, wholeSince = now } = earlier.get(name) ?? {};
+      if (isShort(serviceView(state, service, now)))
+        return [{ name, since, announced: announced || now >= since + alertAfterMs }];
+      return earlier.has(name) && now < wholeSince + recoverAfterMs ? [{ name, since, announced, wholeSince }] : [];
     })
     .sort((a, b) => byText(a.name, b.name));
   const [announced, wereAnnounced] = [announcedIn(short), announcedIn(old.short)];
@@ -62,7 +69,9 @@ export function reviewAlerts(state: State, now: number): number {
   }
   return soonest(
     now,
-    short.map(({ since }) => since + alertAfterMs),
+    short.map(({ since, wholeSince }) =>
+      wholeSince === undefined ? since + alertAfterMs : wholeSince + recoverAfterMs,
+    ),
   );
 }
 

@@ -32,10 +32,9 @@ export function assign(editor: SlotEditor, demand: Demand, node: NodeRecord): vo
 
 /** Gives an empty slot a task. During a rollout, it too must prove itself. */
 export function fill(editor: SlotEditor, demand: Demand, node: NodeRecord): void {
-  const { state, service, template } = demand;
-  if (state.rollouts.get(service.spec.name)?.state === "updating") {
-    editor.set({ handover: beginHandover(editor, service, "stop-first") });
-  }
+  const { service, template } = demand;
+  const handover = beginHandover(editor, demand, "stop-first");
+  if (handover.revision !== undefined) editor.set({ handover });
   if (template.job) {
     // A job that takes its nodes down with it must not be tried on all of them.
     const { placements = 0 } = editor.slot;
@@ -67,7 +66,7 @@ export function coverNodes(state: State, service: ServiceRecord, nodeIds: Iterab
   const { name, mode, schedule } = service.spec;
   const run = service.runs?.at(-1);
   if (mode === "global-job" && !run) return;
-  const demand = demandOf(state, service, run?.specHash);
+  const demand = demandOf(state, service);
   for (const id of nodeIds) {
     const node = state.nodes.get(id);
     // A node that joined after a scheduled run waits for the next.

@@ -34,7 +34,12 @@ function constraintsOf(service: ServiceRecord): Constraint[] {
   return constraints;
 }
 
-export function demandOf(state: State, service: ServiceRecord, specHash = service.specHash): Demand {
+/** What a slot that needs a task is given. A paused revision must spread no further. */
+export function hashFor(state: State, { spec, specHash, runs }: ServiceRecord, run = runs?.at(-1)?.run): string {
+  return runs?.find((one) => one.run === run)?.specHash ?? state.rollouts.get(spec.name)?.fallback ?? specHash;
+}
+
+export function demandOf(state: State, service: ServiceRecord, specHash = hashFor(state, service)): Demand {
   const template = state.templateOf({ specHash });
   return { state, service, specHash, template, features: featuresOf(template) };
 }

@@ -1,5 +1,6 @@
 // One slot's part in a rollout: its new task starts, takes over from the old one, and proves itself.
 import { formatDuration } from "../../schemas/duration.ts";
+import type { Demand } from "./filters.ts";
 import type { Handover, ServiceRecord, TaskRecord } from "./records.ts";
 import type { SlotEditor } from "./slot-editor.ts";
 import { type TaskStatus, taskStatus } from "./status.ts";
@@ -11,9 +12,14 @@ const FAILED_ATTEMPTS = 5;
 /** A first revision has no working one to protect, and often crashes until what it needs is up. */
 const FIRST_REVISION_RESTARTS = 5;
 
-export function beginHandover({ state, now }: SlotEditor, service: ServiceRecord, order: Handover["order"]): Handover {
+export function beginHandover(
+  { state, now }: SlotEditor,
+  { service, specHash }: Demand,
+  order: Handover["order"],
+): Handover {
   const rollout = state.rollouts.get(service.spec.name);
-  return { order, since: now, revision: rollout?.state === "updating" ? rollout.revision : undefined };
+  const isPartOfIt = rollout?.state !== "completed" && specHash === service.specHash;
+  return { order, since: now, revision: isPartOfIt ? rollout?.revision : undefined };
 }
 
 /** Counts the slot against its rollout's budget of failures, once. */
@@ -44,13 +50,23 @@ export function advanceHandover(editor: SlotEditor, service: ServiceRecord): num
   const { state, slot, now } = editor;
   const { task, previous, handover } = slot;
   if (!task || !handover) return undefined;
+  const status = taskStatus(state, slot, task, now);
+  const isOvertaken = handover.revision !== undefined && task.specHash !== service.specHash;
+  if (isOvertaken && !handover.failed && status.state === "running") {
+    // A rollback must not wait out the monitor period or the delay of the revision that it undoes.
+    editor.set({ handover: undefined });
+    return undefined;
+  }
   if (handover.restUntil !== undefined) {
     if (now >= handover.restUntil) editor.set({ handover: undefined });
     return handover.restUntil;
   }
-  const status = taskStatus(state, slot, task, now);
   const isPrepared = task.standby && status.reported?.state === "prepared";
-  if (previous && handover.order === "stop-first" && isPrepared) editor.retire(previous, `task ${task.id} replaces it`);
+  if (previous && handover.order === "stop-first" && isPrepared) {
+    // It gave up its turn when it failed. If all such slots went ahead once a registry is back, none would serve.
+    if (handover.failed) editor.retire(task, "its slot waits for another turn");
+    else editor.retire(previous, `task ${task.id} replaces it`);
+  }
 
   const failure = failureOf(status, handover);
   if (failure !== undefined) failHandover(editor, failure);

@@ -5,10 +5,13 @@ import { same } from "./hash.ts";
 import type { JobRun, ServiceRecord, SlotRecord } from "./records.ts";
 import type { SlotEditor } from "./slot-editor.ts";
 import type { State } from "./state.ts";
-import { taskStatus } from "./status.ts";
+import { reportOf, taskStatus } from "./status.ts";
 
 /** Runs that have ended and are kept, with their containers and so their logs. */
 const ENDED_RUNS_KEPT = 2;
+
+/** An agent has been trying to pull or start it for a minute and a half by then. */
+const MAX_START_FAILURES = 10;
 
 export const runOf = ({ runs }: ServiceRecord, slot: Pick<SlotRecord, "run">) =>
   runs?.find(({ run }) => run === slot.run);
@@ -22,6 +25,11 @@ function hasEnded(state: State, service: ServiceRecord, { run, replicas = 0 }: J
     ? slots.every((slot) => slot.completion || !slot.task)
     : slots.filter((slot) => slot.completion).length >= replicas;
 }
+
+const hasBegun = (state: State, service: ServiceRecord, { run }: JobRun) =>
+  slotsOfRun(state, service, run).some(
+    (slot) => slot.completion || (slot.task && reportOf(state, slot, slot.task)?.containerId),
+  );
 
 function withNewRun(state: State, service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
   const { spec, specHash, runs } = service;
@@ -41,7 +49,10 @@ export function withRuns(
   const { schedule, replicas } = service.spec;
   if (schedule) {
     const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, now);
-    return { ...service, nextRunAt: runNow ? now : planned };
+    // A run that never got going would hold up all later ones, so it takes the spec that may mend it.
+    const isStuck = (run: JobRun) => run.specHash !== service.specHash && !hasBegun(state, service, run);
+    const runs = service.runs?.map((run) => (isStuck(run) ? { ...run, specHash: service.specHash } : run));
+    return { ...service, runs, nextRunAt: runNow ? now : planned };
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
@@ -71,7 +82,8 @@ export function recordCompletion(editor: SlotEditor): void {
   const { state, slot, now } = editor;
   const { task } = slot;
   if (!task || slot.run === undefined || slot.completion) return;
-  const { state: outcome, reason, reported } = taskStatus(state, slot, task, now);
+  const { state: current, reason, reported } = taskStatus(state, slot, task, now);
+  const outcome = (reported?.failures ?? 0) >= MAX_START_FAILURES ? "failed" : current;
   if (!reported || (outcome !== "completed" && outcome !== "failed")) return;
   const { exitCode, restarts, containerId } = reported;
   const node = state.nodes.get(task.nodeId)?.name;

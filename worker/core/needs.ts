@@ -61,7 +61,7 @@ export function needOf(state: State, service: ServiceRecord, slot: SlotRecord, t
     }
     const broken = brokenRule(state, service, node);
     // A mistyped constraint must not take a whole service down; a label that was removed must bite.
-    const isNodesFault = global || task.rulesVersion === service.rulesVersion;
+    const isNodesFault = task.rulesVersion === service.rulesVersion;
     if (broken !== undefined) return { kind: isNodesFault ? "evicted" : "outdated", why: broken };
   }
   if (slot.run === undefined && task.specHash !== service.specHash) {

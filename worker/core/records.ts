@@ -99,6 +99,8 @@ export type RolloutRecord = Readonly<{
   startedAt: number;
   failures: number;
   lastFailure?: string;
+  /** While it is paused: the spec hash of the last revision that worked, for slots that need a task meanwhile. */
+  fallback?: string;
   rolledBackFrom?: number;
   /** What paused it, or what caused this rollback. */
   failure?: string;
@@ -238,7 +240,7 @@ export type WebhookRecord = Readonly<{
 export type AlertsRecord = Readonly<{
   nodesDown: readonly string[];
   brake: boolean;
-  short: readonly Readonly<{ name: string; since: number; announced: boolean }>[];
+  short: readonly Readonly<{ name: string; since: number; announced: boolean; wholeSince?: number }>[];
 }>;
 
 /** A service's counters, kept apart from it because counting changes no decision. */

@@ -1,7 +1,7 @@
 import { isGlobal } from "../../schemas/modes.ts";
 import type { Template } from "../../schemas/template.ts";
 import { assign } from "./assign.ts";
-import { objection } from "./filters.ts";
+import { brokenConstraint, objection } from "./filters.ts";
 import { beginHandover } from "./handover.ts";
 import { volumesOf } from "./homes.ts";
 import type { Need } from "./needs.ts";
@@ -39,6 +39,12 @@ function destination({ state, slot }: SlotEditor, placer: Placer, task: TaskReco
   return node && objection(demand, node, slot) === undefined && accepts(node) ? node : undefined;
 }
 
+/** A global service's constraints have changed, and leave this node out. If they leave all out, they are a mistake. */
+function isNowElsewhere({ demand: { state, service } }: Placer, task: TaskRecord): boolean {
+  const fits = (node: NodeRecord | undefined) => node?.status === "ready" && !brokenConstraint(service, node);
+  return isGlobal(service.spec) && !fits(state.nodes.get(task.nodeId)) && [...state.nodes.values()].some(fits);
+}
+
 /** Begins to replace a slot's task, if there is anywhere for the new one to go. */
 export function replace(editor: SlotEditor, placer: Placer, task: TaskRecord, need: Need): void {
   const { slot, now } = editor;
@@ -56,12 +62,13 @@ export function replace(editor: SlotEditor, placer: Placer, task: TaskRecord, ne
     if (need.kind === "obstructed") editor.set({ avoid: { ...slot.avoid, [task.nodeId]: now + AVOID_NODE_MS } });
     if (goesNow) editor.retire(task, need.why);
     const order: Handover["order"] = beside ? "start-first" : "stop-first";
-    if (!template.job) editor.set({ handover: beginHandover(editor, service, order) });
+    if (!template.job) editor.set({ handover: beginHandover(editor, placer.demand, order) });
     assign(editor, placer.demand, node);
     return;
   }
   const isTied = volumesOf(service, template, slot).length > 0;
-  if (need.kind === "evicted" || (need.kind === "draining" && (isTied || isIdle))) editor.retire(task, need.why);
+  if (need.kind === "evicted" || isNowElsewhere(placer, task) || (need.kind === "draining" && (isTied || isIdle)))
+    editor.retire(task, need.why);
   if (need.kind === "surplus") editor.amend(task, { surplus: undefined });
   editor.save();
 }

@@ -41,7 +41,9 @@ export function changedTemplate(
 ): Template | undefined {
   const old = state.services.get(spec.name);
   const template = templateFor(spec, latestVersions(state));
-  return old && !force && !newValue && same(templateFor(old.spec, latestVersions(state)), template)
+  // A new password is no reason to run an old migration again.
+  const isRolled = newValue && !(isJob(spec) && !spec.schedule);
+  return old && !force && !isRolled && same(templateFor(old.spec, latestVersions(state)), template)
     ? undefined
     : template;
 }
@@ -60,7 +62,10 @@ export function saveService(state: State, given: ServiceSpec, now: number, optio
     // Going back to what some tasks still run leaves those as they are.
     const running = options.force ? undefined : hashInUse(state, spec.name, id, template);
     specHash = running ?? hash(canonical([id, revision, template]));
-    if (!running) state.putTemplate({ specHash, serviceId: id, revision, template });
+    // A change of anything else must not ship whatever the tag has since come to mean.
+    const keepsPin = old && !options.force && old.spec.image === spec.image;
+    const digest = keepsPin ? state.templates.get(old.specHash)?.digest : undefined;
+    if (!running) state.putTemplate({ specHash, serviceId: id, revision, template, digest });
   }
   const isRevised = !old || template !== undefined || !sameRules(old.spec, spec);
   store(

@@ -33,7 +33,7 @@ export function haltIfFailing(state: State, service: ServiceRecord, now: number)
     rollBack(state, service, good, now, rollout.lastFailure);
     return;
   }
-  state.putRollout(name, { ...rollout, state: "paused", failure: rollout.lastFailure });
+  state.putRollout(name, { ...rollout, state: "paused", failure: rollout.lastFailure, fallback: good?.specHash });
   const message = `revision ${service.revision} of service ${name} is paused: ${rollout.lastFailure}`;
   state.journal.log({ type: "rollout.paused", service: name, message });
 }
@@ -41,7 +41,8 @@ export function haltIfFailing(state: State, service: ServiceRecord, now: number)
 function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): boolean {
   const { name, replicas } = service.spec;
   const paused = rollout.state === "paused";
-  for (const { handover } of state.handoversOf(name)) {
+  for (const { handover, previous } of state.handoversOf(name)) {
+    if (previous) return false;
     // Failures that were within the budget are accepted. A paused rollout ends only if they all mend.
     if (handover?.restUntil === undefined && (paused || !handover?.failed)) return false;
   }
@@ -61,8 +62,10 @@ export function completeIfDone(state: State, service: ServiceRecord): void {
   const rollout = state.rollouts.get(name);
   if (!rollout || rollout.state === "completed" || !isDone(state, service, rollout)) return;
   const failure = rollout.state === "paused" ? undefined : rollout.failure;
-  state.putRollout(name, { ...rollout, state: "completed", failure });
-  judgeRevision(state, service, rollout.state === "paused" || rollout.failures === 0 ? "completed" : undefined);
+  state.putRollout(name, { ...rollout, state: "completed", failure, fallback: undefined });
+  // Only a revision that has been seen to work everywhere is fit to roll back to.
+  const hasFailures = [...state.handoversOf(name)].some(({ handover }) => handover?.failed);
+  if (!hasFailures && service.spec.replicas !== 0) judgeRevision(state, service, "completed");
   const message = `revision ${service.revision} of service ${name} has been rolled out`;
   state.journal.log({ type: "rollout.completed", service: name, message });
 }

@@ -1,6 +1,6 @@
 import { fill } from "./assign.ts";
-import { demandOf } from "./filters.ts";
-import { runOf, slotsOfRun } from "./jobs.ts";
+import { demandOf, hashFor } from "./filters.ts";
+import { slotsOfRun } from "./jobs.ts";
 import { isHeld, isVacant, needOf, ownerOf, takesTurns } from "./needs.ts";
 import { Placer } from "./placement.ts";
 import type { ServiceRecord, SlotRecord } from "./records.ts";
@@ -32,7 +32,7 @@ export function scheduleService(state: State, service: ServiceRecord, now: numbe
   const waiting = slotsIn(state, state.agenda.waiting.get(name));
   for (const run of new Set(waiting.map((slot) => slot.run))) {
     const slots = waiting.filter((slot) => slot.run === run);
-    const placer = new Placer(demandOf(state, service, runOf(service, { run })?.specHash));
+    const placer = new Placer(demandOf(state, service, hashFor(state, service, run)));
     fillVacancies(placer, slots, concurrencyLeft(state, service, run), now);
     for (const slot of slots) tryReplacing(placer, slot, !isPaused(state, service), now);
   }

@@ -1,8 +1,10 @@
 import { formatDuration } from "../../schemas/duration.ts";
 import { isGlobal } from "../../schemas/modes.ts";
 import { soonest } from "./deadlines.ts";
+import { hashFor } from "./filters.ts";
 import { advanceHandover, failHandover } from "./handover.ts";
 import { recordCompletion } from "./jobs.ts";
+import { lastSeen } from "./liveness.ts";
 import { brokenRule, DRAINED, isVacant, needOf, ownerOf, takesTurns } from "./needs.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "./ports.ts";
 import {
@@ -73,8 +75,8 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
   if (!node || node.status === "left") {
     editor.retire(task, "its node is gone");
   } else if (lost !== undefined) {
-    // The new revision may be what took the host down.
-    if (task === slot.task && !task.standby && task.revision > 1)
+    // The new revision may be what took the host down, if the host lived to get it.
+    if (task === slot.task && !task.standby && task.revision > 1 && lastSeen(state, node) > task.createdAt)
       failHandover(editor, `was lost just after its update: ${lost}`);
     editor.retire(task, "it was lost, and isn't wanted back", { adoptable: true, lostAt: lostSince(editor, task) });
     editor.log("task.lost", task, `is lost: ${lost}`);
@@ -85,6 +87,9 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
       task,
       !lives ? "the service was removed" : slot.run ? "its run was called off" : "the service was scaled down",
     );
+  } else if (slot.run !== undefined && task.specHash !== hashFor(state, service, slot.run)) {
+    editor.retire(task, "its run starts over with the new spec");
+    editor.set({ placements: undefined });
   } else if (now >= (node.drainDeadline ?? Infinity) && service.spec.mode !== "global") {
     editor.retire(task, DRAINED);
   } else if (task.rulesVersion !== service.rulesVersion && brokenRule(state, service, node) === undefined) {
@@ -105,8 +110,9 @@ function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
   }
   const need = needOf(state, service, slot, task);
   if (!need) return;
+  const isStopgap = need.kind === "outdated" && task.specHash === state.rollouts.get(slot.service)?.fallback;
   // A replacement that is itself unwanted is called off, and a global task has nowhere else to go.
-  const calledOff = previous !== undefined && need.kind !== "obstructed";
+  const calledOff = previous !== undefined && need.kind !== "obstructed" && !isStopgap;
   if (calledOff || (need.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, need.why);
 }
 

@@ -20,8 +20,9 @@ import {
   tasksOnRecord,
   type VolumeRecord,
 } from "./records.ts";
+import { SlotIndex } from "./slot-index.ts";
 import { type Timings, timingsOf } from "./timings.ts";
-import { type Usage, usageOf } from "./usage.ts";
+import type { Usage } from "./usage.ts";
 
 /** Reads a whole table. */
 export type TableReader = <T extends TableName>(table: T) => Iterable<[string, Records[T]]>;
@@ -65,12 +66,10 @@ export class State {
 
   readonly #nodeIdsByName = new Map<string, string>();
   readonly #liveNodes = new Set<string>();
-  readonly #slotsByService = new Groups<SlotRecord>();
-  readonly #slotsByNode = new Groups<SlotRecord>();
-  readonly #handovers = new Groups<SlotRecord>();
+  readonly #initializing = new Set<string>();
+  readonly #slots = new SlotIndex(this);
   readonly #revisions = new Groups<RevisionRecord>();
   readonly #templateUses = new Map<string, number>();
-  readonly #usage = new Map<string, Usage>();
   readonly #derived = new Map<string, Map<unknown, unknown>>();
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
@@ -118,17 +117,22 @@ export class State {
     return this.#liveNodes.size;
   }
 
+  /** A node is about to report, or a task is about to give up its room. */
+  get roomMayOpen(): boolean {
+    return this.#initializing.size + this.#slots.stopping.size > 0;
+  }
+
   nodeNamed(name: string): NodeRecord | undefined {
     return this.nodes.get(this.#nodeIdsByName.get(name) ?? "");
   }
 
   slotsOf(service: string): ReadonlySet<SlotRecord> {
-    return this.#slotsByService.get(service);
+    return this.#slots.byService.get(service);
   }
 
   /** The slots that have a task on this node, retired ones included. */
   slotsOn(nodeId: string): ReadonlySet<SlotRecord> {
-    return this.#slotsByNode.get(nodeId);
+    return this.#slots.byNode.get(nodeId);
   }
 
   /** Oldest first. */
@@ -137,7 +141,7 @@ export class State {
   }
 
   handoversOf(service: string): ReadonlySet<SlotRecord> {
-    return this.#handovers.get(service);
+    return this.#slots.handovers.get(service);
   }
 
   templateOf({ specHash }: { specHash: string }) {
@@ -154,9 +158,7 @@ export class State {
   }
 
   usageOn(nodeId: string): Usage {
-    const usage = this.#usage.get(nodeId) ?? usageOf(this, nodeId, this.slotsOn(nodeId));
-    this.#usage.set(nodeId, usage);
-    return usage;
+    return this.#slots.usageOn(nodeId);
   }
 
   /** Looks random and is never repeated, yet takes no randomness. */
@@ -191,6 +193,8 @@ export class State {
     this.#nodeIdsByName.set(node.name, node.id);
     if (node.status === "down" || node.status === "left") this.#liveNodes.delete(node.id);
     else this.#liveNodes.add(node.id);
+    if (node.status === "initializing") this.#initializing.add(node.id);
+    else this.#initializing.delete(node.id);
     this.#markNode(node.id);
   }
 
@@ -199,7 +203,7 @@ export class State {
     this.#write("nodes", node.id, undefined);
     this.#timings = undefined;
     this.#nodeIdsByName.delete(node.name);
-    for (const index of [this.#liveNodes, this.#usage, this.#derived, this.presence]) index.delete(node.id);
+    for (const index of [this.#liveNodes, this.#initializing, this.#derived, this.presence]) index.delete(node.id);
     this.#markNode(node.id);
   }
 
@@ -220,8 +224,7 @@ export class State {
     this.#swapTemplateUsers(users(old), users(service));
     if (service?.gated) this.agenda.gated.add(name);
     else this.agenda.gated.delete(name);
-    this.agenda.specs.add(name);
-    for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+    this.#markService(name);
   }
 
   putRevision(revision: RevisionRecord): void {
@@ -233,7 +236,10 @@ export class State {
   }
 
   putRollout(service: string, rollout: RolloutRecord | undefined): void {
-    this.#write("rollouts", service, rollout);
+    const old = this.#write("rollouts", service, rollout);
+    const users = (record?: RolloutRecord) => (record?.fallback ? [{ specHash: record.fallback }] : []);
+    this.#swapTemplateUsers(users(old), users(rollout));
+    if (old?.fallback !== rollout?.fallback) this.#markService(service);
     this.agenda.services.add(service);
   }
 
@@ -274,6 +280,11 @@ export class State {
     this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
   }
 
+  #markService(name: string): void {
+    this.agenda.specs.add(name);
+    for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+  }
+
   #markNode(id: string): void {
     this.agenda.nodes.add(id);
     this.agenda.reports.add(id);
@@ -286,9 +297,7 @@ export class State {
     const old = this.#write("slots", id, slot);
     const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
     if (old) {
-      this.#slotsByService.delete(old.service, old);
-      this.#handovers.delete(old.service, old);
-      for (const { nodeId } of before) this.#slotsByNode.delete(nodeId, old);
+      this.#slots.delete(old);
       if (old.handover !== slot?.handover) this.agenda.services.add(old.service);
       if (!slot) this.agenda.line(old.service, id, undefined);
       // Retiring a task frees its place in the count per node; dropping it frees the rest.
@@ -298,17 +307,7 @@ export class State {
           this.agenda.openings.add(task.nodeId);
       }
     }
-    if (slot) {
-      this.#slotsByService.add(slot.service, slot);
-      if (slot.handover) this.#handovers.add(slot.service, slot);
-      for (const { nodeId } of after) this.#slotsByNode.add(nodeId, slot);
-    }
-    // Adding to what is known, where that will do, keeps filling a node from being quadratic.
-    for (const { nodeId } of before) this.#usage.delete(nodeId);
-    for (const nodeId of new Set(after.map((task) => task.nodeId))) {
-      const usage = this.#usage.get(nodeId);
-      if (usage && slot) usageOf(this, nodeId, [slot], usage);
-    }
+    if (slot) this.#slots.add(slot);
     this.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
     this.#swapTemplateUsers(before, after);
     this.agenda.slots.add(id);

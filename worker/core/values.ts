@@ -1,8 +1,12 @@
 import type { ServiceSpec } from "../../schemas/spec.ts";
-import type { ValueKind } from "../../schemas/value.ts";
-import { assignedTasks, type ValueRecord, valueKey } from "./records.ts";
+import type { Template } from "../../schemas/template.ts";
+import { ValueKind } from "../../schemas/value.ts";
+import { Groups } from "./groups.ts";
+import { assignedTasks, type ServiceRecord, type ValueRecord, valueKey } from "./records.ts";
 import type { State } from "./state.ts";
 import { type VersionFinder, valueIdsOf } from "./template.ts";
+
+const KINDS = ValueKind.options;
 
 /** A value as the Worker hands it over. No key, and so no plain text, ever reaches the cluster. */
 export interface SealedValue {
@@ -22,7 +26,7 @@ export const usesValue = (spec: ServiceSpec, { kind, name }: Pick<ValueRecord, "
   kind !== "registry" && (spec[`${kind}s`]?.some(({ source }) => source === name) ?? false);
 
 export const valuesOf = (spec: ServiceSpec) =>
-  (["secret", "config"] as ValueKind[]).flatMap((kind) =>
+  KINDS.flatMap((kind) =>
     (spec[`${kind}s`] ?? []).map(({ source }, index) => ({ kind, name: source, field: `${kind}s[${index}].source` })),
   );
 
@@ -31,21 +35,27 @@ export function isNew(state: State, value: SealedValue): boolean {
   return !old || !value.fingerprints.includes(old.fingerprint);
 }
 
-/** The services that name the value, or still have a task that does. */
-export function usersOf(state: State, value: ValueRecord): string[] {
-  const { kind, name } = value;
-  if (kind === "registry") return [];
-  const hasIt = (task: { specHash: string }) => state.templateOf(task)[`${kind}s`]?.some((use) => use.name === name);
-  return [...state.services.values()]
-    .filter(({ spec, revision }) => {
-      const mayBeOutdated = revision > 1 && state.revisionsOf(spec.name).some(hasIt);
-      return (
-        usesValue(spec, value) ||
-        (mayBeOutdated && [...state.slotsOf(spec.name)].some((slot) => assignedTasks(slot).some(hasIt)))
-      );
-    })
-    .map(({ spec }) => spec.name);
+/** By `valueKey`, the services that name the value, or still have a task that does. */
+export function usersOfValues(state: State): Groups<string> {
+  const users = new Groups<string>();
+  for (const { spec, specHash } of state.services.values()) {
+    const tasks = [...state.slotsOf(spec.name)].flatMap((slot) => (slot.completion ? [] : assignedTasks(slot)));
+    for (const hash of new Set([specHash, ...tasks.map((task) => task.specHash)])) {
+      for (const { key } of valuesIn(state.templateOf({ specHash: hash }))) users.add(key, spec.name);
+    }
+  }
+  return users;
 }
+
+const valuesIn = (template: Template) =>
+  KINDS.flatMap((kind) => (template[`${kind}s`] ?? []).map(({ id, name }) => ({ id, key: valueKey({ kind, name }) })));
+
+/** The values of which the service has an earlier version than the latest, as it does after a rollback. */
+export const staleValuesOf = (state: State, service: ServiceRecord): string[] => [
+  ...new Set(
+    valuesIn(state.templateOf(service)).flatMap(({ id, key }) => (state.values.get(key)?.id === id ? [] : key)),
+  ),
+];
 
 export function saveValue(
   state: State,

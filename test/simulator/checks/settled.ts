@@ -15,12 +15,14 @@ interface Member {
   host: Host;
 }
 
-function allows({ node }: Member, spec: ServiceSpec): boolean {
+const allows = (member: Member, spec: ServiceSpec) => member.node.availability !== "drain" && meets(member, spec);
+
+function meets({ node }: Member, spec: ServiceSpec): boolean {
   const met = (constraint: string) => {
     const [, key = "", operator, value] = /^node\.labels\.(\w+)(==|!=)(\w+)$/.exec(constraint) ?? [];
     return (node.labels[key] === value) === (operator === "==");
   };
-  return node.availability !== "drain" && (spec.constraints ?? []).every(met);
+  return (spec.constraints ?? []).every(met);
 }
 
 function hasRoom(world: World, { node, host }: Member, spec: ServiceSpec, replacing?: Container): boolean {
@@ -61,7 +63,9 @@ function checkService(world: World, members: Member[], spec: ServiceSpec): void 
   for (const member of members) {
     for (const container of member.host.engine.running(name)) {
       const where = `${name}.${container.slot} on ${member.node.name}`;
-      const misplaced = member.node.availability === "drain" || (mode === "global" && !allows(member, spec));
+      const misplaced =
+        member.node.availability === "drain" ||
+        (mode === "global" && !meets(member, spec) && members.some((other) => meets(other, spec)));
       ensure(!misplaced, "tasks leave ineligible nodes", () => where);
       const canUpdate =
         (allows(member, spec) && hasRoom(world, member, spec, container)) || (mode !== "global" && takers.length > 0);

@@ -117,7 +117,7 @@ export const serviceOperations = {
     const { state } = context;
     const rollout = state.rollouts.get(findService(state, name).spec.name);
     if (rollout?.state !== "paused") throw new Refusal("conflict", `service ${name} has no paused rollout`);
-    state.putRollout(name, { ...rollout, state: "updating", failures: 0, failure: undefined });
+    state.putRollout(name, { ...rollout, state: "updating", failures: 0, failure: undefined, fallback: undefined });
     const message = `revision ${rollout.revision} of service ${name} was resumed`;
     state.journal.log({ type: "rollout.resumed", service: name, message });
     return settledView(context, name);

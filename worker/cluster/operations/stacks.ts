@@ -4,7 +4,15 @@ import { reconcile } from "../../core/reconcile.ts";
 import { type ValueRecord, valueKey } from "../../core/records.ts";
 import { removeService, saveService } from "../../core/revisions.ts";
 import type { State } from "../../core/state.ts";
-import { isNew, removeValue, type SealedValue, saveValue, usersOf, usesValue } from "../../core/values.ts";
+import {
+  isNew,
+  removeValue,
+  type SealedValue,
+  saveValue,
+  staleValuesOf,
+  usersOfValues,
+  usesValue,
+} from "../../core/values.ts";
 import { byText } from "../../core/views/order.ts";
 import { planRemoval, planSave } from "../../core/views/plan.ts";
 import { serviceView } from "../../core/views/services.ts";
@@ -71,13 +79,19 @@ export const stackOperations = {
     checkOwnership(state, application);
     admitChange(context, { specs, values: changed, removed });
 
-    const optionsFor = (spec: ServiceSpec) => ({
-      newValue: changed.filter((value) => usesValue(spec, value)).map(valueKey)[0],
-    });
+    const optionsFor = (spec: ServiceSpec) => {
+      const old = state.services.get(spec.name);
+      const [newValue] = [
+        ...changed.filter((value) => usesValue(spec, value)).map(valueKey),
+        ...(old ? staleValuesOf(state, old) : []),
+      ];
+      return { newValue };
+    };
+    const users = usersOfValues(state);
     const isWanted = (value: ValueRecord) =>
       values.some((given) => valueKey(given) === valueKey(value)) ||
       specs.some((spec) => usesValue(spec, value)) ||
-      usersOf(state, value).some((user) => !removed.includes(user));
+      [...users.get(valueKey(value))].some((user) => !removed.includes(user));
     const unwanted = prune ? valuesOf(state, stack).filter((value) => !isWanted(value)) : [];
     const planValues = (kind: ValueRecord["kind"]) =>
       [
@@ -110,7 +124,8 @@ export const stackOperations = {
     }
     for (const service of services) removeService(state, service);
     reconcile(state, now);
-    for (const value of values) if (usersOf(state, value).length === 0) removeValue(state, value);
+    const users = usersOfValues(state);
+    for (const value of values) if (users.get(valueKey(value)).size === 0) removeValue(state, value);
   },
 };
 

@@ -1,8 +1,9 @@
 import type { Value } from "../../../schemas/value.ts";
+import type { Groups } from "../../core/groups.ts";
 import { type ValueRecord, valueKey } from "../../core/records.ts";
 import { saveService } from "../../core/revisions.ts";
 import type { State } from "../../core/state.ts";
-import { isNew, removeValue, type SealedValue, saveValue, usersOf, usesValue } from "../../core/values.ts";
+import { isNew, removeValue, type SealedValue, saveValue, usersOfValues, usesValue } from "../../core/values.ts";
 import { byText, timestamp } from "../../core/views/order.ts";
 import { Refusal } from "../../refusal.ts";
 import { admitChange } from "./admission.ts";
@@ -10,11 +11,11 @@ import type { Context } from "./context.ts";
 
 type Reference = Pick<ValueRecord, "kind" | "name">;
 
-const valueView = (state: State, value: ValueRecord): Value => ({
+const valueView = (users: Groups<string>, value: ValueRecord): Value => ({
   name: value.name,
   version: value.version,
   stack: value.stack ?? null,
-  services: usersOf(state, value).sort(byText),
+  services: [...users.get(valueKey(value))].sort(byText),
   createdAt: timestamp(value.createdAt),
   updatedAt: timestamp(value.updatedAt),
 });
@@ -38,15 +39,16 @@ export function rollUsers(
 }
 
 export const valueOperations = {
-  listValues: ({ state }: Context, { kind }: Pick<Reference, "kind">) =>
-    [...state.values.values()]
-      .flatMap((value) => (value.kind === kind ? valueView(state, value) : []))
-      .sort((a, b) => byText(a.name, b.name)),
+  listValues({ state }: Context, { kind }: Pick<Reference, "kind">) {
+    const users = usersOfValues(state);
+    const values = [...state.values.values()].filter((value) => value.kind === kind);
+    return values.map((value) => valueView(users, value)).sort((a, b) => byText(a.name, b.name));
+  },
 
   /** Only a config's content can be asked for. */
   getConfig({ state }: Context, { name }: Pick<Reference, "name">) {
     const value = findValue(state, { kind: "config", name });
-    return { view: valueView(state, value), sealed: state.blobs.get(value.id)?.sealed ?? "" };
+    return { view: valueView(usersOfValues(state), value), sealed: state.blobs.get(value.id)?.sealed ?? "" };
   },
 
   saveValue(context: Context, value: SealedValue) {
@@ -56,12 +58,12 @@ export const valueOperations = {
       saveValue(state, value, now);
       rollUsers(context, [value]);
     }
-    return valueView(state, findValue(state, value));
+    return valueView(usersOfValues(state), findValue(state, value));
   },
 
   removeValue({ state }: Context, reference: Reference) {
     const value = findValue(state, reference);
-    const [user] = usersOf(state, value);
+    const [user] = usersOfValues(state).get(valueKey(value));
     if (user)
       throw new Refusal("conflict", `${valueKey(value)} is in use by service ${user}: take it out of that first`);
     removeValue(state, value);

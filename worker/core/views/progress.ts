@@ -3,7 +3,7 @@ import type { Service } from "../../../schemas/service.ts";
 import { unmetDependency } from "../dependencies.ts";
 import { demandOf, objection } from "../filters.ts";
 import { isVacant, needOf, ownerOf } from "../needs.ts";
-import { isStopping, type ServiceRecord, type SlotRecord, visibleTasks } from "../records.ts";
+import { type ServiceRecord, type SlotRecord, visibleTasks } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
 import { whyNoNode } from "./explain.ts";
@@ -48,7 +48,7 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
 
   const obstacle = obstacleTo(state, service, slots, now);
   if (obstacle === undefined) return { state: "converged", reason: "" };
-  return roomMayOpen(state) ? converging(obstacle) : blocked(obstacle);
+  return state.roomMayOpen ? converging(obstacle) : blocked(obstacle);
 }
 
 /** It is stuck if something that it waits for is. */
@@ -75,11 +75,4 @@ function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], n
     return `${slot.service}.${slot.key} can't be replaced, and stays as it was: ${why}`;
   }
   return undefined;
-}
-
-/** A node is about to report, or a task is about to give up its room. */
-function roomMayOpen(state: State): boolean {
-  for (const node of state.nodes.values()) if (node.status === "initializing") return true;
-  for (const slot of state.slots.values()) if (slot.retired.some(isStopping)) return true;
-  return false;
 }

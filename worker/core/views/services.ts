@@ -10,6 +10,7 @@ import {
 } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";
+import { staleValuesOf } from "../values.ts";
 import { timestamp } from "./order.ts";
 import { progressOf } from "./progress.ts";
 
@@ -37,6 +38,7 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     ...progressOf(state, service, slots, now),
     rollout: rollout ? rolloutView(rollout) : null,
     job: isJob(spec) ? jobView(service, slots) : null,
+    staleValues: staleValuesOf(state, service),
     stack: spec.stack ?? null,
     digest: state.templates.get(service.specHash)?.digest ?? null,
     revision,

@@ -1,6 +1,6 @@
 import { isGlobal, placeOf } from "../../../schemas/modes.ts";
 import type { Task, TaskState } from "../../../schemas/task.ts";
-import { demandOf } from "../filters.ts";
+import { demandOf, hashFor } from "../filters.ts";
 import { isVacant, ownerOf } from "../needs.ts";
 import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../records.ts";
 import { concurrencyLeft } from "../scheduler.ts";
@@ -39,7 +39,7 @@ export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[
   return (slot) => {
     const rows = visibleTasks(slot).map((task) => taskView(state, slot, task, now));
     const service = awaitedBy(state, slot);
-    return service ? [pendingView(service, slot, whyVacant(service, slot)), ...rows] : rows;
+    return service ? [pendingView(state, service, slot, whyVacant(service, slot)), ...rows] : rows;
   };
 }
 
@@ -79,7 +79,7 @@ function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number)
   };
 }
 
-function pendingView(service: ServiceRecord, slot: SlotRecord, reason: string): Task {
+function pendingView(state: State, service: ServiceRecord, slot: SlotRecord, reason: string): Task {
   return {
     id: slot.nextTaskId,
     service: slot.service,
@@ -89,7 +89,7 @@ function pendingView(service: ServiceRecord, slot: SlotRecord, reason: string): 
     state: "pending",
     reason,
     containerId: null,
-    image: service.spec.image ?? null,
+    image: state.templateOf({ specHash: hashFor(state, service, slot.run) }).image ?? null,
     revision: service.revision,
     restarts: 0,
     exitCode: null,
