@@ -4,7 +4,8 @@ import type { Runtime } from "./runtimes/runtime.ts";
 export interface Clock {
   /** Milliseconds that only go forward, and mean the same to every process of one boot. Never the date. */
   now(): number;
-  bootId: string;
+  /** Differs between two boots of a host, and between two copies of the agent's folder. */
+  readonly bootId: string;
   /** Returns a way to cancel it. */
   setTimer(delayMs: number, callback: () => void): () => void;
 }

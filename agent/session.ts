@@ -7,6 +7,7 @@ export class Session {
   readonly #id: string;
   readonly #bootId: string;
   readonly #saved: Saved;
+  readonly #unsaved: true | undefined;
   #identity: Identity;
   #previous: string[] | undefined;
   #sequence = 0;
@@ -19,15 +20,21 @@ export class Session {
     const [accepted, ...tried] = identity.sessions;
     this.#previous = accepted === undefined ? [] : [accepted, ...tried.slice(1 - MAX_PREVIOUS_SESSIONS)];
     this.#identity = { ...identity, sessions: [...this.#previous, this.#id] };
-    saved.saveIdentity(this.#identity);
+    this.#unsaved = !saved.saveIdentity(this.#identity) || undefined;
   }
 
   get identity(): Identity {
     return this.#identity;
   }
 
-  nextRequest(): Pick<SyncRequest, "session" | "previousSessions" | "bootId" | "sequence"> {
-    return { session: this.#id, previousSessions: this.#previous, bootId: this.#bootId, sequence: ++this.#sequence };
+  nextRequest(): Pick<SyncRequest, "session" | "previousSessions" | "unsaved" | "bootId" | "sequence"> {
+    return {
+      session: this.#id,
+      previousSessions: this.#previous,
+      unsaved: this.#unsaved,
+      bootId: this.#bootId,
+      sequence: ++this.#sequence,
+    };
   }
 
   /** From here on it names no earlier session, so it can never take the node back from a clone. */

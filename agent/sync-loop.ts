@@ -1,4 +1,4 @@
-import { type Assignments, SyncAnswer, type SyncRequest } from "../schemas/sync.ts";
+import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../schemas/sync.ts";
 import type { Labels } from "../schemas/text.ts";
 import { call, type Failure, isDismissal, type Reply } from "./control-plane.ts";
 import type { Environment } from "./environment.ts";
@@ -13,6 +13,7 @@ import { backoffMs, sleep } from "./waiting.ts";
 /** Until the control plane says. */
 const FIRST_HEARTBEAT_MS = 3_000;
 const FIRST_RETRY_MS = 100;
+const STALE_LIMIT = 3;
 
 const STALE: Failure = { ok: false, message: "a later sync of this session has been received", definite: false };
 
@@ -56,6 +57,12 @@ export class SyncLoop {
     return this.#session.identity;
   }
 
+  /** The heartbeat, or less while a lease is held, so that one lost request doesn't use the lease up. */
+  get #paceMs(): number {
+    const leases = Object.values(this.#assignments?.templates ?? {}).map(({ fenceAfterMs = Infinity }) => fenceAfterMs);
+    return Math.min(this.#heartbeatMs, Math.floor(Math.min(...leases) / SYNCS_PER_LEASE));
+  }
+
   /** Resolves with the control plane's word that this node is no longer a member, or undefined when aborted. */
   async run(signal: AbortSignal): Promise<Failure | undefined> {
     try {
@@ -81,14 +88,15 @@ export class SyncLoop {
 
   /** Undefined when the wait was given up. That answer is never read, so none can arrive out of order. */
   #sync(sent: HashedReport | undefined, signal: AbortSignal): Promise<Reply<SyncAnswer> | undefined> {
+    const paceMs = this.#paceMs;
     const body: SyncRequest = {
       ...this.#session.nextRequest(),
-      waitMs: this.#heartbeatMs,
+      waitMs: paceMs,
       reportHash: sent?.hash,
       report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
       holds: { assignments: this.#assignments?.hash, ...this.converger.supplies.holds, logs: this.#logs.hash },
     };
-    const timeoutMs = this.#heartbeatMs + Math.max(1_000, this.#heartbeatMs / 2);
+    const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
     return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
       const finish = (reply?: Reply<SyncAnswer>) => {
         signal.removeEventListener("abort", giveUp);
@@ -136,6 +144,9 @@ export class SyncLoop {
   async #endure(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
     const { clock, random } = this.env;
     this.converger.proceed();
+    // After a restore from a snapshot, our numbers are behind for good. A new session starts them afresh.
+    if (failure === STALE && this.#failures >= STALE_LIMIT)
+      this.#session = new Session(this.env, this.saved, this.identity);
     const rejoin = failure.code === "node_unknown" ? await this.#joinAgain() : undefined;
     if (rejoin?.ok) return;
 
@@ -145,7 +156,7 @@ export class SyncLoop {
     this.#lastComplaint = complaint;
 
     const wantedMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(++this.#failures, FIRST_RETRY_MS, Infinity));
-    const delayMs = Math.min(this.#heartbeatMs * (1 - random() / 2), wantedMs * (1 + random()));
+    const delayMs = Math.min(this.#paceMs * (1 - random() / 2), wantedMs * (1 + random()));
     await sleep(clock, Math.max(0, sentAt + delayMs - clock.now()), signal);
   }
 

@@ -70,6 +70,9 @@ export const Report = z
   .meta({ id: "Report" });
 export type Report = z.infer<typeof Report>;
 
+/** A lease is counted from a sync's sending, so it must outlast two held syncs with time to spare. */
+export const SYNCS_PER_LEASE = 6;
+
 export const MAX_PREVIOUS_SESSIONS = 16;
 
 export const SyncRequest = z

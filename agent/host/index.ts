@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { statSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import type { Environment } from "../environment.ts";
 import { bootId } from "../process-identity.ts";
@@ -15,10 +16,15 @@ export function hostEnvironment(folder: string, runtimes: Runtime[]): Environmen
   const transport = new HttpTransport();
   const platform = { os: process.platform, arch: ARCHITECTURES[process.arch] ?? process.arch };
   const capacity = { cpus: availableParallelism(), memoryBytes: totalmem() };
+  let identity: string | undefined;
   return {
     clock: {
       now: () => Number(process.hrtime.bigint() / 1_000_000n),
-      bootId: bootId(),
+      // Hosts that share a kernel share its boot id. A copy of the folder still has an inode of its own.
+      get bootId() {
+        identity ??= `${bootId()}/${statSync(folder).ino}`;
+        return identity;
+      },
       setTimer(delayMs, callback) {
         const timer = setTimeout(callback, delayMs);
         return () => clearTimeout(timer);

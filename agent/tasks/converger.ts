@@ -10,7 +10,7 @@ import {
 import type { Environment } from "../environment.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
 import type { Identity, Saved } from "../saved.ts";
-import { describeTask } from "./describe.ts";
+import { describeTask, isDebris } from "./describe.ts";
 import { Histories } from "./histories.ts";
 import { Housekeeper } from "./housekeeper.ts";
 import { launchesOf } from "./launch.ts";
@@ -149,7 +149,7 @@ export class Converger {
     const now = this.env.clock.now();
     const maxReasonLength = Math.min(LIMITS.reasonLength, Math.floor(REASON_BUDGET / this.#supervisors.size));
     const tasks = [...this.#supervisors.values()]
-      .filter(({ task }) => task.observer.health?.healthy)
+      .filter((supervisor) => supervisor.task.observer.health?.healthy && !isDebris(supervisor))
       .slice(0, LIMITS.tasksPerNode * 2)
       .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
     return { runtimes, tasks };

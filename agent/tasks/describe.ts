@@ -1,6 +1,7 @@
 import type { ReportedTask } from "../../schemas/sync.ts";
 import { checkOf } from "./check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";
+import { isUp } from "./task.ts";
 
 type Status = Pick<ReportedTask, "state" | "reason">;
 
@@ -38,6 +39,10 @@ function statusOf(supervisor: Supervisor, now: number): Status {
   if (launch?.finished) return { state: instance?.exitCode ? "failed" : "completed" };
   return task.isSeenUp || exits.confirmation ? whileUp(supervisor) : whileDown(supervisor, now);
 }
+
+/** It has stopped for good, and only its removal keeps failing. Reporting it would hold its slot up for nothing. */
+export const isDebris = ({ task, actions }: Supervisor) =>
+  task.condemnedAt !== undefined && !isUp(task.instance) && actions.failure?.kind === "stop";
 
 export function describeTask(supervisor: Supervisor, now: number, maxReasonLength: number): ReportedTask {
   const { identity, launch, instance, prepared, history } = supervisor.task;

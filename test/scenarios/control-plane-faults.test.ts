@@ -63,6 +63,16 @@ describe("when the control plane fails", () => {
     expect(world.controlPlane.alarmsSet - alarmsSet).toBeLessThanOrEqual(10);
   });
 
+  it("stays in touch with an agent that missed the news of a longer downAfter", async () => {
+    const world = await aWorld(["a"]);
+    world.host("a").cut();
+    world.call("updateCluster", { downAfter: "60s" });
+    await world.advance("4s");
+    world.host("a").heal();
+    await world.advance("1m");
+    expect(world.host("a").log.at(-1)).toBe("info: in touch with the control plane again");
+  });
+
   it("marks nobody down when downAfter is shortened", async () => {
     const world = await aWorld(["a", "b"], { downAfter: "5m" });
     await world.advance("50s");

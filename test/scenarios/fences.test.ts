@@ -58,6 +58,24 @@ describe("a fenced service", () => {
     expect(states(world)).toEqual(["b running"]);
   });
 
+  it("outlives a lost request, however long the heartbeat", async () => {
+    const world = await aWorld(["a"], { downAfter: "60s" });
+    await deploy(world, { name: "db", fenceAfter: "30s" });
+    const before = world.fingerprint();
+    world.host("a").cut({ inward: false });
+    await world.advance("5100ms");
+    world.host("a").heal();
+    await world.advance("1m");
+    expect(world.fingerprint()).toEqual(before);
+  });
+
+  it("is replaced as soon as its node has left and stopped it", async () => {
+    const { world, a } = await aFencedService({ image: "web:1", fenceAfter: "1h" });
+    void a.leave();
+    await world.advance("4s");
+    expect(states(world)).toEqual(["b running"]);
+  });
+
   it("runs undisturbed on the shortest lease", async () => {
     const { world } = await aFencedService({ fenceAfter: "3s" });
     const before = world.fingerprint();

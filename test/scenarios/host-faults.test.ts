@@ -105,6 +105,16 @@ describe("a container", () => {
     expect(world.tasks()[0].ports[0].published).not.toBe(published);
   });
 
+  it("that has stopped but can't be removed doesn't hold its slot up, and is removed when it can be", async () => {
+    const { world, engine } = await oneNode();
+    const remove = vi.spyOn(engine, "remove").mockRejectedValue(new Error("device or resource busy"));
+    await deploy(world, { name: "web", image: "web:2" });
+    expect(world.tasks()).toMatchObject([{ image: "web:2", state: "running" }]);
+    remove.mockRestore();
+    await world.advance("3s");
+    expect(engine.containers.size).toBe(1);
+  });
+
   it("is removed if it is a stray of ours, and left alone if it is anyone else's", async () => {
     const { world, engine } = await oneNode();
     const [ours] = engine.running();
@@ -210,6 +220,17 @@ describe("an agent", () => {
     host.diskIsFull = false;
     await world.advance("4s");
     expect(host.files.get("assignments.json")).toContain('"more"');
+  });
+
+  it("keeps its node through restarts on a full disk", async () => {
+    const { world, host, before } = await oneNode();
+    host.diskIsFull = true;
+    for (let restarts = 0; restarts < 3; restarts++) {
+      host.killAgent();
+      host.startAgent();
+      await world.advance("30s");
+    }
+    expect([world.events("node.down"), world.fingerprint()]).toEqual([[], before]);
   });
 
   it.each(["identity", "assignments", "history"])("names a damaged %s file, and loses no container", async (file) => {

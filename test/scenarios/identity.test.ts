@@ -23,6 +23,17 @@ describe("a node's identity", () => {
     expect(world.tasks()).toEqual(before);
   });
 
+  it("survives a restore from a snapshot, which sets its numbering back", async () => {
+    const world = await aWorld(["a"]);
+    const { link } = world.host("a");
+    const recording = link.record();
+    await world.advance("4s");
+    const last = recording.at(-1);
+    void link.post({ ...last, body: { ...last.body, sequence: 1_000 } });
+    await world.advance("1m");
+    expect(world.events("node.down")).toEqual([]);
+  });
+
   it("is made once, however often the join is repeated or its answer lost", async () => {
     const world = await aWorld([]);
     world.rates = { ...world.rates, repeatedMessage: 1 };

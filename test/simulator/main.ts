@@ -34,7 +34,14 @@ function summary(): string {
   return `${work}; settled within ${at(0.5)} (median), ${at(0.99)} (99%), ${at(1)} (slowest)`;
 }
 
-while (ran < seeds && failures < maxFailures) {
+let interrupted = false;
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.once(signal, () => {
+    interrupted = true;
+  });
+}
+
+while (ran < seeds && failures < maxFailures && !interrupted) {
   const outcome = await simulate(from + ran++);
   steps += outcome.steps;
   if (outcome.violation) failures += 1;

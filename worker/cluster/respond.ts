@@ -1,13 +1,10 @@
 import type { LogRequest } from "../../schemas/logs.ts";
-import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../schemas/sync.ts";
 import { ordersFor } from "../core/assignments.ts";
 import { hash } from "../core/hash.ts";
 import type { BlobRecord, NodeRecord } from "../core/records.ts";
 import type { State } from "../core/state.ts";
 import { lastSequence } from "./check-in.ts";
-
-/** A lease is counted from a sync's sending, so it must outlast two held syncs with time to spare. */
-const HOLDS_PER_LEASE = 6;
 
 export interface KeyIds {
   /** The key that signed the node's token. */
@@ -79,7 +76,7 @@ export function respond({ state, node, request, keys, logs, now }: Situation): R
   const urgent = request.report !== undefined || Object.values(sections).some(Boolean);
   const holdMs = Math.min(
     longestMs,
-    Math.floor(orders.fenceAfterMs / HOLDS_PER_LEASE),
+    Math.floor(orders.fenceAfterMs / SYNCS_PER_LEASE),
     Math.max(0, orders.provesAt - now),
   );
   return { answer: { status: "synced", heartbeatMs, ...sections }, holdMs: urgent ? 0 : holdMs };

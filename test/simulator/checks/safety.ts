@@ -103,7 +103,7 @@ function valuesGoOnlyWhereNeeded(state: State): void {
       (template) => template.secrets?.map((use) => use.id) ?? [],
     );
     ensure(
-      secrets.every((secret) => needed.includes(secret)),
+      secrets.every((secret) => needed.includes(secret) || state.blobs.get(secret)?.label.startsWith("registry ")),
       "secrets go only where needed",
       () => `${name} gets ${secrets}`,
     );

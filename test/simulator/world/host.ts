@@ -36,6 +36,8 @@ export class Host {
   agentSince: number | undefined;
 
   #process = { alive: false, cleanUps: [] as (() => void)[] };
+  /** `leave` has the folder's lock. */
+  #isLeaving = false;
   #bootId: string;
   #bootedAt: number;
 
@@ -62,7 +64,7 @@ export class Host {
   }
 
   startAgent(): void {
-    if (this.#process.alive) return;
+    if (this.#process.alive || this.#isLeaving) return;
     const env = this.#spawn();
     const { name, labels = {} } = this.options;
     const config = { url: "http://control", cluster: this.controlPlane.name, name, labels, joinToken: this.joinToken };
@@ -92,7 +94,10 @@ export class Host {
     await announceLeaving(command, saved, identity);
     this.killAgent();
     this.joinToken = undefined;
-    await removeTasks(command, saved, identity);
+    this.#isLeaving = true;
+    await removeTasks(command, saved, identity).finally(() => {
+      this.#isLeaving = false;
+    });
     await announceStopped(command, identity);
     saved.removeAll();
     this.ending = "left";
