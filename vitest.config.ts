@@ -38,6 +38,7 @@ export default defineConfig({
         },
       },
       { test: { name: "simulated", env, ...slow, include: ["test/{scenarios,simulator}/**/*.test.ts"] } },
+      { test: { name: "formats", env, ...slow, include: ["test/formats/**/*.test.ts"] } },
       { test: { name: "e2e", env, ...slow, include: ["test/e2e/**/*.test.ts", "test/*.test.ts"] } },
       { test: { name: "browser", env, ...slow, include: ["test/browser/**/*.test.ts"] } },
       { test: { name: "testbed", env, ...slow, include: ["test/testbed/**/*.test.ts"] } },

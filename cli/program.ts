@@ -1,7 +1,9 @@
 import { type CommandUnknownOpts, Help } from "@commander-js/extra-typings";
 import { VERSION } from "../schemas/version.ts";
 import { command, remoteCommand } from "./command.ts";
+import { applyCommand } from "./commands/apply.ts";
 import { clusterCommands } from "./commands/cluster.ts";
+import { convertCommand } from "./commands/convert.ts";
 import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
 import { loginCommand, logoutCommand } from "./commands/login.ts";
@@ -9,6 +11,7 @@ import { nodeCommands } from "./commands/node.ts";
 import { registryCommands } from "./commands/registry.ts";
 import { serverCommand } from "./commands/server.ts";
 import { serviceCommands } from "./commands/service.ts";
+import { stackCommands } from "./commands/stack.ts";
 import { statusCommand } from "./commands/status.ts";
 import { taskCommands } from "./commands/task.ts";
 import { tokenCommands } from "./commands/token.ts";
@@ -35,6 +38,7 @@ export function createProgram(): CommandUnknownOpts {
       eventsCommand(),
       webhookCommands(),
     ],
+    "Run files:": [applyCommand(), convertCommand(), stackCommands()],
     "Give services what they need:": [secretCommands(), configCommands(), registryCommands()],
     "Manage access:": [loginCommand(), logoutCommand(), tokenCommands(), clusterCommands()],
     "Run Muster:": [devCommand(), serverCommand(), agentEntry()],

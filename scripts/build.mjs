@@ -1,5 +1,5 @@
-import { chmod, mkdir, rename, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { chmod, mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { basename, dirname } from "node:path";
 import { build } from "esbuild";
 import buildDashboard from "../dashboard/build.mjs";
 
@@ -33,12 +33,14 @@ const results = await Promise.all([
     outdir: "dist",
     splitting: true,
     chunkNames: "cli-[name]-[hash]",
-    external: ["miniflare"],
+    // Both load files of their own at run time.
+    external: ["miniflare", "@cdktn/hcl2json"],
   }),
 ]);
 
-// `npx muster` builds again while `npm start` runs from these files, so each is replaced whole.
-for (const { path, contents, text } of results.flatMap((result) => result.outputFiles)) {
+// A build may happen while `npm start` runs from these files, so each is replaced whole.
+const outputs = results.flatMap((result) => result.outputFiles);
+for (const { path, contents, text } of outputs) {
   const draft = `${path}.${process.pid}`;
   await mkdir(dirname(path), { recursive: true });
   await writeFile(draft, contents);

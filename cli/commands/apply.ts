@@ -1,0 +1,63 @@
+import type { StackPlan } from "../../schemas/stack.ts";
+import { waitingCommand } from "../command.ts";
+import { connect } from "../connection.ts";
+import { awaitConvergence } from "../convergence.ts";
+import { fileFlags, readFiles } from "../formats/arguments.ts";
+import { type Line, paint } from "../terminal/line.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
+import { planLines } from "../views/plan.ts";
+
+export function applyCommand() {
+  const flags = fileFlags();
+  return waitingCommand("apply", "Create or update a stack from a Compose, Nomad, Kubernetes or Muster file", [
+    "muster apply -f compose.yaml",
+    "muster apply -f compose.yaml -f production.yaml --name shop --prune",
+    "muster apply -f job.nomad --var tag=1.4 --dry-run",
+  ])
+    .argument("[file...]", "the same as -f")
+    .addOption(flags.file)
+    .addOption(flags.name)
+    .addOption(flags.envFile)
+    .addOption(flags.profile)
+    .addOption(flags.variable)
+    .addOption(flags.variableFile)
+    .option("--dry-run", "show what would change, and change nothing")
+    .option("--prune", "remove the stack's services that the files no longer have")
+    .option("--json", "print the plan as JSON")
+    .action(async (files, options, self) => {
+      const { prune, dryRun, json, detach, timeout } = options;
+      const workload = await readFiles(files, options);
+      if (!workload) return;
+      const { name, notes, ...stack } = workload;
+      note(...notes.map((text) => [paint("faint", "note: "), text]));
+
+      const client = connect(self);
+      const plan = await client.applyStack(name, stack, { prune, dryRun });
+      if (json) printJson(plan);
+      else print(stackPlanLines(plan, { inFull: dryRun }));
+      if (plan.orphans.length > 0) {
+        note(
+          warning(`the stack ${name} also has ${plan.orphans.join(", ")}, which the files don't: remove with --prune`),
+        );
+      }
+      if (dryRun || detach) return;
+      await awaitConvergence(
+        client,
+        await Promise.all(stack.services.map(({ name }) => client.getService(name))),
+        timeout,
+      );
+    });
+}
+
+function stackPlanLines({ services, secrets, configs }: StackPlan, { inFull = false }): Line[] {
+  const values = (kind: string, plans: StackPlan["secrets"]) =>
+    plans.map(({ name, action }) => ({ name: `${kind} ${name}`, action, changes: [], replaces: [] }));
+  const headings = [...values("secret", secrets), ...values("config", configs)].flatMap((plan) =>
+    planLines([plan]).slice(0, 1),
+  );
+  // A new service's changes are its whole spec, which only a dry run is asked for.
+  return [
+    ...headings,
+    ...planLines(services.map((plan) => (inFull || plan.action === "update" ? plan : { ...plan, changes: [] }))),
+  ];
+}

@@ -1,0 +1,69 @@
+// What `apply` and `convert` share: their flags, and the reading of their files.
+import { existsSync } from "node:fs";
+import { Option } from "@commander-js/extra-typings";
+import { EXIT, reportFailure, UsageError } from "../failure.ts";
+import { note } from "../terminal/output.ts";
+import { expected, pair, repeated, verbatim } from "../values.ts";
+import { FILE_LIMITS } from "./limits.ts";
+import type { Workload } from "./read.ts";
+import { FilesRefused } from "./report.ts";
+
+function assignment(text: string): [string, string] {
+  const [name, value] = pair(text);
+  return [name, value ?? expected("NAME=VALUE")];
+}
+
+const many = <Flags extends string>(flags: Flags, help: string) =>
+  new Option(flags, help).argParser(repeated(verbatim));
+
+export const fileFlags = () => ({
+  file: many("-f, --file <file>", "a file, or - for standard input; several make one stack (default: compose.yaml)"),
+  name: new Option("--name <stack>", "the stack's name, if not the one that the file implies"),
+  envFile: many("--env-file <file>", "Compose: read variables from here, and not from .env"),
+  profile: many("--profile <name>", "Compose: enable the services of this profile"),
+  variable: new Option("--var <name=value>", "Compose and Nomad: set a variable").argParser(repeated(assignment)),
+  variableFile: many("--var-file <file>", "Nomad: read variables from here"),
+});
+
+interface Flags {
+  file?: string[];
+  name?: string;
+  envFile?: string[];
+  profile?: string[];
+  var?: [string, string][];
+  varFile?: string[];
+}
+
+/** As Compose finds them. */
+function defaultFiles(): string[] {
+  const present = (middle: string) =>
+    ["compose", "docker-compose"].flatMap((stem) => [`${stem}${middle}.yaml`, `${stem}${middle}.yml`]).find(existsSync);
+  const main = present("");
+  if (!main) throw new UsageError("there is no compose.yaml here: name a file with -f");
+  return [main, present(".override") ?? []].flat();
+}
+
+/** Undefined if the files are refused. Their problems have then been printed, and the command has failed. */
+export async function readFiles(operands: string[], flags: Flags): Promise<Workload | undefined> {
+  const named = [...(flags.file ?? []), ...operands];
+  const inputs = (named.length > 0 ? named : defaultFiles()).map((path) => ({ path }));
+  // The parsers and the schemas would slow every other command's start.
+  const { readWorkload } = await import("./read.ts");
+  try {
+    return await readWorkload(inputs, {
+      name: flags.name,
+      envFiles: flags.envFile,
+      profiles: flags.profile,
+      variables: Object.fromEntries(flags.var ?? []),
+      variableFiles: flags.varFile,
+      environment: process.env,
+    });
+  } catch (error) {
+    if (!(error instanceof FilesRefused)) throw error;
+    const { problemsShown } = FILE_LIMITS;
+    for (const problem of error.problems.slice(0, problemsShown)) reportFailure(problem);
+    if (error.problems.length > problemsShown) note(`and ${error.problems.length - problemsShown} more`);
+    process.exitCode = EXIT.failed;
+    return undefined;
+  }
+}

@@ -1,0 +1,61 @@
+// How a later file, or a service that extends another, is laid over an earlier one.
+import type { Field } from "../field.ts";
+
+const REPLACED = /^services\/[^/]+\/(?:command|entrypoint|healthcheck\/test|ulimits\/[^/]+)$/;
+const LIST_OR_MAP =
+  /^(?:services\/[^/]+\/(?:environment|annotations|sysctls|networks|depends_on|deploy\/labels)|[^/]+\/[^/]+\/labels)$/;
+const ONE_OR_MORE = /^services\/[^/]+\/(?:dns|dns_search|dns_opt|env_file|label_file|tmpfs)$/;
+const HOSTS = /^services\/[^/]+\/extra_hosts$/;
+const LOGGING = /^services\/[^/]+\/logging$/;
+
+/** A map as it is, or a list of `NAME=VALUE` and `NAME` as a map. */
+export function asMap(field: Field): Field {
+  if (!field.isList) return field;
+  const entries = new Map<string, Field>();
+  field.each((item) => {
+    if (item.isMap) item.refuse('must be NAME=VALUE: quote the line if it holds ": "');
+    const [, name = "", value = null] = /^([^=]*)(?:=(.*))?$/s.exec(item.text()) ?? [];
+    entries.set(name, item.with(value));
+  });
+  return field.with(entries);
+}
+
+export function hostList(field: Field): Field[] {
+  if (!field.isMap) return field.items();
+  return field
+    .entries()
+    .flatMap(([host, addresses]) => addresses.oneOrMore().map((one) => one.with(`${host}=${one.text()}`)));
+}
+
+/** Keeps the last of the items that have one identity, in the place of the first. */
+export const unique = <T>(items: T[], identity: (item: T) => unknown = (item) => JSON.stringify(item)): T[] => [
+  ...new Map(items.map((item) => [identity(item), item])).values(),
+];
+
+export function merge(base: Field | undefined, over: Field, path = ""): Field {
+  if (!base || base.data === null || over.spelling.label === "!override" || REPLACED.test(path)) return over;
+  if (over.data === null) return /\/environment\/[^/]+$/.test(path) ? over : base;
+  if (HOSTS.test(path)) return over.with([...hostList(base), ...hostList(over)]);
+  if (ONE_OR_MORE.test(path) || (base.isList && over.isList && !LIST_OR_MAP.test(path))) {
+    return over.with(unique([...base.oneOrMore(), ...over.oneOrMore()], (item) => JSON.stringify(item.plain())));
+  }
+  const [under, above] = LIST_OR_MAP.test(path) ? [asMap(base), asMap(over)] : [base, over];
+  if (!under.isMap || !above.isMap) return over;
+  if (LOGGING.test(path) && new Set([base, over].flatMap((side) => side.get("driver")?.text() ?? [])).size > 1)
+    return over;
+
+  const entries = new Map(under.entries());
+  for (const [name, field] of above.entries()) {
+    over.origin.report.spend(field);
+    if (field.spelling.label === "!reset") entries.delete(name);
+    else entries.set(name, merge(entries.get(name), field, path ? `${path}/${name}` : name));
+  }
+  return under.with(entries);
+}
+
+/** Drops each `!reset` that had nothing to undo. */
+export function withoutResets(field: Field): Field {
+  if (!field.isMap) return field;
+  const kept = field.entries().filter(([, value]) => value.spelling.label !== "!reset");
+  return field.with(new Map(kept.map(([name, value]) => [name, withoutResets(value)])));
+}

@@ -1,0 +1,84 @@
+import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
+import type { Fates, Field } from "../field.ts";
+import { asMap } from "./merge.ts";
+import { type Context, declared, NAMING, type Project, readKeys } from "./project.ts";
+
+export const NETWORK: Fates = {
+  ...NAMING,
+  driver: unlessDefault(
+    refused("networks are bridges on each node, so remove it, or use network_mode: host"),
+    "bridge",
+    "overlay",
+  ),
+  driver_opts: (field) =>
+    field.note(
+      `has no effect: each node makes a plain bridge${field.get("encrypted") ? ", and nothing is encrypted" : ""}`,
+    ),
+  internal: (field) => field.boolean() && field.note("has no effect: tasks on this network can reach the outside"),
+  ...all("attachable labels ipam enable_ipv4 enable_ipv6", noted("each node makes a plain bridge of this name")),
+};
+
+const ATTACHMENT: Fates = {
+  aliases: readElsewhere,
+  ...all(
+    "ipv4_address ipv6_address link_local_ips mac_address",
+    refused("tasks get no fixed addresses, so reach the service by name"),
+  ),
+  ...all("priority gw_priority interface_name driver_opts", noted("the engine sets up the task's interfaces")),
+};
+
+const escaped = (text: string) => text.replace(/[^\w-]/g, "\\$&");
+
+/** The names that others may know this service by. */
+function aliasesOf({ name, service, services, model }: Context): string[] {
+  const links = [...services.values()].flatMap((other) => other.get("links")?.oneOrMore() ?? []);
+  const linked = links
+    .map(({ data }) => String(data).split(":"))
+    .flatMap(([to, alias]) => (to === name && alias) || []);
+  const asTasks = model.find(new RegExp(`\\btasks\\.${escaped(name)}(?![\\w-])`)) ? [`tasks.${name}`] : [];
+  return [name, service.get("container_name")?.text() || [], linked, asTasks].flat();
+}
+
+export function readNetworks(context: Context): void {
+  const { service, draft } = context;
+  const [mode, listed] = [service.get("network_mode"), service.get("networks")];
+  const uses = listed ? asMap(listed).entries() : [];
+  if (mode && mode.text() !== "") {
+    if (uses.length > 0) mode.refuse("can't go with networks: keep one");
+    if (mode.text() === "host") draft.put(mode, { network: "host" });
+    else if (!["bridge", "default"].includes(mode.text())) {
+      mode.refuse("only host and bridge are supported: every task has a network, and shares it with no other");
+    }
+    return;
+  }
+  if (uses.length === 0) uses.push(["default", service.with(null)]);
+  for (const [key, use] of uses) {
+    use.attempt(() => {
+      readKeys(use, ATTACHMENT);
+      const { name } = declared(context, "networks", key, use);
+      const aliases = [...new Set([...aliasesOf(context), ...(use.get("aliases")?.texts() ?? [])])];
+      // Swarm stacks join the engine's own networks by declaring them external.
+      if (name === "host") draft.put(use, { network: "host" });
+      else if (name === "none") use.refuse("the network none isn't supported: every task has a network");
+      else if (name !== "bridge") draft.put(use, { networks: [{ name, aliases }] });
+    });
+  }
+}
+
+export function warnOfSeparation({ stack, model }: Project): void {
+  const members = stack.services
+    .map(({ name, spec }) => ({
+      name,
+      networks: Array.isArray(spec.networks) ? spec.networks.map((use) => use?.name) : [],
+    }))
+    .filter(({ networks }) => networks.length > 0);
+  for (const one of members) {
+    const apart = members.find(({ networks }) => !networks.some((name) => one.networks.includes(name)));
+    if (!apart) continue;
+    const field: Field = model.get("networks") ?? model;
+    field.note(
+      `Muster's network is flat: don't rely on networks to keep services apart, as here ${one.name} and ${apart.name}`,
+    );
+    return;
+  }
+}

@@ -1,0 +1,65 @@
+import { isJob } from "../../../schemas/modes.ts";
+import { all, noted, readElsewhere } from "../fates.ts";
+import { readSideFile } from "../source.ts";
+import { containerFates } from "./container.ts";
+import { dependencyFates, isAwaitedToEnd } from "./dependencies.ts";
+import { deployFates, labelsTo } from "./deploy.ts";
+import { readDotenv } from "./dotenv.ts";
+import { environmentFates } from "./environment.ts";
+import { readVolumes, tmpfs } from "./mounts.ts";
+import { readNetworks } from "./networks.ts";
+import { readPorts } from "./ports.ts";
+import { type Context, readKeys } from "./project.ts";
+import { swarmTemplate } from "./templates.ts";
+import { readValues } from "./values.ts";
+
+export function readService(context: Context): void {
+  const { service, draft } = context;
+  service.attempt(() => readNetworks(context));
+  readKeys(service, {
+    ...all("networks network_mode profiles extends x-muster", readElsewhere),
+    image: draft.take((field) => ({ image: field.text() })),
+    build: service.get("image")
+      ? noted("Muster builds nothing, so push the image to a registry that the nodes reach")
+      : (field) => field.refuse("Muster builds nothing: build and push the image, and name it under image"),
+    ...deployFates(draft),
+    ...containerFates(draft),
+    ...environmentFates(context),
+    ...dependencyFates(context),
+    label_file: (files) => {
+      for (const file of files.oneOrMore())
+        labelsTo(draft, "containerLabels")(file.with(readDotenv(readSideFile(file), context.lookup)));
+    },
+    labels: labelsTo(draft, "containerLabels"),
+    hostname: draft.take((field) => ({ hostname: swarmTemplate(context, field) || undefined })),
+    container_name: (field) => field.note("is only a name on the stack's networks: Muster names containers itself"),
+    expose: noted("services on one network reach all of each other's ports"),
+    ports: (field) => readPorts(context, field),
+    volumes: (field) => readVolumes(context, field),
+    tmpfs: draft.takeEach(tmpfs),
+    secrets: (field) => readValues(context, "secret", field),
+    configs: (field) => readValues(context, "config", field),
+  });
+  if (!["image", "build", "extends"].some((key) => service.get(key))) service.object("needs image");
+
+  const { spec } = draft;
+  if (isAwaitedToEnd(context) && !spec.restart?.condition) draft.put(service, { restart: { condition: "none" } });
+  if (isJob({ mode: spec.mode ?? "replicated" }) && spec.restart?.condition === "any") {
+    // Swarm reads it so too.
+    spec.restart.condition = "on-failure";
+  }
+  draft.dropMisplaced();
+  warnOfSwarmApi(context);
+
+  const own = service.get("x-muster");
+  own?.get("name")?.refuse("a service is named by its key in the file: remove this");
+  if (own) draft.putNative(own);
+}
+
+function warnOfSwarmApi({ service, draft }: Context): void {
+  const socket = service.get("volumes")?.find(/docker\.sock/);
+  const wantsManager = draft.spec.constraints?.some((constraint) => /^node\.role==manager$/i.test(constraint));
+  if (socket && (wantsManager || service.find(/swarm/i))) {
+    socket.note("the engine is in no Swarm: a program that expects Swarm's API starts, but may do nothing useful");
+  }
+}

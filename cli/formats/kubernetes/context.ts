@@ -1,0 +1,35 @@
+// What the parts of the Kubernetes reader share.
+import type { ValueKind } from "../../../schemas/value.ts";
+import type { Draft } from "../draft.ts";
+import type { Fate, Fates, Field } from "../field.ts";
+import type { StackDraft } from "../stack-draft.ts";
+
+export interface Manifests {
+  stack: StackDraft;
+  /** The keys of each ConfigMap and Secret in the files, by its name. */
+  values: Record<ValueKind, Map<string, Map<string, Buffer>>>;
+}
+
+export interface Pod extends Manifests {
+  draft: Draft;
+  workload: Field;
+  /** The pod's own labels and annotations are here. */
+  metadata: Field | undefined;
+  spec: Field;
+  container: Field;
+}
+
+export const section =
+  (fates: Fates): Fate =>
+  (field) =>
+    field.read(fates);
+
+export const itemsOf = (parent: Field | undefined, name: string): Field[] => parent?.get(name)?.items() ?? [];
+
+export const kindOf = (object: Field) => String(object.get("kind")?.data);
+
+export const nameOf = (object: Field) => object.need("metadata").need("name").text();
+
+export const namespaceOf = (object: Field) => object.get("metadata")?.get("namespace")?.text() ?? "default";
+
+export const seconds = (field: Field) => `${field.integer()}s`;

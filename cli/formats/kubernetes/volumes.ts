@@ -1,0 +1,143 @@
+import { posix } from "node:path";
+import type { ValueKind } from "../../../schemas/value.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
+import type { Fates, Field } from "../field.ts";
+import { suggestion } from "../nearest.ts";
+import { itemsOf, type Pod } from "./context.ts";
+import { expandReferences, type Variables } from "./environment.ts";
+import { memoryBytes } from "./quantity.ts";
+import { keysOf, valueName } from "./values.ts";
+
+interface Mount {
+  field: Field;
+  target: string;
+  subPath: string;
+  readOnly: true | undefined;
+}
+
+const KUBELET_PATHS = /^\/var\/log\/(?:pods|containers)|^\/var\/lib\/kubelet|^\/etc\/kubernetes/;
+
+function hostPath({ draft }: Pod, { field, target, subPath, readOnly }: Mount, volume: Field): void {
+  volume.read(all("path type", readElsewhere));
+  const type =
+    volume
+      .get("type")
+      ?.oneOf("", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice") ??
+    "";
+  if (type === "FileOrCreate") volume.note("the file isn't made for the task: it must be on the node");
+  const source = posix.join(volume.need("path").text(), subPath);
+  if (KUBELET_PATHS.test(source))
+    volume.note("no kubelet fills this path: the task starts, but may find nothing in it");
+  const propagation = field
+    .get("mountPropagation")
+    ?.pick({ None: undefined, HostToContainer: "rslave", Bidirectional: "rshared" });
+  const create = type === "" || type === "DirectoryOrCreate" || undefined;
+  draft.put(field, { mounts: [{ type: "bind", source, target, readOnly, create, propagation }] });
+}
+
+function emptyDir({ draft }: Pod, { field, target, readOnly }: Mount, volume: Field): void {
+  const inMemory = volume.get("medium")?.oneOf("", "Memory") === "Memory";
+  volume.read({
+    medium: readElsewhere,
+    sizeLimit: inMemory ? readElsewhere : noted("only a folder in memory has a size"),
+  });
+  const size = volume.get("sizeLimit");
+  const isRoot = /^0?(?::|$)/.test(draft.spec.user ?? "");
+  if (!inMemory && !isRoot)
+    field.note(
+      "belongs to the folder's owner in the image, or else to root: if the task can't write to it, set medium: Memory",
+    );
+  draft.put(field, {
+    mounts: [
+      inMemory
+        ? { type: "tmpfs", target, sizeBytes: size && memoryBytes(size), mode: 0o1777 }
+        : { type: "volume", target, readOnly },
+    ],
+  });
+}
+
+function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMode = volume.get("defaultMode")): void {
+  volume.read(all("name secretName items optional defaultMode", readElsewhere));
+  const name = (volume.get("secretName") ?? volume.need("name")).text();
+  const listed = itemsOf(volume, "items").map((item) => {
+    item.read(all("key path mode", readElsewhere));
+    return { key: item.need("key").text(), path: item.need("path").text(), mode: item.get("mode") };
+  });
+  const isOneUnknownKey = mount.subPath !== "" && !pod.values[kind].has(name);
+  const keys = listed.length > 0 ? [] : isOneUnknownKey ? [mount.subPath] : keysOf(pod, kind, volume, name);
+  const chosen = [...listed, ...keys.map((key) => ({ key, path: key, mode: undefined }))].filter(
+    ({ path }) => mount.subPath === "" || `${path}/`.startsWith(`${mount.subPath}/`),
+  );
+  for (const { key, path, mode = defaultMode } of chosen) {
+    const source = valueName(pod, kind, volume, name, key);
+    const target = posix.join(mount.target, path.slice(mount.subPath.length));
+    if (source) pod.draft.put(mount.field, { [`${kind}s`]: [{ source, target, mode: mode?.integer() }] });
+  }
+  if (chosen.length === 0 && mount.subPath) mount.field.note(`has no effect: ${name} has no file ${mount.subPath}`);
+}
+
+function sourceFates(pod: Pod, mount: Mount): Fates {
+  const downward = refused("pass the pod's fields as variables, with fieldRef");
+  return {
+    name: readElsewhere,
+    hostPath: (volume) => hostPath(pod, mount, volume),
+    emptyDir: (volume) => emptyDir(pod, mount, volume),
+    configMap: (volume) => files(pod, mount, "config", volume),
+    secret: (volume) => files(pod, mount, "secret", volume),
+    projected: (projected) =>
+      projected.read({
+        defaultMode: readElsewhere,
+        sources: (sources) =>
+          sources.each((source) =>
+            source.read({
+              configMap: (volume) => files(pod, mount, "config", volume, projected.get("defaultMode")),
+              secret: (volume) => files(pod, mount, "secret", volume, projected.get("defaultMode")),
+              ...all("serviceAccountToken clusterTrustBundle", noted("there is no Kubernetes API")),
+              downwardAPI: downward,
+            }),
+          ),
+      }),
+    persistentVolumeClaim: (claim) => {
+      claim.read(all("claimName readOnly", readElsewhere));
+      const source = [claim.need("claimName").text(), ...mount.subPath.split("/").filter(Boolean)].join("_");
+      claim.note(
+        `becomes the named volume ${source}, which starts empty, and keeps its tasks on the node that holds it`,
+      );
+      const readOnly = mount.readOnly ?? (claim.get("readOnly")?.boolean() || undefined);
+      pod.draft.put(mount.field, { mounts: [{ type: "volume", source, target: mount.target, readOnly }] });
+    },
+    downwardAPI: downward,
+    ...all(
+      `nfs csi ephemeral image iscsi fc rbd cephfs glusterfs gitRepo flexVolume cinder awsElasticBlockStore
+       gcePersistentDisk azureDisk azureFile portworxVolume vsphereVolume`,
+      refused("use a persistentVolumeClaim, or mount it on the nodes and use hostPath"),
+    ),
+  };
+}
+
+export function readVolumes(pod: Pod, variables: Variables): void {
+  const volumes = new Map(itemsOf(pod.spec, "volumes").map((volume) => [volume.need("name").text(), volume]));
+  const unused = new Set(volumes.values());
+  for (const field of itemsOf(pod.container, "volumeMounts")) {
+    field.attempt(() => {
+      field.read({
+        ...all("name mountPath readOnly subPath subPathExpr mountPropagation", readElsewhere),
+        recursiveReadOnly: unlessDefault(noted("the engine decides it"), "Disabled"),
+      });
+      const name = field.need("name").text();
+      const volume =
+        volumes.get(name) ??
+        field.refuse(`the pod has no volume ${name}: ${suggestion(name, volumes.keys(), "add it")}`);
+      unused.delete(volume);
+      const expression = field.get("subPathExpr");
+      const subPath = expression ? expandReferences(variables, expression) : (field.get("subPath")?.text() ?? "");
+      const target = posix.resolve("/", field.need("mountPath").text());
+      const mount: Mount = { field, target, subPath, readOnly: field.get("readOnly")?.boolean() || undefined };
+      volume.read(sourceFates(pod, mount));
+      // A volume that names no source is an emptyDir.
+      if (volume.entries().every(([key, value]) => key === "name" || value.data === null))
+        emptyDir(pod, mount, volume.with(null));
+    });
+  }
+  for (const volume of unused) volume.note("has no effect: the container doesn't mount it");
+}

@@ -1,0 +1,50 @@
+// What the parts of the Nomad reader share about the task that becomes a service.
+import type { Draft } from "../draft.ts";
+import type { Fate, Fates, Field } from "../field.ts";
+import type { StackDraft } from "../stack-draft.ts";
+
+/** Each part is text that may hold a placeholder. */
+export interface Port {
+  /** What the program listens on. */
+  inside: string;
+  outside: string;
+  /** How a health check names it. Undefined if the task doesn't get the port. */
+  probe: number | string | undefined;
+}
+
+export interface TaskContext {
+  stack: StackDraft;
+  draft: Draft;
+  job: Field;
+  group: Field;
+  task: Field;
+  /** The driver's `config` block. */
+  config: Field | undefined;
+  isProcess: boolean;
+  ports: Map<string, Port>;
+}
+
+/** Nomad takes most blocks as attributes too: `env = { … }`. */
+export const blocks = (parent: Field | undefined, name: string): Field[] => parent?.get(name)?.oneOrMore() ?? [];
+
+export const block = (parent: Field | undefined, name: string): Field | undefined => blocks(parent, name).at(-1);
+
+/** The entries of all the blocks of one name. */
+export const entriesOf = (parent: Field | undefined, name: string) =>
+  blocks(parent, name).flatMap((one) => one.entries());
+
+export const labelOf = (field: Field): string =>
+  field.spelling.label ?? field.refuse("needs a name in quotes before its {");
+
+export const eachBlock =
+  (read: Fate): Fate =>
+  (field) =>
+    field.with(field.oneOrMore()).each(read);
+
+export const section = (fates: Fates): Fate => eachBlock((field) => field.read(fates));
+
+export const jobType = (job: Field) => job.get("type")?.data ?? "service";
+
+/** Nomad's default reservation, and the rate at which its MHz become cores. */
+export const DEFAULT_RESOURCES = { cpu: 100, memory: 300 };
+export const MHZ_PER_CORE = 1_000;

@@ -1,0 +1,68 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, it } from "vitest";
+import { expectOneError, type TestCluster, useServer } from "./cluster.ts";
+
+const newCluster = useServer();
+let cluster: TestCluster;
+
+beforeAll(async () => {
+  cluster = await newCluster();
+  await cluster.join("a");
+});
+
+function aFile(name: string, text: string): string {
+  const path = join(cluster.sandbox.folder, name);
+  writeFileSync(path, text);
+  return path;
+}
+
+it("takes a stack through its life", async () => {
+  const first = "- {name: first, command: [sleep, '600'], update: {monitor: 0s}}";
+  const both = aFile("both", `- {name: second, command: [sleep, '600'], dependsOn: [{service: first}]}\n${first}`);
+  expect((await cluster.succeed(`apply -f ${both} --name pair --dry-run`)).stdout).toContain("first: create");
+  expect(await cluster.api.listStacks()).toEqual([]);
+
+  await cluster.succeed(`apply -f ${both} --name pair`);
+  expect(await cluster.table("stack ls")).toEqual([{ NAME: "pair", SERVICES: "2", TASKS: "2/2" }]);
+  expect(await cluster.json("stack ps pair")).toMatchObject([{ state: "running" }, { state: "running" }]);
+
+  const one = aFile("one", first);
+  const kept = await cluster.succeed(`apply -f ${one} --name pair`);
+  expect(kept).toMatchObject({ stdout: "first: no change\n", stderr: expect.stringContaining("also has second") });
+  expect((await cluster.succeed(`apply -f ${one} --name pair --prune`)).stdout).toContain("second: remove");
+
+  await cluster.succeed("stack rm pair");
+  expect(await cluster.api.listServices()).toEqual([]);
+  expectOneError(await cluster.run("stack ps pair"), 1, "no stack is named pair");
+});
+
+it("changes nothing when a file's conversion is applied after the file, from standard input", async () => {
+  aFile("key.txt", "hush");
+  const file = aFile(
+    "compose.yaml",
+    "name: shop\nservices:\n  web: {image: 'web:$TAG', secrets: [key], build: .}\nsecrets: {key: {file: key.txt}}",
+  );
+  const applied = await cluster.succeed(`apply -f ${file} --var TAG=2 --detach`);
+  expect(applied.stdout).toBe("secret shop_key: create\nshop_web: create\n");
+  expect(applied.stderr).toMatch(/^note: .*compose.yaml:3: services.web.build: has no effect/);
+
+  const converted = await cluster.sandbox.run(["convert", file], { env: { TAG: "2" } });
+  expect(converted.stderr).toContain("holds the secrets' contents");
+  const again = await cluster.sandbox.run(["apply", "-f", "-", "--detach"], {
+    env: cluster.env,
+    stdin: converted.stdout,
+  });
+  expect(again).toMatchObject({ code: 0, stdout: "secret shop_key: no change\nshop_web: no change\n" });
+});
+
+it("applies nothing of a file that has problems, and tells them all", async () => {
+  const file = aFile(
+    "bad.yaml",
+    "name: bad\nservices:\n  good: {image: a}\n  web:\n    image: a\n    prots: []\n    user: [a]",
+  );
+  const { code, stderr } = await cluster.run(`apply -f ${file}`);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^error: .*bad.yaml:6: .*did you mean ports\?\nerror: .*bad.yaml:7: .*must be text.*\n$/);
+  expect(await cluster.api.listStacks()).not.toContainEqual(expect.objectContaining({ name: "bad" }));
+});
