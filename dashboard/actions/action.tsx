@@ -8,6 +8,8 @@ import { type Access, allows, useSession } from "../session/session.ts";
 interface Props {
   verb: string;
   subject: string;
+  /** For a verb that the subject can't simply follow. */
+  question?: string;
   needs: Access;
   destroys?: boolean;
   perform(field: (name: string) => string): Promise<unknown>;
@@ -31,7 +33,7 @@ export function Action(props: Props) {
   );
 }
 
-function Confirmation({ verb, subject, destroys, perform, children, onClose }: Props & { onClose(): void }) {
+function Confirmation({ verb, subject, question, destroys, perform, children, onClose }: Props & { onClose(): void }) {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   const isLive = useContext(IsLive);
@@ -51,9 +53,7 @@ function Confirmation({ verb, subject, destroys, perform, children, onClose }: P
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
       <form onSubmit={submit}>
-        <h2 id={id}>
-          {verb} {subject}?
-        </h2>
+        <h2 id={id}>{question ?? `${verb} ${subject}?`}</h2>
         {children}
         {attempt.refusal && (
           <p class="refusal" role="alert">

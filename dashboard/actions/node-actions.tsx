@@ -1,4 +1,4 @@
-import type { Availability, Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/node.ts";
 import { navigate } from "../navigation/address.ts";
 import { usePaths, useSession } from "../session/session.ts";
 import { Action } from "./action.tsx";
@@ -7,19 +7,27 @@ import { Action } from "./action.tsx";
 export function NodeActions({ node: { id, name, availability } }: { node: Node }) {
   const { client } = useSession();
   const paths = usePaths();
-  const set = (availability: Availability) => () => client.updateNode(id, { availability });
+  const activate = () => client.updateNode(id, { availability: "active" });
+  const drain = (field: (name: string) => string) =>
+    client.updateNode(id, { availability: "drain", drainDeadline: field("deadline") });
   const remove = (field: (name: string) => string) =>
     client.removeNode(id, { force: field("force") !== "" }).then(() => navigate(paths.nodes));
   return (
     <div class="actions">
       {availability !== "active" && (
-        <Action verb="Activate" subject={name} needs="admin" perform={set("active")}>
+        <Action verb="Activate" subject={name} needs="admin" perform={activate}>
           <p>It takes tasks again, and global services start on it.</p>
         </Action>
       )}
       {availability !== "drain" && (
-        <Action verb="Drain" subject={name} needs="admin" destroys perform={set("drain")}>
-          <p>Its tasks are stopped and its replicas move to other nodes. It takes no more until it is activated.</p>
+        <Action verb="Drain" subject={name} needs="admin" destroys perform={drain}>
+          <p>
+            Its replicas move to other nodes, and then its global tasks stop. It takes no more until it is activated.
+          </p>
+          <label>
+            Stop what remains after
+            <input name="deadline" defaultValue="5m" required />
+          </label>
         </Action>
       )}
       <Action verb="Remove" subject={name} needs="admin" destroys perform={remove}>

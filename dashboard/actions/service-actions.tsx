@@ -6,10 +6,11 @@ import { plural } from "../parts/words.ts";
 import { usePaths, useSession } from "../session/session.ts";
 import { Action } from "./action.tsx";
 
-export function ServiceActions({ service: { name, mode, desired } }: { service: Service }) {
+export function ServiceActions({ service: { name, mode, desired, job, spec } }: { service: Service }) {
   const { client } = useSession();
   const paths = usePaths();
   const scale = (field: (name: string) => string) => client.scaleService(name, Number(field("replicas")));
+  const restart = () => client.restartService(name);
   const remove = () => client.removeService(name).then(() => navigate(paths.services));
   return (
     <div class="actions">
@@ -18,9 +19,20 @@ export function ServiceActions({ service: { name, mode, desired } }: { service: 
           <ReplicasField desired={desired} />
         </Action>
       )}
-      <Action verb="Restart" subject={name} needs="deploy" destroys perform={() => client.restartService(name)}>
-        <p>Each of its tasks is replaced by a new one, with the same spec.</p>
-      </Action>
+      {job ? (
+        <Action verb="Run now" subject={name} question={`Run ${name} now?`} needs="deploy" perform={restart}>
+          <p>
+            It starts a new run, with the same spec.{" "}
+            {!spec.schedule
+              ? "That replaces the last run, even one that is still going."
+              : !spec.schedule.allowOverlap && "If the last is still going, it waits for that."}
+          </p>
+        </Action>
+      ) : (
+        <Action verb="Restart" subject={name} needs="deploy" destroys perform={restart}>
+          <p>Its tasks are replaced in a rollout, with the same spec. A tag that has moved is resolved again.</p>
+        </Action>
+      )}
       <Action verb="Remove" subject={name} needs="deploy" destroys perform={remove}>
         <p>Its tasks are stopped and its spec is forgotten. Volumes keep their data. This can't be undone.</p>
       </Action>

@@ -12,6 +12,8 @@ function gridOf(...services: [string, ...(TaskState | null)[]][]) {
     services: services.map(([mode, ...states], index) => ({
       name: `service-${index}`,
       mode,
+      state: "converged",
+      stack: null,
       cells: states.flatMap((state, node) => (state ? { node, state, tasks: 1 } : [])),
     })),
   } as Grid;
@@ -38,4 +40,14 @@ it("shows the holes of a global service that is meant for few nodes, but ranks n
   const { rows, columns } = arrange(gridOf(["global", "running", null, null, null]));
   expect(rows.flatMap((row) => columns.map((column) => cellAt(row, column).state))).toContain("hole");
   expect(columns.map(({ worst }) => worst)).not.toContain("hole");
+});
+
+it("gives a global job holes, and no other job", () => {
+  const { rows } = arrange(gridOf(["global-job", "completed", null], ["job", "completed", null]));
+  expect(rows.map((row) => cellAt(row, { index: 1 }).state)).toEqual(["hole", undefined]);
+});
+
+it("doesn't let a converged service with a lost task pass for well", () => {
+  const { rows } = arrange(gridOf(["global", "running", "lost"], ["global", "running", null]));
+  expect(rows.map(({ worst }) => worst)).toEqual(["lost", "converged"]);
 });

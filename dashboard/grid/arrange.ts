@@ -1,7 +1,9 @@
 // Turns the API's sparse grid into rows and columns, and decides which are seen first when not all fit.
+import { isGlobal } from "../../schemas/modes.ts";
 import type { Grid } from "../../schemas/status.ts";
 import type { Shown } from "../parts/looks.ts";
 import { byName, urgencyOf } from "../parts/order.ts";
+import { byStackAndName } from "../parts/stacks.ts";
 
 type GridService = Grid["services"][number];
 
@@ -12,7 +14,11 @@ export type Column = Grid["nodes"][number] & {
   worst: Shown;
 };
 
-export type Row = Omit<GridService, "cells"> & { cells: Map<number, GridService["cells"][number]> };
+export type Row = Omit<GridService, "cells"> & {
+  cells: Map<number, GridService["cells"][number]>;
+  /** Its state, or `lost` if a task is: a global service stays `converged` on the nodes that it has left. */
+  worst: Shown;
+};
 
 export interface Cell {
   /** Undefined where a replicated service simply has no replica. */
@@ -20,18 +26,21 @@ export interface Cell {
   tasks: number;
 }
 
-export function cellAt({ cells, mode }: Row, { index }: Pick<Column, "index">): Cell {
-  return cells.get(index) ?? { state: mode === "global" ? "hole" : undefined, tasks: 0 };
+export function cellAt(row: Row, { index }: Pick<Column, "index">): Cell {
+  return row.cells.get(index) ?? { state: isGlobal(row) ? "hole" : undefined, tasks: 0 };
 }
 
 /** A hole ranks below any trouble, and above none. */
 const rankOf = (state: Shown) => (state === "hole" ? 0.5 : urgencyOf(state));
 
 export function arrange({ nodes, services }: Grid): { rows: Row[]; columns: Column[] } {
-  const rows = services.map((service) => ({
-    ...service,
-    cells: new Map(service.cells.map((cell) => [cell.node, cell])),
-  }));
+  const rows = services.map(
+    (service): Row => ({
+      ...service,
+      cells: new Map(service.cells.map((cell) => [cell.node, cell])),
+      worst: service.cells.some(({ state }) => state === "lost") ? "lost" : service.state,
+    }),
+  );
   const columns = nodes.map((node, index): Column => ({ ...node, index, worst: stateOf(node) }));
   const note = (column: Column | undefined, state: Shown) => {
     if (column && column.worst !== "left" && rankOf(state) > rankOf(column.worst)) column.worst = state;
@@ -39,10 +48,10 @@ export function arrange({ nodes, services }: Grid): { rows: Row[]; columns: Colu
   for (const { mode, cells } of rows) {
     for (const { node, state } of cells.values()) note(columns[node], state);
     // A service that is meant for a few nodes would make all the others stand out.
-    if (mode !== "global" || cells.size <= nodes.length / 2) continue;
+    if (!isGlobal({ mode }) || cells.size <= nodes.length / 2) continue;
     for (const column of columns) if (!cells.has(column.index)) note(column, "hole");
   }
-  return { rows: rows.sort((a, b) => byName(a.name, b.name)), columns: columns.sort((a, b) => byName(a.name, b.name)) };
+  return { rows: rows.sort(byStackAndName), columns: columns.sort((a, b) => byName(a.name, b.name)) };
 }
 
 /** A node's status, or its availability where that says more. */

@@ -24,7 +24,9 @@ export function useArrowKeys(rows: number, columns: number) {
       const move = MOVES[event.key];
       if (!move || event.altKey || event.metaKey) return;
       event.preventDefault();
-      const line = event.currentTarget.closest("table")?.rows[within(rows, row + move[0])];
+      const line = event.currentTarget.closest("table")?.querySelectorAll<HTMLTableRowElement>("tr:not(.group)")[
+        within(rows, row + move[0])
+      ];
       line?.cells[within(columns, column + move[1])]?.querySelector<HTMLElement>("a, button")?.focus();
     },
   });

@@ -6,6 +6,7 @@ import type { Task } from "../../schemas/task.ts";
 import { setQuery } from "../navigation/address.ts";
 import { worstFirst } from "../parts/order.ts";
 import { State } from "../parts/state.tsx";
+import { nameOf } from "../parts/task-table.tsx";
 import { NodeLink, Reason, ServiceLink } from "../parts/text.tsx";
 import { plural } from "../parts/words.ts";
 
@@ -49,18 +50,12 @@ function CellDetail({ service, node, why, tasks }: Props) {
         </p>
       )}
       <ul>
-        {worstFirst(
-          tasks,
-          ({ state }) => state,
-          ({ slot }) => String(slot),
-        ).map(({ id, slot, state, restarts, reason }) => (
-          <li key={id}>
-            <State of={state} />
-            <span>
-              {service}.{slot}
-            </span>
-            {restarts > 0 && <span class="quiet">{plural(restarts, "restart")}</span>}
-            <Reason text={reason} />
+        {worstFirst(tasks, ({ state }) => state, nameOf).map((task) => (
+          <li key={task.id}>
+            <State of={task.state} />
+            <span>{nameOf(task)}</span>
+            {task.restarts > 0 && <span class="quiet">{plural(task.restarts, "restart")}</span>}
+            <Reason text={task.reason} />
           </li>
         ))}
       </ul>

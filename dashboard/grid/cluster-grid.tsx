@@ -21,7 +21,7 @@ export function ClusterGrid({ grid, detail }: { grid: Grid; detail: ComponentChi
   const { box, matches } = useSearch("Find a node");
   const asked = Math.floor(Number(useAddress().searchParams.get("page"))) || 1;
   const { shown, more } = useFirst(
-    inOrderFor(ROWS, rows, ({ state }) => state),
+    inOrderFor(ROWS, rows, ({ worst }) => worst),
     ROWS,
   );
 

@@ -1,6 +1,9 @@
+import { isJob } from "../../schemas/modes.ts";
 import { setQuery, useAddress } from "../navigation/address.ts";
 import { lookOf, type Shown } from "../parts/looks.ts";
+import { inStacks } from "../parts/stacks.ts";
 import { Mark } from "../parts/state.tsx";
+import { GroupHeading } from "../parts/table.tsx";
 import { Replicas } from "../parts/text.tsx";
 import { usePaths } from "../session/session.ts";
 import { type Column, cellAt, type Row, stateOf } from "./arrange.ts";
@@ -21,6 +24,9 @@ export function Matrix({ rows, columns, namesPx, cellPx, wordy }: Props) {
   const paths = usePaths();
   const query = useAddress().searchParams;
   const keysAt = useArrowKeys(rows.length + 1, columns.length + 1);
+  const groups = inStacks(rows);
+  const inOrder = groups.flatMap((group) => group.rows);
+  const keysOf = (row: Row, column: number) => keysAt(inOrder.indexOf(row) + 1, column);
   const style = { width: `${namesPx + cellPx * columns.length}px` };
   return (
     // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: a table that arrow keys move in is a grid.
@@ -38,32 +44,44 @@ export function Matrix({ rows, columns, namesPx, cellPx, wordy }: Props) {
           ))}
         </tr>
       </thead>
-      <tbody>
-        {rows.map((row, y) => (
-          <tr key={row.name}>
-            <th scope="row">
-              <a href={paths.service(row.name)} title={`${row.name}: ${row.mode}, ${row.state}`} {...keysAt(y + 1, 0)}>
-                <Mark state={row.state} />
-                <span class="name">{row.name}</span>
-                {row.mode !== "replicated" && <small>{row.mode}</small>}
-                <Replicas {...row} />
-              </a>
-            </th>
-            {columns.map((column, x) => (
-              <td key={column.name}>
-                <CellButton
-                  row={row}
-                  column={column}
-                  wordy={wordy}
-                  chosen={query.get("service") === row.name && query.get("node") === column.name}
-                  keys={keysAt(y + 1, x + 1)}
-                />
-              </td>
-            ))}
-          </tr>
-        ))}
-      </tbody>
+      {groups.map(({ heading, rows }) => (
+        <tbody key={heading}>
+          <GroupHeading heading={heading} columns={columns.length + 1} />
+          {rows.map((row) => (
+            <tr key={row.name}>
+              <th scope="row">
+                <RowLink row={row} keys={keysOf(row, 0)} />
+              </th>
+              {columns.map((column, x) => (
+                <td key={column.name}>
+                  <CellButton
+                    row={row}
+                    column={column}
+                    wordy={wordy}
+                    chosen={query.get("service") === row.name && query.get("node") === column.name}
+                    keys={keysOf(row, x + 1)}
+                  />
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      ))}
     </table>
+  );
+}
+
+function RowLink({ row, keys }: { row: Row; keys: CellKeys }) {
+  const { name, mode, state, worst } = row;
+  const title = `${name}: ${mode}, ${state}${worst === "lost" ? ", with lost tasks" : ""}`;
+  return (
+    <a href={usePaths().service(name)} title={title} {...keys}>
+      <Mark state={worst} />
+      <span class="name">{name}</span>
+      {mode !== "replicated" && <small>{mode}</small>}
+      {/* A job that has done its work would read 0/1. */}
+      {!isJob(row) && <Replicas {...row} />}
+    </a>
   );
 }
 

@@ -1,5 +1,6 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import { messageOf } from "../parts/words.ts";
+import { pause } from "./pause.ts";
 
 /** With `GRACE_MS`, less than the default `downAfter`: a hung control plane is noticed before a silent node would be. */
 const WAIT_MS = 5_000;
@@ -63,5 +64,3 @@ export async function follow<T>(
     }
   }
 }
-
-const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -2,6 +2,7 @@ import { createContext } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useSession } from "../session/session.ts";
 import { follow, type News, type Subject } from "./follow.ts";
+import { whileVisible } from "./while-visible.ts";
 
 export interface Live<T> {
   /** Only while this is `live` is the value known to be true. */
@@ -39,20 +40,10 @@ export function useLive<T>(subject: Subject<T>): Live<T> {
       if (news.kind === "refused" && news.error.status === 401) signOut(news.error.message);
       else setLive((old) => withNews(old, news));
     };
-    let following = new AbortController();
-    // Not through a render: a hidden tab has no frames, so effects would run late.
-    const followIfVisible = () => {
-      following.abort();
-      following = new AbortController();
-      if (!document.hidden) void follow(client, subject, hear, following.signal);
-      else setLive((old) => (old.link === "live" ? { ...old, link: "connecting" } : old));
-    };
-    followIfVisible();
-    document.addEventListener("visibilitychange", followIfVisible);
-    return () => {
-      document.removeEventListener("visibilitychange", followIfVisible);
-      following.abort();
-    };
+    return whileVisible(
+      (signal) => follow(client, subject, hear, signal),
+      () => setLive((old) => (old.link === "live" ? { ...old, link: "connecting" } : old)),
+    );
   }, [client, signOut, subject]);
 
   return live;

@@ -19,6 +19,7 @@ export function pathsIn(cluster: string) {
     nodes: `${overview}/nodes`,
     events: `${overview}/events`,
     service: (name: string) => `${overview}/services/${name}`,
+    stack: (name: string) => `${overview}/services?q=${name}`,
     node: (name: string) => `${overview}/nodes/${name}`,
   };
 }

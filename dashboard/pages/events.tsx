@@ -12,8 +12,13 @@ type FirstWord<T> = T extends `${infer Word}.${string}` ? Word : never;
 /** Only suggestions: the field takes any type. */
 const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
   "cluster",
+  "config",
+  "job",
   "node",
   "node.down",
+  "registry",
+  "rollout",
+  "secret",
   "service",
   "task",
   "task.failed",

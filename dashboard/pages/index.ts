@@ -4,6 +4,7 @@ import { nodePage } from "./node.tsx";
 import { nodesPage } from "./nodes.tsx";
 import { overviewPage } from "./overview.tsx";
 import type { Page } from "./page.ts";
+import { secretsPage } from "./secrets.tsx";
 import { servicePage } from "./service.tsx";
 import { servicesPage } from "./services.tsx";
 
@@ -18,6 +19,7 @@ export const SECTIONS: Section[] = [
   { path: "", page: overviewPage },
   { path: "services", page: servicesPage, pageOf: servicePage },
   { path: "nodes", page: nodesPage, pageOf: nodePage },
+  { path: "secrets", page: secretsPage },
   { path: "events", page: eventsPage },
 ];
 

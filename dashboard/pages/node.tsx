@@ -10,6 +10,7 @@ import { TaskTable } from "../parts/task-table.tsx";
 import { LabelList, Reason, Replicas } from "../parts/text.tsx";
 import { Ago, Time } from "../parts/time.tsx";
 import { Timeline } from "../parts/timeline.tsx";
+import { DrainNotice } from "./drain.tsx";
 import type { Page } from "./page.ts";
 
 export const nodePage = (name: string): Page => ({
@@ -25,6 +26,7 @@ export const nodePage = (name: string): Page => ({
     return (
       <>
         <Summary node={node} now={now} />
+        <DrainNotice node={node} now={now} />
         <Section title="Tasks">
           <TaskTable tasks={tasks} on="node" />
         </Section>

@@ -35,11 +35,12 @@ function Nodes({ nodes }: { nodes: Node[] }) {
         columns={{
           Node: ({ name }) => <NodeLink name={name} />,
           Status: ({ status }) => <State of={status} />,
-          Availability: ({ availability }) => (availability === "active" ? availability : <State of={availability} />),
+          Availability: ({ availability, drain }) =>
+            availability === "active" ? availability : <State of={availability} remark={drain?.done ? "done" : ""} />,
           Running: ({ running, tasks }) => <Replicas running={running} desired={tasks} />,
           "CPUs reserved": (node) => <Reservation node={node} of="cpus" />,
           "Memory reserved": (node) => <Reservation node={node} of="memoryBytes" />,
-          Reason: ({ reason }) => <Reason text={reason} />,
+          Reason: ({ reason, drain }) => <Reason text={reason || (drain?.reason ?? "")} />,
         }}
       />
       {nodes.length === 0 && <FirstNode />}

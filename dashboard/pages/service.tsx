@@ -1,36 +1,41 @@
+import { isGlobal } from "../../schemas/modes.ts";
 import { printable } from "../../schemas/printable.ts";
-import type { ExplainRow, Service } from "../../schemas/service.ts";
-import { ServiceActions } from "../actions/service-actions.tsx";
+import type { ExplainRow } from "../../schemas/service.ts";
+import { Logs } from "../logs/logs.tsx";
 import { pathsIn } from "../navigation/places.ts";
-import { Facts, Section } from "../parts/layout.tsx";
+import { Section } from "../parts/layout.tsx";
 import { byName } from "../parts/order.ts";
 import { useSearch } from "../parts/search.tsx";
-import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
 import { TaskTable } from "../parts/task-table.tsx";
-import { LabelList, NodeLink, Reason, Replicas } from "../parts/text.tsx";
-import { Time } from "../parts/time.tsx";
+import { NodeLink, Reason } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
-import { number } from "../parts/words.ts";
+import { Revisions } from "../service/revisions.tsx";
+import { RolloutNotice } from "../service/rollout.tsx";
+import { Summary } from "../service/summary.tsx";
 import type { Page } from "./page.ts";
 
 export const servicePage = (name: string): Page => ({
   title: name,
   async read({ client }) {
-    const [service, tasks, explanation, events] = await Promise.all([
+    const [service, tasks, revisions, explanation, events] = await Promise.all([
       client.getService(name),
       client.serviceTasks(name),
+      client.serviceHistory(name),
       client.explainService(name),
       client.listEvents({ service: name, limit: 10 }),
     ]);
     return (
       <>
         <Summary service={service} />
-        <Section title="Tasks">
+        <RolloutNotice service={service} />
+        <Section title={service.job ? "Runs" : "Tasks"}>
           <TaskTable tasks={tasks} on="service" />
         </Section>
+        <Logs service={name} />
+        <Revisions service={service} revisions={revisions} />
         <div class="halves">
-          <Placement rows={explanation} global={service.mode === "global"} />
+          <Placement rows={explanation} global={isGlobal(service)} />
           <Section title="Spec">
             <pre>{JSON.stringify(service.spec, null, 2).split("\n").map(printable).join("\n")}</pre>
           </Section>
@@ -45,33 +50,6 @@ export const servicePage = (name: string): Page => ({
     );
   },
 });
-
-function Summary({ service }: { service: Service }) {
-  const { name, state, reason, mode, image, lost, completed, running, upToDate, revision, updatedAt, spec } = service;
-  return (
-    <>
-      <header class="title">
-        <h1>{name}</h1>
-        <State of={state} />
-        <ServiceActions service={service} />
-        {reason && <Reason text={reason} />}
-      </header>
-      <Facts
-        of={{
-          Running: <Replicas {...service} />,
-          Lost: lost > 0 && number(lost),
-          Completed: completed > 0 && number(completed),
-          "Up to date": upToDate < running && number(upToDate),
-          Mode: mode,
-          Image: image ? <code>{image}</code> : "host process",
-          Revision: revision,
-          Updated: <Time of={updatedAt} dated />,
-          Labels: spec.labels ? <LabelList labels={spec.labels} /> : null,
-        }}
-      />
-    </>
-  );
-}
 
 const PLACEMENT_ROWS = 12;
 

@@ -1,9 +1,10 @@
 import type { Service } from "../../schemas/service.ts";
-import { worstFirst } from "../parts/order.ts";
+import { urgencyOf } from "../parts/order.ts";
 import { useSearch } from "../parts/search.tsx";
-import { State } from "../parts/state.tsx";
+import { byStackAndName, inStacks } from "../parts/stacks.ts";
 import { Table } from "../parts/table.tsx";
-import { Reason, Replicas, ServiceLink } from "../parts/text.tsx";
+import { Reason, ServiceLink } from "../parts/text.tsx";
+import { Count, Standing, worstOf } from "../service/standing.tsx";
 import type { Page } from "./page.ts";
 
 export const servicesPage: Page = {
@@ -12,8 +13,11 @@ export const servicesPage: Page = {
 };
 
 function Services({ services }: { services: Service[] }) {
-  const { box, matches } = useSearch("Name, state or image");
-  const found = services.filter(({ name, state, mode, image }) => matches(name, state, mode, image ?? ""));
+  const { box, matches } = useSearch("Name, stack, state or image");
+  const found = services.filter((service) => {
+    const { name, stack, state, mode, image } = service;
+    return matches(name, stack ?? "", state, worstOf(service), mode, image ?? "");
+  });
   return (
     <>
       <header class="title">
@@ -21,17 +25,14 @@ function Services({ services }: { services: Service[] }) {
         {box}
       </header>
       <Table
-        rows={worstFirst(
-          found,
-          ({ state }) => state,
-          ({ name }) => name,
-        )}
+        rows={found.sort((a, b) => urgencyOf(worstOf(b)) - urgencyOf(worstOf(a)) || byStackAndName(a, b))}
+        group={inStacks}
         keyOf={({ name }) => name}
         empty={services.length === 0 ? "No services yet." : "No service matches."}
         columns={{
           Service: ({ name }) => <ServiceLink name={name} />,
-          State: ({ state }) => <State of={state} />,
-          Running: (service) => <Replicas {...service} />,
+          State: (service) => <Standing service={service} />,
+          Tasks: (service) => <Count {...service} />,
           Mode: ({ mode }) => mode,
           Image: ({ image }) => (image ? <code>{image}</code> : "host process"),
           Reason: ({ reason }) => <Reason text={reason} />,

@@ -1,10 +1,10 @@
 // How each state looks. It has a shape as well as a colour, so that it reads without colour.
 import type { Availability, NodeStatus } from "../../schemas/node.ts";
-import type { ServiceState } from "../../schemas/service.ts";
+import type { Rollout, ServiceState } from "../../schemas/service.ts";
 import type { TaskState } from "../../schemas/task.ts";
 
-/** A `hole` is a node where a global service has no task. */
-export type Shown = NodeStatus | Availability | ServiceState | TaskState | "healthy" | "hole";
+/** A `hole` is a node where a global service or job has no task. */
+export type Shown = NodeStatus | Availability | ServiceState | Rollout["state"] | TaskState | "healthy" | "hole";
 
 export type Tone = "good" | "busy" | "bad" | "faint";
 
@@ -35,12 +35,14 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   starting: ["busy", "play"],
   initializing: ["busy", "play"],
   converging: ["busy", "play"],
+  updating: ["busy", "play"],
   restarting: ["busy", "loop"],
   stopping: ["busy", "square"],
   pause: ["busy", "pause"],
   drain: ["busy", "outflow"],
   unhealthy: ["bad", "bang"],
   blocked: ["bad", "bang"],
+  paused: ["bad", "pause"],
   failed: ["bad", "cross"],
   down: ["bad", "cross"],
   lost: ["bad", "query"],

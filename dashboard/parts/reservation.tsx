@@ -1,5 +1,6 @@
 import { formatBytes } from "../../schemas/bytes.ts";
 import type { Node } from "../../schemas/node.ts";
+import { Gauge } from "./gauge.tsx";
 import { number } from "./words.ts";
 
 const FORMATS = { cpus: number, memoryBytes: formatBytes };
@@ -9,9 +10,7 @@ export function Reservation({ node, of }: { node: Node; of: keyof typeof FORMATS
   const [reserved, capacity] = [node.reserved[of], node.capacity[of]];
   return (
     <span class="reservation">
-      <span class="gauge">
-        <span style={{ width: `${capacity && Math.min(100, (100 * reserved) / capacity)}%` }} />
-      </span>
+      <Gauge part={reserved} whole={capacity} />
       <span>
         {FORMATS[of](reserved)} <span class="quiet">of {FORMATS[of](capacity)}</span>
       </span>

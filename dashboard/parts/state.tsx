@@ -9,10 +9,18 @@ export function Mark({ state }: { state: Shown }) {
   );
 }
 
+interface Props {
+  of: Shown;
+  /** For when the remark is worse news than the state. */
+  looksLike?: Shown;
+  remark?: string;
+}
+
 /** A state in the API's own word, beside its mark. */
-export const State = ({ of }: { of: Shown }) => (
-  <span class={`state ${lookOf(of).tone}`}>
-    <Mark state={of} />
+export const State = ({ of, looksLike = of, remark }: Props) => (
+  <span class={`state ${lookOf(looksLike).tone}`}>
+    <Mark state={looksLike} />
     {of}
+    {remark && ` (${remark})`}
   </span>
 );

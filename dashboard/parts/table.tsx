@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useFirst } from "./more.tsx";
+import type { Group } from "./stacks.ts";
 
 interface Props<T> {
   rows: T[];
@@ -8,11 +9,14 @@ interface Props<T> {
   columns: Record<string, (row: T) => ComponentChildren>;
   empty: string;
   limit?: number;
+  /** Given only the rows that are shown, so that a large group can't push urgent rows out of view. */
+  group?(rows: T[]): Group<T>[];
 }
 
-export function Table<T>({ rows, keyOf, columns, empty, limit = 100 }: Props<T>) {
+export function Table<T>({ rows, keyOf, columns, empty, limit = 100, group }: Props<T>) {
   const { shown, more } = useFirst(rows, limit);
   if (rows.length === 0) return <p class="empty">{empty}</p>;
+  const groups = group?.(shown) ?? [{ heading: undefined, rows: shown }];
   return (
     <>
       <table class="list">
@@ -25,19 +29,33 @@ export function Table<T>({ rows, keyOf, columns, empty, limit = 100 }: Props<T>)
             ))}
           </tr>
         </thead>
-        <tbody>
-          {shown.map((row) => (
-            <tr key={keyOf(row)}>
-              {Object.entries(columns).map(([heading, cell]) => (
-                <td key={heading} data-heading={heading}>
-                  {cell(row)}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
+        {groups.map(({ heading, rows }) => (
+          <tbody key={heading}>
+            <GroupHeading heading={heading} columns={Object.keys(columns).length} />
+            {rows.map((row) => (
+              <tr key={keyOf(row)}>
+                {Object.entries(columns).map(([heading, cell]) => (
+                  <td key={heading} data-heading={heading}>
+                    {cell(row)}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        ))}
       </table>
       {more}
     </>
+  );
+}
+
+export function GroupHeading({ heading, columns }: { heading: string | undefined; columns: number }) {
+  if (heading === undefined) return null;
+  return (
+    <tr class="group">
+      <th scope="rowgroup" colSpan={columns}>
+        {heading}
+      </th>
+    </tr>
   );
 }

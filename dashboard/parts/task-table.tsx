@@ -1,3 +1,4 @@
+import { slotKey } from "../../schemas/modes.ts";
 import type { Task } from "../../schemas/task.ts";
 import { usePaths } from "../session/session.ts";
 import { worstFirst } from "./order.ts";
@@ -5,17 +6,26 @@ import { State } from "./state.tsx";
 import { Table } from "./table.tsx";
 import { NodeLink, None, Reason } from "./text.tsx";
 
-const nameOf = ({ service, slot }: Task) => `${service}.${slot}`;
+export const nameOf = ({ service, slot, run }: Task) => `${service}.${slotKey(String(slot), run ?? undefined)}`;
 
 const portsOf = ({ ports }: Task) =>
   ports.map(({ published, target, protocol }) => `${published}→${target}/${protocol}`).join(" ");
 
+const inRuns = (tasks: Task[]) =>
+  [...new Set(tasks.map(({ run }) => run))].map((run) => ({
+    heading: `Run ${run}`,
+    rows: tasks.filter((task) => task.run === run),
+  }));
+
 /** `on` is the kind of page that shows it, which needs no link to itself. */
 export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node" }) {
   const paths = usePaths();
+  const ofJob = on === "service" && tasks.some(({ run }) => run !== null);
+  const rows = worstFirst(tasks, ({ state }) => state, nameOf);
   return (
     <Table
-      rows={worstFirst(tasks, ({ state }) => state, nameOf)}
+      rows={ofJob ? rows.toSorted((a, b) => (b.run ?? 0) - (a.run ?? 0)) : rows}
+      {...(ofJob && { group: inRuns })}
       keyOf={({ id }) => id}
       empty="No tasks."
       limit={20}
@@ -23,6 +33,7 @@ export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node"
         Task: (task) => (on === "service" ? nameOf(task) : <a href={paths.service(task.service)}>{nameOf(task)}</a>),
         State: ({ state }) => <State of={state} />,
         ...(on === "service" && { Node: ({ node }: Task) => (node ? <NodeLink name={node} /> : <None />) }),
+        ...(ofJob && { "Exit code": ({ exitCode }: Task) => exitCode ?? <None /> }),
         Restarts: ({ restarts }) => restarts || <span class="none">0</span>,
         Revision: ({ revision }) => revision,
         ...(tasks.some(portsOf) && { Ports: (task: Task) => <code>{portsOf(task)}</code> }),

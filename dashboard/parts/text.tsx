@@ -1,9 +1,11 @@
 // Small pieces of text that several pages show alike.
 
+import { Fragment } from "preact";
 import { printable } from "../../schemas/printable.ts";
 import type { Service } from "../../schemas/service.ts";
 import type { Labels } from "../../schemas/text.ts";
 import { usePaths } from "../session/session.ts";
+import { useFirst } from "./more.tsx";
 import { number } from "./words.ts";
 
 export const None = () => <span class="none">–</span>;
@@ -14,6 +16,30 @@ export const Reason = ({ text }: { text: string }) => <span class="reason">{prin
 export const NodeLink = ({ name }: { name: string }) => <a href={usePaths().node(name)}>{name}</a>;
 
 export const ServiceLink = ({ name }: { name: string }) => <a href={usePaths().service(name)}>{name}</a>;
+
+export function ServiceLinks({ names }: { names: string[] }) {
+  const { shown, more } = useFirst(names, 8);
+  return (
+    <span>
+      {shown.map((name, index) => (
+        <Fragment key={name}>
+          {index > 0 && ", "}
+          <ServiceLink name={name} />
+        </Fragment>
+      ))}
+      {more && <> {more}</>}
+    </span>
+  );
+}
+
+export const StackLink = ({ name }: { name: string }) => <a href={usePaths().stack(name)}>{name}</a>;
+
+/** The rest is clipped and not cut, so that a click selects all of it. */
+export const Digest = ({ of }: { of: string }) => (
+  <code class="digest" title={of}>
+    {of}
+  </code>
+);
 
 export const Replicas = ({ running, desired }: Pick<Service, "running" | "desired">) => (
   <span class="replicas">

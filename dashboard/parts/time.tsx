@@ -1,13 +1,15 @@
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const ZONED_CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "long", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export const dayOf = (timestamp: string) => DAY.format(new Date(timestamp));
 
-export function Time({ of, dated = false }: { of: string; dated?: boolean }) {
+/** `zoned` names the browser's time zone, for a time that someone may plan by. */
+export function Time({ of, dated = false, zoned = false }: { of: string; dated?: boolean; zoned?: boolean }) {
   return (
     <time dateTime={of} title={of}>
       {dated && `${dayOf(of)}, `}
-      {CLOCK.format(new Date(of))}
+      {(zoned ? ZONED_CLOCK : CLOCK).format(new Date(of))}
     </time>
   );
 }

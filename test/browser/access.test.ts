@@ -1,15 +1,11 @@
 import type { Page } from "playwright-core";
 import { expect, it, onTestFinished } from "vitest";
 import { Sandbox } from "../support/muster.ts";
-import { button, describeInBrowser, fact, linkIs, soon } from "./stage.ts";
+import { button, confirm, describeInBrowser, fact, linkIs, soon } from "./stage.ts";
 
 async function signIn(page: Page, token: string) {
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
-}
-
-async function confirm(page: Page, verb: string) {
-  await button(page.getByRole("dialog"), verb).click();
 }
 
 describeInBrowser("what a token opens", (newStage) => {
@@ -67,9 +63,9 @@ describeInBrowser("what a token opens", (newStage) => {
       }
       return verbs;
     };
-    expect(await offered("read")).toEqual([]);
-    expect(await offered("deploy")).toEqual(["Scale", "Restart", "Remove"]);
-    expect(await offered("admin")).toEqual(["Scale", "Restart", "Remove", "Drain", "Remove"]);
+    expect(await offered("read")).toEqual(["Show logs"]);
+    expect(await offered("deploy")).toEqual(["Scale", "Restart", "Remove", "Show logs"]);
+    expect(await offered("admin")).toEqual(["Scale", "Restart", "Remove", "Show logs", "Drain", "Remove"]);
   });
 
   it("scales, restarts and removes a service, each only once confirmed", async () => {

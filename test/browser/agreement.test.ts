@@ -97,6 +97,8 @@ describeInBrowser("every view", (newStage) => {
 
     await agent.run.stop("SIGKILL");
     await expectEverywhere("lost", { nodes: { ready: 1, down: 1 }, tasks: { running: 1, lost: 1 }, replicas: "1/1" });
+    expect(await service.locator(".title .state.bad").innerText()).toBe("converged (1 lost)");
+    expect(await overview.locator(".matrix th[scope=row] .mark.bad").count()).toBe(1);
 
     await api.updateCluster({ pruneAfter: "1s" });
     await expectEverywhere("no task", { nodes: { ready: 1, down: 1 }, tasks: { running: 1 }, replicas: "1/1" });

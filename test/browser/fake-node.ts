@@ -3,12 +3,12 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MusterClient } from "../../client/index.ts";
 import type { Assignment, HostFacts, JoinAnswer, ReportedTask, SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
-import { FEATURES } from "../../schemas/template.ts";
+import { FEATURES, type Template } from "../../schemas/template.ts";
 
 export interface Behaviour {
   host?: Partial<HostFacts>;
   /** How a task fares here. Default: it runs. */
-  fate?(task: Assignment): Partial<ReportedTask> | undefined;
+  fate?(task: Assignment, template: Template | undefined): Partial<ReportedTask> | undefined;
 }
 
 const HOST: HostFacts = {
@@ -46,7 +46,7 @@ export class FakeNode {
     const [session, bootId] = [randomId(), randomId()];
     let [held, reportHash, unsent] = [undefined as SyncAnswer["assignments"], randomId(), true];
     for (let sequence = 1; !this.#silence.signal.aborted; sequence++) {
-      const report = unsent ? this.#reportOn(held?.tasks ?? []) : undefined;
+      const report = unsent ? this.#reportOn(held) : undefined;
       const request: SyncRequest = {
         session,
         bootId,
@@ -66,9 +66,14 @@ export class FakeNode {
     }
   }
 
-  #reportOn(assigned: Assignment[]) {
+  #reportOn(held: SyncAnswer["assignments"]) {
     const { host, fate } = this.behaviour;
-    const tasks = assigned.map((task): ReportedTask => ({ ...task, state: "running", restarts: 0, ...fate?.(task) }));
+    const tasks = (held?.tasks ?? []).map(
+      (task): ReportedTask =>
+        task.standby
+          ? { ...task, state: "prepared", restarts: 0 }
+          : { ...task, state: "running", restarts: 0, ...fate?.(task, held?.templates[task.specHash]) },
+    );
     return { host: { ...HOST, ...host }, tasks };
   }
 

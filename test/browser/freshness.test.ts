@@ -1,15 +1,8 @@
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
-import { button, describeInBrowser, fact, linkIs, soon } from "./stage.ts";
+import { button, describeInBrowser, fact, linkIs, setHidden, soon } from "./stage.ts";
 
 const filterOf = (page: Page) => page.locator("main").evaluate((main) => getComputedStyle(main).filter);
-
-/** A headless browser never hides a tab. */
-const setHidden = (page: Page, value: boolean) =>
-  page.evaluate((value) => {
-    Object.defineProperty(document, "hidden", { value, configurable: true });
-    document.dispatchEvent(new Event("visibilitychange"));
-  }, value);
 
 describeInBrowser("a page's freshness", (newStage) => {
   it("rests while hidden, and catches up when shown", async () => {

@@ -88,6 +88,15 @@ export const linkIs = (page: Page, link: "live" | "lost" | "connecting") =>
 
 export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 
+export const confirm = (page: Page, verb: string) => button(page.getByRole("dialog"), verb).click();
+
+/** A headless browser never hides a tab. */
+export const setHidden = (page: Page, value: boolean) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, value);
+
 export const fact = (page: Page, name: string) => page.locator(`dt:text-is("${name}") + dd`);
 
 /** The cells under one heading of the page's tables. */

@@ -1,0 +1,99 @@
+import { useState } from "preact/hooks";
+import type { LogsOpen } from "../../schemas/logs.ts";
+import { Section } from "../parts/layout.tsx";
+import { useFirst } from "../parts/more.tsx";
+import { Mark } from "../parts/state.tsx";
+import { NodeLink, Reason } from "../parts/text.tsx";
+import { number, plural, sentence } from "../parts/words.ts";
+import { Lines } from "./lines.tsx";
+import { type Reading, useLogs } from "./use-logs.ts";
+
+const TAILS = [10, 100, 1_000];
+
+/** Unlike other views this one isn't in the address, or each visit to a shared link would take one of few readers. */
+export function Logs({ service }: { service: string }) {
+  const [isOpen, setOpen] = useState(false);
+  const toggle = (
+    <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+      {isOpen ? "Hide logs" : "Show logs"}
+    </button>
+  );
+  return (
+    <Section title="Logs" aside={toggle}>
+      {isOpen ? <Reader service={service} /> : <p class="empty">They are read from the nodes when you ask.</p>}
+    </Section>
+  );
+}
+
+function Reader({ service }: { service: string }) {
+  const [asked, setAsked] = useState<LogsOpen>({ tail: 100, follow: true });
+  const ask = (changes: LogsOpen) => setAsked({ ...asked, ...changes });
+  const reading = useLogs(service, asked);
+  return (
+    <>
+      <div class="log-controls">
+        <select
+          aria-label="Lines of each task"
+          value={asked.tail}
+          onChange={({ currentTarget }) => ask({ tail: Number(currentTarget.value) })}
+        >
+          {TAILS.map((tail) => (
+            <option key={tail} value={tail}>
+              Last {number(tail)} of each task
+            </option>
+          ))}
+        </select>
+        {/* A container that has failed writes no more, so each of these turns the other off. */}
+        <label class="choice">
+          <input
+            type="checkbox"
+            checked={asked.follow === true}
+            onChange={() => ask({ follow: !asked.follow, previous: false })}
+          />
+          Follow
+        </label>
+        <label class="choice" title="Each slot's last failed container, which is kept for a day">
+          <input
+            type="checkbox"
+            checked={asked.previous === true}
+            onChange={() => ask({ previous: !asked.previous, follow: false })}
+          />
+          Previous failure
+        </label>
+        {!asked.follow && (
+          <button type="button" onClick={() => ask({})}>
+            Read again
+          </button>
+        )}
+        <span class="quiet">{!reading.trouble && summaryOf(reading, asked)}</span>
+      </div>
+      {reading.trouble && (
+        <p class="refusal" role="alert">
+          {sentence(reading.trouble)} {asked.follow && "Retrying."}
+        </p>
+      )}
+      <Missing missing={reading.missing} />
+      {reading.lines.length > 0 && <Lines lines={reading.lines} />}
+    </>
+  );
+}
+
+function summaryOf({ lines, received, caughtUp }: Reading, { follow, previous }: LogsOpen): string {
+  if (!caughtUp) return "Asking the nodes…";
+  if (received === 0) return previous ? "No lines from a failed container" : follow ? "No lines yet" : "No lines";
+  return `${lines.length < received ? `The newest ${number(lines.length)} of ` : ""}${plural(received, "line")}`;
+}
+
+function Missing({ missing }: Pick<Reading, "missing">) {
+  const { shown, more } = useFirst(missing, 4);
+  return (
+    <ul class="log-missing" aria-live="polite">
+      {shown.map(({ node, reason }) => (
+        <li key={node}>
+          <Mark state="lost" /> Lines from <NodeLink name={node} /> are missing: <Reason text={reason} />
+        </li>
+      ))}
+      {more && <li>{more}</li>}
+    </ul>
+  );
+}

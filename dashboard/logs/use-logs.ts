@@ -1,0 +1,57 @@
+import { useEffect, useState } from "preact/hooks";
+import type { LogPage, LogsOpen } from "../../schemas/logs.ts";
+import { pause } from "../live/pause.ts";
+import { whileVisible } from "../live/while-visible.ts";
+import { messageOf } from "../parts/words.ts";
+import { useSession } from "../session/session.ts";
+import { EMPTY, type Scrollback, withLines } from "./scrollback.ts";
+
+const COALESCE_MS = 250;
+const RETRY_MS = 4_000;
+
+export interface Reading extends Scrollback, Pick<LogPage, "caughtUp" | "missing"> {
+  trouble?: string;
+}
+
+const UNREAD: Reading = { ...EMPTY, caughtUp: false, missing: [] };
+
+/**
+ * Reads anew for each new `asked`. A cluster has few readers to give, so a hidden tab gives its own back.
+ * A reading that was cut short starts again from the tail, which can neither repeat a line nor hide a gap.
+ */
+export function useLogs(service: string, asked: LogsOpen): Reading {
+  const { client } = useSession();
+  const [reading, setReading] = useState(UNREAD);
+
+  useEffect(() => {
+    let isOver = false;
+
+    async function read(signal: AbortSignal) {
+      let scrollback = EMPTY;
+      for await (const { lines, caughtUp, missing } of client.logs(service, asked, signal)) {
+        if (signal.aborted) return;
+        const started = performance.now();
+        scrollback = withLines(scrollback, lines);
+        setReading({ ...scrollback, caughtUp, missing });
+        if (!caughtUp || !asked.follow) continue;
+        // Nodes send only as fast as this reads. Resting for as long as it drew leaves a flood half of the page's time.
+        await pause(0);
+        await pause(Math.max(COALESCE_MS, performance.now() - started));
+      }
+    }
+
+    setReading(UNREAD);
+    return whileVisible(async (signal) => {
+      while (!isOver && !signal.aborted) {
+        await read(signal).catch((error) => {
+          if (!signal.aborted) setReading((old) => ({ ...old, trouble: messageOf(error) }));
+        });
+        if (signal.aborted) return;
+        if (asked.follow) await pause(RETRY_MS);
+        else isOver = true;
+      }
+    });
+  }, [client, service, asked]);
+
+  return reading;
+}

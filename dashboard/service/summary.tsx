@@ -1,0 +1,60 @@
+import type { Service } from "../../schemas/service.ts";
+import { ServiceActions } from "../actions/service-actions.tsx";
+import { Facts } from "../parts/layout.tsx";
+import { Digest, LabelList, Reason, Replicas, StackLink } from "../parts/text.tsx";
+import { Time } from "../parts/time.tsx";
+import { number } from "../parts/words.ts";
+import { healthCheckInWords } from "./health-check.ts";
+import { Standing } from "./standing.tsx";
+
+export function Summary({ service }: { service: Service }) {
+  const { name, reason, mode, image, digest, stack, lost, rollout, revision, updatedAt, spec } = service;
+  const check = healthCheckInWords(spec);
+  return (
+    <>
+      <header class="title">
+        <h1>{name}</h1>
+        <Standing service={service} />
+        <ServiceActions service={service} />
+        {/* A paused rollout gives the same reason in its own notice. */}
+        {reason && rollout?.state !== "paused" && <Reason text={reason} />}
+      </header>
+      <Facts
+        of={{
+          ...(service.job ? jobFacts(service, service.job) : taskFacts(service)),
+          Lost: lost > 0 && number(lost),
+          Mode: mode,
+          Stack: stack && <StackLink name={stack} />,
+          Image: image ? <code>{image}</code> : "host process",
+          "Pinned to": digest && <Digest of={digest} />,
+          Revision: revision,
+          Updated: <Time of={updatedAt} dated />,
+          "Health check": check !== undefined && <Reason text={check} />,
+          Labels: spec.labels ? <LabelList labels={spec.labels} /> : null,
+        }}
+      />
+    </>
+  );
+}
+
+const taskFacts = ({ running, desired, completed, upToDate }: Service) => ({
+  Running: <Replicas running={running} desired={desired} />,
+  Completed: completed > 0 && number(completed),
+  "Up to date": upToDate < running && number(upToDate),
+});
+
+const jobFacts = (
+  { running, desired, completed, spec: { schedule } }: Service,
+  { run, exitCode, nextRunAt }: NonNullable<Service["job"]>,
+) => ({
+  "Latest run": run || "none yet",
+  Running: running > 0 && number(running),
+  Completed: run > 0 && <Replicas running={completed} desired={desired} />,
+  "Exit code": exitCode,
+  Schedule: schedule ? (
+    <code>
+      <Reason text={`${schedule.cron} (${schedule.timeZone ?? "UTC"})`} />
+    </code>
+  ) : null,
+  "Next run": nextRunAt && <Time of={nextRunAt} dated zoned />,
+});
