@@ -73,6 +73,7 @@ function writesAreKept(world: World, state: State): void {
       "writes are kept",
       () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
     );
+    if (kept) specs.set(name, kept);
   }
 }
 

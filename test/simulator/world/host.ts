@@ -20,7 +20,8 @@ export interface HostOptions {
   clockRate?: number;
 }
 
-const NEVER = new Promise<never>(() => {});
+/** A new one each time: one that was shared would keep every dead agent in memory. */
+const never = () => new Promise<never>(() => {});
 
 /** A machine: a disk, an engine, a link, and the production agent, which can be killed between any two steps. */
 export class Host {
@@ -134,7 +135,7 @@ export class Host {
     const { engine, files } = this;
     const { arch = "amd64", clockRate = 1 } = this.options;
     const bootedAt = this.#bootedAt;
-    const whileAlive = <T>(promise: Promise<T>) => promise.finally(() => (process.alive ? undefined : NEVER));
+    const whileAlive = <T>(promise: Promise<T>) => promise.finally(() => (process.alive ? undefined : never()));
     const runtime: Runtime = {
       name: engine.name,
       observe: (owner) => whileAlive(engine.observe(owner)),
