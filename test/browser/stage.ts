@@ -1,9 +1,10 @@
 // One server and one browser for a file of tests, and for each test a cluster and a browser profile of its own.
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
-import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, expect, onTestFinished } from "vitest";
 import type { ClusterUpdate } from "../../schemas/cluster.ts";
 import type { GrantedRole } from "../../schemas/token.ts";
 import { type TestCluster, useServer } from "../e2e/cluster.ts";
+import { describeUnless } from "../support/requirements.ts";
 import { CHROMIUM, launchChromium } from "./chromium.ts";
 import { type Behaviour, FakeNode } from "./fake-node.ts";
 
@@ -60,24 +61,16 @@ export class Stage {
 
 type NewStage = (settings?: ClusterUpdate) => Promise<Stage>;
 
-/** Without Chromium the suite is skipped, or with MUSTER_REQUIRE_ALL=1 it fails. */
 export function describeInBrowser(title: string, define: (newStage: NewStage) => void): void {
-  if (!CHROMIUM && process.env.MUSTER_REQUIRE_ALL === "1") {
-    it(title, () => expect.fail("MUSTER_REQUIRE_ALL is set, and this needs chromium"));
-  } else if (!CHROMIUM) {
-    process.stderr.write(`Skipping "${title}": it needs chromium\n`);
-    it.skip(title);
-  } else {
-    describe(title, () => {
-      const newCluster = useServer();
-      let browser: Browser;
-      beforeAll(async () => {
-        browser = await launchChromium();
-        return () => browser.close();
-      });
-      define(async (settings) => new Stage(browser, await newCluster(settings)));
+  describeUnless(!CHROMIUM && "chromium", title, () => {
+    const newCluster = useServer();
+    let browser: Browser;
+    beforeAll(async () => {
+      browser = await launchChromium();
+      return () => browser.close();
     });
-  }
+    define(async (settings) => new Stage(browser, await newCluster(settings)));
+  });
 }
 
 /** `expect`, tried until it holds. */

@@ -4,6 +4,7 @@ import { isGlobal, isJob } from "../../../schemas/modes.ts";
 import type { Node } from "../../../schemas/node.ts";
 import type { ServiceSpec } from "../../../schemas/spec.ts";
 import { Store } from "../../../worker/cluster/store.ts";
+import { TABLES } from "../../../worker/core/records.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
@@ -131,20 +132,9 @@ export function checkAlerts(world: World): void {
 
 export function checkStorageMatchesMemory({ controlPlane, time }: World): void {
   const stored = new Store(controlPlane.database).load(time.now);
-  for (const table of [
-    "nodes",
-    "reports",
-    "templates",
-    "services",
-    "revisions",
-    "rollouts",
-    "slots",
-    "volumes",
-    "values",
-    "blobs",
-  ] as const) {
+  for (const table of TABLES) {
     const [inMemory, onDisk] = [controlPlane.memory, stored].map((state) =>
-      plain(Object.fromEntries(state?.[table] ?? [])),
+      plain(Object.fromEntries(state?.read(table) ?? [])),
     );
     ensure(isDeepStrictEqual(inMemory, onDisk), "writes are kept", () => `the table ${table} differs from memory`);
   }

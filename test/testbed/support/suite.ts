@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, expect } from "vitest";
+import { describeUnless } from "../../support/requirements.ts";
 import { lacking, Testbed } from "./testbed.ts";
 
 interface Needs {
@@ -8,22 +9,14 @@ interface Needs {
   programs?: string[];
 }
 
-/** A suite that shares one testbed. Where none can run it is skipped, or with MUSTER_REQUIRE_ALL=1 it fails. */
+/** A suite that shares one testbed. */
 export function describeOnTestbed(title: string, needs: Needs, define: (testbed: Testbed) => void): void {
-  const missing = lacking(...(needs.programs ?? []));
-  if (missing && process.env.MUSTER_REQUIRE_ALL === "1") {
-    it(title, () => expect.fail(`MUSTER_REQUIRE_ALL is set, and this needs ${missing}`));
-  } else if (missing) {
-    process.stderr.write(`Skipping "${title}": it needs ${missing}\n`);
-    it.skip(title);
-  } else {
-    describe(title, () => {
-      const testbed = new Testbed(needs.label, needs.hosts);
-      beforeAll(() => testbed.up());
-      afterAll(() => testbed.down());
-      define(testbed);
-    });
-  }
+  describeUnless(lacking(...(needs.programs ?? [])), title, () => {
+    const testbed = new Testbed(needs.label, needs.hosts);
+    beforeAll(() => testbed.up());
+    afterAll(() => testbed.down());
+    define(testbed);
+  });
 }
 
 /** `expect`, tried until it holds. */

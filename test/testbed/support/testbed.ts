@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { ifAbandoned } from "../../../cli/watchdog.ts";
+import { notInstalled } from "../../support/programs.ts";
 import { Host } from "./host.ts";
 
 export const HUB_ADDRESS = "10.77.0.1";
@@ -16,9 +16,7 @@ const PROGRAMS = ["dockerd", "docker", "docker-registry", "busybox", "iptables",
 /** What this machine lacks to run a testbed, in words. */
 export function lacking(...morePrograms: string[]): string | undefined {
   if (process.platform !== "linux") return "Linux";
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const isInstalled = (program: string) => folders.some((folder) => existsSync(join(folder, program)));
-  const missing = [...PROGRAMS, ...morePrograms].filter((program) => !isInstalled(program));
+  const missing = notInstalled([...PROGRAMS, ...morePrograms]);
   return [...(process.getuid?.() === 0 ? [] : ["root"]), ...missing].join(", ") || undefined;
 }
 
