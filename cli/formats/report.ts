@@ -37,12 +37,16 @@ function sentence({ place: { file, line, key }, message }: Finding): string {
   return `${file}${line ? `:${line}` : ""}: ${key ? `${clip(key, 200)}: ` : ""}${clip(message, 600)}`;
 }
 
+const idOf = ({ file, line, key }: Place) => `${file}:${line}:${key}`;
+
 const byPlace = ({ place: a }: Finding, { place: b }: Finding) =>
   a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0);
 
 export class Report {
   readonly #notes: Finding[] = [];
   readonly #refusals = new Map<string, Finding>();
+  readonly #unknowable = new Set<string>();
+  readonly #causes = new Map<string, string>();
   readonly #spent = { values: 0, length: 0 };
 
   get refused(): boolean {
@@ -53,10 +57,23 @@ export class Report {
     this.#notes.push({ place, message });
   }
 
+  /** A note that may also be why the value is then refused, and is told with that refusal. */
+  noteAsCause(place: Place, message: string): void {
+    this.note(place, message);
+    this.#causes.set(idOf(place), message);
+  }
+
+  /** The value here couldn't be worked out, so nothing more that is said of it would be true. */
+  giveUpOn(place: Place): void {
+    this.#unknowable.add(idOf(place));
+  }
+
   /** A fault in an anchor or a base service is told once, however often that is used. */
   refuse(place: Place, message: string): void {
     const id = `${place.file}:${place.line}:${place.key?.split(".").at(-1)}:${message}`;
-    if (!this.#refusals.has(id)) this.#refusals.set(id, { place, message });
+    if (this.#refusals.has(id) || this.#unknowable.has(idOf(place))) return;
+    const cause = this.#causes.get(idOf(place));
+    this.#refusals.set(id, { place, message: cause ? `${message} (${cause})` : message });
   }
 
   attempt<T>(read: () => T): T | undefined {

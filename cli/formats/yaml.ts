@@ -18,7 +18,7 @@ import {
 } from "yaml";
 import { childKey, Field } from "./field.ts";
 import { FILE_LIMITS } from "./limits.ts";
-import { LimitExceeded } from "./report.ts";
+import { LimitExceeded, Refusal } from "./report.ts";
 import type { Source } from "./source.ts";
 
 const TOO_DEEP = `is nested more than ${FILE_LIMITS.nesting} levels deep`;
@@ -29,6 +29,8 @@ export function readYaml(source: Source): Field[] {
   const { report, file } = source;
   const text = source.text.replace(/^[ \t]+$(?![\s\S])/m, "");
   checkBulk(source);
+  if (text.trimStart().startsWith("```"))
+    throw new Refusal({ file, line: 1 }, "starts with Markdown's ```: remove those lines");
   const lines = new LineCounter();
   const documents = parseAllDocuments(text, {
     lineCounter: lines,
@@ -41,8 +43,15 @@ export function readYaml(source: Source): Field[] {
   for (const error of errors) {
     report.refuse({ file, line: lineOfError(error, text, lines) }, `broken YAML: ${error.message}`);
   }
-  if (errors.length > 0) return [];
-  return documents.map((document) => expand(document, source, lines)).filter((root) => root.data !== null);
+  const expanded = errors.length > 0 ? [] : documents.map((document) => expand(document, source, lines));
+  // Text that is copied from a web page has these, and they look like spaces.
+  const pasted = /^ *\u00a0|^[ -]*[\w.-]+:\u00a0/m.exec(text);
+  const pastedLine = pasted ? lines.linePos(pasted.index).line : 0;
+  const isInText = (root: Field) => root.find(/\u00a0[\s\S]*\n/) !== undefined;
+  if (pasted && !expanded.some(isInText)) {
+    throw new Refusal({ file, line: pastedLine }, "has a no-break space (U+00A0) where YAML needs a plain one");
+  }
+  return expanded.filter((root) => root.data !== null);
 }
 
 /** An unclosed quote is noticed where the text runs out, but is mended where it opens. */

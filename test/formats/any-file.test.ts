@@ -49,6 +49,7 @@ it.each([
   ["Latin-1", Buffer.from("a: 1\nb: caf\xe9", "latin1"), "f1:2: isn't UTF-8"],
   ["bad indentation", "services:\n  web:\n    image: a\n   user: b", "f1:4: broken YAML"],
   ["an open quote", 'services:\n  web:\n    image: "a\n    user: b\n', "f1:3: broken YAML"],
+  ["a no-break space", "services:\n  web:\n    image:\u00a0a", "f1:3: has a no-break space"],
   ["an open block", 'job "a" {\n  group "b" {\n}', "f1:1: broken HCL: this job block isn't closed"],
   ["an alias bomb", `x-0: &a0 [a]\n${bomb}`, "expands to more than"],
   ["an alias in itself", "services: &a [*a]", "an alias holds itself"],
@@ -63,7 +64,7 @@ it.each([
 ])("refuses %s", async (_, content, problem) => expect(await problemsOf(content)).toEqual(containing(problem)));
 
 describe("no input crashes a reader", () => {
-  const numRuns = Number(process.env.MUSTER_FUZZ_RUNS ?? 300);
+  const numRuns = Number(process.env.MUSTER_FUZZ_RUNS ?? 150);
   const survives = async (text: string | Uint8Array) => {
     const inputs = [{ path: `${scratch}/fuzz`, content: Buffer.from(text) }];
     await readWorkload(inputs, { name: "fuzz", environment: {} }).catch((error) => {

@@ -68,6 +68,8 @@ it.each([
   ["depends_on: [wbe]", "did you mean web?"],
   ["user: ${WHO:?say who}", "WHO needs a value (say who)"],
   ["user: ${WHO", "malformed"],
+  ["ports: ['${PORT:?}']", "PORT needs a value"],
+  ["user: $WHO:1", "(the variable WHO isn't set"],
   ["image: other", "is given twice, here and on line 3"],
   ["extends: web", "goes round in a circle"],
 ])("refuses %j", async (lines, problem) => expect(await problemsOf(web(lines))).toEqual(containing(problem)));

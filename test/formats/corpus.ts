@@ -70,13 +70,7 @@ async function convert(original: string, scratch: string): Promise<Outcome> {
       throw error;
     });
     const [workload, problems] = result instanceof FilesRefused ? [undefined, result.problems] : [result, []];
-    const wants = [...problems];
-    // An image's tag is the one place where an unset variable can't count as empty.
-    if (problems.some((problem) => problem.includes("must be an image reference"))) {
-      for (const [, name] of readFileSync(path, "utf8").matchAll(/image:.*\$\{(\w+)\}/g))
-        wants.push(`${name} needs a value`);
-    }
-    const supplied = round < 5 ? wants.filter((problem) => standIn(problem, folder, paths, variables)).length : 0;
+    const supplied = round < 5 ? problems.filter((problem) => standIn(problem, folder, paths, variables)).length : 0;
     standIns += supplied;
     if (supplied > 0) continue;
     const isProcess = /driver\s*=\s*"(?:raw_exec|exec|java|qemu)"/.test(readFileSync(path, "utf8"));

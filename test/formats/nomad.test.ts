@@ -98,7 +98,7 @@ describeUnless(!isInstalled("nomad") && "nomad", "beside nomad", () => {
   it("agrees on expressions, heredocs and dynamic blocks", async () => {
     const text = aJob({
       group:
-        'count = length(local.ports) * 2\nnetwork {\ndynamic "port" {\nfor_each = local.ports\nlabels = [port.key]\ncontent { static = port.value }\n}\n}',
+        'count = length(keys(local.ports)) * 2\nnetwork {\ndynamic "port" {\nfor_each = local.ports\nlabels = [port.key]\ncontent { static = port.value }\n}\n}',
       config: 'ports = keys(local.ports)\nargs = [for i, x in var.words : "${i}=${upper(x)}" if x != "b"]',
       task: `env {
         A = "é\\t\\"q\\" \\u00e9 %%{x} $$ \${var.on ? "y\\n" : "n"}" // why

@@ -42,7 +42,8 @@ export function interpolate(text: string, lookup: Lookup, field: Field, depth = 
           );
         opening.lastIndex = end + 1;
       }
-      if (value === undefined) field.note(`the variable ${name} isn't set, and counts as empty`);
+      if (value === undefined)
+        field.origin.report.noteAsCause(field, `the variable ${name} isn't set, and counts as empty`);
     }
     field.origin.report.spend(field, value?.length);
     result += text.slice(done, match.index) + (value ?? "");
@@ -57,5 +58,7 @@ export function interpolateAll(field: Field, lookup: Lookup): Field {
   if (data instanceof Map)
     return field.with(new Map([...data].map(([name, value]) => [name, interpolateAll(value, lookup)])));
   if (typeof data !== "string" || !data.includes("$")) return field;
-  return field.with(field.attempt(() => interpolate(data, lookup, field)) ?? "x");
+  const text = field.attempt(() => interpolate(data, lookup, field));
+  if (text === undefined) field.origin.report.giveUpOn(field);
+  return field.with(text ?? data);
 }

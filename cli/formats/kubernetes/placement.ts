@@ -39,6 +39,13 @@ function readExpression(draft: Draft, field: Field): void {
 }
 
 function readAntiAffinity({ draft, metadata }: Pod, term: Field): void {
+  term.read({
+    ...all("labelSelector topologyKey", readElsewhere),
+    ...all(
+      "namespaces namespaceSelector matchLabelKeys mismatchLabelKeys",
+      noted("only this workload's pods are kept apart"),
+    ),
+  });
   const selector = term.get("labelSelector");
   const own = (key: string) => metadata?.get("labels")?.get(key)?.text() ?? "";
   const matches = [

@@ -146,6 +146,10 @@ export function readMounts(context: TaskContext): void {
   for (const field of blocks(config, "volumes")) field.attempt(readShort);
   for (const field of [...blocks(config, "mount"), ...blocks(config, "mounts")]) field.attempt(readLong);
   for (const field of blocks(task, "volume_mount")) field.attempt(() => readVolumeMount(context, field));
+  const used = blocks(task, "volume_mount").map((mount) => mount.get("volume")?.data);
+  for (const volume of blocks(context.group, "volume")) {
+    if (!used.includes(volume.spelling.label)) volume.note("has no effect: no volume_mount uses it");
+  }
   for (const file of files) {
     if (SHARED.test(file.path)) place(file, `/${file.path}`);
     else if (!mounted.has(file))

@@ -27,8 +27,13 @@ export const outline = (source: Source): Block => new Scanner(source).body("", [
 
 function dedent(body: string): string {
   const lines = body.split("\n");
-  const least = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
-  return lines.map((line) => (line.trim() ? line.slice(least) : line)).join("\n");
+  // In HCL a line that `~}` joins to the one before it keeps its indentation.
+  const counts = lines.map((line, index) => line.trim() !== "" && !lines[index - 1]?.trimEnd().endsWith("~}"));
+  const least = lines.reduce(
+    (least, line, index) => (counts[index] ? Math.min(least, line.search(/\S/)) : least),
+    Infinity,
+  );
+  return lines.map((line, index) => (counts[index] ? line.slice(least) : line)).join("\n");
 }
 
 class Scanner {

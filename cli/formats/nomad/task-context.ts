@@ -27,7 +27,12 @@ export interface TaskContext {
 /** Nomad takes most blocks as attributes too: `env = { … }`. */
 export const blocks = (parent: Field | undefined, name: string): Field[] => parent?.get(name)?.oneOrMore() ?? [];
 
-export const block = (parent: Field | undefined, name: string): Field | undefined => blocks(parent, name).at(-1);
+/** One that may be given only once. */
+export function block(parent: Field | undefined, name: string): Field | undefined {
+  const [first, second] = blocks(parent, name);
+  second?.object("is given twice: keep one");
+  return first;
+}
 
 /** The entries of all the blocks of one name. */
 export const entriesOf = (parent: Field | undefined, name: string) =>

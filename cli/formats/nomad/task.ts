@@ -78,9 +78,8 @@ export function readTask(context: TaskContext): void {
   task.attempt(() => readMounts(context));
 
   task.read({
-    ...all("driver resources env template volume_mount service leader", readElsewhere),
+    ...all("driver config resources env template volume_mount service leader", readElsewhere),
     ...sharedFates(context),
-    config: (field) => field.oneOrMore().length > 1 && field.refuse("is given twice: keep one"),
     user: draft.take((field) => ({ user: fixed(context, field) || undefined })),
     kill_signal: draft.take((field) => ({ stopSignal: field.text().toUpperCase() })),
     kill_timeout: draft.take((field) => ({ stopGracePeriod: duration(field) })),
