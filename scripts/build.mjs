@@ -47,3 +47,9 @@ for (const { path, contents, text } of outputs) {
   if (text.startsWith("#!")) await chmod(draft, 0o755);
   await rename(draft, path);
 }
+
+// Chunks are named by their content, so those of earlier builds would pile up.
+const current = new Set(outputs.map(({ path }) => basename(path)));
+for (const name of await readdir("dist")) {
+  if (/^cli-.*\.js$/.test(name) && !current.has(name)) await rm(`dist/${name}`, { force: true });
+}

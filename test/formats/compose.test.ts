@@ -2,8 +2,9 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { readWorkload } from "../../cli/formats/read.ts";
+import { describeUnless } from "../support/requirements.ts";
 import { compose, isInstalled } from "./oracles.ts";
-import { aFolder, base64, containing, describeUnless, problemsOf, read, specOf } from "./support.ts";
+import { aFolder, base64, containing, problemsOf, read, specOf } from "./support.ts";
 
 /** A file whose service `web` has these lines, the first of them on line 4. */
 const web = (lines: string, rest = "") =>

@@ -1,7 +1,8 @@
 import { beforeAll, expect, it } from "vitest";
+import { describeUnless } from "../support/requirements.ts";
 import { CORPUS, convertCorpus, FORMATS, type Outcome } from "./corpus.ts";
 import { isInstalled, ORACLES } from "./oracles.ts";
-import { describeUnless, read, scratch } from "./support.ts";
+import { read, scratch } from "./support.ts";
 
 const LEAST = { compose: 31, nomad: 13, kubernetes: 17 };
 

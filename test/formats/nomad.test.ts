@@ -2,8 +2,9 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { readWorkload } from "../../cli/formats/read.ts";
+import { describeUnless } from "../support/requirements.ts";
 import { isInstalled, nomad } from "./oracles.ts";
-import { aFolder, base64, containing, describeUnless, problemsOf, read, specOf } from "./support.ts";
+import { aFolder, base64, containing, problemsOf, read, specOf } from "./support.ts";
 
 /** With parts of one line each, `job` is on line 2, `group` on 4, `task` on 7 and `config` on 10. */
 const aJob = ({ job = "", group = "", task = "", config = "", after = "" }) =>

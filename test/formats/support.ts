@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll, describe, expect, it } from "vitest";
+import { afterAll, expect } from "vitest";
 import { readWorkload, type Workload } from "../../cli/formats/read.ts";
 import { FilesRefused } from "../../cli/formats/report.ts";
 import type { ReadOptions } from "../../cli/formats/stack-draft.ts";
@@ -54,14 +54,3 @@ export async function problemsOf(contents: Content | Content[], setting?: Settin
 export const containing = (...parts: string[]) => parts.map((part) => expect.stringContaining(part));
 
 export const base64 = (text: string) => Buffer.from(text).toString("base64");
-
-/** A suite that is skipped when something is missing, or with MUSTER_REQUIRE_ALL=1 fails. */
-export function describeUnless(missing: string | false, title: string, define: () => void): void {
-  if (!missing) describe(title, define);
-  else if (process.env.MUSTER_REQUIRE_ALL === "1") {
-    it(title, () => expect.fail(`MUSTER_REQUIRE_ALL is set, and this needs ${missing}`));
-  } else {
-    process.stderr.write(`Skipping "${title}": it needs ${missing}\n`);
-    it.skip(title);
-  }
-}
