@@ -1,15 +1,14 @@
 // What the makers' own readers say a file means, beside what Muster says. Neither is given anything to connect to.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { delimiter, dirname, join, posix } from "node:path";
+import { dirname, posix } from "node:path";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { parseBytes } from "../../schemas/bytes.ts";
 import { expand } from "../../schemas/placeholders.ts";
 import type { ServiceSpec } from "../../schemas/spec.ts";
+import { notInstalled } from "../support/programs.ts";
 import type { Outcome } from "./corpus.ts";
 
-export const isInstalled = (program: string) =>
-  (process.env.PATH ?? "").split(delimiter).some((folder) => existsSync(join(folder, program)));
+export const isInstalled = (program: string) => notInstalled([program]).length === 0;
 
 /** Differences in words, or undefined where the oracle itself rejects the file. */
 export type Oracle = (outcome: Pick<Outcome, "path" | "variables" | "workload">) => Promise<string[] | undefined>;
