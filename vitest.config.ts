@@ -9,6 +9,8 @@ const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
 export default defineConfig({
   test: {
     silent: "passed-only",
+    // Most of these tests wait on other processes, so even two cores get through them sooner this way.
+    maxWorkers: 3,
     projects: [
       {
         test: {
