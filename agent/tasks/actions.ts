@@ -10,6 +10,7 @@ type Kind = "prepare" | "start" | "stop";
 export type Disposal = { kind: "leave" | "remove" } | { kind: "keep"; failedAt: number | undefined };
 
 const FENCE_REPEAT_MS = 250;
+const STARTS_PER_CONTAINER = 3;
 
 /** What the agent does to one task: one thing at a time, with a wait after each failure. */
 export class Actions {
@@ -62,6 +63,10 @@ export class Actions {
       // The image may be gone by the next time that one is needed.
       task.prepared = undefined;
       const launch = supplies.complete(assigned);
+      if (task.instance && this.#seemsWedged) {
+        await runtime.remove(task.instance.id);
+        task.instance = undefined;
+      }
       const id = task.instance?.id ?? (await runtime.create(owner, launch));
       if (!task.launch || task.launch.standby || task.isOver || env.clock.now() >= task.fence.stopAt) return;
       // Assumed before it is known, so that the fence acts even if the engine never answers.
@@ -85,6 +90,12 @@ export class Actions {
   /** The exit counts as the task's own failure. */
   stopAsUnhealthy(instance: Instance): void {
     this.#stop(instance, { kind: "leave" });
+  }
+
+  /** An engine that dies in the middle of a start can be left unable ever to start that container again. */
+  get #seemsWedged(): boolean {
+    const { failure } = this;
+    return failure?.kind === "start" && failure.blockedPort === undefined && failure.count % STARTS_PER_CONTAINER === 0;
   }
 
   #disownRun(): void {

@@ -31,7 +31,9 @@ async function disagreements(cluster: Cluster): Promise<string[]> {
   const said = tasks.map(({ node, service, state, containerId }) => `${node} ${service} ${state} ${containerId}`);
   const held: string[] = [];
   for (const { host } of cluster.agents) {
-    for (const { id, state, labels } of await host.containers()) {
+    for (const { id, name, state, labels } of await host.containers()) {
+      // A slot's last failed container is kept on purpose, for its logs.
+      if (state !== "running" && name.includes(".failed-")) continue;
       held.push(`${host.name} ${labels["muster.service"]} ${state} ${id}`);
     }
   }

@@ -115,6 +115,17 @@ describe("a container", () => {
     expect(engine.containers.size).toBe(1);
   });
 
+  it("that its engine can no longer start is replaced by a new one", async () => {
+    const { world, engine } = await oneNode();
+    const [wedged] = engine.running();
+    const start = engine.start.bind(engine);
+    engine.start = (id, launch) => (id === wedged.id ? Promise.reject(new Error("already exists")) : start(id, launch));
+    engine.exit(wedged, 137);
+    await world.advance("3s");
+    expect(world.tasks()).toMatchObject([{ state: "running", restarts: 1 }]);
+    expect(engine.containers.has(wedged.id)).toBe(false);
+  });
+
   it("is removed if it is a stray of ours, and left alone if it is anyone else's", async () => {
     const { world, engine } = await oneNode();
     const [ours] = engine.running();

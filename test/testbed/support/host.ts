@@ -10,6 +10,7 @@ interface Script {
 
 export interface Container {
   id: string;
+  name: string;
   state: string;
   labels: Record<string, string>;
 }
@@ -61,9 +62,11 @@ export class Host {
   /** Stopped ones too. */
   async containers(service?: string): Promise<Container[]> {
     const listing =
-      await this.#ask<{ Id: string; State: string; Labels: Container["labels"] | null }[]>("/containers/json?all=true");
+      await this.#ask<{ Id: string; Names: string[]; State: string; Labels: Container["labels"] | null }[]>(
+        "/containers/json?all=true",
+      );
     return listing
-      .map(({ Id, State, Labels }) => ({ id: Id, state: State, labels: Labels ?? {} }))
+      .map(({ Id, Names: [name = ""], State, Labels }) => ({ id: Id, name, state: State, labels: Labels ?? {} }))
       .filter(({ labels }) => service === undefined || labels["muster.service"] === service);
   }
 
