@@ -66,6 +66,16 @@ describe("found by simulation", () => {
     expect([host.ending, host.engine.containers.size, world.nodes()]).toEqual(["left", 0, []]);
   });
 
+  it("a job that ended on a forgotten node counts as ended, though its new task has other ports", async () => {
+    const world = await aWorld(["a"], { forgetAfter: "15s" });
+    await deploy(world, { name: "batch", mode: "global-job", image: "once:1", ports: [{ target: 80 }] });
+    world.host("a").cut();
+    await world.advance("1m");
+    world.host("a").heal();
+    await world.advance("10s");
+    expect(world.tasks()).toMatchObject([{ node: "a", state: "completed" }]);
+  });
+
   it("a drained node's global task outlasts the replica of a service that was just removed", async () => {
     const world = await aWorld(["a"]);
     await deploy(world, { name: "web", image: "stubborn:1" });

@@ -45,8 +45,9 @@ export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now
       reason: reported?.state === "stopping" && reported.reason ? `${task.why}; ${reported.reason}` : task.why,
       reported,
     };
-  // Such a report is about an earlier container, which the agent has yet to replace.
-  if (!reported || reported.state === "stopping" || reported.hostPorts.join() !== task.hostPorts.join()) {
+  // Other ports mean an earlier container, which the agent will replace, unless that would run a job twice.
+  const isFinal = slot.run !== undefined && (reported?.state === "completed" || reported?.state === "failed");
+  if (!reported || reported.state === "stopping" || (!isFinal && reported.hostPorts.join() !== task.hostPorts.join())) {
     return { state: task.standby ? "pending" : "starting", reason: "waiting for the node to take it up" };
   }
   if (task.standby) {
