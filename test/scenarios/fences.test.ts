@@ -58,6 +58,17 @@ describe("a fenced service", () => {
     expect(states(world)).toEqual(["b running"]);
   });
 
+  it("isn't taken for stopped just because its node never got to report it", async () => {
+    const world = await aWorld(["a", "b"]);
+    world.host("a").cut({ inward: false });
+    await deploy(world, { name: "db", fenceAfter: "30s" });
+    world.call("updateNode", { node: "a", availability: "drain" });
+    await world.advance("15s");
+    expect(world.runningOn()).toEqual(["a"]);
+    await world.advance("20s");
+    expect(world.runningOn()).toEqual(["b"]);
+  });
+
   it("outlives a lost request, however long the heartbeat", async () => {
     const world = await aWorld(["a"], { downAfter: "60s" });
     await deploy(world, { name: "db", fenceAfter: "30s" });

@@ -63,12 +63,6 @@ export const MUTANTS: Mutant[] = [
     replace: "this.converger.renewLeases(this.env.clock.now());",
   },
   {
-    bug: "A task counts as stopped when the report merely lacks it",
-    file: "worker/core/slots.ts",
-    find: "state.presence.get(node.id)?.told.has(task.id) && ",
-    replace: "",
-  },
-  {
     bug: "A volume's home doesn't hold while that node is down",
     file: "worker/core/filters.ts",
     find: "nodeId !== node.id);",
