@@ -219,6 +219,10 @@ describe("variables", () => {
     expect(create(`-e B=flag --env-file ${file}`).env).toEqual({ A: '"quoted" # kept', B: "flag" });
   });
 
+  it("takes any line ending for one", () => {
+    expect(create(`--env-file ${fileHolding("A=1\rB=2\r\nC=3\n")}`).env).toEqual({ A: "1", B: "2", C: "3" });
+  });
+
   it("names a file's bad line without showing it", () => {
     expect(() => create(`--env-file ${fileHolding("A=1\nexport KEY=hunter2")}`)).toThrow(/^(?!.*hunter2).*line 2/);
   });

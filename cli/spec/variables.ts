@@ -13,7 +13,7 @@ export const readVariable: Reader<Variable[]> = (text) => {
 /** Docker's format: a variable a line, taken literally, quotes and all, with `#` before comments. */
 export const readVariableFile: Reader<Variable[]> = (path) =>
   readText(path)
-    .split(/\r?\n/)
+    .split(/\r\n?|\n/)
     .map((line) => line.trimStart())
     .flatMap((line, index) => {
       if (line === "" || line.startsWith("#")) return [];
