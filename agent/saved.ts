@@ -54,8 +54,15 @@ const FILES = {
   assignments: { schema: Assignments, durable: true },
   configs: { schema: ConfigsSection, durable: true },
   address: { schema: z.object({ address: z.string() }), durable: true },
-  // `keeping` names the runtimes that hold failed tasks' remains.
-  history: { schema: z.object({ tasks: z.array(Known), keeping: z.array(z.string()).optional() }), durable: false },
+  // `keeping` names the runtimes that hold failed tasks' remains, and `used` those that ever had a task.
+  history: {
+    schema: z.object({
+      tasks: z.array(Known),
+      used: z.array(z.string()).optional(),
+      keeping: z.array(z.string()).optional(),
+    }),
+    durable: false,
+  },
   // The control plane may forget a node that is no member, and the agent would then join again.
   dismissal: { schema: z.object({ nodeId: Id, ending: z.enum(["left", "removed"]) }), durable: true },
   lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },

@@ -136,6 +136,10 @@ export class Converger {
           }),
           ...this.#housekeepers.flatMap((housekeeper) => housekeeper.obstacles),
         ];
+        for (const { runtime, health } of obstacles.length === 0 ? this.observers : []) {
+          if (health?.error && this.#histories.used.has(runtime.name))
+            obstacles.push(`what ${runtime.name} may hold: ${health.error}`);
+        }
         if (obstacles.every((obstacle) => obstacle !== undefined)) resolve(obstacles);
       };
       this.#step();

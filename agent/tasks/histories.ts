@@ -5,6 +5,8 @@ import type { Task } from "./task.ts";
 export class Histories {
   tasks: Known[];
   keeping: string[];
+  /** Runtimes that have ever had a task. The list of tasks can be behind, after a full disk say, but this hardly can. */
+  readonly used: Set<string>;
   /** Of runtimes that this run of the agent doesn't use. */
   readonly #others: { tasks: Known[]; keeping: string[] };
 
@@ -12,7 +14,8 @@ export class Histories {
     private readonly saved: Saved,
     runtimes: string[],
   ) {
-    const { tasks = [], keeping = [] } = saved.read("history") ?? {};
+    const { tasks = [], keeping = [], used } = saved.read("history") ?? {};
+    this.used = new Set(used);
     this.tasks = tasks.filter(({ runtime }) => runtimes.includes(runtime));
     this.keeping = keeping.filter((runtime) => runtimes.includes(runtime));
     this.#others = {
@@ -31,9 +34,14 @@ export class Histories {
       history,
     }));
     this.keeping = keeping;
+    for (const { runtime } of this.tasks) this.used.add(runtime);
     // Until the control plane has heard that a job ended, this file alone keeps it from running again.
     const durable = tasks.some(({ isOver, launch }) => isOver && !launch?.finished);
-    const content = { tasks: [...this.tasks, ...this.#others.tasks], keeping: [...keeping, ...this.#others.keeping] };
+    const content = {
+      tasks: [...this.tasks, ...this.#others.tasks],
+      keeping: [...keeping, ...this.#others.keeping],
+      used: [...this.used],
+    };
     this.saved.write("history", content, durable);
   }
 }

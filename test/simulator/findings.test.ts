@@ -76,6 +76,20 @@ describe("found by simulation", () => {
     expect(world.tasks()).toMatchObject([{ node: "a", state: "completed" }]);
   });
 
+  it("leaving fails while a silent engine may hold a container that a full disk kept off the record", async () => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "first" });
+    world.removeService("first");
+    await world.advance("2s");
+    const host = world.host("a");
+    host.diskIsFull = true;
+    await deploy(world, { name: "second" });
+    host.powerOff();
+    const refused = expect(host.leave()).rejects.toThrow("can't remove what docker may hold");
+    await world.advance("2s");
+    await refused;
+  });
+
   it("a drained node's global task outlasts the replica of a service that was just removed", async () => {
     const world = await aWorld(["a"]);
     await deploy(world, { name: "web", image: "stubborn:1" });
