@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Labels } from "../schemas/text.ts";
+import type { Labels } from "../schemas/primitives/text.ts";
 import { call, isDismissal } from "./control-plane.ts";
 import type { Environment } from "./environment.ts";
 import { join } from "./join.ts";

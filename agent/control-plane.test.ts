@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { SyncAnswer } from "../schemas/sync.ts";
+import { SyncAnswer } from "../schemas/protocol/sync.ts";
 import { call, isDismissal } from "./control-plane.ts";
 
 const ADDRESS = { url: "https://control", cluster: "default", token: "t" };

@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { describeIssues, ErrorBody } from "../schemas/error.ts";
-import { parseJson } from "../schemas/json.ts";
+import { describeIssues, ErrorBody } from "../schemas/api/error.ts";
+import { parseJson } from "../schemas/primitives/json.ts";
 import { messageOf, type Transport } from "./environment.ts";
 
 export interface Address {

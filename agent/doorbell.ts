@@ -1,4 +1,4 @@
-import { DOORBELL, IDLE_SYNC_MS } from "../schemas/doorbell.ts";
+import { DOORBELL, IDLE_SYNC_MS } from "../schemas/protocol/doorbell.ts";
 import { type Address, routeUrl } from "./control-plane.ts";
 import type { Environment, Socket } from "./environment.ts";
 import { backoffMs } from "./waiting.ts";

@@ -1,4 +1,4 @@
-import type { HostFacts } from "../schemas/sync.ts";
+import type { HostFacts } from "../schemas/protocol/sync.ts";
 import type { Membership, Network } from "./network/network.ts";
 import type { Runtime } from "./runtimes/runtime.ts";
 

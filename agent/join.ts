@@ -1,4 +1,4 @@
-import { JoinAnswer } from "../schemas/sync.ts";
+import { JoinAnswer } from "../schemas/protocol/sync.ts";
 import { type Address, call, isDismissal, type Reply } from "./control-plane.ts";
 import type { Environment } from "./environment.ts";
 import type { Identity, Saved } from "./saved.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { printable } from "../schemas/text.ts";
-import { VERSION } from "../schemas/version.ts";
+import { printable } from "../schemas/primitives/text.ts";
+import { VERSION } from "../schemas/primitives/version.ts";
 import { announceLeaving, announceStopped, removeTasks, runAgent } from "./agent.ts";
 import { enrol } from "./enrol.ts";
 import { messageOf } from "./environment.ts";

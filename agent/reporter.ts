@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Report } from "../schemas/sync.ts";
-import { FEATURES } from "../schemas/template.ts";
-import type { Labels } from "../schemas/text.ts";
-import { VERSION } from "../schemas/version.ts";
+import type { Labels } from "../schemas/primitives/text.ts";
+import { VERSION } from "../schemas/primitives/version.ts";
+import type { Report } from "../schemas/protocol/sync.ts";
+import { FEATURES } from "../schemas/protocol/template.ts";
 import type { Environment } from "./environment.ts";
 import type { Converger } from "./tasks/converger.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { describeIssues } from "../schemas/error.ts";
-import { NetworkSection, PeerPages } from "../schemas/mesh.ts";
-import { Assignments, ConfigsSection, TaskIdentity } from "../schemas/sync.ts";
-import { Id, Name } from "../schemas/text.ts";
+import { describeIssues } from "../schemas/api/error.ts";
+import { Id, Name } from "../schemas/primitives/text.ts";
+import { NetworkSection, PeerPages } from "../schemas/protocol/mesh.ts";
+import { Assignments, ConfigsSection, TaskIdentity } from "../schemas/protocol/sync.ts";
 import { type Disk, type Log, messageOf } from "./environment.ts";
 
 /** Of every file in the agent's folder. It rises when an older agent would misread one. */

@@ -1,4 +1,4 @@
-import { MAX_PREVIOUS_SESSIONS, type SyncRequest } from "../schemas/sync.ts";
+import { MAX_PREVIOUS_SESSIONS, type SyncRequest } from "../schemas/protocol/sync.ts";
 import type { Environment } from "./environment.ts";
 import type { Identity, Saved } from "./saved.ts";
 

@@ -1,5 +1,5 @@
-import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../schemas/sync.ts";
-import type { Labels } from "../schemas/text.ts";
+import type { Labels } from "../schemas/primitives/text.ts";
+import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../schemas/protocol/sync.ts";
 import { call, type Failure, isDismissal, type Reply } from "./control-plane.ts";
 import { Doorbell } from "./doorbell.ts";
 import type { Environment } from "./environment.ts";

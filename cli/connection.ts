@@ -1,5 +1,5 @@
 import { type ClientOptions, MusterClient } from "../client/index.ts";
-import { controlPlaneUrl } from "../schemas/url.ts";
+import { controlPlaneUrl } from "../schemas/primitives/url.ts";
 import { runningDev } from "./dev/record.ts";
 import { messageOf, UsageError } from "./failure.ts";
 import { lightFetch } from "./light-fetch.ts";

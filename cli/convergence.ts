@@ -1,7 +1,7 @@
 import { ApiError, type MusterClient } from "../client/index.ts";
-import { toMs } from "../schemas/milliseconds.ts";
-import { isGlobal } from "../schemas/modes.ts";
-import type { Service } from "../schemas/service.ts";
+import type { Service } from "../schemas/api/service.ts";
+import { toMs } from "../schemas/primitives/milliseconds.ts";
+import { isGlobal } from "../schemas/spec/modes.ts";
 import { EXIT, reportFailure } from "./failure.ts";
 import { LiveView } from "./terminal/live.ts";
 import { note, warning } from "./terminal/output.ts";

@@ -1,6 +1,6 @@
 import type { MusterClient } from "../client/index.ts";
-import { toMs } from "../schemas/milliseconds.ts";
-import type { Node } from "../schemas/node.ts";
+import type { Node } from "../schemas/api/node.ts";
+import { toMs } from "../schemas/primitives/milliseconds.ts";
 import { reportFailure } from "./failure.ts";
 import { paint } from "./terminal/line.ts";
 import { LiveView } from "./terminal/live.ts";

@@ -1,5 +1,5 @@
 import type { MusterClient } from "../client/index.ts";
-import type { Service } from "../schemas/service.ts";
+import type { Service } from "../schemas/api/service.ts";
 import { note, warning } from "./terminal/output.ts";
 import { plural } from "./views/cells.ts";
 import { timeLimit, watch } from "./watch.ts";

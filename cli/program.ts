@@ -1,5 +1,5 @@
 import { type CommandUnknownOpts, Help } from "@commander-js/extra-typings";
-import { VERSION } from "../schemas/version.ts";
+import { VERSION } from "../schemas/primitives/version.ts";
 import { command, remoteCommand } from "./command.ts";
 import { applyCommand } from "./commands/apply.ts";
 import { cloudCommands } from "./commands/cloud.ts";

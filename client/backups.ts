@@ -1,5 +1,5 @@
-import type { Export, ExportPart, Import, ImportCommit, Imported } from "../schemas/backup.ts";
-import { LIMITS } from "../schemas/limits.ts";
+import type { Export, ExportPart, Import, ImportCommit, Imported } from "../schemas/api/backup.ts";
+import { LIMITS } from "../schemas/primitives/limits.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 import type { RequestOptions } from "./http.ts";
 

@@ -1,16 +1,14 @@
-import type { ImportCommit, Imported } from "../schemas/backup.ts";
-import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/cluster.ts";
-import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../schemas/discovery.ts";
-import type { Event, EventQuery } from "../schemas/event.ts";
-import type { LogPage, LogsOpen } from "../schemas/logs.ts";
-import type { Node, NodeUpdate } from "../schemas/node.ts";
-import type { Page, PageQuery } from "../schemas/page.ts";
-import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "../schemas/service.ts";
-import type { ServiceSpecInput } from "../schemas/spec.ts";
-import type { Stack, StackPlan, StackSpecInput } from "../schemas/stack.ts";
-import type { Grid, Status } from "../schemas/status.ts";
-import type { Task, TaskFilter } from "../schemas/task.ts";
-import type { Identity, NewToken, Token, TokenCreate } from "../schemas/token.ts";
+import type { ImportCommit, Imported } from "../schemas/api/backup.ts";
+import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/api/cluster.ts";
+import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../schemas/api/discovery.ts";
+import type { Event, EventQuery } from "../schemas/api/event.ts";
+import type { Node, NodeUpdate } from "../schemas/api/node.ts";
+import type { Page, PageQuery } from "../schemas/api/page.ts";
+import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "../schemas/api/service.ts";
+import type { Stack, StackPlan, StackSpecInput } from "../schemas/api/stack.ts";
+import type { Grid, Status } from "../schemas/api/status.ts";
+import type { Task, TaskFilter } from "../schemas/api/task.ts";
+import type { Identity, NewToken, Token, TokenCreate } from "../schemas/api/token.ts";
 import type {
   ConfigWithData,
   Registry,
@@ -19,9 +17,11 @@ import type {
   Value,
   ValueKind,
   ValueWrite,
-} from "../schemas/value.ts";
-import type { Volume, VolumeRelease } from "../schemas/volume.ts";
-import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/webhook.ts";
+} from "../schemas/api/value.ts";
+import type { Volume, VolumeRelease } from "../schemas/api/volume.ts";
+import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/api/webhook.ts";
+import type { LogPage, LogsOpen } from "../schemas/protocol/logs.ts";
+import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
 

@@ -1,6 +1,6 @@
-import { parseJson } from "../schemas/json.ts";
-import { explainTlsFailure } from "../schemas/tls-failure.ts";
-import { controlPlaneUrl } from "../schemas/url.ts";
+import { parseJson } from "../schemas/primitives/json.ts";
+import { explainTlsFailure } from "../schemas/primitives/tls-failure.ts";
+import { controlPlaneUrl } from "../schemas/primitives/url.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 
 /** As much of `fetch` as the client uses. */

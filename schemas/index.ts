@@ -1,17 +1,17 @@
 // What the package exports as "muster/schemas": the API's requests and answers. A name here is here for ever, so
 // their parts and the agent's protocol are left out.
-export { Cluster, ClusterCreate, ClusterUpdate } from "./cluster.ts";
-export { TargetGroup, TraefikConfiguration } from "./discovery.ts";
-export { ErrorBody } from "./error.ts";
-export { Event } from "./event.ts";
-export { LogLine, LogPage, LogsOpen } from "./logs.ts";
-export { Node, NodeUpdate } from "./node.ts";
-export { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "./service.ts";
-export { ServiceSpec, type ServiceSpecInput } from "./spec.ts";
-export { Stack, StackPlan, StackSpec, type StackSpecInput } from "./stack.ts";
-export { Status } from "./status.ts";
-export { Task } from "./task.ts";
-export { Identity, NewToken, Token, TokenCreate } from "./token.ts";
-export { ConfigWithData, Registry, RegistryLogin, Value, ValueWrite } from "./value.ts";
-export { Volume, VolumeRelease } from "./volume.ts";
-export { AlertMessage, NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
+export { Cluster, ClusterCreate, ClusterUpdate } from "./api/cluster.ts";
+export { TargetGroup, TraefikConfiguration } from "./api/discovery.ts";
+export { ErrorBody } from "./api/error.ts";
+export { Event } from "./api/event.ts";
+export { Node, NodeUpdate } from "./api/node.ts";
+export { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "./api/service.ts";
+export { Stack, StackPlan, StackSpec, type StackSpecInput } from "./api/stack.ts";
+export { Status } from "./api/status.ts";
+export { Task } from "./api/task.ts";
+export { Identity, NewToken, Token, TokenCreate } from "./api/token.ts";
+export { ConfigWithData, Registry, RegistryLogin, Value, ValueWrite } from "./api/value.ts";
+export { Volume, VolumeRelease } from "./api/volume.ts";
+export { AlertMessage, NewWebhook, Webhook, WebhookCreate } from "./api/webhook.ts";
+export { LogLine, LogPage, LogsOpen } from "./protocol/logs.ts";
+export { ServiceSpec, type ServiceSpecInput } from "./spec/service-spec.ts";

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { ERROR_STATUS } from "../schemas/error.ts";
-import { LIMITS } from "../schemas/limits.ts";
-import { VERSION } from "../schemas/version.ts";
+import { ERROR_STATUS } from "../schemas/api/error.ts";
+import { LIMITS } from "../schemas/primitives/limits.ts";
+import { VERSION } from "../schemas/primitives/version.ts";
 import { MUTANTS } from "./simulator/mutants/mutants.ts";
 
 const read = (path) => readFileSync(path, "utf8");

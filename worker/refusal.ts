@@ -1,4 +1,4 @@
-import type { ErrorCode } from "../schemas/error.ts";
+import type { ErrorCode } from "../schemas/api/error.ts";
 
 /** A request that is turned down for a reason that its sender can act on. */
 export class Refusal extends Error {

@@ -1,4 +1,4 @@
-import { explainTlsFailure } from "../../schemas/tls-failure.ts";
+import { explainTlsFailure } from "../../schemas/primitives/tls-failure.ts";
 
 /** Why a connection failed. A name with several addresses fails once for each, and the first stands for all. */
 export function explainFailure(error: unknown): string {

@@ -1,4 +1,4 @@
-import { printable } from "../../schemas/text.ts";
+import { printable } from "../../schemas/primitives/text.ts";
 import type { Log } from "../environment.ts";
 
 /** Sentences for a person at a terminal, and JSON lines for anything else. */

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import { type LogBatch, LogReceipt } from "../../schemas/logs.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { type LogBatch, LogReceipt } from "../../schemas/protocol/logs.ts";
 import { type Address, call } from "../control-plane.ts";
 import type { Environment } from "../environment.ts";
 import { backoffMs, sleep } from "../waiting.ts";

@@ -1,4 +1,4 @@
-import type { LogRequest } from "../../schemas/logs.ts";
+import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import { type Clock, messageOf } from "../environment.ts";
 import type { LogReader, OutputLine } from "../runtimes/runtime.ts";
 import { sleep } from "../waiting.ts";

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import type { LogRequest } from "../../schemas/logs.ts";
-import type { LogsSection } from "../../schemas/sync.ts";
+import type { LogRequest } from "../../schemas/protocol/logs.ts";
+import type { LogsSection } from "../../schemas/protocol/sync.ts";
 import type { Address } from "../control-plane.ts";
 import type { Environment } from "../environment.ts";
 import { Outbox } from "./outbox.ts";

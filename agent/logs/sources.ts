@@ -1,4 +1,4 @@
-import type { LogRequest } from "../../schemas/logs.ts";
+import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { Converger } from "../tasks/converger.ts";
 import { lastOfEachSlot } from "../tasks/housekeeper.ts";

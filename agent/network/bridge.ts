@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { overlaps } from "../../schemas/ipv4.ts";
-import { gatewayOf } from "../../schemas/mesh.ts";
+import { overlaps } from "../../schemas/primitives/ipv4.ts";
+import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import { allow } from "../runtimes/docker/errors.ts";
 import { containerPath, HasId } from "../runtimes/docker/inspect.ts";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { Peer } from "../../schemas/mesh.ts";
+import type { Peer } from "../../schemas/protocol/mesh.ts";
 import { Contacts } from "./contacts.ts";
 import type { PeerState } from "./wireguard.ts";
 

@@ -1,4 +1,4 @@
-import type { Peer } from "../../schemas/mesh.ts";
+import type { Peer } from "../../schemas/protocol/mesh.ts";
 import type { PeerState } from "./wireguard.ts";
 
 /** WireGuard repeats a handshake every five seconds, so each address gets at least one. */

@@ -1,5 +1,5 @@
 // The node's iptables rules. They are all in chains of its own, so that it can tell them from everyone else's.
-import { gatewayOf } from "../../schemas/mesh.ts";
+import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import type { Layout } from "./layout.ts";
 import { run } from "./programs.ts";
 

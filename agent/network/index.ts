@@ -1,6 +1,6 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/mesh.ts";
-import type { SyncAnswer } from "../../schemas/sync.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/protocol/mesh.ts";
+import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { type Environment, messageOf } from "../environment.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Attachment } from "../runtimes/runtime.ts";

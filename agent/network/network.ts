@@ -1,5 +1,5 @@
-import type { MeshFacts } from "../../schemas/mesh.ts";
-import type { SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
+import type { SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Attachment, Owner } from "../runtimes/runtime.ts";
 import type { Saved } from "../saved.ts";
 

@@ -2,7 +2,7 @@ import { createSocket } from "node:dgram";
 import { lookup } from "node:dns/promises";
 import { isIP, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { gatewayOf, type Peer } from "../../schemas/mesh.ts";
+import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
 import type { Clock } from "../environment.ts";
 import { Contacts, type Plan } from "./contacts.ts";
 import type { WireGuard } from "./wireguard.ts";

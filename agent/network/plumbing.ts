@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { gatewayOf, type Peer } from "../../schemas/mesh.ts";
+import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
 import { type Environment, messageOf } from "../environment.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Owner } from "../runtimes/runtime.ts";

@@ -1,6 +1,6 @@
-import { overlaps } from "../../schemas/ipv4.ts";
-import type { NetworkSection, Peer, PeerPages } from "../../schemas/mesh.ts";
-import type { SyncAnswer } from "../../schemas/sync.ts";
+import { overlaps } from "../../schemas/primitives/ipv4.ts";
+import type { NetworkSection, Peer, PeerPages } from "../../schemas/protocol/mesh.ts";
+import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import type { Saved } from "../saved.ts";
 
 export type Mesh = NonNullable<NetworkSection["mesh"]>;

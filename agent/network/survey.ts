@@ -1,6 +1,6 @@
 // The host's interfaces and routes, and what follows from them.
 import * as z from "zod";
-import { overlaps } from "../../schemas/ipv4.ts";
+import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import { parseJson } from "../runtimes/json.ts";
 import type { Layout } from "./layout.ts";
 import { run } from "./programs.ts";

@@ -1,7 +1,7 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { copyFileSync, rmSync } from "node:fs";
-import { gatewayOf } from "../../schemas/mesh.ts";
+import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import { type Disk, messageOf } from "../environment.ts";
 import { KEY_FILE, publicKeyIn } from "./key.ts";
 import type { Layout } from "./layout.ts";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type TaskIdentity, taskKey } from "../../schemas/sync.ts";
+import { type TaskIdentity, taskKey } from "../../schemas/protocol/sync.ts";
 import type { Owner } from "./runtime.ts";
 
 /** Always the same for one task on one node, so a repeated create can't make two, and nodes can share an engine. */

@@ -1,4 +1,4 @@
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
 import type { Launch, Owner } from "./runtime.ts";
 
 export const OWNER: Owner = { clusterId: "c1", node: "alpha" };

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { OutputLine } from "./runtime.ts";
 
 /** A date in milliseconds, as log lines carry it. */

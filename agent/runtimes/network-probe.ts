@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import { connect } from "node:net";
-import { formatDuration } from "../../schemas/milliseconds.ts";
+import { formatDuration } from "../../schemas/primitives/milliseconds.ts";
 import type { Probe, ProbeResult } from "./runtime.ts";
 
 export const LOOPBACK = "127.0.0.1";

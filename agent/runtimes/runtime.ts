@@ -1,6 +1,6 @@
-import type { LogBatch } from "../../schemas/logs.ts";
-import type { Assignment, TaskIdentity } from "../../schemas/sync.ts";
-import type { Healthcheck, RuntimeName, Template } from "../../schemas/template.ts";
+import type { LogBatch } from "../../schemas/protocol/logs.ts";
+import type { Assignment, TaskIdentity } from "../../schemas/protocol/sync.ts";
+import type { Healthcheck, RuntimeName, Template } from "../../schemas/protocol/template.ts";
 
 /** Whose containers these are. A runtime shows and touches no others. */
 export interface Owner {

@@ -1,4 +1,4 @@
-import type { Healthcheck } from "../../schemas/template.ts";
+import type { Healthcheck } from "../../schemas/protocol/template.ts";
 import type { ImageCheck, Launch, Probe } from "../runtimes/runtime.ts";
 
 export interface Check {

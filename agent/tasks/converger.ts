@@ -1,4 +1,4 @@
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import {
   type Assignments,
   type ReportedTask,
@@ -6,7 +6,7 @@ import {
   type SyncAnswer,
   type TaskIdentity,
   taskKey,
-} from "../../schemas/sync.ts";
+} from "../../schemas/protocol/sync.ts";
 import type { Environment } from "../environment.ts";
 import type { Network } from "../network/network.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";

@@ -1,4 +1,4 @@
-import type { ReportedTask } from "../../schemas/sync.ts";
+import type { ReportedTask } from "../../schemas/protocol/sync.ts";
 import type { NetworkTask } from "../network/network.ts";
 import { checkOf } from "./check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";

@@ -1,7 +1,7 @@
-import { placeOf } from "../../schemas/modes.ts";
-import { expand, type Placeholder } from "../../schemas/placeholders.ts";
-import type { Assignments } from "../../schemas/sync.ts";
-import type { Template } from "../../schemas/template.ts";
+import type { Assignments } from "../../schemas/protocol/sync.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { placeOf } from "../../schemas/spec/modes.ts";
+import { expand, type Placeholder } from "../../schemas/spec/placeholders.ts";
 import type { Launch } from "../runtimes/runtime.ts";
 
 export interface NodeFacts {

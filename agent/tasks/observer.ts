@@ -1,5 +1,5 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import type { RuntimeHealth } from "../../schemas/sync.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { RuntimeHealth } from "../../schemas/protocol/sync.ts";
 import { type Environment, messageOf } from "../environment.ts";
 import type { Observation, Owner, Runtime } from "../runtimes/runtime.ts";
 

@@ -1,4 +1,4 @@
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
 import type { Instance } from "../runtimes/runtime.ts";
 import type { History } from "../saved.ts";
 import { backoffMs } from "../waiting.ts";

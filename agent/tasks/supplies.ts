@@ -1,6 +1,6 @@
-import { expand } from "../../schemas/placeholders.ts";
-import { registryOf } from "../../schemas/registry-host.ts";
-import type { ConfigsSection, SecretsSection, SyncAnswer } from "../../schemas/sync.ts";
+import { registryOf } from "../../schemas/primitives/registry-host.ts";
+import type { ConfigsSection, SecretsSection, SyncAnswer } from "../../schemas/protocol/sync.ts";
+import { expand } from "../../schemas/spec/placeholders.ts";
 import type { Environment } from "../environment.ts";
 import type { Credentials, Launch, TaskFile } from "../runtimes/runtime.ts";
 import type { Identity, Saved } from "../saved.ts";

@@ -1,4 +1,4 @@
-import type { TaskIdentity } from "../../schemas/sync.ts";
+import type { TaskIdentity } from "../../schemas/protocol/sync.ts";
 import type { Environment } from "../environment.ts";
 import type { Network } from "../network/network.ts";
 import type { Instance, Launch } from "../runtimes/runtime.ts";

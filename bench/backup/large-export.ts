@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { ServiceSpec } from "../../schemas/spec.ts";
-import type { Assignment, HostFacts } from "../../schemas/sync.ts";
-import { FEATURES } from "../../schemas/template.ts";
+import type { Assignment, HostFacts } from "../../schemas/protocol/sync.ts";
+import { FEATURES } from "../../schemas/protocol/template.ts";
+import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { Database } from "../../test/simulator/world/database.ts";
 import { Cluster } from "../../worker/cluster/cluster.ts";
 import type { Result } from "../../worker/refusal.ts";

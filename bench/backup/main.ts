@@ -1,7 +1,7 @@
 // npm run build && node scripts/run.mjs bench/backup/main.ts [NODES]
 // Imports and exports a large cluster in workerd, with the heap limited as it is when hosted.
 import { MusterClient } from "../../client/index.ts";
-import { formatBytes } from "../../schemas/bytes.ts";
+import { formatBytes } from "../../schemas/primitives/bytes.ts";
 import { fetchAfresh, Server } from "../scale/server.ts";
 import { largeExport } from "./large-export.ts";
 

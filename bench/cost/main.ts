@@ -1,7 +1,7 @@
 // What a hosted cluster would cost: a projection from what is counted in workerd here.
 import { Command } from "@commander-js/extra-typings";
-import { IDLE_SYNC_MS } from "../../schemas/doorbell.ts";
-import { toMs } from "../../schemas/milliseconds.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
 import { sizes } from "../scale/flags.ts";
 import { count, printTable, verdict } from "../scale/tables.ts";
 import { type Day, doorbellDays, emptyCounts, pollingDay } from "./days.ts";

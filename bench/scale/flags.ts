@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "@commander-js/extra-typings";
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 
 /** Enough that the deaths of a few nodes don't engage the brake. */
 const MIN_NODES = 20;

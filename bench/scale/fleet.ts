@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MusterClient } from "../../client/index.ts";
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { Run } from "../../test/support/muster.ts";
 import { LightAgent } from "./light-agent.ts";
 import { fetchAfresh, Server } from "./server.ts";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Converger } from "../../agent/tasks/converger.ts";
-import { type Assignments, type ReportedTask, type TaskIdentity, taskKey } from "../../schemas/sync.ts";
+import { type Assignments, type ReportedTask, type TaskIdentity, taskKey } from "../../schemas/protocol/sync.ts";
 import { LightNetwork } from "./light-network.ts";
 
 const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");

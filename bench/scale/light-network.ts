@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Network } from "../../agent/network/network.ts";
-import type { MeshFacts } from "../../schemas/mesh.ts";
+import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
 
 /** Stands in for the agent's network. It keeps only the sections' hashes, or thousands wouldn't fit in one process. */
 export class LightNetwork implements Pick<Network, "accept" | "holds" | "facts"> {

@@ -1,6 +1,6 @@
 // One cluster of each size in workerd, with light agents. All else happens within the largest one's long run.
 import { Command } from "@commander-js/extra-typings";
-import { toMs } from "../../schemas/milliseconds.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { listOf, sizes } from "./flags.ts";
 import { Fleet, note, TASKS_PER_NODE } from "./fleet.ts";
 import { Growth, NAMES } from "./growth.ts";

@@ -1,6 +1,6 @@
 import type { Request, Socket, SocketRequest, Transport } from "../../agent/environment.ts";
 import { HttpTransport } from "../../agent/host/transport.ts";
-import { DOORBELL } from "../../schemas/doorbell.ts";
+import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
 
 export interface Exchange {
   sentAt: number;

@@ -1,7 +1,7 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { realpath, rename, rm, stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { type ExportHeader, parseExportHeader } from "../../schemas/backup.ts";
+import { type ExportHeader, parseExportHeader } from "../../schemas/api/backup.ts";
 import { messageOf } from "../failure.ts";
 
 /** Far longer than any header. */

@@ -1,6 +1,6 @@
 // Finding the Worker's admin token among what this machine has, and logging in with it.
 import { ApiError } from "../../client/index.ts";
-import type { Identity } from "../../schemas/token.ts";
+import type { Identity } from "../../schemas/api/token.ts";
 import { clientFor } from "../connection.ts";
 import { runningDev } from "../dev/record.ts";
 import { type Login, readLogin, saveLogin } from "../saved-login.ts";

@@ -1,4 +1,4 @@
-import { VERSION } from "../../schemas/version.ts";
+import { VERSION } from "../../schemas/primitives/version.ts";
 import { clientFor } from "../connection.ts";
 import { fieldsOf } from "../files.ts";
 import { addLine, DEFAULT_LIFETIME } from "../hosts/add-line.ts";

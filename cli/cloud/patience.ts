@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError, ConnectionError } from "../../client/index.ts";
-import { parseDuration } from "../../schemas/milliseconds.ts";
+import { parseDuration } from "../../schemas/primitives/milliseconds.ts";
 import { note } from "../terminal/output.ts";
 
 const FIRST_PAUSE_MS = 250;

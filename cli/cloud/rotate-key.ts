@@ -1,8 +1,8 @@
 // The kept list is the record of progress: two keys in it mean that a rotation has begun, and one that none has.
 import { hkdfSync } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseDuration } from "../../schemas/milliseconds.ts";
-import type { Rekeyed } from "../../schemas/value.ts";
+import type { Rekeyed } from "../../schemas/api/value.ts";
+import { parseDuration } from "../../schemas/primitives/milliseconds.ts";
 import { clientFor } from "../connection.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { findAdminToken } from "./admin.ts";

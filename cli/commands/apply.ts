@@ -1,4 +1,4 @@
-import type { StackPlan } from "../../schemas/stack.ts";
+import type { StackPlan } from "../../schemas/api/stack.ts";
 import { waitingCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { awaitConvergence } from "../convergence.ts";

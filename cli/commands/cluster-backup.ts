@@ -1,4 +1,4 @@
-import { DEFAULT_GRACE } from "../../schemas/backup.ts";
+import { DEFAULT_GRACE } from "../../schemas/api/backup.ts";
 import { openExport, printExport, saveExport } from "../backup/export-file.ts";
 import { remoteCommand } from "../command.ts";
 import { connect, stated } from "../connection.ts";

@@ -1,4 +1,4 @@
-import type { ClusterUpdate } from "../../schemas/cluster.ts";
+import type { ClusterUpdate } from "../../schemas/api/cluster.ts";
 import { commandGroup, readCommand, remoteCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget, UsageError } from "../failure.ts";

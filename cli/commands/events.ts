@@ -1,6 +1,6 @@
 import type { MusterClient } from "../../client/index.ts";
-import type { Event, EventQuery } from "../../schemas/event.ts";
-import { LIMITS } from "../../schemas/limits.ts";
+import type { Event, EventQuery } from "../../schemas/api/event.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { readCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { UsageError } from "../failure.ts";

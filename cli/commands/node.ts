@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "../command.ts";
 import { connect, resolveConnection } from "../connection.ts";
 import { awaitDrains } from "../drain.ts";

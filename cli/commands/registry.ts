@@ -1,4 +1,4 @@
-import { normalHost } from "../../schemas/registry-host.ts";
+import { normalHost } from "../../schemas/primitives/registry-host.ts";
 import { commandGroup, readCommand, remoteCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget, UsageError } from "../failure.ts";

@@ -1,6 +1,6 @@
 // The commands that change what runs, and then wait for it.
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Service, ServicePlan } from "../../schemas/service.ts";
+import type { Service, ServicePlan } from "../../schemas/api/service.ts";
 import { waitingCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { awaitConvergence } from "../convergence.ts";

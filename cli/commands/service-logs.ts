@@ -1,4 +1,4 @@
-import type { LogLine } from "../../schemas/logs.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 import { readCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { readLogs } from "../logs/read.ts";

@@ -1,4 +1,4 @@
-import type { Stack } from "../../schemas/stack.ts";
+import type { Stack } from "../../schemas/api/stack.ts";
 import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget } from "../failure.ts";

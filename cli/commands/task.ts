@@ -1,6 +1,6 @@
 import type { MusterClient } from "../../client/index.ts";
-import type { Task, TaskFilter } from "../../schemas/task.ts";
-import { TASK_STATES } from "../../schemas/task-states.ts";
+import type { Task, TaskFilter } from "../../schemas/api/task.ts";
+import { TASK_STATES } from "../../schemas/api/task-states.ts";
 import { commandGroup, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { allPages } from "../pages.ts";

@@ -1,9 +1,9 @@
 // `muster secret` and `muster config`, which differ only in that a config can be read back.
 import { createReadStream } from "node:fs";
 import type { MusterClient } from "../../client/index.ts";
-import { LIMITS } from "../../schemas/limits.ts";
-import { isJob } from "../../schemas/modes.ts";
-import type { ValueKind, ValueWrite } from "../../schemas/value.ts";
+import type { ValueKind, ValueWrite } from "../../schemas/api/value.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
 import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { awaitConvergence } from "../convergence.ts";

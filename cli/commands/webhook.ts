@@ -1,5 +1,5 @@
 import type { MusterClient } from "../../client/index.ts";
-import type { Webhook } from "../../schemas/webhook.ts";
+import type { Webhook } from "../../schemas/api/webhook.ts";
 import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
 import { connect } from "../connection.ts";
 import { forEachTarget, UsageError } from "../failure.ts";

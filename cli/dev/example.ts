@@ -1,5 +1,5 @@
-import type { ClusterUpdate } from "../../schemas/cluster.ts";
-import type { ServiceSpecInput } from "../../schemas/spec.ts";
+import type { ClusterUpdate } from "../../schemas/api/cluster.ts";
+import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 
 /** Short enough that a node's whole story plays out while somebody watches. */
 export const SETTINGS = { downAfter: "3s", pruneAfter: "6s" } satisfies ClusterUpdate;

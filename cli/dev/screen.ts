@@ -1,10 +1,10 @@
 // What `muster dev` shows: a few words of welcome, and below them the cluster as it changes.
 import type { MusterClient } from "../../client/index.ts";
-import type { Cluster } from "../../schemas/cluster.ts";
-import type { Event } from "../../schemas/event.ts";
-import type { Node } from "../../schemas/node.ts";
-import type { Service } from "../../schemas/service.ts";
-import type { Task } from "../../schemas/task.ts";
+import type { Cluster } from "../../schemas/api/cluster.ts";
+import type { Event } from "../../schemas/api/event.ts";
+import type { Node } from "../../schemas/api/node.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import type { Task } from "../../schemas/api/task.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { align, table } from "../terminal/table.ts";
 import { NONE, replicas, state } from "../views/cells.ts";

@@ -1,9 +1,9 @@
 // Muster's own files: one spec, a list of them, or a whole stack as `convert` prints it.
 import * as z from "zod";
-import { ServiceSpec } from "../../schemas/spec.ts";
-import { StackSpec } from "../../schemas/stack.ts";
-import { Name } from "../../schemas/text.ts";
-import { type ValueKind, ValueWrite } from "../../schemas/value.ts";
+import { StackSpec } from "../../schemas/api/stack.ts";
+import { type ValueKind, ValueWrite } from "../../schemas/api/value.ts";
+import { Name } from "../../schemas/primitives/text.ts";
+import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { readElsewhere } from "./fates.ts";
 import type { Field } from "./field.ts";
 import { type ReadOptions, StackDraft } from "./stack-draft.ts";

@@ -1,6 +1,6 @@
 // The way in: from files of any format to one stack.
 import { dirname, resolve } from "node:path";
-import type { StackSpec } from "../../schemas/stack.ts";
+import type { StackSpec } from "../../schemas/api/stack.ts";
 import { readCompose } from "./compose/read.ts";
 import { type Format, formatOf, isHcl } from "./detect.ts";
 import type { Field } from "./field.ts";

@@ -1,6 +1,6 @@
 import { quote } from "shlex";
 import type { MusterClient } from "../../client/index.ts";
-import { controlPlaneUrl } from "../../schemas/url.ts";
+import { controlPlaneUrl } from "../../schemas/primitives/url.ts";
 
 export const DEFAULT_LIFETIME = "1h";
 

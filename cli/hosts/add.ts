@@ -1,7 +1,7 @@
 import type * as z from "zod";
-import { describeIssues } from "../../schemas/error.ts";
-import { Labels, Name, printable } from "../../schemas/text.ts";
-import { controlPlaneUrl } from "../../schemas/url.ts";
+import { describeIssues } from "../../schemas/api/error.ts";
+import { Labels, Name, printable } from "../../schemas/primitives/text.ts";
+import { controlPlaneUrl } from "../../schemas/primitives/url.ts";
 import { clientFor } from "../connection.ts";
 import { messageOf, UsageError } from "../failure.ts";
 import type { Login } from "../saved-login.ts";

@@ -1,4 +1,4 @@
-import type { LogLine, LogPage, LogsOpen } from "../../schemas/logs.ts";
+import type { LogLine, LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import type { Marks } from "./marks.ts";
 
 /** How far back a new reader starts, to allow for nodes that lag and clocks that differ. */

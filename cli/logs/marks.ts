@@ -1,5 +1,5 @@
 // Two ways to tell the lines that an earlier reader gave from new ones.
-import type { LogLine, LogPage } from "../../schemas/logs.ts";
+import type { LogLine, LogPage } from "../../schemas/protocol/logs.ts";
 
 export interface Marks {
   /** A new reader is about to give some lines again. */

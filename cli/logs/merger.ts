@@ -1,4 +1,4 @@
-import type { LogLine } from "../../schemas/logs.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 
 /** Roughly what a line takes beside its text. */
 const OVERHEAD = 200;

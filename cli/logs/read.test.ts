@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { ApiError, ConnectionError } from "../../client/index.ts";
-import type { LogLine, LogPage, LogsOpen } from "../../schemas/logs.ts";
+import type { LogLine, LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { TextMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";
 import { readLogs } from "./read.ts";

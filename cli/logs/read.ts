@@ -1,6 +1,6 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { LogLine, LogsOpen } from "../../schemas/logs.ts";
-import type { Service } from "../../schemas/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import type { LogLine, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { backOff, mayPass } from "../watch.ts";
 import { Bookmark } from "./bookmark.ts";
 import { TextMarks, TimeMarks } from "./marks.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Command } from "@commander-js/extra-typings";
 import { split } from "shlex";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { ServiceSpec, type ServiceSpecInput } from "../../schemas/spec.ts";
+import { ServiceSpec, type ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { addSpecFlags, applyEdits } from "./flag.ts";
 import { SPEC_FLAGS } from "./flags.ts";
 

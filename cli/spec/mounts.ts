@@ -1,4 +1,4 @@
-import type { MountSpec } from "../../schemas/spec.ts";
+import type { MountSpec } from "../../schemas/spec/service-spec.ts";
 import { bytes, expected, fileMode, label, oneOf, type Reader, truth } from "../values.ts";
 import { readEntries, readFields } from "./fields.ts";
 

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import type { ServiceSpecInput } from "../../schemas/spec.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { expected, oneOf, type Reader } from "../values.ts";
 import { readFields } from "./fields.ts";
 

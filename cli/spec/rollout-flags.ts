@@ -1,4 +1,4 @@
-import type { UpdateSpec } from "../../schemas/spec-parts.ts";
+import type { UpdateSpec } from "../../schemas/spec/parts.ts";
 import { duration, expected, oneOf, type Reader } from "../values.ts";
 import { orEmpty, type SpecFlag, setting } from "./flag.ts";
 

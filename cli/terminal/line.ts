@@ -1,4 +1,4 @@
-import { printable } from "../../schemas/printable.ts";
+import { printable } from "../../schemas/primitives/printable.ts";
 
 const TONES = { good: 32, busy: 33, bad: 31, command: 36, strong: 1, faint: 2 } as const;
 export type Tone = keyof typeof TONES;

@@ -1,7 +1,7 @@
-import { slotKey } from "../../schemas/modes.ts";
-import type { NodeStatus } from "../../schemas/node.ts";
-import type { Service, ServiceState } from "../../schemas/service.ts";
-import type { Task, TaskState } from "../../schemas/task.ts";
+import type { NodeStatus } from "../../schemas/api/node.ts";
+import type { Service, ServiceState } from "../../schemas/api/service.ts";
+import type { Task, TaskState } from "../../schemas/api/task.ts";
+import { slotKey } from "../../schemas/spec/modes.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 
 type State = NodeStatus | ServiceState | TaskState;

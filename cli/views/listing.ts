@@ -1,5 +1,5 @@
 import type { MusterClient } from "../../client/index.ts";
-import type { Cluster } from "../../schemas/cluster.ts";
+import type { Cluster } from "../../schemas/api/cluster.ts";
 import type { Line } from "../terminal/line.ts";
 import { print, printJson, warning } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";

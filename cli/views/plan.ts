@@ -1,4 +1,4 @@
-import type { ServicePlan } from "../../schemas/service.ts";
+import type { ServicePlan } from "../../schemas/api/service.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 import { indent } from "../terminal/table.ts";
 import { plural } from "./cells.ts";

@@ -1,5 +1,5 @@
-import type { ExplainRow, Service } from "../../schemas/service.ts";
-import type { Task } from "../../schemas/task.ts";
+import type { ExplainRow, Service } from "../../schemas/api/service.ts";
+import type { Task } from "../../schemas/api/task.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { align, indent } from "../terminal/table.ts";
 import { NONE, relativeTime, replicas, serviceState, state, taskName } from "./cells.ts";

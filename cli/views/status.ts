@@ -1,4 +1,4 @@
-import type { Status } from "../../schemas/status.ts";
+import type { Status } from "../../schemas/api/status.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { align, indent } from "../terminal/table.ts";
 import { plural, tally } from "./cells.ts";

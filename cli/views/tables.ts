@@ -1,13 +1,13 @@
 // The columns of every list. Each cell shows what the API said, and works nothing out.
-import type { Cluster } from "../../schemas/cluster.ts";
-import type { Event } from "../../schemas/event.ts";
-import type { Node } from "../../schemas/node.ts";
-import type { ExplainRow, Revision, Service } from "../../schemas/service.ts";
-import type { Task } from "../../schemas/task.ts";
-import type { Token } from "../../schemas/token.ts";
-import type { Registry, Value } from "../../schemas/value.ts";
-import type { Volume } from "../../schemas/volume.ts";
-import type { Webhook } from "../../schemas/webhook.ts";
+import type { Cluster } from "../../schemas/api/cluster.ts";
+import type { Event } from "../../schemas/api/event.ts";
+import type { Node } from "../../schemas/api/node.ts";
+import type { ExplainRow, Revision, Service } from "../../schemas/api/service.ts";
+import type { Task } from "../../schemas/api/task.ts";
+import type { Token } from "../../schemas/api/token.ts";
+import type { Registry, Value } from "../../schemas/api/value.ts";
+import type { Volume } from "../../schemas/api/volume.ts";
+import type { Webhook } from "../../schemas/api/webhook.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import type { Columns } from "../terminal/table.ts";
 import { list, NONE, port, relativeTime, replicas, serviceState, state, tally, taskName } from "./cells.ts";

@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { navigate } from "../navigation/address.ts";
 import { usePaths, useSession } from "../session/session.ts";
 import { Action } from "./action.tsx";

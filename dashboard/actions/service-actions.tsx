@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { LIMITS } from "../../schemas/limits.ts";
-import type { Service } from "../../schemas/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { navigate } from "../navigation/address.ts";
 import { plural } from "../parts/words.ts";
 import { usePaths, useSession } from "../session/session.ts";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import type { Grid } from "../../schemas/status.ts";
-import type { TaskState } from "../../schemas/task.ts";
+import type { Grid } from "../../schemas/api/status.ts";
+import type { TaskState } from "../../schemas/api/task.ts";
 import { arrange, cellAt, inOrderFor } from "./arrange.ts";
 
 const nodes = ["n-1", "n-10", "n-2", "n-3"].map((name) => ({ name, status: "ready", availability: "active" }));

@@ -1,6 +1,7 @@
 // Turns the API's sparse grid into rows and columns, and decides which are seen first when not all fit.
-import { isGlobal } from "../../schemas/modes.ts";
-import type { Grid } from "../../schemas/status.ts";
+
+import type { Grid } from "../../schemas/api/status.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import type { Shown } from "../parts/looks.ts";
 import { byName, urgencyOf } from "../parts/order.ts";
 import { byStackAndName } from "../parts/stacks.ts";

@@ -1,8 +1,8 @@
 import { useEffect } from "preact/hooks";
 import type { MusterClient } from "../../client/index.ts";
-import type { ExplainRow } from "../../schemas/service.ts";
-import type { Grid } from "../../schemas/status.ts";
-import type { Task } from "../../schemas/task.ts";
+import type { ExplainRow } from "../../schemas/api/service.ts";
+import type { Grid } from "../../schemas/api/status.ts";
+import type { Task } from "../../schemas/api/task.ts";
 import { setQuery } from "../navigation/address.ts";
 import { worstFirst } from "../parts/order.ts";
 import { State } from "../parts/state.tsx";

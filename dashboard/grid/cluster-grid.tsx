@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Grid } from "../../schemas/status.ts";
+import type { Grid } from "../../schemas/api/status.ts";
 import { setQuery, useAddress } from "../navigation/address.ts";
 import { Section } from "../parts/layout.tsx";
 import { useFirst } from "../parts/more.tsx";

@@ -1,4 +1,4 @@
-import { isJob } from "../../schemas/modes.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
 import { setQuery, useAddress } from "../navigation/address.ts";
 import { lookOf, type Shown } from "../parts/looks.ts";
 import { inStacks } from "../parts/stacks.ts";

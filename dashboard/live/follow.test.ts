@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { MusterClient } from "../../client/index.ts";
-import { toMs } from "../../schemas/milliseconds.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { follow } from "./follow.ts";
 
 beforeEach(() => void vi.useFakeTimers());

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { LogLine } from "../../schemas/logs.ts";
-import { printable } from "../../schemas/printable.ts";
+import { printable } from "../../schemas/primitives/printable.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 import { Time } from "../parts/time.tsx";
 import type { Scrollback } from "./scrollback.ts";
 

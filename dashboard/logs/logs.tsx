@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { LogsOpen } from "../../schemas/logs.ts";
+import type { LogsOpen } from "../../schemas/protocol/logs.ts";
 import { Section } from "../parts/layout.tsx";
 import { useFirst } from "../parts/more.tsx";
 import { Mark } from "../parts/state.tsx";

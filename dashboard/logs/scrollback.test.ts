@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { LogLine } from "../../schemas/logs.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 import { EMPTY, MOST, withLines } from "./scrollback.ts";
 
 const line = (time: string, text: string): LogLine => ({ time, text, node: "a", slot: "1", stream: "stdout" });

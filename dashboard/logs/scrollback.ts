@@ -1,4 +1,4 @@
-import type { LogLine } from "../../schemas/logs.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 
 export const MOST = { lines: 2_000, characters: 1_000_000 };
 

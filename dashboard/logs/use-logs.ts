@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { LogPage, LogsOpen } from "../../schemas/logs.ts";
+import type { LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { pause } from "../live/pause.ts";
 import { whileVisible } from "../live/while-visible.ts";
 import { messageOf } from "../parts/words.ts";

@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { Notice } from "../parts/notice.tsx";
 import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";

@@ -1,5 +1,5 @@
 import { ApiError } from "../../client/index.ts";
-import type { Event, EventType } from "../../schemas/event.ts";
+import type { Event, EventType } from "../../schemas/api/event.ts";
 import { setQuery, useAddress, withQuery } from "../navigation/address.ts";
 import { Timeline } from "../parts/timeline.tsx";
 import { sentence } from "../parts/words.ts";

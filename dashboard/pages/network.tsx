@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { Facts, Section } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
 import { Reason } from "../parts/text.tsx";

@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { NodeActions } from "../actions/node-actions.tsx";
 import { controlPlaneTime } from "../live/clock.ts";
 import { pathsIn } from "../navigation/places.ts";

@@ -1,4 +1,4 @@
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { worstFirst } from "../parts/order.ts";
 import { Reservation } from "../parts/reservation.tsx";
 import { useSearch } from "../parts/search.tsx";

@@ -1,4 +1,4 @@
-import type { Status } from "../../schemas/status.ts";
+import type { Status } from "../../schemas/api/status.ts";
 import { readCell } from "../grid/cell-detail.tsx";
 import { ClusterGrid } from "../grid/cluster-grid.tsx";
 import { pathsIn } from "../navigation/places.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { MusterClient } from "../../client/index.ts";
-import type { Status } from "../../schemas/status.ts";
+import type { Status } from "../../schemas/api/status.ts";
 
 /** A page reads the API and returns what to show. The shell has it read again after every change. */
 export interface Page {

@@ -1,4 +1,4 @@
-import type { Problem, Status } from "../../schemas/status.ts";
+import type { Problem, Status } from "../../schemas/api/status.ts";
 import { useFirst } from "../parts/more.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Reason } from "../parts/text.tsx";

@@ -1,4 +1,4 @@
-import type { Registry, Value } from "../../schemas/value.ts";
+import type { Registry, Value } from "../../schemas/api/value.ts";
 import { Section } from "../parts/layout.tsx";
 import { useSearch } from "../parts/search.tsx";
 import { Table } from "../parts/table.tsx";

@@ -1,6 +1,6 @@
-import { isGlobal } from "../../schemas/modes.ts";
-import { printable } from "../../schemas/printable.ts";
-import type { ExplainRow } from "../../schemas/service.ts";
+import type { ExplainRow } from "../../schemas/api/service.ts";
+import { printable } from "../../schemas/primitives/printable.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { Logs } from "../logs/logs.tsx";
 import { pathsIn } from "../navigation/places.ts";
 import { Section } from "../parts/layout.tsx";

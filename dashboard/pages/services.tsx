@@ -1,4 +1,4 @@
-import type { Service } from "../../schemas/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
 import { urgencyOf } from "../parts/order.ts";
 import { useSearch } from "../parts/search.tsx";
 import { byStackAndName, inStacks } from "../parts/stacks.ts";

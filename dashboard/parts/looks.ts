@@ -1,7 +1,7 @@
 // How each state looks. It has a shape as well as a colour, so that it reads without colour.
-import type { Availability, NodeStatus } from "../../schemas/node.ts";
-import type { Rollout, ServiceState } from "../../schemas/service.ts";
-import type { TaskState } from "../../schemas/task.ts";
+import type { Availability, NodeStatus } from "../../schemas/api/node.ts";
+import type { Rollout, ServiceState } from "../../schemas/api/service.ts";
+import type { TaskState } from "../../schemas/api/task.ts";
 
 /** A `hole` is a node where a global service or job has no task. */
 export type Shown = NodeStatus | Availability | ServiceState | Rollout["state"] | TaskState | "healthy" | "hole";

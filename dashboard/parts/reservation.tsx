@@ -1,5 +1,5 @@
-import { formatBytes } from "../../schemas/bytes.ts";
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
+import { formatBytes } from "../../schemas/primitives/bytes.ts";
 import { Gauge } from "./gauge.tsx";
 import { number } from "./words.ts";
 

@@ -1,5 +1,5 @@
-import { slotKey } from "../../schemas/modes.ts";
-import type { Task } from "../../schemas/task.ts";
+import type { Task } from "../../schemas/api/task.ts";
+import { slotKey } from "../../schemas/spec/modes.ts";
 import { usePaths } from "../session/session.ts";
 import { worstFirst } from "./order.ts";
 import { State } from "./state.tsx";

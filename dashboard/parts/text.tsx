@@ -1,9 +1,9 @@
 // Small pieces of text that several pages show alike.
 
 import { Fragment } from "preact";
-import { printable } from "../../schemas/printable.ts";
-import type { Service } from "../../schemas/service.ts";
-import type { Labels } from "../../schemas/text.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import { printable } from "../../schemas/primitives/printable.ts";
+import type { Labels } from "../../schemas/primitives/text.ts";
 import { usePaths } from "../session/session.ts";
 import { useFirst } from "./more.tsx";
 import { number } from "./words.ts";

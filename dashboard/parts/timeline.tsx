@@ -1,5 +1,5 @@
 import { Fragment } from "preact";
-import type { Event, EventType } from "../../schemas/event.ts";
+import type { Event, EventType } from "../../schemas/api/event.ts";
 import type { Shown } from "./looks.ts";
 import { Mark } from "./state.tsx";
 import { NodeLink, Reason, ServiceLink } from "./text.tsx";

@@ -1,4 +1,4 @@
-import { printable } from "../../schemas/printable.ts";
+import { printable } from "../../schemas/primitives/printable.ts";
 
 export const number = (value: number) => value.toLocaleString("en");
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { ServiceSpec } from "../../schemas/spec.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { healthCheckInWords } from "./health-check.ts";
 
 it.each<[ServiceSpec["healthcheck"], string | undefined]>([

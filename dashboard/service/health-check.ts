@@ -1,4 +1,4 @@
-import type { ServiceSpec } from "../../schemas/spec.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { plural } from "../parts/words.ts";
 
 type Check = NonNullable<ServiceSpec["healthcheck"]>;

@@ -1,4 +1,4 @@
-import type { Revision, Service } from "../../schemas/service.ts";
+import type { Revision, Service } from "../../schemas/api/service.ts";
 import { Action } from "../actions/action.tsx";
 import { Section } from "../parts/layout.tsx";
 import { State } from "../parts/state.tsx";

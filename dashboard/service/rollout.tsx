@@ -1,4 +1,4 @@
-import type { Rollout, Service } from "../../schemas/service.ts";
+import type { Rollout, Service } from "../../schemas/api/service.ts";
 import { Action } from "../actions/action.tsx";
 import { Gauge } from "../parts/gauge.tsx";
 import type { Shown } from "../parts/looks.ts";

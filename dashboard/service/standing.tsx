@@ -1,5 +1,5 @@
 // A service's state and count, as its page and the list both show them.
-import type { Service } from "../../schemas/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
 import type { Shown } from "../parts/looks.ts";
 import { State } from "../parts/state.tsx";
 import { Replicas } from "../parts/text.tsx";

@@ -1,4 +1,4 @@
-import type { Service } from "../../schemas/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
 import { ServiceActions } from "../actions/service-actions.tsx";
 import { Facts } from "../parts/layout.tsx";
 import { Digest, LabelList, Reason, Replicas, StackLink } from "../parts/text.tsx";

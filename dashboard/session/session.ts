@@ -1,7 +1,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { MusterClient } from "../../client/index.ts";
-import type { Identity, Role } from "../../schemas/token.ts";
+import type { Identity, Role } from "../../schemas/api/token.ts";
 import { pathsIn } from "../navigation/places.ts";
 
 export interface Session {

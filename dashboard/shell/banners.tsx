@@ -1,4 +1,4 @@
-import type { Cluster } from "../../schemas/cluster.ts";
+import type { Cluster } from "../../schemas/api/cluster.ts";
 import type { Live } from "../live/use-live.ts";
 import { Mark } from "../parts/state.tsx";
 import { Time } from "../parts/time.tsx";

@@ -2,8 +2,15 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MusterClient } from "../../client/index.ts";
-import type { Assignment, HostFacts, JoinAnswer, ReportedTask, SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
-import { FEATURES, type Template } from "../../schemas/template.ts";
+import type {
+  Assignment,
+  HostFacts,
+  JoinAnswer,
+  ReportedTask,
+  SyncAnswer,
+  SyncRequest,
+} from "../../schemas/protocol/sync.ts";
+import { FEATURES, type Template } from "../../schemas/protocol/template.ts";
 
 export interface Behaviour {
   host?: Partial<HostFacts>;

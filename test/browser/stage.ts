@@ -1,8 +1,8 @@
 // One server and one browser for a file of tests, and for each test a cluster and a browser profile of its own.
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { beforeAll, expect, onTestFinished } from "vitest";
-import type { ClusterUpdate } from "../../schemas/cluster.ts";
-import type { GrantedRole } from "../../schemas/token.ts";
+import type { ClusterUpdate } from "../../schemas/api/cluster.ts";
+import type { GrantedRole } from "../../schemas/api/token.ts";
 import { type TestCluster, useServer } from "../e2e/cluster.ts";
 import { describeUnless } from "../support/requirements.ts";
 import { CHROMIUM, launchChromium } from "./chromium.ts";

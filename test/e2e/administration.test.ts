@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { FEATURES } from "../../schemas/template.ts";
+import { FEATURES } from "../../schemas/protocol/template.ts";
 import { eventually } from "../support/muster.ts";
 import { expectOneError, type TestCluster, useServer } from "./cluster.ts";
 

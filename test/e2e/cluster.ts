@@ -2,7 +2,7 @@
 import { split } from "shlex";
 import { afterAll, beforeAll, expect } from "vitest";
 import type { MusterClient } from "../../client/index.ts";
-import type { ClusterUpdate } from "../../schemas/cluster.ts";
+import type { ClusterUpdate } from "../../schemas/api/cluster.ts";
 import { type Agent, eventually, type Result, type Run, Sandbox, type Server } from "../support/muster.ts";
 
 /** Spares a waiting command the default monitor period. */

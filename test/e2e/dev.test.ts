@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, it } from "vitest";
-import type { Task } from "../../schemas/task.ts";
+import type { Task } from "../../schemas/api/task.ts";
 import { eventually, type Run, Sandbox } from "../support/muster.ts";
 import { expectOneError } from "./cluster.ts";
 import { descendantsOf, isAlive } from "./processes.ts";

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { quote } from "shlex";
 import { expect, it, onTestFinished } from "vitest";
-import { VERSION } from "../../schemas/version.ts";
+import { VERSION } from "../../schemas/primitives/version.ts";
 import { PrivateCa } from "../support/certificates.ts";
 import { InstalledAgent } from "../support/installed-agent.ts";
 import { eventually } from "../support/muster.ts";

@@ -1,7 +1,7 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import type { LogLine } from "../../schemas/logs.ts";
+import type { LogLine } from "../../schemas/protocol/logs.ts";
 import { eventually, Sandbox } from "../support/muster.ts";
 import { expectOneError, QUICK, TestCluster } from "./cluster.ts";
 

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import * as z from "zod";
-import { ErrorBody } from "../../schemas/error.ts";
+import { ErrorBody } from "../../schemas/api/error.ts";
 import { eventually } from "../support/muster.ts";
 import { MESSAGES, startNewerPeer } from "../upgrades/newer-peer.ts";
 import { QUICK, useServer } from "./cluster.ts";

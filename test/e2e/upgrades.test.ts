@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { bootId, startTimeOf } from "../../agent/process-identity.ts";
 import { MusterClient } from "../../client/index.ts";
-import { LIMITS } from "../../schemas/limits.ts";
-import type { SyncAnswer } from "../../schemas/sync.ts";
-import { VERSION } from "../../schemas/version.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { VERSION } from "../../schemas/primitives/version.ts";
+import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { eventually, Sandbox, type Server } from "../support/muster.ts";
 import {
   CLUSTER,

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { Node } from "../../schemas/node.ts";
+import type { Node } from "../../schemas/api/node.ts";
 import { eventually } from "../support/muster.ts";
 import { parseTable, SLEEPER, type TestCluster, useServer } from "./cluster.ts";
 

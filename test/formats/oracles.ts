@@ -2,9 +2,9 @@
 import { execFile } from "node:child_process";
 import { dirname, posix } from "node:path";
 import { isDeepStrictEqual, promisify } from "node:util";
-import { parseBytes } from "../../schemas/bytes.ts";
-import { expand } from "../../schemas/placeholders.ts";
-import type { ServiceSpec } from "../../schemas/spec.ts";
+import { parseBytes } from "../../schemas/primitives/bytes.ts";
+import { expand } from "../../schemas/spec/placeholders.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { notInstalled } from "../support/programs.ts";
 import type { Outcome } from "./corpus.ts";
 

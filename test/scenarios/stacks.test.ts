@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { ServiceSpec } from "../../schemas/spec.ts";
+import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { aWorld, settle, states } from "./world.ts";
 
 const config = (text) => ({ kind: "config", name: "site", sealed: btoa(text), fingerprints: [text] });

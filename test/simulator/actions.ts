@@ -1,4 +1,4 @@
-import { isJob } from "../../schemas/modes.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
 import { BROKEN_IMAGES, drawHost, drawImage, drawSpec, PORTS, SERVICE_NAMES, VOLUMES, ZONES } from "./workload.ts";
 import type { Host } from "./world/host.ts";
 import type { World } from "./world/world.ts";

@@ -1,4 +1,4 @@
-import { isJob } from "../../schemas/modes.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
 import { Refusal } from "../../worker/refusal.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";

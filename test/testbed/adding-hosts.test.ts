@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { VERSION } from "../../schemas/version.ts";
+import { VERSION } from "../../schemas/primitives/version.ts";
 import { PrivateCa } from "../support/certificates.ts";
 import { InstalledAgent } from "../support/installed-agent.ts";
 import { Sandbox } from "../support/muster.ts";

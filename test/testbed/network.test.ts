@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, it, onTestFinished, vi } from "vitest";
-import { gatewayOf } from "../../schemas/mesh.ts";
+import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import type { Agent } from "./support/agent.ts";
 import { Cluster } from "./support/cluster.ts";
 import { ControlPlane } from "./support/control-plane.ts";

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { MusterClient } from "../../client/index.ts";
-import type { StackSpecInput } from "../../schemas/stack.ts";
+import type { StackSpecInput } from "../../schemas/api/stack.ts";
 import type { Networked } from "./networked.ts";
 import type { Recording } from "./scripted-node.ts";
 

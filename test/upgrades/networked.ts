@@ -1,8 +1,8 @@
 // A second cluster, with the network on. All its nodes are scripted: a real agent would change this machine's network.
 import assert from "node:assert";
 import type { MusterClient } from "../../client/index.ts";
-import type { Tunnel } from "../../schemas/mesh.ts";
-import type { StackSpecInput } from "../../schemas/stack.ts";
+import type { StackSpecInput } from "../../schemas/api/stack.ts";
+import type { Tunnel } from "../../schemas/protocol/mesh.ts";
 import { eventually } from "../support/muster.ts";
 import { factsOf } from "./fixture.ts";
 import { aScriptedNode } from "./scripted-node.ts";

@@ -6,9 +6,9 @@ import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 import * as z from "zod";
-import { ErrorBody } from "../../schemas/error.ts";
-import { LogBatch, LogReceipt } from "../../schemas/logs.ts";
-import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
+import { ErrorBody } from "../../schemas/api/error.ts";
+import { LogBatch, LogReceipt } from "../../schemas/protocol/logs.ts";
+import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
 
 /** By route, an agent's request and its answer. */
 export const MESSAGES: Record<string, [z.ZodType, z.ZodType]> = {

@@ -1,8 +1,8 @@
 // A cluster with some of everything, left at a point from which time alone moves no running task.
 import assert from "node:assert";
 import type { MusterClient } from "../../client/index.ts";
-import type { ServiceSpecInput } from "../../schemas/spec.ts";
-import type { StackSpecInput } from "../../schemas/stack.ts";
+import type { StackSpecInput } from "../../schemas/api/stack.ts";
+import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { eventually } from "../support/muster.ts";
 import { aScriptedNode } from "./scripted-node.ts";
 

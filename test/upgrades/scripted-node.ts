@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type { MusterClient } from "../../client/index.ts";
-import type { MeshFacts } from "../../schemas/mesh.ts";
-import type { Assignments, ReportedTask, SyncAnswer, SyncRequest } from "../../schemas/sync.ts";
-import { FEATURES } from "../../schemas/template.ts";
+import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
+import type { Assignments, ReportedTask, SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
+import { FEATURES } from "../../schemas/protocol/template.ts";
 
 /** A sync that holds nothing, and so is told everything. */
 export interface Recording {

@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { Cluster } from "../../schemas/cluster.ts";
-import { Event } from "../../schemas/event.ts";
-import { Node } from "../../schemas/node.ts";
-import { ExplainRow, Service } from "../../schemas/service.ts";
-import { Grid, Status } from "../../schemas/status.ts";
-import { Task } from "../../schemas/task.ts";
-import { Volume } from "../../schemas/volume.ts";
+import { Cluster } from "../../schemas/api/cluster.ts";
+import { Event } from "../../schemas/api/event.ts";
+import { Node } from "../../schemas/api/node.ts";
+import { ExplainRow, Service } from "../../schemas/api/service.ts";
+import { Grid, Status } from "../../schemas/api/status.ts";
+import { Task } from "../../schemas/api/task.ts";
+import { Volume } from "../../schemas/api/volume.ts";
 import { aCluster, send } from "./client.fixture.ts";
 
 describe("the API", () => {

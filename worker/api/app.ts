@@ -1,4 +1,4 @@
-import { VERSION } from "../../schemas/version.ts";
+import { VERSION } from "../../schemas/primitives/version.ts";
 import { keyringOf } from "../keys/keyring.ts";
 import { Refusal } from "../objects/index.ts";
 import { errorResponse } from "./errors.ts";

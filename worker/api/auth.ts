@@ -1,6 +1,6 @@
 import { createMiddleware } from "hono/factory";
-import { DEFAULT_CLUSTER } from "../../schemas/cluster.ts";
-import type { Role } from "../../schemas/token.ts";
+import { DEFAULT_CLUSTER } from "../../schemas/api/cluster.ts";
+import type { Role } from "../../schemas/api/token.ts";
 import { keyringOf } from "../keys/keyring.ts";
 import { type Caller, type Grant, Refusal } from "../objects/index.ts";
 import type { Env } from "./env.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { aCluster, send } from "./client.fixture.ts";
 
 describe("bad input", () => {

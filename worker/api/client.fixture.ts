@@ -1,6 +1,6 @@
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import { FEATURES } from "../../schemas/template.ts";
+import { FEATURES } from "../../schemas/protocol/template.ts";
 import { app } from "./app.ts";
 
 export const ADMIN = env.MUSTER_ADMIN_TOKEN;

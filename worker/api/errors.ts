@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { routePath } from "hono/route";
-import { ERROR_STATUS, type ErrorBody } from "../../schemas/error.ts";
+import { ERROR_STATUS, type ErrorBody } from "../../schemas/api/error.ts";
 import { log, stackOf } from "../log.ts";
 import { Refusal, type Result } from "../objects/index.ts";
 

@@ -1,8 +1,8 @@
 import { createRoute, OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
-import { describeIssues, ErrorBody } from "../../schemas/error.ts";
-import { LIMITS } from "../../schemas/limits.ts";
-import { Name } from "../../schemas/text.ts";
+import { describeIssues, ErrorBody } from "../../schemas/api/error.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { Name } from "../../schemas/primitives/text.ts";
 import { Refusal } from "../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";

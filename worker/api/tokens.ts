@@ -2,8 +2,8 @@ import { JWTExpired } from "jose/errors";
 import { SignJWT } from "jose/jwt/sign";
 import { jwtVerify } from "jose/jwt/verify";
 import * as z from "zod";
-import { Id, Name } from "../../schemas/text.ts";
-import { Role } from "../../schemas/token.ts";
+import { Role } from "../../schemas/api/token.ts";
+import { Id, Name } from "../../schemas/primitives/text.ts";
 import { digest, type Keyring } from "../keys/keyring.ts";
 import { type Grant, Refusal } from "../objects/index.ts";
 

@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { describe, expect, it } from "vitest";
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { app } from "./app.ts";
 import { ADMIN, aCluster } from "./client.fixture.ts";
 

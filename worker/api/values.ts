@@ -1,4 +1,4 @@
-import type { SyncAnswer } from "../../schemas/sync.ts";
+import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import type { Keyring } from "../keys/keyring.ts";
 import { fingerprints, seal, unseal } from "../keys/seal.ts";
 import { log } from "../log.ts";

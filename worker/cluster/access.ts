@@ -1,4 +1,4 @@
-import type { Role } from "../../schemas/token.ts";
+import type { Role } from "../../schemas/api/token.ts";
 import { describeStatus } from "../core/liveness.ts";
 import type { NodeRecord } from "../core/records.ts";
 import type { State } from "../core/state.ts";

@@ -1,4 +1,4 @@
-import type { SyncRequest } from "../../schemas/sync.ts";
+import type { SyncRequest } from "../../schemas/protocol/sync.ts";
 import { ordersFor } from "../core/assignments.ts";
 import { pruneTasksOn } from "../core/departures.ts";
 import { isAwaited, isLive, planReview, setStatus } from "../core/liveness.ts";

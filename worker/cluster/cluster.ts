@@ -4,9 +4,9 @@ import {
   type Cluster as ClusterView,
   DEFAULT_CLUSTER,
   DEFAULT_SETTINGS,
-} from "../../schemas/cluster.ts";
-import { LIMITS } from "../../schemas/limits.ts";
-import type { LogBatch, LogPage, LogReceipt } from "../../schemas/logs.ts";
+} from "../../schemas/api/cluster.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { LogBatch, LogPage, LogReceipt } from "../../schemas/protocol/logs.ts";
 import { removeNode } from "../core/departures.ts";
 import { setStatus } from "../core/liveness.ts";
 import { State } from "../core/state.ts";

@@ -1,4 +1,4 @@
-import type { SyncRequest } from "../../schemas/sync.ts";
+import type { SyncRequest } from "../../schemas/protocol/sync.ts";
 import { isLive, planReview } from "../core/liveness.ts";
 import type { State } from "../core/state.ts";
 import type { Binding, Platform, Socket } from "./platform.ts";

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import type { LogBatch, LogLine, LogPage, LogReceipt, LogRequest, LogsOpen } from "../../schemas/logs.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { LogBatch, LogLine, LogPage, LogReceipt, LogRequest, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { isLive } from "../core/liveness.ts";
 import { type NodeRecord, visibleTasks } from "../core/records.ts";
 import type { State } from "../core/state.ts";

@@ -1,7 +1,7 @@
-import { IDLE_SYNC_MS } from "../../schemas/doorbell.ts";
-import type { LogRequest } from "../../schemas/logs.ts";
-import type { PeerPages } from "../../schemas/mesh.ts";
-import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../schemas/sync.ts";
+import { IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
+import type { LogRequest } from "../../schemas/protocol/logs.ts";
+import type { PeerPages } from "../../schemas/protocol/mesh.ts";
+import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../schemas/protocol/sync.ts";
 import { ordersFor } from "../core/assignments.ts";
 import { hash } from "../core/hash.ts";
 import { directoryOf } from "../core/mesh/directory.ts";

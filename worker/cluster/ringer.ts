@@ -1,4 +1,4 @@
-import { DOORBELL } from "../../schemas/doorbell.ts";
+import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
 import type { State } from "../core/state.ts";
 import { Allowance } from "./allowance.ts";
 import type { Doorbells } from "./doorbells.ts";

@@ -1,5 +1,5 @@
-import type { Event, EventQuery } from "../../schemas/event.ts";
-import { LIMITS } from "../../schemas/limits.ts";
+import type { Event, EventQuery } from "../../schemas/api/event.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { Journal } from "../core/journal.ts";
 import { type Records, TABLES, type TableName } from "../core/records.ts";
 import { State } from "../core/state.ts";

@@ -1,4 +1,4 @@
-import type { SyncRequest } from "../../schemas/sync.ts";
+import type { SyncRequest } from "../../schemas/protocol/sync.ts";
 import { isLive } from "../core/liveness.ts";
 import { beforeFirstSync } from "../core/presence.ts";
 import type { State } from "../core/state.ts";

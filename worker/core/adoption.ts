@@ -1,5 +1,5 @@
-import { isGlobal, placeOf } from "../../schemas/modes.ts";
-import type { ReportedTask } from "../../schemas/sync.ts";
+import type { ReportedTask } from "../../schemas/protocol/sync.ts";
+import { isGlobal, placeOf } from "../../schemas/spec/modes.ts";
 import { fencedUntil } from "./fence.ts";
 import { type Demand, demandOf, hashFor, objectionToKeeping, usageFor } from "./filters.ts";
 import { settleVolumes, volumesOf } from "./homes.ts";

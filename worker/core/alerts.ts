@@ -1,5 +1,5 @@
-import { toMs } from "../../schemas/duration.ts";
-import type { AlertMessage } from "../../schemas/webhook.ts";
+import type { AlertMessage } from "../../schemas/api/webhook.ts";
+import { toMs } from "../../schemas/primitives/duration.ts";
 import { soonest } from "./deadlines.ts";
 import { same } from "./hash.ts";
 import type { AlertsRecord, WebhookRecord } from "./records.ts";

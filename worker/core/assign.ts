@@ -1,4 +1,4 @@
-import { isGlobal, slotKey } from "../../schemas/modes.ts";
+import { isGlobal, slotKey } from "../../schemas/spec/modes.ts";
 import { type Demand, demandOf, objection } from "./filters.ts";
 import { beginHandover } from "./handover.ts";
 import { settleVolumes, volumesOf } from "./homes.ts";

@@ -1,5 +1,5 @@
-import { registryOf } from "../../schemas/registry-host.ts";
-import type { Assignment, Assignments } from "../../schemas/sync.ts";
+import { registryOf } from "../../schemas/primitives/registry-host.ts";
+import type { Assignment, Assignments } from "../../schemas/protocol/sync.ts";
 import { labelsOf } from "./attributes.ts";
 import { hash } from "./hash.ts";
 import { isMeshOn } from "./mesh/subnets.ts";

@@ -1,4 +1,4 @@
-import type { Attribute, Constraint } from "../../schemas/constraint.ts";
+import type { Attribute, Constraint } from "../../schemas/spec/constraint.ts";
 import type { NodeRecord } from "./records.ts";
 
 /** Kernels, Node and image manifests each spell architectures their own way. */

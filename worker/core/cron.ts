@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import type { ServiceSpec } from "../../schemas/spec.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 
 type Schedule = NonNullable<ServiceSpec["schedule"]>;
 

@@ -1,4 +1,4 @@
-import { isJob } from "../../schemas/modes.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
 import { slotsOfRun } from "./jobs.ts";
 import { type ServiceRecord, visibleTasks } from "./records.ts";
 import type { State } from "./state.ts";

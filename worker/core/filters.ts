@@ -1,9 +1,9 @@
-import { formatBytes } from "../../schemas/bytes.ts";
-import { type Constraint, parseConstraint } from "../../schemas/constraint.ts";
-import { LIMITS } from "../../schemas/limits.ts";
-import { MESH_TASKS_PER_NODE } from "../../schemas/mesh.ts";
-import { isGlobal } from "../../schemas/modes.ts";
-import type { Template } from "../../schemas/template.ts";
+import { formatBytes } from "../../schemas/primitives/bytes.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { MESH_TASKS_PER_NODE } from "../../schemas/protocol/mesh.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { type Constraint, parseConstraint } from "../../schemas/spec/constraint.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { violation } from "./attributes.ts";
 import { unmetDependency } from "./dependencies.ts";
 import { homesOf, volumesOf } from "./homes.ts";

@@ -1,5 +1,5 @@
 // One slot's part in a rollout: its new task starts, takes over from the old one, and proves itself.
-import { formatDuration } from "../../schemas/duration.ts";
+import { formatDuration } from "../../schemas/primitives/duration.ts";
 import type { Demand } from "./filters.ts";
 import type { Handover, ServiceRecord, TaskRecord } from "./records.ts";
 import type { SlotEditor } from "./slot-editor.ts";

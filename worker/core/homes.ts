@@ -1,6 +1,6 @@
-import { isGlobal, placeOf } from "../../schemas/modes.ts";
-import { expand, placeholdersIn } from "../../schemas/placeholders.ts";
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { isGlobal, placeOf } from "../../schemas/spec/modes.ts";
+import { expand, placeholdersIn } from "../../schemas/spec/placeholders.ts";
 import { Groups } from "./groups.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, VolumeRecord } from "./records.ts";
 import type { State } from "./state.ts";

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import { isGlobal } from "../../schemas/modes.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { nextTime } from "./cron.ts";
 import { same } from "./hash.ts";
 import type { JobRun, ServiceRecord, SlotRecord } from "./records.ts";

@@ -1,6 +1,6 @@
-import { formatDuration } from "../../schemas/duration.ts";
-import type { NodeStatus } from "../../schemas/node.ts";
-import type { RuntimeName } from "../../schemas/template.ts";
+import type { NodeStatus } from "../../schemas/api/node.ts";
+import { formatDuration } from "../../schemas/primitives/duration.ts";
+import type { RuntimeName } from "../../schemas/protocol/template.ts";
 import { soonest } from "./deadlines.ts";
 import type { NodeRecord } from "./records.ts";
 import type { State } from "./state.ts";

@@ -1,4 +1,4 @@
-import { isGlobal, isJob, placeOf } from "../../schemas/modes.ts";
+import { isGlobal, isJob, placeOf } from "../../schemas/spec/modes.ts";
 import { brokenConstraint } from "./filters.ts";
 import { runOf } from "./jobs.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "./records.ts";

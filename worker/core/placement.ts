@@ -1,5 +1,5 @@
 import TinyQueue from "tinyqueue";
-import { parseAttribute } from "../../schemas/constraint.ts";
+import { parseAttribute } from "../../schemas/spec/constraint.ts";
 import { attributeOf } from "./attributes.ts";
 import { type Demand, objection } from "./filters.ts";
 import { allTasks, type NodeRecord, type SlotRecord } from "./records.ts";

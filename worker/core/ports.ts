@@ -1,4 +1,4 @@
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
 import type { PortHolder, Usage } from "./usage.ts";
 
 /** Below the range that Linux uses for outgoing connections, so those never collide with it. */

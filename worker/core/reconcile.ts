@@ -1,4 +1,4 @@
-import { isGlobal } from "../../schemas/modes.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { adoptFrom } from "./adoption.ts";
 import { coverNodes, createSlots } from "./assign.ts";
 import { unmetDependency } from "./dependencies.ts";

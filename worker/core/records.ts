@@ -1,12 +1,12 @@
 // What a cluster stores. Records are immutable, and times are milliseconds on the control plane's clock.
 // A released field keeps its name and meaning; anything else takes a migration.
-import type { ClusterSettings } from "../../schemas/cluster.ts";
-import type { EventType } from "../../schemas/event.ts";
-import type { Availability, NodeStatus } from "../../schemas/node.ts";
-import type { ServiceSpec } from "../../schemas/spec.ts";
-import type { HostFacts, ReportedTask } from "../../schemas/sync.ts";
-import type { Template } from "../../schemas/template.ts";
-import type { GrantedRole } from "../../schemas/token.ts";
+import type { ClusterSettings } from "../../schemas/api/cluster.ts";
+import type { EventType } from "../../schemas/api/event.ts";
+import type { Availability, NodeStatus } from "../../schemas/api/node.ts";
+import type { GrantedRole } from "../../schemas/api/token.ts";
+import type { HostFacts, ReportedTask } from "../../schemas/protocol/sync.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 
 export type ClusterRecord = Readonly<{
   id: string;

@@ -1,5 +1,5 @@
-import { isGlobal } from "../../schemas/modes.ts";
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { assign } from "./assign.ts";
 import { brokenConstraint, objection } from "./filters.ts";
 import { beginHandover } from "./handover.ts";

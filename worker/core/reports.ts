@@ -1,4 +1,4 @@
-import { type Report, type ReportedTask, taskKey } from "../../schemas/sync.ts";
+import { type Report, type ReportedTask, taskKey } from "../../schemas/protocol/sync.ts";
 import { same } from "./hash.ts";
 import { lastSeen, setStatus } from "./liveness.ts";
 import { withOwnKeyOnly } from "./mesh/peers.ts";

@@ -1,7 +1,7 @@
-import { LIMITS } from "../../schemas/limits.ts";
-import { isGlobal, isJob } from "../../schemas/modes.ts";
-import type { ServiceSpec } from "../../schemas/spec.ts";
-import type { Template } from "../../schemas/template.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { isGlobal, isJob } from "../../schemas/spec/modes.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { canonical, hash, same } from "./hash.ts";
 import { withRuns } from "./jobs.ts";
 import { isMeshOn } from "./mesh/subnets.ts";

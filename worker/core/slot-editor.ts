@@ -1,4 +1,4 @@
-import type { EventType } from "../../schemas/event.ts";
+import type { EventType } from "../../schemas/api/event.ts";
 import { fencedUntil, leaseEnd } from "./fence.ts";
 import { isStopping, type RetiredTask, type SlotRecord, slotId, type TaskRecord } from "./records.ts";
 import type { State } from "./state.ts";

@@ -1,4 +1,4 @@
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
 import { Groups } from "./groups.ts";
 import { isStopping, type SlotRecord, type TaskRecord, tasksOnRecord } from "./records.ts";
 import { type Usage, usageOf } from "./usage.ts";

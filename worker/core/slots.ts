@@ -1,5 +1,5 @@
-import { formatDuration } from "../../schemas/duration.ts";
-import { isGlobal } from "../../schemas/modes.ts";
+import { formatDuration } from "../../schemas/primitives/duration.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
 import { soonest } from "./deadlines.ts";
 import { hashFor } from "./filters.ts";
 import { advanceHandover, failHandover } from "./handover.ts";

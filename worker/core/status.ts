@@ -1,5 +1,5 @@
-import { type ReportedTask, taskKey } from "../../schemas/sync.ts";
-import type { TaskState } from "../../schemas/task.ts";
+import type { TaskState } from "../../schemas/api/task.ts";
+import { type ReportedTask, taskKey } from "../../schemas/protocol/sync.ts";
 import { describeStatus, whyUnusable } from "./liveness.ts";
 import { isRetired, type SlotRecord, type TaskRecord } from "./records.ts";
 import { startBlocker } from "./slot-editor.ts";

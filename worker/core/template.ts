@@ -1,10 +1,10 @@
-import { toMs } from "../../schemas/duration.ts";
-import { isJob } from "../../schemas/modes.ts";
-import type { ServiceSpec } from "../../schemas/spec.ts";
-import { ENGINE_SETTINGS } from "../../schemas/spec-parts.ts";
-import { fileTarget, fixedHostPort, sharesHostNetwork } from "../../schemas/spec-rules.ts";
-import type { Template } from "../../schemas/template.ts";
-import type { ValueKind } from "../../schemas/value.ts";
+import type { ValueKind } from "../../schemas/api/value.ts";
+import { toMs } from "../../schemas/primitives/duration.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import { isJob } from "../../schemas/spec/modes.ts";
+import { ENGINE_SETTINGS } from "../../schemas/spec/parts.ts";
+import { fileTarget, fixedHostPort, sharesHostNetwork } from "../../schemas/spec/rules.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 
 const JOB_ATTEMPTS = 3;
 

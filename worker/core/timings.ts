@@ -1,5 +1,5 @@
-import type { ClusterSettings } from "../../schemas/cluster.ts";
-import { toMs } from "../../schemas/duration.ts";
+import type { ClusterSettings } from "../../schemas/api/cluster.ts";
+import { toMs } from "../../schemas/primitives/duration.ts";
 
 /** One object serves about a thousand requests a second; this keeps heartbeats to a third of that. */
 const DOWN_AFTER_MS_PER_NODE = 10;

@@ -1,4 +1,4 @@
-import { toMs } from "../../schemas/duration.ts";
+import { toMs } from "../../schemas/primitives/duration.ts";
 import type { ServiceRecord } from "./records.ts";
 import type { State } from "./state.ts";
 

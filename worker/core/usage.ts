@@ -1,4 +1,4 @@
-import type { Template } from "../../schemas/template.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
 import { allTasks, isRetired, type SlotRecord, type TaskRecord } from "./records.ts";
 
 export interface PortHolder {

@@ -1,6 +1,6 @@
-import type { ServiceSpec } from "../../schemas/spec.ts";
-import type { Template } from "../../schemas/template.ts";
-import { ValueKind } from "../../schemas/value.ts";
+import { ValueKind } from "../../schemas/api/value.ts";
+import type { Template } from "../../schemas/protocol/template.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { Groups } from "./groups.ts";
 import { assignedTasks, type ServiceRecord, type ValueRecord, valueKey } from "./records.ts";
 import type { State } from "./state.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { LIMITS } from "../../schemas/limits.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { aCluster } from "../api/client.fixture.ts";
 
 const query = (cluster, sql) => cluster.inside(({ storage }) => storage.sql.exec(sql).toArray());

@@ -1,8 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Changes, ClusterCreate } from "../../schemas/cluster.ts";
-import { DOORBELL } from "../../schemas/doorbell.ts";
-import type { LogBatch, LogPage } from "../../schemas/logs.ts";
-import type { SyncRequest } from "../../schemas/sync.ts";
+import type { Changes, ClusterCreate } from "../../schemas/api/cluster.ts";
+import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
+import type { LogBatch, LogPage } from "../../schemas/protocol/logs.ts";
+import type { SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Caller, Grant } from "../cluster/access.ts";
 import type { Destination } from "../cluster/backup/imports.ts";
 import { Cluster } from "../cluster/cluster.ts";

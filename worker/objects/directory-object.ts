@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
-import { DEFAULT_CLUSTER } from "../../schemas/cluster.ts";
-import { LIMITS } from "../../schemas/limits.ts";
+import { DEFAULT_CLUSTER } from "../../schemas/api/cluster.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 
 /**
  * The clusters' names, since objects can't be listed. A name is added before its cluster is made and

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { MAX_ASKED_NAMES } from "../../../schemas/mesh.ts";
+import { MAX_ASKED_NAMES } from "../../../schemas/protocol/mesh.ts";
 import { AskedNames, FORGET_AFTER_MS, MAX_MISSES, MISS_EVERY_MS } from "./asked.ts";
 import { ManualClock } from "./names.fixture.ts";
 

@@ -1,4 +1,4 @@
-import { AskedName, MAX_ASKED_NAMES } from "../../../schemas/mesh.ts";
+import { AskedName, MAX_ASKED_NAMES } from "../../../schemas/protocol/mesh.ts";
 import type { Clock } from "../../environment.ts";
 
 /** Less than the two seconds after which the least patient resolvers ask again. */

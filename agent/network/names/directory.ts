@@ -1,5 +1,5 @@
-import { blockOf, toNumber } from "../../../schemas/ipv4.ts";
-import { gatewayOf, type KnownService, type NetworkSection, shortName } from "../../../schemas/mesh.ts";
+import { blockOf, toNumber } from "../../../schemas/primitives/ipv4.ts";
+import { gatewayOf, type KnownService, type NetworkSection, shortName } from "../../../schemas/protocol/mesh.ts";
 
 export type Mesh = NonNullable<NetworkSection["mesh"]>;
 

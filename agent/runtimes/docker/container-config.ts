@@ -1,4 +1,4 @@
-import type { Template } from "../../../schemas/template.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import { portsOf } from "../ports.ts";
 import type { ImageCheck, Launch, Owner } from "../runtime.ts";
 import { logConfig, mountOf, nameResolution, privileges, resources } from "./host-config.ts";

@@ -1,5 +1,5 @@
 // The parts of a container's HostConfig that come straight from its template.
-import type { Template } from "../../../schemas/template.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 
 type Mount = NonNullable<Template["mounts"]>[number];
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ReportedTask } from "../../../schemas/sync.ts";
+import { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { messageOf } from "../../environment.ts";
 import type { Credentials, Launch } from "../runtime.ts";
 import type { Engine } from "./engine.ts";

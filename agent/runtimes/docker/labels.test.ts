@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { ReportedTask } from "../../../schemas/sync.ts";
+import { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { aLaunch, OWNER } from "../launch.fixture.ts";
 import { labelsFor, readLabels } from "./labels.ts";
 

@@ -1,7 +1,7 @@
 // Labels are the agent's only record of a container, so they must stay readable by every later agent.
 import * as z from "zod";
-import { ReportedTask } from "../../../schemas/sync.ts";
-import { Healthcheck } from "../../../schemas/template.ts";
+import { ReportedTask } from "../../../schemas/protocol/sync.ts";
+import { Healthcheck } from "../../../schemas/protocol/template.ts";
 import { parseJson } from "../json.ts";
 import type { ImageCheck, Instance, Launch, Owner } from "../runtime.ts";
 

@@ -1,5 +1,5 @@
-import { registryOf } from "../../../schemas/registry-host.ts";
-import type { Template } from "../../../schemas/template.ts";
+import { registryOf } from "../../../schemas/primitives/registry-host.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import type { Launch } from "../runtime.ts";
 
 /** Always with a tag or a digest: asked for a bare name, the engine pulls every tag. */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { VERSION } from "../../../schemas/version.ts";
+import { VERSION } from "../../../schemas/primitives/version.ts";
 import { bootId } from "../../process-identity.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { LOOPBACK, probeNetwork } from "../network-probe.ts";

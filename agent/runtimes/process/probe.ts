@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Template } from "../../../schemas/template.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import { messageOf } from "../../environment.ts";
 import { commandResult, MAX_PROBE_OUTPUT, timedOut } from "../network-probe.ts";
 import type { ProbeResult } from "../runtime.ts";

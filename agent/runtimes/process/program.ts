@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Template } from "../../../schemas/template.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import { findAccount } from "./account.ts";
 
 const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

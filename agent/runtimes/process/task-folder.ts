@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { ReportedTask } from "../../../schemas/sync.ts";
-import { Id } from "../../../schemas/text.ts";
+import { Id } from "../../../schemas/primitives/text.ts";
+import { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { parseJson } from "../json.ts";
 import { Group } from "./group.ts";
 

@@ -1,4 +1,4 @@
-import type { Node } from "../../../schemas/node.ts";
+import type { Node } from "../../../schemas/api/node.ts";
 import { Cluster } from "../../../test/testbed/support/cluster.ts";
 import { ControlPlane } from "../../../test/testbed/support/control-plane.ts";
 import type { Host } from "../../../test/testbed/support/host.ts";

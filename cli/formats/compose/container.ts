@@ -1,6 +1,6 @@
 // The keys that describe a service's container.
 import { split } from "shlex";
-import { escapePlaceholders } from "../../../schemas/placeholders.ts";
+import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import type { Draft, SpecPatch } from "../draft.ts";
 import { extraHost, hostNamespace, securityOption, textMap } from "../engine-syntax.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";

@@ -1,5 +1,5 @@
 // The `deploy` section, and the older keys that say the same.
-import type { UpdateSpec } from "../../../schemas/spec-parts.ts";
+import type { UpdateSpec } from "../../../schemas/spec/parts.ts";
 import type { Draft, SpecPatch } from "../draft.ts";
 import { noted, refused, unlessDefault } from "../fates.ts";
 import type { Fate, Fates, Field } from "../field.ts";

@@ -2,7 +2,7 @@
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, posix, relative, resolve, sep } from "node:path";
-import { LIMITS } from "../../../schemas/limits.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { SpecPatch } from "../draft.ts";
 import type { Field } from "../field.ts";
 import { FILE_LIMITS } from "../limits.ts";

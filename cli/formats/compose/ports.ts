@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { PortSpec } from "../../../schemas/spec.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import type { PortSpec } from "../../../schemas/spec/service-spec.ts";
 import { noted, readElsewhere } from "../fates.ts";
 import type { Field } from "../field.ts";
 import { unique } from "./merge.ts";

@@ -1,4 +1,4 @@
-import { isJob } from "../../../schemas/modes.ts";
+import { isJob } from "../../../schemas/spec/modes.ts";
 import { all, noted, readElsewhere } from "../fates.ts";
 import { readSideFile } from "../source.ts";
 import { containerFates } from "./container.ts";

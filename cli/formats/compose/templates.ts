@@ -1,5 +1,5 @@
 // Swarm's templates. Muster's placeholders are spelt the same, so only what they lack needs work.
-import { isPlaceholder, PLACEHOLDER_NAMES } from "../../../schemas/placeholders.ts";
+import { isPlaceholder, PLACEHOLDER_NAMES } from "../../../schemas/spec/placeholders.ts";
 import type { Field } from "../field.ts";
 import type { Context } from "./project.ts";
 

@@ -1,8 +1,8 @@
 // Secrets and configs. Those that a service uses travel with the stack, unless they are external.
 import { posix } from "node:path";
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { ValueUse } from "../../../schemas/spec-parts.ts";
-import type { ValueKind } from "../../../schemas/value.ts";
+import type { ValueKind } from "../../../schemas/api/value.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import type { ValueUse } from "../../../schemas/spec/parts.ts";
 import { all, noted, readElsewhere, refused } from "../fates.ts";
 import type { Fates, Field } from "../field.ts";
 import { readBytes } from "../source.ts";

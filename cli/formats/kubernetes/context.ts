@@ -1,5 +1,5 @@
 // What the parts of the Kubernetes reader share.
-import type { ValueKind } from "../../../schemas/value.ts";
+import type { ValueKind } from "../../../schemas/api/value.ts";
 import type { Draft } from "../draft.ts";
 import type { Fate, Fates, Field } from "../field.ts";
 import type { StackDraft } from "../stack-draft.ts";

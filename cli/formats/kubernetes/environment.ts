@@ -1,6 +1,7 @@
 // A container's variables, and `$(NAME)` in them and in its command.
-import { escapePlaceholders } from "../../../schemas/placeholders.ts";
-import type { ValueKind } from "../../../schemas/value.ts";
+
+import type { ValueKind } from "../../../schemas/api/value.ts";
+import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import { all, readElsewhere } from "../fates.ts";
 import type { Field } from "../field.ts";
 import { itemsOf, namespaceOf, type Pod } from "./context.ts";

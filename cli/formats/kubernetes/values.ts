@@ -1,5 +1,5 @@
 // ConfigMaps and Secrets. Each key becomes a config or secret of its own, named OBJECT_KEY.
-import type { ValueKind } from "../../../schemas/value.ts";
+import type { ValueKind } from "../../../schemas/api/value.ts";
 import { all, noted, readElsewhere } from "../fates.ts";
 import type { Field } from "../field.ts";
 import { suggestion } from "../nearest.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { ValueKind } from "../../../schemas/value.ts";
+import type { ValueKind } from "../../../schemas/api/value.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
 import type { Fates, Field } from "../field.ts";
 import { suggestion } from "../nearest.ts";

@@ -1,5 +1,5 @@
 // `${NOMAD_PORT_http}`, `${attr.…}`, `${node.…}` and `${meta.…}`, as Muster's placeholders or as plain text.
-import { escapePlaceholders } from "../../../schemas/placeholders.ts";
+import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import type { Field } from "../field.ts";
 import { suggestion } from "../nearest.ts";
 import { block, DEFAULT_RESOURCES, entriesOf, labelOf, type TaskContext } from "./task-context.ts";

@@ -1,5 +1,5 @@
 // `service` blocks. Their names become aliases, and the first check becomes the task's health check.
-import { LongName } from "../../../schemas/text.ts";
+import { LongName } from "../../../schemas/primitives/text.ts";
 import type { SpecPatch } from "../draft.ts";
 import { all, noted, readElsewhere, refused } from "../fates.ts";
 import type { Field } from "../field.ts";

@@ -1,6 +1,6 @@
 // A `template` of plain text and `{{ env }}` becomes a config, or variables.
 import { posix } from "node:path";
-import { escapePlaceholders, expand, placeholdersIn } from "../../../schemas/placeholders.ts";
+import { escapePlaceholders, expand, placeholdersIn } from "../../../schemas/spec/placeholders.ts";
 import { all, noted, readElsewhere, refused } from "../fates.ts";
 import type { Field } from "../field.ts";
 import { nameForPath } from "../stack-draft.ts";

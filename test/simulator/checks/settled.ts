@@ -1,8 +1,8 @@
 // What must hold once the faults have stopped. Eligibility is worked out here afresh, from the engines.
 import { isDeepStrictEqual } from "node:util";
-import { isGlobal, isJob } from "../../../schemas/modes.ts";
-import type { Node } from "../../../schemas/node.ts";
-import type { ServiceSpec } from "../../../schemas/spec.ts";
+import type { Node } from "../../../schemas/api/node.ts";
+import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Store } from "../../../worker/cluster/store.ts";
 import { TABLES } from "../../../worker/core/records.ts";
 import type { Container } from "../world/engine.ts";

@@ -1,7 +1,7 @@
-import { DOORBELL } from "../../../schemas/doorbell.ts";
-import { ERROR_STATUS } from "../../../schemas/error.ts";
-import { LogBatch } from "../../../schemas/logs.ts";
-import { JoinRequest, SyncRequest } from "../../../schemas/sync.ts";
+import { ERROR_STATUS } from "../../../schemas/api/error.ts";
+import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
+import { LogBatch } from "../../../schemas/protocol/logs.ts";
+import { JoinRequest, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import type { Grant } from "../../../worker/cluster/access.ts";
 import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";

@@ -10,7 +10,7 @@ import {
   PortInUseError,
   type Runtime,
 } from "../../../agent/runtimes/runtime.ts";
-import { taskKey } from "../../../schemas/sync.ts";
+import { taskKey } from "../../../schemas/protocol/sync.ts";
 import type { Context } from "./context.ts";
 import { type Registry, registryIn } from "./engine-registry.ts";
 

@@ -1,5 +1,5 @@
 import type { Request, Socket, SocketRequest, Transport } from "../../../agent/environment.ts";
-import { DOORBELL } from "../../../schemas/doorbell.ts";
+import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import type { Context } from "./context.ts";
 import type { Answer, ControlPlane } from "./control-plane.ts";
 import type { ServerSocket } from "./socket.ts";

@@ -1,6 +1,6 @@
 import type { Membership, Network } from "../../../agent/network/network.ts";
 import { Sections } from "../../../agent/network/sections.ts";
-import { gatewayOf, type MeshFacts } from "../../../schemas/mesh.ts";
+import { gatewayOf, type MeshFacts } from "../../../schemas/protocol/mesh.ts";
 import type { Context } from "./context.ts";
 
 /** Keeps what the control plane says with the production code. Bridge and tunnel are imagined, and come up at once. */

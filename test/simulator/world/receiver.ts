@@ -1,4 +1,4 @@
-import { AlertMessage } from "../../../schemas/webhook.ts";
+import { AlertMessage } from "../../../schemas/api/webhook.ts";
 import { DELIVERY_TIMEOUT_MS, type Delivery } from "../../../worker/cluster/platform.ts";
 import type { Context } from "./context.ts";
 

@@ -1,6 +1,6 @@
-import type { ClusterUpdate } from "../../../schemas/cluster.ts";
-import { toMs } from "../../../schemas/duration.ts";
-import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec.ts";
+import type { ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import { toMs } from "../../../schemas/primitives/duration.ts";
+import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import { Refusal, type Result } from "../../../worker/refusal.ts";
 import { CALM, type Context } from "./context.ts";

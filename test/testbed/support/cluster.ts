@@ -1,7 +1,7 @@
-import type { Event } from "../../../schemas/event.ts";
-import type { Node } from "../../../schemas/node.ts";
-import type { ExplainRow, Service } from "../../../schemas/service.ts";
-import type { Task } from "../../../schemas/task.ts";
+import type { Event } from "../../../schemas/api/event.ts";
+import type { Node } from "../../../schemas/api/node.ts";
+import type { ExplainRow, Service } from "../../../schemas/api/service.ts";
+import type { Task } from "../../../schemas/api/task.ts";
 import { eventually } from "../../support/muster.ts";
 import { Agent } from "./agent.ts";
 import type { ControlPlane } from "./control-plane.ts";

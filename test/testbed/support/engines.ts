@@ -2,7 +2,7 @@ import { afterEach, beforeAll, beforeEach } from "vitest";
 import { DockerRuntime } from "../../../agent/runtimes/docker/index.ts";
 import { aLaunch, OWNER } from "../../../agent/runtimes/launch.fixture.ts";
 import type { Launch } from "../../../agent/runtimes/runtime.ts";
-import type { Template } from "../../../schemas/template.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import type { Host } from "./host.ts";
 import { describeOnTestbed } from "./suite.ts";
 import { type Testbed, WEB } from "./testbed.ts";

@@ -1,4 +1,4 @@
-import type { Node } from "../../../schemas/node.ts";
+import type { Node } from "../../../schemas/api/node.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Host } from "./host.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/sync.ts";
-import { Id } from "../../../schemas/text.ts";
+import { Id } from "../../../schemas/primitives/text.ts";
+import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { type Grant, openDoorbell, Refusal, type SealedAnswer } from "../../objects/index.ts";
 import { nodeGrantOf } from "../auth.ts";
 import { unlessBacklogged } from "../backlog.ts";

@@ -4,7 +4,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { beforeAll, describe, expect, it } from "vitest";
 import { MusterClient } from "../../../client/index.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { app } from "../app.ts";
 import { ADMIN, aCluster } from "../client.fixture.ts";
 

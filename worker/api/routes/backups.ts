@@ -1,8 +1,8 @@
 import type { Context } from "hono";
 import * as z from "zod";
-import { Export, ExportPart, Import, ImportCommit, Imported, MAX_EXPORT_PARTS } from "../../../schemas/backup.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
-import { Id } from "../../../schemas/text.ts";
+import { Export, ExportPart, Import, ImportCommit, Imported, MAX_EXPORT_PARTS } from "../../../schemas/api/backup.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { Id } from "../../../schemas/primitives/text.ts";
 import { directoryObject, Refusal } from "../../objects/index.ts";
 import type { Env } from "../env.ts";
 import { unwrap } from "../errors.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { Changes, ChangesQuery, Cluster, ClusterCreate, ClusterUpdate } from "../../../schemas/cluster.ts";
-import { toMs } from "../../../schemas/duration.ts";
-import { Event, EventQuery } from "../../../schemas/event.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
+import { Changes, ChangesQuery, Cluster, ClusterCreate, ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import { Event, EventQuery } from "../../../schemas/api/event.ts";
+import { toMs } from "../../../schemas/primitives/duration.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { clusterObject, directoryObject, Refusal } from "../../objects/index.ts";
 import { unwrap } from "../errors.ts";
 import { attempt, forward, objectOf } from "../forward.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { TargetGroup, TraefikConfiguration } from "../../../schemas/discovery.ts";
+import { TargetGroup, TraefikConfiguration } from "../../../schemas/api/discovery.ts";
 import { aCluster } from "../client.fixture.ts";
 
 /** Labels for Traefik, without `traefik.`, as `key=value`. */

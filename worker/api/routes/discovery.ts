@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../../../schemas/discovery.ts";
+import { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../../../schemas/api/discovery.ts";
 import { forward } from "../forward.ts";
 import { CLUSTER, InCluster, json, route, router } from "../route.ts";
 

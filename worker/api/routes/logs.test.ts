@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { LIMITS } from "../../../schemas/limits.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { aCluster } from "../client.fixture.ts";
 
 async function aReading() {

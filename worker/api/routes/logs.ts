@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { LogBatch, LogPage, LogReceipt, LogsOpen, LogsOpened } from "../../../schemas/logs.ts";
-import { Id, Name } from "../../../schemas/text.ts";
+import { Id, Name } from "../../../schemas/primitives/text.ts";
+import { LogBatch, LogPage, LogReceipt, LogsOpen, LogsOpened } from "../../../schemas/protocol/logs.ts";
 import { nodeGrantOf } from "../auth.ts";
 import { unwrap } from "../errors.ts";
 import { forward, objectOf } from "../forward.ts";

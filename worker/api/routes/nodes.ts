@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { Node, NodeUpdate } from "../../../schemas/node.ts";
-import { PageQuery } from "../../../schemas/page.ts";
-import { Task } from "../../../schemas/task.ts";
-import { Name } from "../../../schemas/text.ts";
+import { Node, NodeUpdate } from "../../../schemas/api/node.ts";
+import { PageQuery } from "../../../schemas/api/page.ts";
+import { Task } from "../../../schemas/api/task.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../forward.ts";
 import { linked } from "../paging.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";

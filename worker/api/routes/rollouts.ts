@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schemas/service.ts";
-import { ServiceSpec } from "../../../schemas/spec.ts";
-import { Name } from "../../../schemas/text.ts";
+import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schemas/api/service.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
+import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, Force, InCluster, json, route, router } from "../route.ts";
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { PageQuery } from "../../../schemas/page.ts";
-import { ExplainRow, ScaleRequest, Service } from "../../../schemas/service.ts";
-import { ServiceSpec } from "../../../schemas/spec.ts";
-import { Task, TaskFilter } from "../../../schemas/task.ts";
-import { Name } from "../../../schemas/text.ts";
+import { PageQuery } from "../../../schemas/api/page.ts";
+import { ExplainRow, ScaleRequest, Service } from "../../../schemas/api/service.ts";
+import { Task, TaskFilter } from "../../../schemas/api/task.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
+import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../forward.ts";
 import { linked } from "../paging.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { LIMITS } from "../../../schemas/limits.ts";
-import { Stack, StackPlan, StackSpec } from "../../../schemas/stack.ts";
-import { Name } from "../../../schemas/text.ts";
+import { Stack, StackPlan, StackSpec } from "../../../schemas/api/stack.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 import { sealValue } from "../values.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Grid, Status } from "../../../schemas/status.ts";
+import { Grid, Status } from "../../../schemas/api/status.ts";
 import { forward } from "../forward.ts";
 import { CLUSTER, InCluster, json, route, router } from "../route.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Id } from "../../../schemas/text.ts";
-import { Identity, NewToken, Token, TokenCreate } from "../../../schemas/token.ts";
+import { Identity, NewToken, Token, TokenCreate } from "../../../schemas/api/token.ts";
+import { Id } from "../../../schemas/primitives/text.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 import { signToken } from "../tokens.ts";

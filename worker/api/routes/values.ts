@@ -1,6 +1,4 @@
 import * as z from "zod";
-import { normalHost } from "../../../schemas/registry-host.ts";
-import { LongName } from "../../../schemas/text.ts";
 import {
   ConfigWithData,
   Registry,
@@ -9,7 +7,9 @@ import {
   Rekeyed,
   Value,
   ValueWrite,
-} from "../../../schemas/value.ts";
+} from "../../../schemas/api/value.ts";
+import { normalHost } from "../../../schemas/primitives/registry-host.ts";
+import { LongName } from "../../../schemas/primitives/text.ts";
 import { fingerprints, seal, unseal } from "../../keys/seal.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";

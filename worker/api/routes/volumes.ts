@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { LongName } from "../../../schemas/text.ts";
-import { Volume, VolumeRelease } from "../../../schemas/volume.ts";
+import { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
+import { LongName } from "../../../schemas/primitives/text.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
 

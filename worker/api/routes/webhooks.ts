@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Name } from "../../../schemas/text.ts";
-import { NewWebhook, Webhook, WebhookCreate } from "../../../schemas/webhook.ts";
+import { NewWebhook, Webhook, WebhookCreate } from "../../../schemas/api/webhook.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
 import { newWebhookSecret, sealTarget } from "../../keys/webhook-target.ts";
 import { forward } from "../forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";

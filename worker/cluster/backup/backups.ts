@@ -1,5 +1,5 @@
-import { DEFAULT_GRACE, type Export, type Import, type Imported } from "../../../schemas/backup.ts";
-import { toMs } from "../../../schemas/duration.ts";
+import { DEFAULT_GRACE, type Export, type Import, type Imported } from "../../../schemas/api/backup.ts";
+import { toMs } from "../../../schemas/primitives/duration.ts";
 import type { State } from "../../core/state.ts";
 import { clusterView } from "../../core/views/cluster.ts";
 import { timestamp } from "../../core/views/order.ts";

@@ -1,6 +1,6 @@
-import { EXPORT_FORMAT, EXPORT_VERSION, type Export, type ExportHeader } from "../../../schemas/backup.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
-import { VERSION } from "../../../schemas/version.ts";
+import { EXPORT_FORMAT, EXPORT_VERSION, type Export, type ExportHeader } from "../../../schemas/api/backup.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { VERSION } from "../../../schemas/primitives/version.ts";
 import type { State } from "../../core/state.ts";
 import { timestamp } from "../../core/views/order.ts";
 import { STORAGE_VERSION } from "../migrations.ts";

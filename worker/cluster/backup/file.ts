@@ -2,8 +2,8 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import * as z from "zod";
-import { type ExportHeader, parseExportHeader } from "../../../schemas/backup.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
+import { type ExportHeader, parseExportHeader } from "../../../schemas/api/backup.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Refusal } from "../../refusal.ts";
 import type { SqlValue } from "../platform.ts";
 

@@ -1,4 +1,4 @@
-import type { ExportHeader } from "../../../schemas/backup.ts";
+import type { ExportHeader } from "../../../schemas/api/backup.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import type { Tombstone } from "../../core/records.ts";
 import type { State } from "../../core/state.ts";

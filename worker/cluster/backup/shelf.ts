@@ -1,4 +1,4 @@
-import { LIMITS } from "../../../schemas/limits.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Refusal } from "../../refusal.ts";
 import { STORAGE_VERSION, storedVersion } from "../migrations.ts";
 import type { Sql } from "../platform.ts";

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { ServiceSpec } from "../../../schemas/spec.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { scheduleProblem } from "../../core/cron.ts";
 import { same } from "../../core/hash.ts";
 import { valueKey } from "../../core/records.ts";

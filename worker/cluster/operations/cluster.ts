@@ -1,5 +1,5 @@
-import type { ClusterSettings, ClusterUpdate } from "../../../schemas/cluster.ts";
-import type { EventQuery } from "../../../schemas/event.ts";
+import type { ClusterSettings, ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import type { EventQuery } from "../../../schemas/api/event.ts";
 import { same } from "../../core/hash.ts";
 import { isMeshOn, servicesOnMesh } from "../../core/mesh/subnets.ts";
 import { reconcile } from "../../core/reconcile.ts";

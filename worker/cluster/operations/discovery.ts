@@ -1,4 +1,4 @@
-import type { PrometheusQuery, TraefikQuery } from "../../../schemas/discovery.ts";
+import type { PrometheusQuery, TraefikQuery } from "../../../schemas/api/discovery.ts";
 import { prometheusTargets } from "../../core/views/prometheus.ts";
 import { traefikConfiguration } from "../../core/views/traefik/configuration.ts";
 import type { Context } from "./context.ts";

@@ -1,8 +1,8 @@
-import { toMs } from "../../../schemas/duration.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { NodeUpdate } from "../../../schemas/node.ts";
-import type { PageQuery } from "../../../schemas/page.ts";
-import type { JoinRequest } from "../../../schemas/sync.ts";
+import type { NodeUpdate } from "../../../schemas/api/node.ts";
+import type { PageQuery } from "../../../schemas/api/page.ts";
+import { toMs } from "../../../schemas/primitives/duration.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import type { JoinRequest } from "../../../schemas/protocol/sync.ts";
 import { removeNode } from "../../core/departures.ts";
 import { hash, same } from "../../core/hash.ts";
 import { releaseHome } from "../../core/homes.ts";

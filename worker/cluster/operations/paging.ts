@@ -1,4 +1,4 @@
-import type { Page, PageQuery } from "../../../schemas/page.ts";
+import type { Page, PageQuery } from "../../../schemas/api/page.ts";
 import { byText } from "../../core/views/order.ts";
 
 /**

@@ -1,7 +1,7 @@
-import type { LogsOpen } from "../../../schemas/logs.ts";
-import type { PageQuery } from "../../../schemas/page.ts";
-import type { RollbackRequest } from "../../../schemas/service.ts";
-import type { ServiceSpec } from "../../../schemas/spec.ts";
+import type { PageQuery } from "../../../schemas/api/page.ts";
+import type { RollbackRequest } from "../../../schemas/api/service.ts";
+import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { markSurplus } from "../../core/rebalance.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import type { RevisionRecord } from "../../core/records.ts";

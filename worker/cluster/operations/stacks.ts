@@ -1,5 +1,5 @@
-import type { ServiceSpec } from "../../../schemas/spec.ts";
-import type { Stack, StackPlan } from "../../../schemas/stack.ts";
+import type { Stack, StackPlan } from "../../../schemas/api/stack.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { reconcile } from "../../core/reconcile.ts";
 import { type ValueRecord, valueKey } from "../../core/records.ts";
 import { removeService, saveService } from "../../core/revisions.ts";

@@ -1,5 +1,5 @@
-import type { PageQuery } from "../../../schemas/page.ts";
-import type { Task, TaskFilter } from "../../../schemas/task.ts";
+import type { PageQuery } from "../../../schemas/api/page.ts";
+import type { Task, TaskFilter } from "../../../schemas/api/task.ts";
 import { taskRows } from "../../core/views/tasks.ts";
 import { type Context, findNode, findService } from "./context.ts";
 import { page } from "./paging.ts";

@@ -1,6 +1,6 @@
-import { toMs } from "../../../schemas/duration.ts";
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { Token, TokenCreate } from "../../../schemas/token.ts";
+import type { Token, TokenCreate } from "../../../schemas/api/token.ts";
+import { toMs } from "../../../schemas/primitives/duration.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { TokenRecord } from "../../core/records.ts";
 import { timestamp } from "../../core/views/order.ts";
 import { Refusal } from "../../refusal.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "../../../schemas/value.ts";
+import type { Value } from "../../../schemas/api/value.ts";
 import type { Groups } from "../../core/groups.ts";
 import { type ValueRecord, valueKey } from "../../core/records.ts";
 import { saveService } from "../../core/revisions.ts";

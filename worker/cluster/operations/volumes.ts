@@ -1,4 +1,4 @@
-import type { Volume, VolumeRelease } from "../../../schemas/volume.ts";
+import type { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
 import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/homes.ts";
 import { assignedTasks } from "../../core/records.ts";
 import { byText, timestamp } from "../../core/views/order.ts";

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../schemas/limits.ts";
-import type { Webhook } from "../../../schemas/webhook.ts";
+import type { Webhook } from "../../../schemas/api/webhook.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { ALERTS_KEY, enqueue } from "../../core/alerts.ts";
 import type { WebhookRecord } from "../../core/records.ts";
 import type { State } from "../../core/state.ts";

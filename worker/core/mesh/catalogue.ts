@@ -1,4 +1,4 @@
-import { type KnownService, shortName } from "../../../schemas/mesh.ts";
+import { type KnownService, shortName } from "../../../schemas/protocol/mesh.ts";
 import { Groups } from "../groups.ts";
 import { canonical } from "../hash.ts";
 import type { State } from "../state.ts";

@@ -1,4 +1,4 @@
-import type { NetworkSection } from "../../../schemas/mesh.ts";
+import type { NetworkSection } from "../../../schemas/protocol/mesh.ts";
 import { Groups } from "../groups.ts";
 import { canonical, hash } from "../hash.ts";
 import { allTasks } from "../records.ts";

@@ -1,5 +1,5 @@
-import { overlaps } from "../../../schemas/ipv4.ts";
-import { gatewayOf } from "../../../schemas/mesh.ts";
+import { overlaps } from "../../../schemas/primitives/ipv4.ts";
+import { gatewayOf } from "../../../schemas/protocol/mesh.ts";
 import { same } from "../hash.ts";
 import { assignedTasks, type SlotRecord, type TaskRecord } from "../records.ts";
 import type { State } from "../state.ts";

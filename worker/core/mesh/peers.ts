@@ -1,6 +1,6 @@
-import { blockOf } from "../../../schemas/ipv4.ts";
-import { MAX_PEER_PAGES, type Peer, type PeerPages } from "../../../schemas/mesh.ts";
-import type { HostFacts } from "../../../schemas/sync.ts";
+import { blockOf } from "../../../schemas/primitives/ipv4.ts";
+import { MAX_PEER_PAGES, type Peer, type PeerPages } from "../../../schemas/protocol/mesh.ts";
+import type { HostFacts } from "../../../schemas/protocol/sync.ts";
 import { Groups } from "../groups.ts";
 import { canonical, hash, same } from "../hash.ts";
 import type { NodeRecord } from "../records.ts";

@@ -1,4 +1,4 @@
-import { blockOf, overlaps, toAddress } from "../../../schemas/ipv4.ts";
+import { blockOf, overlaps, toAddress } from "../../../schemas/primitives/ipv4.ts";
 import type { NodeRecord } from "../records.ts";
 import type { State } from "../state.ts";
 

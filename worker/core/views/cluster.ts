@@ -1,4 +1,4 @@
-import type { Cluster } from "../../../schemas/cluster.ts";
+import type { Cluster } from "../../../schemas/api/cluster.ts";
 import type { State } from "../state.ts";
 import { BRAKE_REASON } from "../status.ts";
 import { timestamp } from "./order.ts";

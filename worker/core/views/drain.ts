@@ -1,4 +1,4 @@
-import type { Node } from "../../../schemas/node.ts";
+import type { Node } from "../../../schemas/api/node.ts";
 import { demandOf } from "../filters.ts";
 import { servicesMounting } from "../homes.ts";
 import { needOf, ownerOf } from "../needs.ts";

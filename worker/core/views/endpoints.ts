@@ -1,6 +1,6 @@
-import type { Via } from "../../../schemas/discovery.ts";
-import { HostAddress } from "../../../schemas/mesh.ts";
-import type { Template } from "../../../schemas/template.ts";
+import type { Via } from "../../../schemas/api/discovery.ts";
+import { HostAddress } from "../../../schemas/protocol/mesh.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
 import { addressOf } from "../mesh/endpoints.ts";
 import { assignedTasks, type ServiceRecord, type SlotRecord, type TaskRecord } from "../records.ts";
 import type { State } from "../state.ts";

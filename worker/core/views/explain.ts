@@ -1,5 +1,5 @@
-import { isGlobal } from "../../../schemas/modes.ts";
-import type { ExplainRow } from "../../../schemas/service.ts";
+import type { ExplainRow } from "../../../schemas/api/service.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { unmetDependency } from "../dependencies.ts";
 import { type Demand, demandOf, objection } from "../filters.ts";
 import { homesOf, volumesOf } from "../homes.ts";

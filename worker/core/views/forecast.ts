@@ -1,6 +1,6 @@
-import { IDLE_SYNC_MS } from "../../../schemas/doorbell.ts";
-import type { Status, Warning } from "../../../schemas/status.ts";
-import { SYNCS_PER_LEASE } from "../../../schemas/sync.ts";
+import type { Status, Warning } from "../../../schemas/api/status.ts";
+import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
+import { SYNCS_PER_LEASE } from "../../../schemas/protocol/sync.ts";
 import { ordersFor } from "../assignments.ts";
 import { hasDoorbell, isLive } from "../liveness.ts";
 import type { NodeRecord } from "../records.ts";

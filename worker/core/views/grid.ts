@@ -1,5 +1,5 @@
-import type { Grid } from "../../../schemas/status.ts";
-import type { TaskState } from "../../../schemas/task.ts";
+import type { Grid } from "../../../schemas/api/status.ts";
+import type { TaskState } from "../../../schemas/api/task.ts";
 import { visibleTasks } from "../records.ts";
 import type { State } from "../state.ts";
 import { taskStatus } from "../status.ts";

@@ -1,4 +1,4 @@
-import { TaskState } from "../../../schemas/task.ts";
+import { TaskState } from "../../../schemas/api/task.ts";
 import type { State } from "../state.ts";
 import { clusterView } from "./cluster.ts";
 import { byText } from "./order.ts";

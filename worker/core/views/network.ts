@@ -1,6 +1,6 @@
-import { gatewayOf, MAX_UNREACHABLE, type Tunnel } from "../../../schemas/mesh.ts";
-import type { Node } from "../../../schemas/node.ts";
-import type { Warning } from "../../../schemas/status.ts";
+import type { Node } from "../../../schemas/api/node.ts";
+import type { Warning } from "../../../schemas/api/status.ts";
+import { gatewayOf, MAX_UNREACHABLE, type Tunnel } from "../../../schemas/protocol/mesh.ts";
 import { isLive } from "../liveness.ts";
 import { isForming, isMeshOn, subnetOf, whyOffMesh } from "../mesh/subnets.ts";
 import type { NodeRecord } from "../records.ts";

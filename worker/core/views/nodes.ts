@@ -1,4 +1,4 @@
-import type { Node } from "../../../schemas/node.ts";
+import type { Node } from "../../../schemas/api/node.ts";
 import { labelsOf } from "../attributes.ts";
 import { describeStatus, hasDoorbell, lastSeen } from "../liveness.ts";
 import { type NodeRecord, visibleTasks } from "../records.ts";

@@ -1,5 +1,5 @@
-import type { ServicePlan } from "../../../schemas/service.ts";
-import type { ServiceSpec } from "../../../schemas/spec.ts";
+import type { ServicePlan } from "../../../schemas/api/service.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { canonical, same } from "../hash.ts";
 import { brokenRule } from "../needs.ts";
 import type { NodeRecord, SlotRecord, TaskRecord } from "../records.ts";

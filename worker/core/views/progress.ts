@@ -1,5 +1,5 @@
-import { isGlobal } from "../../../schemas/modes.ts";
-import type { Service } from "../../../schemas/service.ts";
+import type { Service } from "../../../schemas/api/service.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { unmetDependency } from "../dependencies.ts";
 import { demandOf, objection } from "../filters.ts";
 import { isMeshForming } from "../mesh/subnets.ts";

@@ -1,5 +1,5 @@
-import type { PrometheusQuery, TargetGroup } from "../../../schemas/discovery.ts";
-import { placeOf } from "../../../schemas/modes.ts";
+import type { PrometheusQuery, TargetGroup } from "../../../schemas/api/discovery.ts";
+import { placeOf } from "../../../schemas/spec/modes.ts";
 import type { ServiceRecord } from "../records.ts";
 import type { State } from "../state.ts";
 import { endpointOf, portsOf, type RunningTask, runningTasks } from "./endpoints.ts";

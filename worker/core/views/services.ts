@@ -1,5 +1,5 @@
-import { isJob } from "../../../schemas/modes.ts";
-import type { Revision, Service } from "../../../schemas/service.ts";
+import type { Revision, Service } from "../../../schemas/api/service.ts";
+import { isJob } from "../../../schemas/spec/modes.ts";
 import { slotsOfRun } from "../jobs.ts";
 import {
   type RevisionRecord,

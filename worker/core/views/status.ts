@@ -1,6 +1,6 @@
-import type { Service } from "../../../schemas/service.ts";
-import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/status.ts";
-import { TaskState } from "../../../schemas/task.ts";
+import type { Service } from "../../../schemas/api/service.ts";
+import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
+import { TaskState } from "../../../schemas/api/task.ts";
 import { describeStatus } from "../liveness.ts";
 import type { State } from "../state.ts";
 import { clusterView } from "./cluster.ts";

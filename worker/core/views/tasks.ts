@@ -1,5 +1,5 @@
-import { isGlobal, placeOf } from "../../../schemas/modes.ts";
-import type { Task, TaskState } from "../../../schemas/task.ts";
+import type { Task, TaskState } from "../../../schemas/api/task.ts";
+import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { demandOf, hashFor } from "../filters.ts";
 import { addressOf } from "../mesh/endpoints.ts";
 import { isVacant, ownerOf } from "../needs.ts";

@@ -1,5 +1,5 @@
 // Every service's definitions and running tasks, as one document for Traefik's HTTP provider.
-import type { LabelProblem, TraefikConfiguration, Via } from "../../../../schemas/discovery.ts";
+import type { LabelProblem, TraefikConfiguration, Via } from "../../../../schemas/api/discovery.ts";
 import type { ServiceRecord } from "../../records.ts";
 import type { State } from "../../state.ts";
 import { endpointOf, labelsOf, type RunningTask, runningTasks } from "../endpoints.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
+import { LIMITS } from "../primitives/limits.ts";
 
 /** While there is more, an answer has a header `Link: <?…>; rel="next"`. */
 export const PageQuery = z.strictObject({

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { duration } from "./duration.ts";
-import { LIMITS } from "./limits.ts";
-import { Tunnel } from "./mesh.ts";
-import { Platform, RuntimeHealth } from "./sync.ts";
-import { Resources } from "./template.ts";
-import { Id, LabelKey, Labels, Name, Timestamp } from "./text.ts";
+import { duration } from "../primitives/duration.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, LabelKey, Labels, Name, Timestamp } from "../primitives/text.ts";
+import { Tunnel } from "../protocol/mesh.ts";
+import { Platform, RuntimeHealth } from "../protocol/sync.ts";
+import { Resources } from "../protocol/template.ts";
 
 export const NodeStatus = z.enum(["initializing", "ready", "unhealthy", "down", "left"]);
 export type NodeStatus = z.infer<typeof NodeStatus>;

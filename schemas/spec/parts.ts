@@ -1,9 +1,9 @@
 // The nested parts of a service's spec.
 import * as z from "zod";
-import { duration } from "./duration.ts";
-import { LIMITS } from "./limits.ts";
+import { duration } from "../primitives/duration.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { dictionary, LabelKey, LongName, Name, text } from "../primitives/text.ts";
 import { expand } from "./placeholders.ts";
-import { dictionary, LabelKey, LongName, Name, text } from "./text.ts";
 
 export const Words = z.array(text(LIMITS.textLength)).max(LIMITS.arguments);
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
-import { Id, Name, Timestamp } from "./text.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
 
 export const EVENT_TYPES = [
   "cluster.created",

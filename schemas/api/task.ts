@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
 import { TASK_STATES } from "./task-states.ts";
-import { Id, Name, Timestamp } from "./text.ts";
 
 export const TaskState = z.enum(TASK_STATES);
 export type TaskState = z.infer<typeof TaskState>;

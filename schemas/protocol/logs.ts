@@ -1,7 +1,7 @@
 // Logs pass through the control plane's memory, a bounded batch at a time, and are never stored there.
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
-import { Id, LongName, Name, Timestamp } from "./text.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, LongName, Name, Timestamp } from "../primitives/text.ts";
 
 const Selection = {
   tail: z.int().min(0).max(LIMITS.logTail).optional().describe("Only this many of each task's last lines"),

@@ -1,7 +1,7 @@
 // What agent and control plane tell each other about the network between nodes; docs/network.md describes it.
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
-import { Id, Name } from "./text.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, Name } from "../primitives/text.ts";
 
 /** A node's subnet is a /24. Its first address is the node's own, and a few more are spare for tasks that are stopping. */
 export const MESH_TASKS_PER_NODE = 240;

@@ -1,10 +1,10 @@
 // A whole cluster as a file, and how that file travels. docs/backup.md describes the format.
 import * as z from "zod";
+import { duration } from "../primitives/duration.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
 import { Cluster } from "./cluster.ts";
-import { duration } from "./duration.ts";
 import { describeIssues } from "./error.ts";
-import { LIMITS } from "./limits.ts";
-import { Id, Name, Timestamp } from "./text.ts";
 
 export const EXPORT_FORMAT = "muster-export";
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { Name } from "../primitives/text.ts";
 import { Cluster } from "./cluster.ts";
 import { Availability, NodeStatus } from "./node.ts";
 import { Service } from "./service.ts";
 import { TaskState } from "./task.ts";
-import { Name } from "./text.ts";
 
 export const PROBLEM_KINDS = [
   "brake",

@@ -1,6 +1,6 @@
 // What proxies and scrapers poll to find tasks; docs/ingress.md describes it.
 import * as z from "zod";
-import { Name } from "./text.ts";
+import { Name } from "../primitives/text.ts";
 
 const Via = z
   .enum(["mesh", "node"])

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { duration } from "./duration.ts";
-import { blockOf, overlaps, toAddress } from "./ipv4.ts";
+import { duration } from "../primitives/duration.ts";
+import { blockOf, overlaps, toAddress } from "../primitives/ipv4.ts";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
 import { NodeStatus } from "./node.ts";
-import { Id, Name, Timestamp } from "./text.ts";
 
 export const DEFAULT_CLUSTER = "default";
 

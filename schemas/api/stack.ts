@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { LongName, Name } from "../primitives/text.ts";
+import { ServiceSpec } from "../spec/service-spec.ts";
 import { ServicePlan } from "./service.ts";
-import { ServiceSpec } from "./spec.ts";
-import { LongName, Name } from "./text.ts";
 import { ValueWrite } from "./value.ts";
 
 export const StackSpec = z

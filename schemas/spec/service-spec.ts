@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { duration } from "../primitives/duration.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { dictionary, Labels, Name, text } from "../primitives/text.ts";
 import { AttributeText, ConstraintText } from "./constraint.ts";
-import { duration } from "./duration.ts";
-import { LIMITS } from "./limits.ts";
 import {
   AbsolutePath,
   Dependency,
@@ -17,11 +18,10 @@ import {
   ValueUse,
   VariableName,
   Words,
-} from "./spec-parts.ts";
-import { contradictions } from "./spec-rules.ts";
-import { dictionary, Labels, Name, text } from "./text.ts";
+} from "./parts.ts";
+import { contradictions } from "./rules.ts";
 
-export { MountSpec, PortSpec } from "./spec-parts.ts";
+export { MountSpec, PortSpec } from "./parts.ts";
 
 const Image = z
   .string()

@@ -1,9 +1,9 @@
-import { LIMITS } from "./limits.ts";
+import type { ValueKind } from "../api/value.ts";
+import { LIMITS } from "../primitives/limits.ts";
 import { isGlobal, isJob } from "./modes.ts";
+import { ENGINE_SETTINGS, type PortSpec, type ValueUse } from "./parts.ts";
 import { isPlaceholder, PLACEHOLDER_NAMES, placeholdersIn } from "./placeholders.ts";
-import type { ServiceSpec } from "./spec.ts";
-import { ENGINE_SETTINGS, type PortSpec, type ValueUse } from "./spec-parts.ts";
-import type { ValueKind } from "./value.ts";
+import type { ServiceSpec } from "./service-spec.ts";
 
 interface Contradiction {
   path: (string | number)[];

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Name, Timestamp } from "./text.ts";
+import { Name, Timestamp } from "../primitives/text.ts";
 
 export const WebhookCreate = z
   .strictObject({

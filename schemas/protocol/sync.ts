@@ -1,10 +1,10 @@
 // The agent's protocol; docs/protocol.md tells how it is used. Both sides ignore unknown fields.
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { Id, Labels, LongName, Name } from "../primitives/text.ts";
 import { LogRequest } from "./logs.ts";
 import { MAX_PEER_PAGES, MeshFacts, NetworkSection, PeerPages } from "./mesh.ts";
 import { Resources, Template } from "./template.ts";
-import { Id, Labels, LongName, Name } from "./text.ts";
 
 const Word = z.string().max(LIMITS.keyLength);
 const Reason = z.string().max(LIMITS.reasonLength);

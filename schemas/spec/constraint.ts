@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
-import { LabelKey, text } from "./text.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { LabelKey, text } from "../primitives/text.ts";
 
 const FACTS = [
   "node.id",

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LongName, Name, Timestamp } from "./text.ts";
+import { LongName, Name, Timestamp } from "../primitives/text.ts";
 
 export const Volume = z
   .object({

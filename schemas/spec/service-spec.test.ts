@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { formatBytes, parseBytes } from "./bytes.ts";
-import { formatDuration, parseDuration } from "./duration.ts";
-import { describeIssues } from "./error.ts";
+import { describeIssues } from "../api/error.ts";
+import { formatBytes, parseBytes } from "../primitives/bytes.ts";
+import { formatDuration, parseDuration } from "../primitives/duration.ts";
+import { registryOf } from "../primitives/registry-host.ts";
+import { controlPlaneUrl } from "../primitives/url.ts";
 import { escapePlaceholders, expand } from "./placeholders.ts";
-import { registryOf } from "./registry-host.ts";
-import { ServiceSpec } from "./spec.ts";
-import { controlPlaneUrl } from "./url.ts";
+import { ServiceSpec } from "./service-spec.ts";
 
 const problem = (fields) => {
   const { error } = ServiceSpec.safeParse({ name: "web", image: "web:1", ...fields });

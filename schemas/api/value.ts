@@ -1,7 +1,7 @@
 // Secrets, configs and registry logins: named bytes that are encrypted at rest.
 import * as z from "zod";
-import { LIMITS } from "./limits.ts";
-import { LongName, Name, Timestamp } from "./text.ts";
+import { LIMITS } from "../primitives/limits.ts";
+import { LongName, Name, Timestamp } from "../primitives/text.ts";
 
 export const ValueKind = z.enum(["secret", "config"]);
 export type ValueKind = z.infer<typeof ValueKind>;

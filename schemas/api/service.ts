@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Replicas, ServiceMode, ServiceSpec } from "./spec.ts";
-import { Id, Name, Timestamp } from "./text.ts";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
+import { Replicas, ServiceMode, ServiceSpec } from "../spec/service-spec.ts";
 
 export const ServiceState = z
   .enum(["converged", "converging", "blocked"])

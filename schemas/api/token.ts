@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { duration } from "./duration.ts";
-import { Id, Name, Timestamp } from "./text.ts";
+import { duration } from "../primitives/duration.ts";
+import { Id, Name, Timestamp } from "../primitives/text.ts";
 
 export const Role = z.enum(["admin", "deploy", "read", "join", "node"]);
 export type Role = z.infer<typeof Role>;
