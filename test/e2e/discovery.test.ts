@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
-import { OPTIONS, type Shape } from "../../worker/core/views/traefik/options.ts";
+import { OPTIONS, type Shape } from "../../worker/core/discovery/traefik/options.ts";
 import { eventually } from "../support/muster.ts";
 import { type TestCluster, useServer } from "./cluster.ts";
 import { freeAddress } from "./processes.ts";

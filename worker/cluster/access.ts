@@ -1,7 +1,7 @@
 import type { Role } from "../../schemas/api/token.ts";
-import { describeStatus } from "../core/liveness.ts";
-import type { NodeRecord } from "../core/records.ts";
-import type { State } from "../core/state.ts";
+import { describeStatus } from "../core/nodes/failure-detector.ts";
+import type { NodeRecord } from "../core/state/records.ts";
+import type { State } from "../core/state/state.ts";
 import { Refusal } from "../refusal.ts";
 import type { Store } from "./store.ts";
 

@@ -1,6 +1,6 @@
-import { reviewAlerts } from "../core/alerts.ts";
-import type { WebhookRecord } from "../core/records.ts";
-import type { State } from "../core/state.ts";
+import { reviewAlerts } from "../core/alerts/alerts.ts";
+import type { WebhookRecord } from "../core/state/records.ts";
+import type { State } from "../core/state/state.ts";
 import { DELIVERY_TIMEOUT_MS, type Delivery } from "./platform.ts";
 
 /** A review reads every task, so a busy cluster gets one in this time and no more. */

@@ -1,10 +1,10 @@
 import type { SyncRequest } from "../../schemas/protocol/sync.ts";
-import { ordersFor } from "../core/assignments.ts";
-import { pruneTasksOn } from "../core/departures.ts";
-import { isAwaited, isLive, planReview, setStatus } from "../core/liveness.ts";
-import type { NodeRecord } from "../core/records.ts";
-import { recordReport } from "../core/reports.ts";
-import type { State } from "../core/state.ts";
+import { isAwaited, isLive, planReview, setStatus } from "../core/nodes/failure-detector.ts";
+import { pruneTasksOn } from "../core/orchestrator/node-removal.ts";
+import type { NodeRecord } from "../core/state/records.ts";
+import type { State } from "../core/state/state.ts";
+import { ordersFor } from "../core/sync/assignments.ts";
+import { recordReport } from "../core/sync/reports.ts";
 import { Refusal } from "../refusal.ts";
 
 export function lastSequence(state: State, { id, session }: NodeRecord): number {

@@ -7,9 +7,9 @@ import {
 } from "../../schemas/api/cluster.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { LogBatch, LogPage, LogReceipt } from "../../schemas/protocol/logs.ts";
-import { removeNode } from "../core/departures.ts";
-import { setStatus } from "../core/liveness.ts";
-import { State } from "../core/state.ts";
+import { setStatus } from "../core/nodes/failure-detector.ts";
+import { removeNode } from "../core/orchestrator/node-removal.ts";
+import { State } from "../core/state/state.ts";
 import { clusterView } from "../core/views/cluster.ts";
 import { Refusal, type Result } from "../refusal.ts";
 import { admit, admitNode, type Caller, type Grant } from "./access.ts";

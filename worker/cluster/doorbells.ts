@@ -1,6 +1,6 @@
 import type { SyncRequest } from "../../schemas/protocol/sync.ts";
-import { isLive, planReview } from "../core/liveness.ts";
-import type { State } from "../core/state.ts";
+import { isLive, planReview } from "../core/nodes/failure-detector.ts";
+import type { State } from "../core/state/state.ts";
 import type { Binding, Platform, Socket } from "./platform.ts";
 
 /** How old the time that a node was last seen may be, in a view. */

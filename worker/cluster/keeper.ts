@@ -1,8 +1,8 @@
-import { allowForAbsence } from "../core/hearing.ts";
-import { planReview } from "../core/liveness.ts";
-import { reviewDirectory } from "../core/mesh/directory.ts";
-import { reconcile } from "../core/reconcile.ts";
-import type { State } from "../core/state.ts";
+import { reviewDirectory } from "../core/mesh/mesh-view.ts";
+import { planReview } from "../core/nodes/failure-detector.ts";
+import { allowForAbsence } from "../core/nodes/outage-grace.ts";
+import { reconcile } from "../core/orchestrator/reconcile.ts";
+import type { State } from "../core/state/state.ts";
 import { Refusal, type Result } from "../refusal.ts";
 import { Alerter, recordDelivery } from "./alerter.ts";
 import { Grace } from "./backup/grace.ts";

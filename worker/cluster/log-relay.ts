@@ -1,8 +1,8 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { LogBatch, LogLine, LogPage, LogReceipt, LogRequest, LogsOpen } from "../../schemas/protocol/logs.ts";
-import { isLive } from "../core/liveness.ts";
-import { type NodeRecord, visibleTasks } from "../core/records.ts";
-import type { State } from "../core/state.ts";
+import { isLive } from "../core/nodes/failure-detector.ts";
+import { type NodeRecord, visibleTasks } from "../core/state/records.ts";
+import type { State } from "../core/state/state.ts";
 import { Refusal } from "../refusal.ts";
 import { HeldRequests } from "./held.ts";
 import type { Platform } from "./platform.ts";

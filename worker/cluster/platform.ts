@@ -1,4 +1,4 @@
-import type { EventRecord } from "../core/records.ts";
+import type { EventRecord } from "../core/state/records.ts";
 
 export type SqlValue = string | number | null;
 

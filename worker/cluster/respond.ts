@@ -2,11 +2,11 @@ import { IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import type { PeerPages } from "../../schemas/protocol/mesh.ts";
 import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../schemas/protocol/sync.ts";
-import { ordersFor } from "../core/assignments.ts";
-import { hash } from "../core/hash.ts";
-import { directoryOf } from "../core/mesh/directory.ts";
-import type { BlobRecord, NodeRecord } from "../core/records.ts";
-import type { State } from "../core/state.ts";
+import { directoryOf } from "../core/mesh/mesh-view.ts";
+import { hash } from "../core/primitives/hash.ts";
+import type { BlobRecord, NodeRecord } from "../core/state/records.ts";
+import type { State } from "../core/state/state.ts";
+import { ordersFor } from "../core/sync/assignments.ts";
 import { lastSequence } from "./check-in.ts";
 
 export interface KeyIds {

@@ -1,5 +1,5 @@
 import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
-import type { State } from "../core/state.ts";
+import type { State } from "../core/state/state.ts";
 import { Allowance } from "./allowance.ts";
 import type { Doorbells } from "./doorbells.ts";
 import type { Platform } from "./platform.ts";

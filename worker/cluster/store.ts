@@ -1,9 +1,9 @@
 import type { Event, EventQuery } from "../../schemas/api/event.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import type { Journal } from "../core/journal.ts";
-import { type Records, TABLES, type TableName } from "../core/records.ts";
-import { State } from "../core/state.ts";
-import { timestamp } from "../core/views/order.ts";
+import { timestamp } from "../core/primitives/format.ts";
+import type { Journal } from "../core/state/journal.ts";
+import { type Records, TABLES, type TableName } from "../core/state/records.ts";
+import { State } from "../core/state/state.ts";
 import { migrate, STORAGE_VERSION, storedVersion } from "./migrations.ts";
 import type { Sql } from "./platform.ts";
 

@@ -1,7 +1,7 @@
 import type { SyncRequest } from "../../schemas/protocol/sync.ts";
-import { isLive } from "../core/liveness.ts";
-import { beforeFirstSync } from "../core/presence.ts";
-import type { State } from "../core/state.ts";
+import { isLive } from "../core/nodes/failure-detector.ts";
+import { beforeFirstSync } from "../core/state/presence.ts";
+import type { State } from "../core/state/state.ts";
 import { Refusal, type Result } from "../refusal.ts";
 import { admitNode, type Grant } from "./access.ts";
 import { Allowance } from "./allowance.ts";

@@ -1,4 +1,4 @@
-import type { State } from "../core/state.ts";
+import type { State } from "../core/state/state.ts";
 import type { Doorbells } from "./doorbells.ts";
 import type { Platform } from "./platform.ts";
 

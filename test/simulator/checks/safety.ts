@@ -1,11 +1,11 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 import { isDeepStrictEqual } from "node:util";
 import { newsFor } from "../../../worker/cluster/respond.ts";
-import { ordersFor } from "../../../worker/core/assignments.ts";
-import { directoryOf } from "../../../worker/core/mesh/directory.ts";
-import { reconcile } from "../../../worker/core/reconcile.ts";
-import { allTasks } from "../../../worker/core/records.ts";
-import { State } from "../../../worker/core/state.ts";
+import { directoryOf } from "../../../worker/core/mesh/mesh-view.ts";
+import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
+import { allTasks } from "../../../worker/core/state/records.ts";
+import { State } from "../../../worker/core/state/state.ts";
+import { ordersFor } from "../../../worker/core/sync/assignments.ts";
 import { nodeView } from "../../../worker/core/views/nodes.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
 import { taskRows } from "../../../worker/core/views/tasks.ts";

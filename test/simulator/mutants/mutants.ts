@@ -10,13 +10,13 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     bug: "A down node's tasks go on counting as running (promise 1)",
-    file: "worker/core/status.ts",
+    file: "worker/core/tasks/status.ts",
     find: 'if (lost !== undefined) return { state: "lost", reason: lost };',
     replace: 'if (lost !== undefined) return { state: "running", reason: "" };',
   },
   {
     bug: "A node whose engine comes up late gets no global task (promise 2)",
-    file: "worker/core/state.ts",
+    file: "worker/core/state/state.ts",
     find: "this.agenda.openings.add(id);",
     replace: "if (!this.nodes.get(id)?.lapses.length) this.agenda.openings.add(id);",
   },
@@ -28,7 +28,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A global service skips nodes that have been down",
-    file: "worker/core/assign.ts",
+    file: "worker/core/orchestrator/assign.ts",
     find: "if (slot?.task ||",
     replace: "if (node.lapses.length > 0 || slot?.task ||",
   },
@@ -40,19 +40,19 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "The memory filter forgets what is reserved",
-    file: "worker/core/filters.ts",
+    file: "worker/core/scheduler/filters.ts",
     find: " - usage.memoryBytes",
     replace: "",
   },
   {
     bug: "A stopping task's port counts as free",
-    file: "worker/core/usage.ts",
+    file: "worker/core/state/usage.ts",
     find: "of ports.entries()",
     replace: "of isRetired(task) ? [] : ports.entries()",
   },
   {
     bug: "A lease is forgotten when its task is pruned",
-    file: "worker/core/slot-editor.ts",
+    file: "worker/core/tasks/slot-editor.ts",
     find: "const { fencedUntil = 0 } = task;",
     replace: "const fencedUntil = 0;",
   },
@@ -64,7 +64,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A volume's home doesn't hold while that node is down",
-    file: "worker/core/filters.ts",
+    file: "worker/core/scheduler/filters.ts",
     find: "nodeId !== node.id);",
     replace: 'nodeId !== node.id && state.nodes.get(nodeId)?.status !== "down");',
   },
@@ -82,13 +82,13 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A job's result is forgotten when its node is lost",
-    file: "worker/core/slots.ts",
+    file: "worker/core/orchestrator/review-slot.ts",
     find: "if (!wanted) editor.set({ completion",
     replace: "if (!wanted || (task && !editor.slot.task)) editor.set({ completion",
   },
   {
     bug: "A change of addresses reaches only the node where it happened",
-    file: "worker/core/mesh/directory.ts",
+    file: "worker/core/mesh/mesh-view.ts",
     find: "of this.#listeners.get(service)) this.#outdate(nodeId);",
     replace: "of this.#listeners.get(service)) this.#hashes.delete(nodeId);",
   },

@@ -7,7 +7,7 @@ import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import type { Platform } from "../../../worker/cluster/platform.ts";
 import type { SealedAnswer } from "../../../worker/cluster/respond.ts";
-import type { State } from "../../../worker/core/state.ts";
+import type { State } from "../../../worker/core/state/state.ts";
 import type { Result } from "../../../worker/refusal.ts";
 import type { Context } from "./context.ts";
 import { Database, InjectedFault } from "./database.ts";

@@ -1,8 +1,8 @@
 import { DEFAULT_GRACE, type Export, type Import, type Imported } from "../../../schemas/api/backup.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
-import type { State } from "../../core/state.ts";
+import { timestamp } from "../../core/primitives/format.ts";
+import type { State } from "../../core/state/state.ts";
 import { clusterView } from "../../core/views/cluster.ts";
-import { timestamp } from "../../core/views/order.ts";
 import type { Result } from "../../refusal.ts";
 import type { Caller } from "../access.ts";
 import type { Keeper } from "../keeper.ts";

@@ -1,8 +1,8 @@
 import { EXPORT_FORMAT, EXPORT_VERSION, type Export, type ExportHeader } from "../../../schemas/api/backup.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { VERSION } from "../../../schemas/primitives/version.ts";
-import type { State } from "../../core/state.ts";
-import { timestamp } from "../../core/views/order.ts";
+import { timestamp } from "../../core/primitives/format.ts";
+import type { State } from "../../core/state/state.ts";
 import { STORAGE_VERSION } from "../migrations.ts";
 import { checkLimit } from "../operations/context.ts";
 import { ciphertextsOf, keyHolders, keyIdOf } from "../operations/keys.ts";

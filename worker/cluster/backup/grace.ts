@@ -1,6 +1,6 @@
-import { ANY_SESSION, isAwaited, isLive, planReview, silentSince } from "../../core/liveness.ts";
-import { beforeFirstSync } from "../../core/presence.ts";
-import type { State } from "../../core/state.ts";
+import { ANY_SESSION, isAwaited, isLive, planReview, silentSince } from "../../core/nodes/failure-detector.ts";
+import { beforeFirstSync } from "../../core/state/presence.ts";
+import type { State } from "../../core/state/state.ts";
 import type { Sql } from "../platform.ts";
 
 /** Gives the operator time to point an imported cluster's agents at it. A node's first check-in ends its own. */

@@ -1,7 +1,7 @@
 import type { ExportHeader } from "../../../schemas/api/backup.ts";
-import { reconcile } from "../../core/reconcile.ts";
-import type { Tombstone } from "../../core/records.ts";
-import type { State } from "../../core/state.ts";
+import { reconcile } from "../../core/orchestrator/reconcile.ts";
+import type { Tombstone } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import { Refusal } from "../../refusal.ts";
 import { STORAGE_VERSION, storedVersion } from "../migrations.ts";
 import type { Sql } from "../platform.ts";

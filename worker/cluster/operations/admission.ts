@@ -1,11 +1,11 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { scheduleProblem } from "../../core/cron.ts";
-import { same } from "../../core/hash.ts";
-import { valueKey } from "../../core/records.ts";
-import { sizeOf } from "../../core/revisions.ts";
-import type { State } from "../../core/state.ts";
-import { type SealedValue, valuesOf } from "../../core/values.ts";
+import { same } from "../../core/primitives/hash.ts";
+import { scheduleProblem } from "../../core/services/cron.ts";
+import { sizeOf } from "../../core/services/revisions.ts";
+import { type SealedValue, valuesOf } from "../../core/services/values.ts";
+import { valueKey } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 

@@ -1,5 +1,5 @@
-import type { NodeRecord, ServiceRecord } from "../../core/records.ts";
-import type { State } from "../../core/state.ts";
+import type { NodeRecord, ServiceRecord } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import { Refusal } from "../../refusal.ts";
 import type { LogRelay } from "../log-relay.ts";
 import type { Store } from "../store.ts";

@@ -1,6 +1,6 @@
 import type { PrometheusQuery, TraefikQuery } from "../../../schemas/api/discovery.ts";
-import { prometheusTargets } from "../../core/views/prometheus.ts";
-import { traefikConfiguration } from "../../core/views/traefik/configuration.ts";
+import { prometheusTargets } from "../../core/discovery/prometheus.ts";
+import { traefikConfiguration } from "../../core/discovery/traefik/configuration.ts";
 import type { Context } from "./context.ts";
 
 export const discoveryOperations = {

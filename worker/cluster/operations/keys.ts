@@ -1,6 +1,6 @@
-import { valueKey } from "../../core/records.ts";
-import type { State } from "../../core/state.ts";
-import { byText } from "../../core/views/order.ts";
+import { byText } from "../../core/primitives/format.ts";
+import { valueKey } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import type { Context } from "./context.ts";
 
 /** Well within what one call to an object may carry. */

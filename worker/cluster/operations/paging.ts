@@ -1,5 +1,5 @@
 import type { Page, PageQuery } from "../../../schemas/api/page.ts";
-import { byText } from "../../core/views/order.ts";
+import { byText } from "../../core/primitives/format.ts";
 
 /**
  * Pages by key, so that what is added or removed meanwhile makes no other row repeat or go missing.

@@ -2,9 +2,8 @@ import type { PageQuery } from "../../../schemas/api/page.ts";
 import type { RollbackRequest } from "../../../schemas/api/service.ts";
 import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { markSurplus } from "../../core/rebalance.ts";
-import { reconcile } from "../../core/reconcile.ts";
-import type { RevisionRecord } from "../../core/records.ts";
+import { markSurplus } from "../../core/orchestrator/rebalance.ts";
+import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import {
   isRestorable,
   removeService,
@@ -12,7 +11,8 @@ import {
   type SaveOptions,
   sameRules,
   saveService,
-} from "../../core/revisions.ts";
+} from "../../core/services/revisions.ts";
+import type { RevisionRecord } from "../../core/state/records.ts";
 import { explain } from "../../core/views/explain.ts";
 import { planSave } from "../../core/views/plan.ts";
 import { revisionView, serviceView } from "../../core/views/services.ts";

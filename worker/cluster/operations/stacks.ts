@@ -1,9 +1,8 @@
 import type { Stack, StackPlan } from "../../../schemas/api/stack.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { reconcile } from "../../core/reconcile.ts";
-import { type ValueRecord, valueKey } from "../../core/records.ts";
-import { removeService, saveService } from "../../core/revisions.ts";
-import type { State } from "../../core/state.ts";
+import { reconcile } from "../../core/orchestrator/reconcile.ts";
+import { byText } from "../../core/primitives/format.ts";
+import { removeService, saveService } from "../../core/services/revisions.ts";
 import {
   isNew,
   removeValue,
@@ -12,8 +11,9 @@ import {
   staleValuesOf,
   usersOfValues,
   usesValue,
-} from "../../core/values.ts";
-import { byText } from "../../core/views/order.ts";
+} from "../../core/services/values.ts";
+import { type ValueRecord, valueKey } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import { planRemoval, planSave } from "../../core/views/plan.ts";
 import { serviceView } from "../../core/views/services.ts";
 import { Refusal } from "../../refusal.ts";

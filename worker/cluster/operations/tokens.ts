@@ -1,8 +1,8 @@
 import type { Token, TokenCreate } from "../../../schemas/api/token.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import type { TokenRecord } from "../../core/records.ts";
-import { timestamp } from "../../core/views/order.ts";
+import { timestamp } from "../../core/primitives/format.ts";
+import type { TokenRecord } from "../../core/state/records.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 

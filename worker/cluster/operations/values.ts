@@ -1,10 +1,17 @@
 import type { Value } from "../../../schemas/api/value.ts";
-import type { Groups } from "../../core/groups.ts";
-import { type ValueRecord, valueKey } from "../../core/records.ts";
-import { saveService } from "../../core/revisions.ts";
-import type { State } from "../../core/state.ts";
-import { isNew, removeValue, type SealedValue, saveValue, usersOfValues, usesValue } from "../../core/values.ts";
-import { byText, timestamp } from "../../core/views/order.ts";
+import { byText, timestamp } from "../../core/primitives/format.ts";
+import type { Groups } from "../../core/primitives/groups.ts";
+import { saveService } from "../../core/services/revisions.ts";
+import {
+  isNew,
+  removeValue,
+  type SealedValue,
+  saveValue,
+  usersOfValues,
+  usesValue,
+} from "../../core/services/values.ts";
+import { type ValueRecord, valueKey } from "../../core/state/records.ts";
+import type { State } from "../../core/state/state.ts";
 import { Refusal } from "../../refusal.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";

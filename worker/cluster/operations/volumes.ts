@@ -1,7 +1,7 @@
 import type { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
-import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/homes.ts";
-import { assignedTasks } from "../../core/records.ts";
-import { byText, timestamp } from "../../core/views/order.ts";
+import { byText, timestamp } from "../../core/primitives/format.ts";
+import { assignedTasks } from "../../core/state/records.ts";
+import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/volumes/homes.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Context, findNode } from "./context.ts";
 

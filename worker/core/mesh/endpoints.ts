@@ -1,10 +1,10 @@
 import { overlaps } from "../../../schemas/primitives/ipv4.ts";
 import { gatewayOf } from "../../../schemas/protocol/mesh.ts";
-import { same } from "../hash.ts";
-import { assignedTasks, type SlotRecord, type TaskRecord } from "../records.ts";
-import type { State } from "../state.ts";
-import { reportOf, taskStatus } from "../status.ts";
-import { byText } from "../views/order.ts";
+import { byText } from "../primitives/format.ts";
+import { same } from "../primitives/hash.ts";
+import { assignedTasks, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { reportOf, taskStatus } from "../tasks/status.ts";
 import { subnetOf, whyOffMesh } from "./subnets.ts";
 
 /** More wouldn't fit an answer, and every replica of a huge service would be news for all who know its name. */

@@ -1,11 +1,11 @@
 import { blockOf } from "../../../schemas/primitives/ipv4.ts";
 import { MAX_PEER_PAGES, type Peer, type PeerPages } from "../../../schemas/protocol/mesh.ts";
 import type { HostFacts } from "../../../schemas/protocol/sync.ts";
-import { Groups } from "../groups.ts";
-import { canonical, hash, same } from "../hash.ts";
-import type { NodeRecord } from "../records.ts";
-import type { State } from "../state.ts";
-import { byText } from "../views/order.ts";
+import { byText } from "../primitives/format.ts";
+import { Groups } from "../primitives/groups.ts";
+import { canonical, hash, same } from "../primitives/hash.ts";
+import type { NodeRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
 import { subnetOf } from "./subnets.ts";
 
 const ADDRESSES_PER_PAGE = 64 * 256;

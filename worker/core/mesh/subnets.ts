@@ -1,6 +1,6 @@
 import { blockOf, overlaps, toAddress } from "../../../schemas/primitives/ipv4.ts";
-import type { NodeRecord } from "../records.ts";
-import type { State } from "../state.ts";
+import type { NodeRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
 
 const SUBNET_SIZE = 256;
 const ENDED = ["completed", "failed"];

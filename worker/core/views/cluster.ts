@@ -1,7 +1,7 @@
 import type { Cluster } from "../../../schemas/api/cluster.ts";
-import type { State } from "../state.ts";
-import { BRAKE_REASON } from "../status.ts";
-import { timestamp } from "./order.ts";
+import { timestamp } from "../primitives/format.ts";
+import type { State } from "../state/state.ts";
+import { BRAKE_REASON } from "../tasks/status.ts";
 
 export function clusterView(state: State): Cluster {
   const { id, name, createdAt, settings } = state.cluster;

@@ -1,12 +1,12 @@
 import type { Node } from "../../../schemas/api/node.ts";
-import { demandOf } from "../filters.ts";
-import { servicesMounting } from "../homes.ts";
-import { needOf, ownerOf } from "../needs.ts";
-import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../records.ts";
-import type { State } from "../state.ts";
-import { taskStatus, whyLost } from "../status.ts";
+import { byText, timestamp } from "../primitives/format.ts";
+import { needOf, ownerOf } from "../rollout/replacement-reason.ts";
+import { demandOf } from "../scheduler/filters.ts";
+import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus, whyLost } from "../tasks/status.ts";
+import { servicesMounting } from "../volumes/homes.ts";
 import { whyNoNode } from "./explain.ts";
-import { byText, timestamp } from "./order.ts";
 
 /** Undefined for a global task, which only waits for the others. */
 function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: number): string | undefined {

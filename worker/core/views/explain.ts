@@ -1,13 +1,13 @@
 import type { ExplainRow } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { unmetDependency } from "../dependencies.ts";
-import { type Demand, demandOf, objection } from "../filters.ts";
-import { homesOf, volumesOf } from "../homes.ts";
-import { isHeld, needOf } from "../needs.ts";
-import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../records.ts";
-import type { State } from "../state.ts";
-import { BRAKE_REASON, taskStatus } from "../status.ts";
-import { byText, timestamp } from "./order.ts";
+import { byText, timestamp } from "../primitives/format.ts";
+import { isHeld, needOf } from "../rollout/replacement-reason.ts";
+import { type Demand, demandOf, objection } from "../scheduler/filters.ts";
+import { unmetDependency } from "../services/dependencies.ts";
+import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { BRAKE_REASON, taskStatus } from "../tasks/status.ts";
+import { homesOf, volumesOf } from "../volumes/homes.ts";
 
 const MAX_LISTED = 3;
 

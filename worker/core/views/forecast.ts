@@ -1,11 +1,11 @@
 import type { Status, Warning } from "../../../schemas/api/status.ts";
 import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import { SYNCS_PER_LEASE } from "../../../schemas/protocol/sync.ts";
-import { ordersFor } from "../assignments.ts";
-import { hasDoorbell, isLive } from "../liveness.ts";
-import type { NodeRecord } from "../records.ts";
-import type { State } from "../state.ts";
-import { someOf } from "./order.ts";
+import { hasDoorbell, isLive } from "../nodes/failure-detector.ts";
+import { someOf } from "../primitives/format.ts";
+import type { NodeRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { ordersFor } from "../sync/assignments.ts";
 
 const DAY_MS = 86_400_000;
 const FREE_REQUESTS_PER_DAY = 100_000;

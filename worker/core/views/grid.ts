@@ -1,9 +1,9 @@
 import type { Grid } from "../../../schemas/api/status.ts";
 import type { TaskState } from "../../../schemas/api/task.ts";
-import { visibleTasks } from "../records.ts";
-import type { State } from "../state.ts";
-import { taskStatus } from "../status.ts";
-import { byText } from "./order.ts";
+import { byText } from "../primitives/format.ts";
+import { visibleTasks } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { serviceView } from "./services.ts";
 
 const SEVERITY: Record<TaskState, number> = {

@@ -1,7 +1,7 @@
 import { TaskState } from "../../../schemas/api/task.ts";
-import type { State } from "../state.ts";
+import { byText } from "../primitives/format.ts";
+import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
-import { byText } from "./order.ts";
 import { serviceView } from "./services.ts";
 import { tally } from "./status.ts";
 import { statesOf } from "./tasks.ts";

@@ -1,13 +1,13 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import type { Warning } from "../../../schemas/api/status.ts";
 import { gatewayOf, MAX_UNREACHABLE, type Tunnel } from "../../../schemas/protocol/mesh.ts";
-import { isLive } from "../liveness.ts";
 import { isForming, isMeshOn, subnetOf, whyOffMesh } from "../mesh/subnets.ts";
-import type { NodeRecord } from "../records.ts";
-import { runsOnce } from "../revisions.ts";
-import type { State } from "../state.ts";
-import { meshFieldsFor } from "../template.ts";
-import { byText, someOf } from "./order.ts";
+import { isLive } from "../nodes/failure-detector.ts";
+import { byText, someOf } from "../primitives/format.ts";
+import { runsOnce } from "../services/revisions.ts";
+import { meshFieldsFor } from "../services/template.ts";
+import type { NodeRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
 
 /** Why the node itself has no part in the mesh, if it hasn't. */
 function whyApart(state: State, node: NodeRecord): string | undefined {

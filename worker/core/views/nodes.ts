@@ -1,12 +1,12 @@
 import type { Node } from "../../../schemas/api/node.ts";
-import { labelsOf } from "../attributes.ts";
-import { describeStatus, hasDoorbell, lastSeen } from "../liveness.ts";
-import { type NodeRecord, visibleTasks } from "../records.ts";
-import type { State } from "../state.ts";
-import { taskStatus } from "../status.ts";
+import { labelsOf } from "../nodes/attributes.ts";
+import { describeStatus, hasDoorbell, lastSeen } from "../nodes/failure-detector.ts";
+import { timestamp } from "../primitives/format.ts";
+import { type NodeRecord, visibleTasks } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { drainView } from "./drain.ts";
 import { networkViews } from "./network.ts";
-import { timestamp } from "./order.ts";
 
 export function nodeView(state: State, node: NodeRecord, now: number, networkOf = networkViews(state)): Node {
   const { id, name, status, availability, host } = node;

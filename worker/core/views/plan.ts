@@ -1,11 +1,11 @@
 import type { ServicePlan } from "../../../schemas/api/service.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { canonical, same } from "../hash.ts";
-import { brokenRule } from "../needs.ts";
-import type { NodeRecord, SlotRecord, TaskRecord } from "../records.ts";
-import { changedTemplate, type SaveOptions, withDefaults } from "../revisions.ts";
-import type { State } from "../state.ts";
-import { byText } from "./order.ts";
+import { byText } from "../primitives/format.ts";
+import { canonical, same } from "../primitives/hash.ts";
+import { brokenRule } from "../rollout/replacement-reason.ts";
+import { changedTemplate, type SaveOptions, withDefaults } from "../services/revisions.ts";
+import type { NodeRecord, SlotRecord, TaskRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,12 +1,12 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { unmetDependency } from "../dependencies.ts";
-import { demandOf, objection } from "../filters.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
-import { isVacant, needOf, ownerOf } from "../needs.ts";
-import { type ServiceRecord, type SlotRecord, visibleTasks } from "../records.ts";
-import type { State } from "../state.ts";
-import { taskStatus } from "../status.ts";
+import { isVacant, needOf, ownerOf } from "../rollout/replacement-reason.ts";
+import { demandOf, objection } from "../scheduler/filters.ts";
+import { unmetDependency } from "../services/dependencies.ts";
+import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { whyNoNode } from "./explain.ts";
 import { vacancyReasons } from "./tasks.ts";
 

@@ -1,17 +1,17 @@
 import type { Revision, Service } from "../../../schemas/api/service.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
-import { slotsOfRun } from "../jobs.ts";
+import { timestamp } from "../primitives/format.ts";
+import { slotsOfRun } from "../services/jobs.ts";
+import { staleValuesOf } from "../services/values.ts";
 import {
   type RevisionRecord,
   type RolloutRecord,
   type ServiceRecord,
   type SlotRecord,
   visibleTasks,
-} from "../records.ts";
-import type { State } from "../state.ts";
-import { taskStatus } from "../status.ts";
-import { staleValuesOf } from "../values.ts";
-import { timestamp } from "./order.ts";
+} from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { progressOf } from "./progress.ts";
 
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {

@@ -1,12 +1,12 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
-import { describeStatus } from "../liveness.ts";
-import type { State } from "../state.ts";
+import { describeStatus } from "../nodes/failure-detector.ts";
+import { byText } from "../primitives/format.ts";
+import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { doorbellWarnings, forecastView } from "./forecast.ts";
 import { networkWarnings } from "./network.ts";
-import { byText } from "./order.ts";
 import { isShort, serviceView } from "./services.ts";
 import { statesOf } from "./tasks.ts";
 

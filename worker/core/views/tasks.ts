@@ -1,14 +1,14 @@
 import type { Task, TaskState } from "../../../schemas/api/task.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
-import { demandOf, hashFor } from "../filters.ts";
 import { addressOf } from "../mesh/endpoints.ts";
-import { isVacant, ownerOf } from "../needs.ts";
-import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../records.ts";
-import { concurrencyLeft } from "../scheduler.ts";
-import type { State } from "../state.ts";
-import { taskStatus } from "../status.ts";
+import { concurrencyLeft } from "../orchestrator/review-service.ts";
+import { timestamp } from "../primitives/format.ts";
+import { isVacant, ownerOf } from "../rollout/replacement-reason.ts";
+import { demandOf, hashFor } from "../scheduler/filters.ts";
+import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { whyHeld, whyNoNode } from "./explain.ts";
-import { timestamp } from "./order.ts";
 
 /** Gives the reason why a slot is empty. It asks every node, so it does that once for each service. */
 export function vacancyReasons(state: State, now: number) {

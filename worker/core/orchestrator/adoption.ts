@@ -1,0 +1,86 @@
+import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
+import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
+import { ownerOf } from "../rollout/replacement-reason.ts";
+import { type Demand, demandOf, hashFor, objectionToKeeping, usageFor } from "../scheduler/filters.ts";
+import { holderOf } from "../scheduler/ports.ts";
+import {
+  allTasks,
+  isRetired,
+  isStopping,
+  type NodeRecord,
+  type SlotRecord,
+  slotId,
+  type TaskRecord,
+} from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { fencedUntil } from "../tasks/fence.ts";
+import { SlotEditor } from "../tasks/slot-editor.ts";
+import { settleVolumes, volumesOf } from "../volumes/homes.ts";
+import { concurrencyLeft } from "./review-service.ts";
+
+/** Keeps what a returning node still runs, wherever its slot has no other live copy. */
+export function adoptFrom(state: State, nodeId: string, now: number): void {
+  const node = state.nodes.get(nodeId);
+  state.agenda.strays.delete(nodeId);
+  if (!node) return;
+  for (const reported of Object.values(state.reports.get(nodeId)?.tasks ?? {})) adopt(state, node, reported, now);
+}
+
+function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: number): void {
+  const { specHash, hostPorts } = reported;
+  const slot = state.slots.get(slotId({ service: reported.service, key: reported.slot }));
+  const place = { service: reported.service, key: reported.slot, run: slot?.run };
+  const known = slot && allTasks(slot).find((task) => task.nodeId === node.id && task.specHash === specHash);
+  const lost = known && isRetired(known) && known.adoptable ? known : undefined;
+  if ((known && !lost) || reported.state === "stopping" || lost?.standby) return;
+  state.agenda.strays.add(node.id);
+
+  const service = ownerOf(state, place);
+  const template = state.templates.get(specHash);
+  if (!service || template?.serviceId !== service.id) return;
+  if (isGlobal(service.spec) && placeOf(place.key, place.run) !== node.name) return;
+  const { run } = place;
+  if (run !== undefined && (specHash !== hashFor(state, service, run) || concurrencyLeft(state, service, run) <= 0))
+    return;
+  if (slot && !isOpen(slot, specHash, lost, now)) return;
+  const demand = demandOf(state, service, specHash);
+  if (objectionToKeeping(demand, node, slot) !== undefined || !portsAreFree(demand, node, slot, hostPorts)) return;
+
+  const editor = SlotEditor.open(state, place, now);
+  if (slot?.task) editor.retire(slot.task, "the task that it was to replace came back");
+  if (lost) editor.drop(lost);
+  const task: TaskRecord = {
+    id: lost?.id ?? editor.takeTaskId(),
+    nodeId: node.id,
+    specHash,
+    revision: template.revision,
+    rulesVersion: service.rulesVersion,
+    hostPorts,
+    createdAt: lost?.createdAt ?? now,
+  };
+  editor.set({ task });
+  editor.log("task.adopted", task, "is back, and was kept");
+  editor.save();
+  settleVolumes(state, volumesOf(service, demand.template, place), node, now);
+}
+
+/** No other copy has been allowed to start, or may still be running where that would matter. */
+function isOpen(slot: SlotRecord, specHash: string, lost: TaskRecord | undefined, now: number): boolean {
+  const { task, previous, retired } = slot;
+  if (slot.completion) return false;
+  if (task && !(task.standby && task.specHash === specHash && !previous)) return false;
+  const stopping = retired.some((other) => other !== lost && !other.standby && !other.adoptable && isStopping(other));
+  return !stopping && fencedUntil(slot, lost) <= now;
+}
+
+function portsAreFree(demand: Demand, node: NodeRecord, slot: SlotRecord | undefined, numbers: number[]): boolean {
+  const { ports = [] } = demand.template;
+  const usage = usageFor(demand.state, node.id, slot);
+  return (
+    numbers.length === ports.length &&
+    ports.every((port, index) => {
+      const number = numbers[index] ?? 0;
+      return number === (port.published ?? number) && !holderOf(usage, number, port);
+    })
+  );
+}

@@ -1,0 +1,71 @@
+import { isHeld, isVacant, needOf, ownerOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { budgetOf, isPaused } from "../rollout/rollout.ts";
+import { demandOf, hashFor } from "../scheduler/filters.ts";
+import { Placer } from "../scheduler/placement.ts";
+import { slotsOfRun } from "../services/jobs.ts";
+import type { ServiceRecord, SlotRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { SlotEditor } from "../tasks/slot-editor.ts";
+import { fill } from "./assign.ts";
+import { replace } from "./replace.ts";
+
+const inOrder = (a: SlotRecord, b: SlotRecord) =>
+  (a.run ?? 0) - (b.run ?? 0) || a.key.length - b.key.length || (a.key < b.key ? -1 : 1);
+
+/** How many more tasks of a job's run may be under way. */
+export function concurrencyLeft(state: State, service: ServiceRecord, run: number | undefined): number {
+  const { maxConcurrent } = service.spec;
+  if (maxConcurrent === undefined) return Infinity;
+  return maxConcurrent - slotsOfRun(state, service, run).filter((slot) => slot.task && !slot.completion).length;
+}
+
+const isWanted = (state: State, slot: SlotRecord | undefined): slot is SlotRecord =>
+  slot !== undefined && ownerOf(state, slot) !== undefined;
+
+function slotsIn(state: State, ids: Iterable<string>): SlotRecord[] {
+  return Array.from(ids, (id) => state.slots.get(id))
+    .filter((slot) => isWanted(state, slot))
+    .sort(inOrder);
+}
+
+/** Fills a service's empty slots, and replaces the tasks that should give way. */
+export function scheduleService(state: State, service: ServiceRecord, now: number): void {
+  const { name } = service.spec;
+  const waiting = slotsIn(state, state.agenda.waiting.get(name));
+  for (const run of new Set(waiting.map((slot) => slot.run))) {
+    const slots = waiting.filter((slot) => slot.run === run);
+    const placer = new Placer(demandOf(state, service, hashFor(state, service, run)));
+    fillVacancies(placer, slots, concurrencyLeft(state, service, run), now);
+    for (const slot of slots) tryReplacing(placer, slot, !isPaused(state, service), now);
+  }
+
+  const { queued } = state.agenda;
+  let budget = queued.get(name).size > 0 ? budgetOf(state, service) : 0;
+  if (budget <= 0) return;
+  const placer = new Placer(demandOf(state, service));
+  for (const id of queued.inOrder(name)) {
+    const slot = state.slots.get(id);
+    if (isWanted(state, slot) && tryReplacing(placer, slot, true, now) && --budget === 0) return;
+  }
+}
+
+function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: number): void {
+  const { state, service } = placer.demand;
+  let left = limit;
+  for (const slot of slots) {
+    const node = left > 0 && isVacant(service, slot) && !isHeld(state, slot, now) ? placer.choose(slot) : undefined;
+    if (!node) continue;
+    fill(new SlotEditor(state, slot, now), placer.demand, node);
+    left -= 1;
+  }
+}
+
+/** Whether a handover has begun. */
+function tryReplacing(placer: Placer, slot: SlotRecord, hasTurn: boolean, now: number): boolean {
+  const { state, service } = placer.demand;
+  const need = slot.task && needOf(state, service, slot, slot.task);
+  if (!slot.task || !need || (takesTurns(need) && !hasTurn)) return false;
+  const editor = new SlotEditor(state, slot, now);
+  replace(editor, placer, slot.task, need);
+  return editor.slot.handover !== undefined && editor.slot.handover !== slot.handover;
+}

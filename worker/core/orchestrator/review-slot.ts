@@ -1,0 +1,184 @@
+import { formatDuration } from "../../../schemas/primitives/duration.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { lastSeen } from "../nodes/failure-detector.ts";
+import { soonest } from "../primitives/deadlines.ts";
+import { advanceHandover, failHandover } from "../rollout/handover.ts";
+import { brokenRule, DRAINED, isVacant, needOf, ownerOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { hashFor } from "../scheduler/filters.ts";
+import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
+import { recordCompletion } from "../services/jobs.ts";
+import {
+  assignedTasks,
+  type RetiredTask,
+  type ServiceRecord,
+  type SlotRecord,
+  slotId,
+  type TaskRecord,
+} from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
+import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
+
+/** Everything that can be decided about a slot without choosing a node. */
+export function reviewSlot(state: State, id: string, now: number): void {
+  const stored = state.slots.get(id);
+  state.agenda.slotDeadlines.set(id, Infinity);
+  if (!stored) return;
+  const service = ownerOf(state, stored);
+  const editor = new SlotEditor(state, stored, now);
+  // A rollout's end and a job's next step each depend on all of the service's slots.
+  if (state.rollouts.get(stored.service)?.state !== "completed") state.agenda.services.add(stored.service);
+
+  recordCompletion(editor);
+  if (editor.slot.completion) reviewFinished(editor, service);
+  else for (const task of assignedTasks(stored)) reviewAssigned(editor, service, task);
+  if (service) reviewCurrent(editor, service);
+  const handoverDue = service && advanceHandover(editor, service);
+  for (const task of editor.slot.retired) reviewRetired(editor, task);
+  expireTimers(editor);
+  releaseStandby(editor);
+
+  const { slot } = editor;
+  const isEmpty = !slot.task && !slot.completion && slot.retired.length === 0 && slot.fencedUntil === undefined;
+  if (isEmpty && !(service && isVacant(service, slot))) {
+    state.deleteSlot(stored);
+    return;
+  }
+  editor.save();
+  planNextReview(editor, service, handoverDue);
+}
+
+function lostSince({ state, now }: SlotEditor, task: TaskRecord): number {
+  const node = state.nodes.get(task.nodeId);
+  return node?.status === "down" ? node.since : now;
+}
+
+const belongsTo = (state: State, task: TaskRecord, service: ServiceRecord | undefined) =>
+  service !== undefined && state.templates.get(task.specHash)?.serviceId === service.id;
+
+/** A finished task stays assigned only so that its logs can be read, and nothing waits for it to go. */
+function reviewFinished(editor: SlotEditor, service: ServiceRecord | undefined): void {
+  const { state, slot } = editor;
+  const { task, completion } = slot;
+  const node = state.nodes.get(completion?.task.nodeId ?? "");
+  const wanted =
+    completion && service && belongsTo(state, completion.task, service) && (node || !isGlobal(service.spec));
+  if (task && (!wanted || whyLost(state, task) !== undefined || node?.availability === "drain"))
+    editor.set({ task: undefined });
+  if (!wanted) editor.set({ completion: undefined, placements: undefined });
+}
+
+function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, task: TaskRecord): void {
+  const { state, slot, now } = editor;
+  const node = state.nodes.get(task.nodeId);
+  const lost = whyLost(state, task);
+  if (!node || node.status === "left") {
+    editor.retire(task, "its node is gone");
+  } else if (lost !== undefined) {
+    // The new revision may be what took the host down, if the host lived to get it.
+    if (task === slot.task && !task.standby && task.revision > 1 && lastSeen(state, node) > task.createdAt)
+      failHandover(editor, `was lost just after its update: ${lost}`);
+    editor.retire(task, "it was lost, and isn't wanted back", { adoptable: true, lostAt: lostSince(editor, task) });
+    editor.log("task.lost", task, `is lost: ${lost}`);
+    if (node.brakedUntil !== undefined) editor.set({ hold: { nodeId: node.id, replaceAt: node.brakedUntil } });
+  } else if (!service || !belongsTo(state, task, service)) {
+    const lives = belongsTo(state, task, state.services.get(slot.service));
+    editor.retire(
+      task,
+      !lives ? "the service was removed" : slot.run ? "its run was called off" : "the service was scaled down",
+    );
+  } else if (slot.run !== undefined && task.specHash !== hashFor(state, service, slot.run)) {
+    editor.retire(task, "its run starts over with the new spec");
+    editor.set({ placements: undefined });
+  } else if (now >= (node.drainDeadline ?? Infinity) && service.spec.mode !== "global") {
+    editor.retire(task, DRAINED);
+  } else if (task.rulesVersion !== service.rulesVersion && brokenRule(state, service, node) === undefined) {
+    editor.amend(task, { rulesVersion: service.rulesVersion });
+  }
+}
+
+function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
+  const { state, slot } = editor;
+  const { task, previous } = slot;
+  if (!task || slot.completion) return;
+  const template = state.templateOf(task);
+  const blocked = task.hostPorts.indexOf(reportOf(state, slot, task)?.blockedPort ?? 0);
+  const usage = state.usageOn(task.nodeId);
+  if (blocked >= 0 && template.ports?.[blocked]?.published === undefined && hasRoomForDynamicPorts(usage, template)) {
+    editor.amend(task, { hostPorts: pickHostPorts(usage, template, state.drawId()) });
+    return;
+  }
+  const need = needOf(state, service, slot, task);
+  if (!need) return;
+  const isStopgap = need.kind === "outdated" && task.specHash === state.rollouts.get(slot.service)?.fallback;
+  // A replacement that is itself unwanted is called off, and a global task has nowhere else to go.
+  const calledOff = previous !== undefined && need.kind !== "obstructed" && !isStopgap;
+  if (calledOff || (need.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, need.why);
+}
+
+function reviewRetired(editor: SlotEditor, task: RetiredTask): void {
+  const { state, slot, now } = editor;
+  const node = state.nodes.get(task.nodeId);
+  if (!node) {
+    editor.prune(task, "its node was removed");
+  } else if (node.status === "left") {
+    editor.prune(node.vacated ? { ...task, fencedUntil: undefined } : task, "its node left", { mayReturn: true });
+  } else if (whyLost(state, task) !== undefined) {
+    const { pruneAfterMs } = state.timings;
+    const lostAt = task.lostAt ?? lostSince(editor, task);
+    if (task.lostAt === undefined) editor.amend(task, { lostAt });
+    if (now >= lostAt + pruneAfterMs)
+      editor.prune(task, `it was lost for ${formatDuration(pruneAfterMs)}`, { mayReturn: true });
+  } else if (state.presence.get(node.id)?.told?.has(task.id) && !reportOf(state, slot, task)) {
+    // Absence alone proves nothing: the assignment might still be on its way to the agent.
+    editor.drop(task);
+    if (!task.standby) editor.log("task.stopped", task, `has stopped: ${task.why}`);
+  } else if (task.lostAt !== undefined) {
+    editor.amend(task, { lostAt: undefined, pruned: undefined });
+  }
+}
+
+function expireTimers(editor: SlotEditor): void {
+  const { slot, now } = editor;
+  if (slot.hold && (slot.task || now >= slot.hold.replaceAt)) editor.set({ hold: undefined });
+  if (now >= (slot.fencedUntil ?? Infinity)) editor.set({ fencedUntil: undefined });
+  if (!slot.avoid) return;
+  const avoid = Object.entries(slot.avoid).filter(([, until]) => until > now);
+  if (avoid.length < Object.keys(slot.avoid).length) {
+    editor.set({ avoid: avoid.length > 0 ? Object.fromEntries(avoid) : undefined });
+  }
+}
+
+function releaseStandby(editor: SlotEditor): void {
+  const { slot, now } = editor;
+  if (!slot.task?.standby || startBlocker(slot, now) !== undefined) return;
+  editor.amend(slot.task, { standby: undefined });
+  if (slot.handover) editor.set({ handover: { ...slot.handover, since: now } });
+}
+
+function planNextReview(
+  { state, slot, now }: SlotEditor,
+  service: ServiceRecord | undefined,
+  handoverDue?: number,
+): void {
+  const { agenda, timings } = state;
+  const id = slotId(slot);
+  const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDue, ...Object.values(slot.avoid ?? {})];
+  for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
+  for (const { lostAt, fencedUntil } of slot.retired) {
+    times.push(fencedUntil, lostAt === undefined ? undefined : lostAt + timings.pruneAfterMs);
+  }
+  agenda.slotDeadlines.set(id, soonest(now, times));
+
+  agenda.line(slot.service, id, service && lineOf(state, service, slot, now));
+}
+
+function lineOf(state: State, service: ServiceRecord, slot: SlotRecord, now: number) {
+  const { task, handover } = slot;
+  if (!task) return isVacant(service, slot) ? "waiting" : undefined;
+  const need = needOf(state, service, slot, task);
+  if (!need) return undefined;
+  // What doesn't serve can't be made worse, so it doesn't wait for its turn.
+  const serves = !handover?.failed && taskStatus(state, slot, task, now).state === "running";
+  return serves && takesTurns(need) ? "queued" : "waiting";
+}

@@ -1,0 +1,176 @@
+import { formatBytes } from "../../../schemas/primitives/bytes.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { MESH_TASKS_PER_NODE } from "../../../schemas/protocol/mesh.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
+import { type Constraint, parseConstraint } from "../../../schemas/spec/constraint.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
+import { violation } from "../nodes/attributes.ts";
+import { whyUnusable } from "../nodes/failure-detector.ts";
+import { unmetDependency } from "../services/dependencies.ts";
+import { featuresOf } from "../services/template.ts";
+import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { toMilliCpus, type Usage, usageOf } from "../state/usage.ts";
+import { homesOf, volumesOf } from "../volumes/homes.ts";
+import { hasRoomForDynamicPorts, holderOf } from "./ports.ts";
+
+/** What a task of a service asks of a node. */
+export interface Demand {
+  state: State;
+  service: ServiceRecord;
+  specHash: string;
+  template: Template;
+  features: readonly string[];
+  /** It is to run beside the slot's current task, and so can't count on that one's room. */
+  beside?: boolean;
+}
+
+const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
+
+function constraintsOf(service: ServiceRecord): Constraint[] {
+  const constraints =
+    parsedConstraints.get(service) ??
+    (service.spec.constraints ?? []).map(parseConstraint).filter((parsed) => typeof parsed !== "string");
+  parsedConstraints.set(service, constraints);
+  return constraints;
+}
+
+/** What a slot that needs a task is given. A paused revision must spread no further. */
+export function hashFor(state: State, { spec, specHash, runs }: ServiceRecord, run = runs?.at(-1)?.run): string {
+  return runs?.find((one) => one.run === run)?.specHash ?? state.rollouts.get(spec.name)?.fallback ?? specHash;
+}
+
+export function demandOf(state: State, service: ServiceRecord, specHash = hashFor(state, service)): Demand {
+  const template = state.templateOf({ specHash });
+  return { state, service, specHash, template, features: featuresOf(template) };
+}
+
+export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
+  for (const constraint of constraintsOf(service)) {
+    const reason = violation(node, constraint);
+    if (reason !== undefined) return reason;
+  }
+  return undefined;
+}
+
+/** A rule and its explanation in one, so that `explain` can't drift from the scheduler. */
+type Filter = (demand: Demand, node: NodeRecord, usage: Usage, slot: SlotRecord | undefined) => string | undefined;
+
+const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runtime);
+
+const isNotGated: Filter = ({ state, service }) =>
+  service.gated && (unmetDependency(state, service)?.reason ?? "waiting for its dependencies");
+
+const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the node is drained" : undefined);
+
+const isNotPaused: Filter = (_, node) => (node.availability === "pause" ? "the node is paused" : undefined);
+
+const isSteady: Filter = ({ service }, node) =>
+  node.steadyAt === undefined || isGlobal(service.spec)
+    ? undefined
+    : `the node has been flapping, and must stay up until ${new Date(node.steadyAt).toISOString()}`;
+
+const hasFeatures: Filter = ({ features }, node) => {
+  const missing = features.find((feature) => !node.host?.features.includes(feature));
+  return missing === undefined ? undefined : `its agent doesn't support ${missing}: upgrade it`;
+};
+
+const isOnMesh: Filter = ({ state, template }, node, usage) => {
+  if (!template.mesh || !isMeshOn(state)) return undefined;
+  const isFull = usage.slots >= MESH_TASKS_PER_NODE;
+  const why = whyOffMesh(state, node) ?? (isFull ? `its subnet holds only ${MESH_TASKS_PER_NODE} tasks` : undefined);
+  return why && `it can't give the task an address: ${why}`;
+};
+
+const meetsConstraints: Filter = ({ service }, node) => brokenConstraint(service, node);
+
+const isHome: Filter = ({ state, service, template }, node, _, slot) => {
+  const home = homesOf(state, volumesOf(service, template, slot)).find(({ nodeId }) => nodeId !== node.id);
+  if (!home) return undefined;
+  if (state.nodes.has(home.nodeId)) return `volume ${home.name} has its home on ${home.nodeName}`;
+  return `volume ${home.name} had its home on an earlier node named ${home.nodeName}: see \`muster volume release\``;
+};
+
+const hasCpus: Filter = ({ template }, node, usage) => {
+  const wanted = toMilliCpus(template.reservations?.cpus);
+  const free = Math.max(0, toMilliCpus(node.host?.capacity.cpus) - usage.milliCpus);
+  return wanted <= free ? undefined : `not enough CPU: it reserves ${wanted / 1_000}, and ${free / 1_000} is free`;
+};
+
+const hasMemory: Filter = ({ template }, node, usage) => {
+  const wanted = template.reservations?.memoryBytes ?? 0;
+  const free = Math.max(0, (node.host?.capacity.memoryBytes ?? 0) - usage.memoryBytes);
+  return wanted <= free
+    ? undefined
+    : `not enough memory: it reserves ${formatBytes(wanted)}, and ${formatBytes(free)} is free`;
+};
+
+const hasFreePorts: Filter = ({ template }, _, usage) => {
+  for (const port of template.ports ?? []) {
+    const holder = port.published === undefined ? undefined : holderOf(usage, port.published, port);
+    if (holder) return `port ${port.published}/${port.protocol} is held by service ${holder.service}`;
+  }
+  return hasRoomForDynamicPorts(usage, template) ? undefined : "no dynamic port is free";
+};
+
+const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
+  if (usage.slots >= LIMITS.tasksPerNode) return `the node has ${LIMITS.tasksPerNode} tasks, which is the limit`;
+  return (usage.replicas.get(spec.name) ?? 0) < (spec.maxReplicasPerNode ?? Infinity)
+    ? undefined
+    : `the node has the most replicas allowed, ${spec.maxReplicasPerNode}`;
+};
+
+const FOR_A_NEWCOMER = [
+  isNotGated,
+  isUsable,
+  isNotDraining,
+  isNotPaused,
+  hasFeatures,
+  isOnMesh,
+  meetsConstraints,
+  isHome,
+  hasCpus,
+  hasMemory,
+  hasFreePorts,
+  hasRoomForReplica,
+  isSteady,
+];
+
+/** A paused or flapping node takes no new slots, but keeps those that it has. */
+const FOR_A_RESIDENT = FOR_A_NEWCOMER.filter((filter) => filter !== isNotPaused && filter !== isSteady);
+
+/** A container that exists has its address, even if its agent has only just started. */
+const FOR_A_CONTAINER = FOR_A_RESIDENT.filter((filter) => filter !== isOnMesh);
+
+/** The node's usage as a slot's next task will find it: its earlier ones stop first. */
+export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {
+  const slots = state.slotsOn(nodeId);
+  if (!slot || !slots.has(slot)) return state.usageOn(nodeId);
+  const others = [...slots].filter((other) => other !== slot);
+  return usageOf(state, nodeId, others);
+}
+
+function firstObjection(filters: Filter[], demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
+  const alone = usageFor(demand.state, node.id, slot);
+  const usage = demand.beside
+    ? { ...demand.state.usageOn(node.id), replicas: alone.replicas, slots: alone.slots }
+    : alone;
+  for (const filter of filters) {
+    const reason = filter(demand, node, usage, slot);
+    if (reason !== undefined) return reason;
+  }
+  return undefined;
+}
+
+/** Why a new task can't go to this node, if it can't. */
+export function objection(demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
+  const filters = slot?.task?.nodeId === node.id ? FOR_A_RESIDENT : FOR_A_NEWCOMER;
+  // The agent couldn't tell the two apart, so the old one would never be seen to stop.
+  const twin = slot?.retired.some(({ nodeId, specHash }) => nodeId === node.id && specHash === demand.specHash);
+  return firstObjection(filters, demand, node, slot) ?? (twin ? "the slot's last task is still stopping" : undefined);
+}
+
+/** Why a container that is already on this node can't be kept, if it can't. */
+export const objectionToKeeping = (demand: Demand, node: NodeRecord, slot?: SlotRecord) =>
+  firstObjection(FOR_A_CONTAINER, demand, node, slot);

@@ -1,0 +1,25 @@
+import { Cron } from "croner";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+
+type Schedule = NonNullable<ServiceSpec["schedule"]>;
+
+/** Undefined if it never comes again. Without a callback, the library starts no timer. */
+export function nextTime({ cron, timeZone = "UTC" }: Schedule, after: number): number | undefined {
+  return new Cron(cron, { timezone: timeZone }).nextRun(new Date(after))?.getTime();
+}
+
+/** What is wrong with a schedule, starting with the field's name. */
+export function scheduleProblem(schedule: Schedule, now: number): string | undefined {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone: schedule.timeZone });
+  } catch {
+    return `schedule.timeZone: ${schedule.timeZone} is not a time zone, such as Europe/Oslo`;
+  }
+  try {
+    // The library would read text with a colon as a single date.
+    if (schedule.cron.includes(":")) return "schedule.cron: must be a cron expression, such as 0 3 * * *";
+    return nextTime(schedule, now) === undefined ? "schedule.cron: names no time that is still to come" : undefined;
+  } catch (error) {
+    return `schedule.cron: ${(error as Error).message.replace(/^CronPattern: /, "")}`;
+  }
+}

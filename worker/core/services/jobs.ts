@@ -1,0 +1,91 @@
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { same } from "../primitives/hash.ts";
+import type { JobRun, ServiceRecord, SlotRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import type { SlotEditor } from "../tasks/slot-editor.ts";
+import { reportOf, taskStatus } from "../tasks/status.ts";
+import { nextTime } from "./cron.ts";
+
+/** Runs that have ended and are kept, with their containers and so their logs. */
+const ENDED_RUNS_KEPT = 2;
+
+/** An agent has been trying to pull or start it for a minute and a half by then. */
+const MAX_START_FAILURES = 10;
+
+export const runOf = ({ runs }: ServiceRecord, slot: Pick<SlotRecord, "run">) =>
+  runs?.find(({ run }) => run === slot.run);
+
+export const slotsOfRun = (state: State, { spec }: ServiceRecord, run: number | undefined) =>
+  [...state.slotsOf(spec.name)].filter((slot) => slot.run === run);
+
+function hasEnded(state: State, service: ServiceRecord, { run, replicas = 0 }: JobRun): boolean {
+  const slots = slotsOfRun(state, service, run);
+  return isGlobal(service.spec)
+    ? slots.every((slot) => slot.completion || !slot.task)
+    : slots.filter((slot) => slot.completion).length >= replicas;
+}
+
+const hasBegun = (state: State, service: ServiceRecord, { run }: JobRun) =>
+  slotsOfRun(state, service, run).some(
+    (slot) => slot.completion || (slot.task && reportOf(state, slot, slot.task)?.containerId),
+  );
+
+function withNewRun(state: State, service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
+  const { spec, specHash, runs } = service;
+  const run = (runs?.at(-1)?.run ?? 0) + 1;
+  state.journal.log({ type: "job.started", service: spec.name, message: `run ${run} of job ${spec.name} has started` });
+  return { ...service, runs: [...kept, { run, specHash, replicas: spec.replicas, startedAt: now }] };
+}
+
+/** A job whose spec has changed. Without a schedule it runs anew; with one, a run that is under way goes on. */
+export function withRuns(
+  state: State,
+  old: ServiceRecord | undefined,
+  service: ServiceRecord,
+  now: number,
+  runNow: boolean,
+): ServiceRecord {
+  const { schedule, replicas } = service.spec;
+  if (schedule) {
+    const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, now);
+    // A run that never got going would hold up all later ones, so it takes the spec that may mend it.
+    const isStuck = (run: JobRun) => run.specHash !== service.specHash && !hasBegun(state, service, run);
+    const runs = service.runs?.map((run) => (isStuck(run) ? { ...run, specHash: service.specHash } : run));
+    return { ...service, runs, nextRunAt: runNow ? now : planned };
+  }
+  const last = service.runs?.at(-1);
+  const unscheduled = { ...service, nextRunAt: undefined };
+  if (last?.specHash !== service.specHash) return withNewRun(state, unscheduled, [], now);
+  return { ...unscheduled, runs: service.runs?.map((run) => (run === last ? { ...run, replicas } : run)) };
+}
+
+/** Starts a run whose time has come. However many times were missed, it stays due until it has run once. */
+export function reviewSchedule(state: State, service: ServiceRecord, now: number): void {
+  const { spec, runs = [], nextRunAt = Infinity } = service;
+  state.agenda.serviceDeadlines.set(spec.name, nextRunAt > now ? nextRunAt : Infinity);
+  if (!spec.schedule || now < nextRunAt) return;
+  const ended = runs.filter((run) => hasEnded(state, service, run));
+  if (runs.length - ended.length >= (spec.schedule.allowOverlap ? LIMITS.jobRuns : 1)) return;
+  const dropped = ended.slice(0, -ENDED_RUNS_KEPT);
+  const started = withNewRun(
+    state,
+    service,
+    runs.filter((run) => !dropped.includes(run)),
+    now,
+  );
+  state.putService(spec.name, { ...started, nextRunAt: nextTime(spec.schedule, now) });
+}
+
+/** Stores how a job's task ended, so that the result outlives its report and its node. */
+export function recordCompletion(editor: SlotEditor): void {
+  const { state, slot, now } = editor;
+  const { task } = slot;
+  if (!task || slot.run === undefined || slot.completion) return;
+  const { state: current, reason, reported } = taskStatus(state, slot, task, now);
+  const outcome = (reported?.failures ?? 0) >= MAX_START_FAILURES ? "failed" : current;
+  if (!reported || (outcome !== "completed" && outcome !== "failed")) return;
+  const { exitCode, restarts, containerId } = reported;
+  const node = state.nodes.get(task.nodeId)?.name;
+  editor.set({ completion: { task, node, state: outcome, reason, exitCode, restarts, containerId } });
+}

@@ -1,0 +1,211 @@
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
+import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { isMeshOn } from "../mesh/subnets.ts";
+import { canonical, hash, same } from "../primitives/hash.ts";
+import { assignedTasks, type RevisionRecord, type ServiceRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { withRuns } from "./jobs.ts";
+import { meshFieldsFor, templateFor, valueIdsOf } from "./template.ts";
+import { latestVersions } from "./values.ts";
+
+export interface SaveOptions {
+  /** Replace the tasks though nothing has changed. */
+  force?: boolean;
+  /** Names a secret or config of the service's that has a new version. */
+  newValue?: string | undefined;
+}
+
+export const withDefaults = (spec: ServiceSpec): ServiceSpec =>
+  isGlobal(spec) ? spec : { ...spec, replicas: spec.replicas ?? 1 };
+
+const sizes = new WeakMap<ServiceSpec, number>();
+
+export function sizeOf(spec: ServiceSpec): number {
+  const size = sizes.get(spec) ?? JSON.stringify(spec).length;
+  sizes.set(spec, size);
+  return size;
+}
+
+export const runsOnce = (spec: ServiceSpec) => isJob(spec) && !spec.schedule;
+
+export const sameRules = (a: ServiceSpec, b: ServiceSpec) =>
+  same(a.constraints ?? [], b.constraints ?? []) && a.maxReplicasPerNode === b.maxReplicasPerNode;
+
+/**
+ * The template that the service's tasks must change to, if they must. Specs are compared, not hashes,
+ * so the stored hash stands while the meaning does, even if a later Muster would hash it differently.
+ */
+export function changedTemplate(
+  state: State,
+  spec: ServiceSpec,
+  { force, newValue }: SaveOptions,
+): Template | undefined {
+  const old = state.services.get(spec.name);
+  const templateOf = (one: ServiceSpec) => templateFor(one, latestVersions(state), isMeshOn(state));
+  const template = templateOf(spec);
+  // A new password is no reason to run an old migration again.
+  const isRolled = newValue && !runsOnce(spec);
+  return old && !force && !isRolled && same(templateOf(old.spec), template) ? undefined : template;
+}
+
+/** Creates or changes a service. It gets a new revision only if its tasks may have to be replaced. */
+export function saveService(state: State, given: ServiceSpec, now: number, options: SaveOptions = {}): void {
+  const spec = withDefaults(given);
+  const old = state.services.get(spec.name);
+  const template = changedTemplate(state, spec, options);
+  if (old && !template && same(old.spec, spec)) return;
+
+  const id = old?.id ?? state.drawId();
+  const revision = (old?.revision ?? 0) + 1;
+  let specHash = old?.specHash ?? "";
+  if (template) {
+    // Going back to what some tasks still run leaves those as they are.
+    const running = options.force ? undefined : hashInUse(state, spec.name, id, template);
+    specHash = running ?? hash(canonical([id, revision, template]));
+    // A change of anything else must not ship whatever the tag has since come to mean.
+    const keepsPin = old && !options.force && old.spec.image === spec.image;
+    const digest = keepsPin ? state.templates.get(old.specHash)?.digest : undefined;
+    if (!running) state.putTemplate({ specHash, serviceId: id, revision, template, digest });
+  }
+  const isRevised = !old || template !== undefined || !sameRules(old.spec, spec);
+  store(
+    state,
+    { id, spec, specHash },
+    now,
+    isRevised ? { cause: causeOf(old, spec, options) } : undefined,
+    options.force,
+  );
+}
+
+function hashInUse(state: State, name: string, serviceId: string, template: Template): string | undefined {
+  const hashes = new Set(
+    [...state.slotsOf(name)].flatMap((slot) => assignedTasks(slot).map(({ specHash }) => specHash)),
+  );
+  return [...hashes].find((specHash) => {
+    const record = state.templates.get(specHash);
+    return record?.serviceId === serviceId && same(record.template, template);
+  });
+}
+
+function causeOf(old: ServiceRecord | undefined, spec: ServiceSpec, { force, newValue }: SaveOptions): string {
+  if (!old) return "created";
+  if (same(old.spec, spec)) return force ? "restarted" : `${newValue} has a new version`;
+  const fields = new Set([...Object.keys(old.spec), ...Object.keys(spec)] as (keyof ServiceSpec)[]);
+  return `${[...fields].filter((field) => !same(old.spec[field], spec[field])).join(", ")} changed`;
+}
+
+/** Whether the secrets and configs that it had are still there. */
+export const isRestorable = (state: State, revision: RevisionRecord) =>
+  valueIdsOf(state.templateOf(revision)).every((id) => state.blobs.has(id));
+
+/** Brings back what a revision ran, down to its digest and its secrets' versions, as a new revision. */
+export function rollBack(
+  state: State,
+  old: ServiceRecord,
+  target: RevisionRecord,
+  now: number,
+  failure?: string,
+): void {
+  // These say how the service is run, not what it runs, so they stay as they are now.
+  const { replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent } = old.spec;
+  const spec = { ...target.spec, replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent };
+  const cause = `rolled back to revision ${target.revision}${failure ? `, because ${failure}` : ""}`;
+  // After a failure only what is known to have worked will do, since the network may be what failed.
+  const specHash = failure && isMeshOn(state) ? target.specHash : onPresentNetwork(state, old, target);
+  store(state, { id: old.id, spec, specHash }, now, { cause, rolledBackFrom: old.revision, failure });
+}
+
+/** The network has been turned on or off, and a container can't change its own. */
+export function followNetwork(state: State, now: number): void {
+  for (const service of [...state.services.values()]) {
+    const specHash = runsOnce(service.spec) ? service.specHash : onPresentNetwork(state, service, service);
+    const cause = `the network was turned ${isMeshOn(state) ? "on" : "off"}`;
+    if (specHash !== service.specHash) store(state, { ...service, specHash }, now, { cause });
+  }
+}
+
+/** The hash of a template that is just like this one, but on the network as it is now. */
+function onPresentNetwork(
+  state: State,
+  service: ServiceRecord,
+  from: Pick<ServiceRecord, "spec" | "specHash">,
+): string {
+  const template = { ...state.templateOf(from), ...meshFieldsFor(from.spec, isMeshOn(state)) };
+  if (same(template, state.templateOf(from))) return from.specHash;
+  const running = hashInUse(state, from.spec.name, service.id, template);
+  if (running) return running;
+  const revision = service.revision + 1;
+  const specHash = hash(canonical([service.id, revision, template]));
+  const digest = state.templates.get(from.specHash)?.digest;
+  state.putTemplate({ specHash, serviceId: service.id, revision, template, digest });
+  return specHash;
+}
+
+interface NewRevision {
+  cause: string;
+  rolledBackFrom?: number;
+  failure?: string | undefined;
+}
+
+function store(
+  state: State,
+  { id, spec, specHash }: Pick<ServiceRecord, "id" | "spec" | "specHash">,
+  now: number,
+  revised: NewRevision | undefined,
+  runNow = false,
+): void {
+  const { name } = spec;
+  const old = state.services.get(name);
+  const version = (old?.version ?? 0) + 1;
+  const revision = (old?.revision ?? 0) + (revised ? 1 : 0);
+  const service: ServiceRecord = {
+    ...old,
+    id,
+    spec,
+    specHash,
+    revision,
+    version,
+    rulesVersion: old && sameRules(old.spec, spec) ? old.rulesVersion : version,
+    gated: (!old || old.gated) && spec.dependsOn?.length ? true : undefined,
+    createdAt: old?.createdAt ?? now,
+    updatedAt: now,
+  };
+  const scaled =
+    old?.spec.replicas === spec.replicas ? "was updated" : `was scaled from ${old?.spec.replicas} to ${spec.replicas}`;
+  const what = !old ? "was created" : revised ? `is at revision ${revision}: ${revised.cause}` : scaled;
+  state.journal.log({
+    type: old ? "service.updated" : "service.created",
+    service: name,
+    message: `service ${name} ${what}`,
+  });
+  state.putService(name, isJob(spec) ? withRuns(state, old, service, now, runNow) : service);
+  if (!revised) return;
+
+  const { cause, rolledBackFrom, failure } = revised;
+  state.putRevision({ service: name, revision, specHash, spec, cause, createdAt: now });
+  trimHistory(state, name);
+  if (!isJob(spec))
+    state.putRollout(name, { revision, state: "updating", failures: 0, rolledBackFrom, failure, startedAt: now });
+}
+
+/** All of it is held in memory, so past a size the cluster's oldest revisions go, whosever they are. */
+function trimHistory(state: State, name: string): void {
+  for (const oldest of state.revisionsOf(name).slice(0, -LIMITS.revisions)) state.deleteRevision(oldest);
+  const all = Array.from(state.read("revisions"), ([, revision]) => revision);
+  let excess = all.reduce((sum, { spec }) => sum + sizeOf(spec), -LIMITS.allRevisionBytes);
+  for (const revision of excess > 0 ? all.sort((a, b) => a.createdAt - b.createdAt) : []) {
+    if (excess <= 0 || state.services.get(revision.service)?.revision === revision.revision) continue;
+    state.deleteRevision(revision);
+    excess -= sizeOf(revision.spec);
+  }
+}
+
+export function removeService(state: State, name: string): void {
+  state.putService(name, undefined);
+  state.putRollout(name, undefined);
+  state.putPlain("tallies", name, undefined);
+  for (const revision of state.revisionsOf(name)) state.deleteRevision(revision);
+  state.journal.log({ type: "service.removed", service: name, message: `service ${name} was removed` });
+}

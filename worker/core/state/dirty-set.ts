@@ -1,0 +1,74 @@
+import { Deadlines } from "../primitives/deadlines.ts";
+import { Groups } from "../primitives/groups.ts";
+import { Queues } from "../primitives/queues.ts";
+
+/**
+ * What `reconcile` has yet to look at. It only saves work: marking everything gives the same
+ * result, which is how a freshly loaded state starts, and what the simulator checks.
+ */
+export class Agenda {
+  /** Nodes whose status may be out of date. */
+  readonly nodes = new Set<string>();
+  /** Services whose spec changed. */
+  readonly specs = new Set<string>();
+  readonly slots = new Set<string>();
+  /** Nodes whose report may hold something to adopt. */
+  readonly reports = new Set<string>();
+  /** Nodes that may have become eligible for something. */
+  readonly openings = new Set<string>();
+  /** Services that may be able to place a waiting slot. */
+  readonly services = new Set<string>();
+
+  /** By service, the slots that want a task, or a different one, as soon as there is a node for it. */
+  readonly waiting = new Groups<string>();
+  /** By service, the slots that are serving, and want a different task in their turn. */
+  readonly queued = new Queues();
+
+  /** Nodes that run something which can't be adopted as things stand. Their agents soon remove it. */
+  readonly strays = new Set<string>();
+
+  /** Services whose first start is waiting for others. */
+  readonly gated = new Set<string>();
+
+  /** When each live node goes down, unless it is heard. */
+  readonly silences = new Deadlines();
+  readonly nodeDeadlines = new Deadlines();
+  readonly slotDeadlines = new Deadlines();
+  readonly serviceDeadlines = new Deadlines();
+
+  get nextDeadline(): number {
+    return Math.min(this.silences.earliest, this.nextWork);
+  }
+
+  /** The next deadline that stands even if every node keeps checking in. */
+  get nextWork(): number {
+    return Math.min(this.nodeDeadlines.earliest, this.slotDeadlines.earliest, this.serviceDeadlines.earliest);
+  }
+
+  markDue(now: number): void {
+    for (const id of this.silences.takeDue(now)) this.nodes.add(id);
+    for (const id of this.nodeDeadlines.takeDue(now)) this.nodes.add(id);
+    for (const id of this.slotDeadlines.takeDue(now)) this.slots.add(id);
+    for (const name of this.serviceDeadlines.takeDue(now)) this.services.add(name);
+  }
+
+  /** These are few, and depend on so much that they are looked at after any change. */
+  markDependents(): void {
+    for (const id of this.strays) this.reports.add(id);
+    for (const name of this.gated) this.services.add(name);
+  }
+
+  markWaiting(): void {
+    this.markDependents();
+    for (const service of [...this.waiting.keys(), ...this.queued.keys()]) this.services.add(service);
+  }
+
+  /** Puts a slot in one of the two lines, or in neither. */
+  line(service: string, slotId: string, line: "waiting" | "queued" | undefined): void {
+    if (line !== "waiting") this.waiting.delete(service, slotId);
+    if (line !== "queued") this.queued.delete(service, slotId);
+    if (!line) return;
+    this[line].add(service, slotId);
+    this.services.add(service);
+  }
+}

@@ -1,0 +1,322 @@
+// What a cluster stores. Records are immutable, and times are milliseconds on the control plane's clock.
+// A released field keeps its name and meaning; anything else takes a migration.
+import type { ClusterSettings } from "../../../schemas/api/cluster.ts";
+import type { EventType } from "../../../schemas/api/event.ts";
+import type { Availability, NodeStatus } from "../../../schemas/api/node.ts";
+import type { GrantedRole } from "../../../schemas/api/token.ts";
+import type { HostFacts, ReportedTask } from "../../../schemas/protocol/sync.ts";
+import type { Template } from "../../../schemas/protocol/template.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+
+export type ClusterRecord = Readonly<{
+  id: string;
+  name: string;
+  createdAt: number;
+  settings: ClusterSettings;
+  /** How many ids have been drawn. */
+  serial: number;
+}>;
+
+export type NodeRecord = Readonly<{
+  id: string;
+  name: string;
+  joinedAt: number;
+  status: NodeStatus;
+  /** When it got that status. */
+  since: number;
+  availability: Availability;
+  /** It has left, and has said that its tasks are gone. */
+  vacated?: true;
+  /** Set while it is drained: when its tasks are stopped, replaced or not. */
+  drainDeadline?: number;
+  /** The key that signed the token that it last showed. */
+  keyId?: string;
+  /** The operator's labels, which win over the agent's. Null hides one. */
+  labelOverrides: Readonly<Record<string, string | null>>;
+  host?: HostFacts;
+  /** Its part of the network's range. */
+  subnet?: string;
+  session?: Readonly<{
+    id: string;
+    bootId: string;
+    sequence: number;
+    /** The sessions that its agent's disk still names, having had no room for this one. */
+    standsFor?: readonly string[];
+  }>;
+  /** As of the last time that this record was written for another reason. */
+  lastSeen: number;
+  /** Once it is down or has left: no sync of its was received later than this. */
+  silentSince?: number;
+  /** When it recently stopped being ready, oldest first. */
+  lapses: readonly number[];
+  /** It has been flapping, and gets no new replicas until then. */
+  steadyAt?: number;
+  /** It went down under the brake, and its replicas aren't replaced until then. */
+  brakedUntil?: number;
+}>;
+
+/** A node's tasks as it last reported them. A node that is down has none. */
+export type ReportRecord = Readonly<{
+  nodeId: string;
+  hash: string;
+  session: string;
+  sequence: number;
+  /** By `taskKey`. */
+  tasks: Readonly<Record<string, ReportedTask>>;
+}>;
+
+export type ServiceRecord = Readonly<{
+  id: string;
+  spec: ServiceSpec;
+  specHash: string;
+  revision: number;
+  version: number;
+  /** The version at which the constraints or the limit per node last changed. */
+  rulesVersion: number;
+  /** Its first start is still waiting for its dependencies. */
+  gated?: true;
+  /** A job's recent runs, oldest first. */
+  runs?: readonly JobRun[];
+  nextRunAt?: number;
+  createdAt: number;
+  updatedAt: number;
+}>;
+
+export type JobRun = Readonly<{ run: number; specHash: string; replicas?: number; startedAt: number }>;
+
+export type RevisionRecord = Readonly<{
+  service: string;
+  revision: number;
+  specHash: string;
+  spec: ServiceSpec;
+  cause: string;
+  createdAt: number;
+  outcome?: "completed" | "failed";
+}>;
+
+/** How the current revision of a service is getting on. Jobs have none. */
+export type RolloutRecord = Readonly<{
+  revision: number;
+  state: "updating" | "paused" | "completed";
+  startedAt: number;
+  failures: number;
+  lastFailure?: string;
+  /** While it is paused: the spec hash of the last revision that worked, for slots that need a task meanwhile. */
+  fallback?: string;
+  rolledBackFrom?: number;
+  /** What paused it, or what caused this rollback. */
+  failure?: string;
+}>;
+
+/** Kept for as long as a service, a revision or a task refers to it. */
+export type TemplateRecord = Readonly<{
+  specHash: string;
+  serviceId: string;
+  revision: number;
+  template: Template;
+  /** What the image's tag named when a node first pulled it. */
+  digest?: string;
+}>;
+
+export type TaskRecord = Readonly<{
+  id: string;
+  nodeId: string;
+  specHash: string;
+  revision: number;
+  /** The placement rules that its node last satisfied. */
+  rulesVersion: number;
+  hostPorts: readonly number[];
+  createdAt: number;
+  /** Its node may fetch the image, but has never been allowed to start it. */
+  standby?: true;
+  /** A rebalance has chosen it to move. */
+  surplus?: true;
+}>;
+
+export type RetiredTask = TaskRecord &
+  Readonly<{
+    retiredAt: number;
+    why: string;
+    /** It was retired only because it was lost, so it may be adopted again. */
+    adoptable?: true;
+    /** Since when its node can't vouch for it. */
+    lostAt?: number;
+    /** It is out of every view, and on record only for its lease, which its node may yet end or take up again. */
+    pruned?: true;
+    /** When its lease has surely ended. */
+    fencedUntil?: number;
+  }>;
+
+export type Handover = Readonly<{
+  order: "stop-first" | "start-first";
+  since: number;
+  /** The rollout that it is part of, if any. */
+  revision?: number;
+  /** If the task is still running then, with the same count of restarts, it has proved itself. */
+  provenAt?: number;
+  restarts?: number;
+  /** It has been counted as a failure, and holds up no other slot. */
+  failed?: true;
+  /** It is over, but for the delay before the next. */
+  restUntil?: number;
+}>;
+
+/** How a job's task ended. */
+export type Completion = Readonly<{
+  task: TaskRecord;
+  node?: string;
+  state: "completed" | "failed";
+  reason: string;
+  exitCode?: number;
+  restarts: number;
+  containerId?: string;
+}>;
+
+export type SlotRecord = Readonly<{
+  service: string;
+  /** The replica's number, or the node's name; for a job, with its run. */
+  key: string;
+  run?: number;
+  /** Names the slot's pending row, and then the task that fills it. */
+  nextTaskId: string;
+  /** The copy that the slot is converging on. */
+  task?: TaskRecord;
+  /** Still serving, until `task` is ready to take over. */
+  previous?: TaskRecord;
+  /** No longer assigned, and not yet known to have stopped. */
+  retired: readonly RetiredTask[];
+  /** Set from a replacement's start until it has proved itself. */
+  handover?: Handover;
+  completion?: Completion;
+  /** How often a job's slot has been given a node. */
+  placements?: number;
+  /** The brake keeps the slot for this node's return. */
+  hold?: Readonly<{ nodeId: string; replaceAt: number }>;
+  /** A fenced task that is no longer on record may run until then. */
+  fencedUntil?: number;
+  /** Nodes where another program held its port, with the time to try each again. */
+  avoid?: Readonly<Record<string, number>>;
+}>;
+
+/** A volume's home. The name stays for messages after the node's record has gone. */
+export type VolumeRecord = Readonly<{ name: string; nodeId: string; nodeName: string; createdAt: number }>;
+
+export type TokenRecord = Readonly<{
+  id: string;
+  role: GrantedRole;
+  name?: string;
+  createdAt: number;
+  expiresAt?: number;
+  keyId: string;
+}>;
+
+/** The latest version of a secret, a config or a registry login. */
+export type ValueRecord = Readonly<{
+  kind: "secret" | "config" | "registry";
+  name: string;
+  /** Of the blob with this version's content. */
+  id: string;
+  version: number;
+  /** A keyed hash of the content, which shows that saving the same again is no change. */
+  fingerprint: string;
+  stack?: string;
+  createdAt: number;
+  updatedAt: number;
+}>;
+
+/** One version's content, encrypted under the label that `valueKey` gives. */
+export type BlobRecord = Readonly<{ id: string; label: string; sealed: string }>;
+
+export type WebhookRecord = Readonly<{
+  name: string;
+  origin: string;
+  /** Its URL and signing secret, encrypted. */
+  sealedTarget: string;
+  createdAt: number;
+  outbox: readonly Readonly<{ id: string; body: string; attempts: number; dueAt: number }>[];
+  lastDeliveredAt?: number;
+  lastError?: string;
+}>;
+
+/** What webhooks were last told. */
+export type AlertsRecord = Readonly<{
+  nodesDown: readonly string[];
+  brake: boolean;
+  short: readonly Readonly<{ name: string; since: number; announced: boolean; wholeSince?: number }>[];
+}>;
+
+/** A service's counters, kept apart from it because counting changes no decision. */
+export type TallyRecord = Readonly<{ restarts: number }>;
+
+export interface Records {
+  clusters: ClusterRecord;
+  nodes: NodeRecord;
+  reports: ReportRecord;
+  templates: TemplateRecord;
+  services: ServiceRecord;
+  revisions: RevisionRecord;
+  rollouts: RolloutRecord;
+  slots: SlotRecord;
+  values: ValueRecord;
+  blobs: BlobRecord;
+  volumes: VolumeRecord;
+  tokens: TokenRecord;
+  webhooks: WebhookRecord;
+  alerts: AlertsRecord;
+  tallies: TallyRecord;
+}
+export type TableName = keyof Records;
+
+/** Tables that no index and no decision of `reconcile` depends on. */
+export const PLAIN_TABLES = ["values", "blobs", "tokens", "webhooks", "alerts", "tallies"] as const;
+export const TABLES = [
+  "clusters",
+  "nodes",
+  "reports",
+  "templates",
+  "services",
+  "revisions",
+  "rollouts",
+  "slots",
+  "volumes",
+  ...PLAIN_TABLES,
+] as const;
+
+/** Proof that a node was removed: the only thing that makes its agent stop everything. */
+export type Tombstone = Readonly<{ nodeId: string; message: string }>;
+
+export type EventRecord = Readonly<{
+  type: EventType;
+  message: string;
+  node?: string | undefined;
+  service?: string | undefined;
+  task?: string | undefined;
+}>;
+
+export const slotId = ({ service, key }: Pick<SlotRecord, "service" | "key">) => `${service}/${key}`;
+
+/** The tasks that nodes are told about. */
+export function assignedTasks({ task, previous }: SlotRecord): TaskRecord[] {
+  if (!task) return [];
+  return previous ? [task, previous] : [task];
+}
+
+export const allTasks = (slot: SlotRecord): TaskRecord[] =>
+  slot.retired.length === 0 ? assignedTasks(slot) : [...assignedTasks(slot), ...slot.retired];
+
+/** With them, one that has finished, whether or not its node still has it. */
+export const tasksOnRecord = (slot: SlotRecord): TaskRecord[] =>
+  slot.completion ? [slot.completion.task, ...slot.retired] : allTasks(slot);
+
+/** The tasks that views show. */
+export const visibleTasks = (slot: SlotRecord): TaskRecord[] =>
+  slot.retired.length === 0
+    ? tasksOnRecord(slot)
+    : tasksOnRecord(slot).filter((task) => !("pruned" in task && task.pruned));
+
+/** Its node is there to stop it, so waiting for that makes sense. */
+export const isStopping = (task: RetiredTask) => task.lostAt === undefined && !task.pruned;
+
+export const valueKey = ({ kind, name }: Pick<ValueRecord, "kind" | "name">) => `${kind} ${name}`;
+
+export const isRetired = (task: TaskRecord): task is RetiredTask => "retiredAt" in task;

@@ -1,0 +1,336 @@
+import { Groups } from "../primitives/groups.ts";
+import { Ids } from "../primitives/ids.ts";
+import { Agenda } from "./dirty-set.ts";
+import { Journal } from "./journal.ts";
+import type { Presence } from "./presence.ts";
+import {
+  assignedTasks,
+  type ClusterRecord,
+  type NodeRecord,
+  PLAIN_TABLES,
+  type Records,
+  type ReportRecord,
+  type RevisionRecord,
+  type RolloutRecord,
+  type ServiceRecord,
+  type SlotRecord,
+  slotId,
+  TABLES,
+  type TableName,
+  type TemplateRecord,
+  tasksOnRecord,
+  type VolumeRecord,
+} from "./records.ts";
+import { SlotIndex } from "./slot-index.ts";
+import { type Timings, timingsOf } from "./timings.ts";
+import type { Usage } from "./usage.ts";
+
+/** Reads a whole table. */
+export type TableReader = <T extends TableName>(table: T) => Iterable<[string, Records[T]]>;
+type Table<T extends TableName> = ReadonlyMap<string, Records[T]>;
+type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
+
+const CLUSTER_KEY = "this";
+
+/**
+ * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks on the
+ * agenda all that the change could affect, so no caller has to know what follows from its write.
+ */
+export class State {
+  readonly agenda = new Agenda();
+  readonly presence = new Map<string, Presence>();
+  journal = new Journal();
+  /** No silence counts from before this: our own absence isn't a node's. */
+  listeningSince = 0;
+  /** The latest moment at which we know that we were there to hear. */
+  awakeAt = 0;
+
+  readonly #tables = Object.fromEntries(TABLES.map((name) => [name, new Map()])) as Tables;
+  readonly nodes: Table<"nodes"> = this.#tables.nodes;
+  readonly reports: Table<"reports"> = this.#tables.reports;
+  readonly templates: Table<"templates"> = this.#tables.templates;
+  readonly services: Table<"services"> = this.#tables.services;
+  readonly rollouts: Table<"rollouts"> = this.#tables.rollouts;
+  readonly values: Table<"values"> = this.#tables.values;
+  readonly blobs: Table<"blobs"> = this.#tables.blobs;
+  readonly slots: Table<"slots"> = this.#tables.slots;
+  readonly volumes: Table<"volumes"> = this.#tables.volumes;
+  readonly tokens: Table<"tokens"> = this.#tables.tokens;
+  readonly webhooks: Table<"webhooks"> = this.#tables.webhooks;
+  readonly alerts: Table<"alerts"> = this.#tables.alerts;
+  readonly tallies: Table<"tallies"> = this.#tables.tallies;
+
+  readonly #nodeIdsByName = new Map<string, string>();
+  readonly #liveNodes = new Set<string>();
+  readonly #initializing = new Set<string>();
+  readonly #slots = new SlotIndex(this);
+  readonly #revisions = new Groups<RevisionRecord>();
+  readonly #templateUses = new Map<string, number>();
+  readonly #derived = new Map<string, Map<unknown, unknown>>();
+  readonly #ids: Ids;
+  #cluster: ClusterRecord;
+  #timings: Timings | undefined;
+
+  /** @param loadedAt Silence counts from here for a node of which there is no record. */
+  constructor(
+    cluster: ClusterRecord,
+    readonly loadedAt: number,
+  ) {
+    this.#cluster = cluster;
+    this.#ids = new Ids(cluster.id);
+    this.putCluster(cluster);
+  }
+
+  /** Undefined if the tables hold no cluster. */
+  static restore(read: TableReader, now: number): State | undefined {
+    const [row] = read("clusters");
+    if (!row) return undefined;
+    const state = new State(row[1], now);
+    for (const [, node] of read("nodes")) state.putNode(node);
+    for (const [id, report] of read("reports")) state.putReport(id, report);
+    for (const [, template] of read("templates")) state.putTemplate(template);
+    for (const [name, service] of read("services")) state.putService(name, service);
+    for (const [, revision] of read("revisions")) state.putRevision(revision);
+    for (const [name, rollout] of read("rollouts")) state.putRollout(name, rollout);
+    for (const [, slot] of read("slots")) state.putSlot(slot);
+    for (const [name, volume] of read("volumes")) state.putVolume(name, volume);
+    for (const table of PLAIN_TABLES) for (const [key, record] of read(table)) state.putPlain(table, key, record);
+    state.takeJournal();
+    return state;
+  }
+
+  readonly read: TableReader = (table) => this.#tables[table];
+
+  get cluster(): ClusterRecord {
+    return this.#cluster;
+  }
+
+  get timings(): Timings {
+    this.#timings ??= timingsOf(this.#cluster.settings, this.#liveNodes.size);
+    return this.#timings;
+  }
+
+  /** How many nodes are expected to check in. */
+  get liveNodeCount(): number {
+    return this.#liveNodes.size;
+  }
+
+  /** A node is about to report, or a task is about to give up its room. */
+  get roomMayOpen(): boolean {
+    return this.#initializing.size + this.#slots.stopping.size > 0;
+  }
+
+  nodeNamed(name: string): NodeRecord | undefined {
+    return this.nodes.get(this.#nodeIdsByName.get(name) ?? "");
+  }
+
+  slotsOf(service: string): ReadonlySet<SlotRecord> {
+    return this.#slots.byService.get(service);
+  }
+
+  /** The slots that have a task on this node, retired ones included. */
+  slotsOn(nodeId: string): ReadonlySet<SlotRecord> {
+    return this.#slots.byNode.get(nodeId);
+  }
+
+  /** Oldest first. */
+  revisionsOf(service: string): RevisionRecord[] {
+    return [...this.#revisions.get(service)].sort((a, b) => a.revision - b.revision);
+  }
+
+  handoversOf(service: string): ReadonlySet<SlotRecord> {
+    return this.#slots.handovers.get(service);
+  }
+
+  turnsTakenIn(service: string): number {
+    return this.#slots.turns.get(service).size;
+  }
+
+  templateOf({ specHash }: { specHash: string }) {
+    const record = this.templates.get(specHash);
+    if (!record) throw new Error(`the template ${specHash} is in use, but not stored`);
+    return record.template;
+  }
+
+  /** Remembers something about a node and its slots, until the node is next touched. */
+  derive<T>(nodeId: string, compute: (state: State, nodeId: string) => T): T {
+    const known = this.#derived.get(nodeId) ?? new Map<unknown, unknown>();
+    if (!known.has(compute)) this.#derived.set(nodeId, known.set(compute, compute(this, nodeId)));
+    return known.get(compute) as T;
+  }
+
+  usageOn(nodeId: string): Usage {
+    return this.#slots.usageOn(nodeId);
+  }
+
+  /** Looks random and is never repeated, yet takes no randomness. */
+  drawId(): string {
+    this.#cluster = { ...this.#cluster, serial: this.#cluster.serial + 1 };
+    this.#write("clusters", CLUSTER_KEY, this.#cluster);
+    return this.#ids.at(this.#cluster.serial);
+  }
+
+  takeJournal(): Journal {
+    const { journal } = this;
+    this.journal = new Journal();
+    return journal;
+  }
+
+  markEverything(): void {
+    for (const id of this.nodes.keys()) this.#markNode(id);
+    for (const name of this.services.keys()) this.agenda.specs.add(name);
+    for (const id of this.slots.keys()) this.agenda.slots.add(id);
+  }
+
+  putCluster(cluster: ClusterRecord): void {
+    this.#cluster = cluster;
+    this.#timings = undefined;
+    this.#write("clusters", CLUSTER_KEY, cluster);
+    this.markEverything();
+  }
+
+  putNode(node: NodeRecord): void {
+    this.#write("nodes", node.id, node);
+    this.#timings = undefined;
+    this.#nodeIdsByName.set(node.name, node.id);
+    if (node.status === "down" || node.status === "left") this.#liveNodes.delete(node.id);
+    else this.#liveNodes.add(node.id);
+    if (node.status === "initializing") this.#initializing.add(node.id);
+    else this.#initializing.delete(node.id);
+    this.#markNode(node.id);
+  }
+
+  deleteNode(node: NodeRecord): void {
+    this.putReport(node.id, undefined);
+    this.#write("nodes", node.id, undefined);
+    this.#timings = undefined;
+    this.#nodeIdsByName.delete(node.name);
+    for (const index of [this.#liveNodes, this.#initializing, this.#derived, this.presence]) index.delete(node.id);
+    this.#markNode(node.id);
+  }
+
+  putReport(nodeId: string, report: ReportRecord | undefined): void {
+    this.#write("reports", nodeId, report);
+    this.agenda.reports.add(nodeId);
+    this.markSlotsOn(nodeId);
+  }
+
+  /** Put it just before the service that uses it: it is deleted when its last user goes. */
+  putTemplate(template: TemplateRecord): void {
+    this.#write("templates", template.specHash, template);
+  }
+
+  putService(name: string, service: ServiceRecord | undefined): void {
+    const old = this.#write("services", name, service);
+    const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? [])] : []);
+    this.#swapTemplateUsers(users(old), users(service));
+    if (service?.gated) this.agenda.gated.add(name);
+    else this.agenda.gated.delete(name);
+    this.#markService(name);
+  }
+
+  putRevision(revision: RevisionRecord): void {
+    this.#swapRevision(revision, revision);
+  }
+
+  deleteRevision(revision: RevisionRecord): void {
+    this.#swapRevision(revision, undefined);
+  }
+
+  putRollout(service: string, rollout: RolloutRecord | undefined): void {
+    const old = this.#write("rollouts", service, rollout);
+    const users = (record?: RolloutRecord) => (record?.fallback ? [{ specHash: record.fallback }] : []);
+    this.#swapTemplateUsers(users(old), users(rollout));
+    if (old?.fallback !== rollout?.fallback) this.#markService(service);
+    this.agenda.services.add(service);
+  }
+
+  putSlot(slot: SlotRecord): void {
+    this.#swapSlot(slotId(slot), slot);
+  }
+
+  deleteSlot(slot: SlotRecord): void {
+    this.#swapSlot(slotId(slot), undefined);
+  }
+
+  putVolume(name: string, volume: VolumeRecord | undefined): void {
+    const old = this.#write("volumes", name, volume);
+    if (old) this.agenda.nodes.add(old.nodeId);
+    this.agenda.markWaiting();
+  }
+
+  putPlain<T extends (typeof PLAIN_TABLES)[number]>(table: T, key: string, record: Records[T] | undefined): void {
+    this.#write(table, key, record);
+  }
+
+  markSlotsOn(nodeId: string): void {
+    for (const slot of this.slotsOn(nodeId)) this.agenda.slots.add(slotId(slot));
+  }
+
+  /** What these nodes are to be told may have changed. */
+  touchNodes(ids: Iterable<string>): void {
+    for (const id of ids) {
+      this.#derived.delete(id);
+      this.journal.touchedNodes.add(id);
+    }
+  }
+
+  #swapRevision({ service, revision: number }: RevisionRecord, revision: RevisionRecord | undefined): void {
+    const old = this.#write("revisions", `${service}/${number}`, revision);
+    if (old) this.#revisions.delete(service, old);
+    if (revision) this.#revisions.add(service, revision);
+    this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
+  }
+
+  #markService(name: string): void {
+    this.agenda.specs.add(name);
+    for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+  }
+
+  #markNode(id: string): void {
+    this.agenda.nodes.add(id);
+    this.agenda.reports.add(id);
+    this.agenda.openings.add(id);
+    this.touchNodes([id]);
+    this.markSlotsOn(id);
+  }
+
+  #swapSlot(id: string, slot: SlotRecord | undefined): void {
+    const old = this.#write("slots", id, slot);
+    const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
+    if (old) {
+      this.#slots.delete(old);
+      if (old.handover !== slot?.handover) this.agenda.services.add(old.service);
+      if (!slot) this.agenda.line(old.service, id, undefined);
+      // Retiring a task frees its place in the count per node; dropping it frees the rest.
+      const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
+      for (const task of before) {
+        if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
+          this.agenda.openings.add(task.nodeId);
+      }
+    }
+    if (slot) this.#slots.add(slot);
+    this.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
+    this.#swapTemplateUsers(before, after);
+    this.agenda.slots.add(id);
+  }
+
+  #swapTemplateUsers(before: { specHash: string }[], after: { specHash: string }[]): void {
+    const uses = this.#templateUses;
+    for (const { specHash } of after) uses.set(specHash, (uses.get(specHash) ?? 0) + 1);
+    for (const { specHash } of before) {
+      uses.set(specHash, (uses.get(specHash) ?? 0) - 1);
+      if (uses.get(specHash) === 0 && uses.delete(specHash)) this.#write("templates", specHash, undefined);
+    }
+  }
+
+  /** Returns the record that was there. */
+  #write<T extends TableName>(name: T, key: string, record: Records[T] | undefined): Records[T] | undefined {
+    const table: Map<string, Records[T]> = this.#tables[name];
+    const old = table.get(key);
+    if (record) table.set(key, record);
+    else table.delete(key);
+    if (record || old) this.journal.write(name, key, record);
+    return old;
+  }
+}

@@ -1,0 +1,75 @@
+import { registryOf } from "../../../schemas/primitives/registry-host.ts";
+import type { Assignment, Assignments } from "../../../schemas/protocol/sync.ts";
+import { isMeshOn } from "../mesh/subnets.ts";
+import { labelsOf } from "../nodes/attributes.ts";
+import { hash } from "../primitives/hash.ts";
+import { assignedTasks, valueKey } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+
+export interface NodeOrders {
+  assignments: Assignments;
+  /** The ids of tasks that were taken off the node, and aren't yet known to have stopped. */
+  retired: string[];
+  /** The ids of the values that its tasks need, and no others. Registry logins go with the secrets. */
+  secrets: string[];
+  configs: string[];
+  /** The shortest lease among its tasks; Infinity if none is fenced. */
+  fenceAfterMs: number;
+  /** When a check-in would next prove one of its new tasks; Infinity if none is on trial. */
+  provesAt: number;
+}
+
+export const ordersFor = (state: State, nodeId: string): NodeOrders => state.derive(nodeId, makeOrders);
+
+function makeOrders(state: State, nodeId: string): NodeOrders {
+  const tasks: Assignment[] = [];
+  const templates: Assignments["templates"] = {};
+  const retired: { id: string; retiredAt: number }[] = [];
+  let provesAt = Infinity;
+  for (const slot of state.slotsOn(nodeId)) {
+    const { service, key, run, completion } = slot;
+    for (const { id, nodeId: on, specHash, hostPorts, standby } of assignedTasks(slot)) {
+      if (on !== nodeId) continue;
+      const digest = state.templates.get(specHash)?.digest;
+      tasks.push({
+        id,
+        service,
+        slot: key,
+        specHash,
+        hostPorts: [...hostPorts],
+        standby,
+        digest,
+        run,
+        finished: completion && true,
+      });
+      const template = state.templateOf({ specHash });
+      // A job or a paused update may outlast the network that its template was made for.
+      templates[specHash] = template.mesh && !isMeshOn(state) ? { ...template, mesh: undefined } : template;
+    }
+    for (const { id, nodeId: on, retiredAt } of slot.retired) if (on === nodeId) retired.push({ id, retiredAt });
+    if (slot.task?.nodeId === nodeId) provesAt = Math.min(provesAt, slot.handover?.provenAt ?? Infinity);
+  }
+  for (const list of [tasks, retired]) list.sort((a, b) => (a.id < b.id ? -1 : 1));
+  const record = state.nodes.get(nodeId);
+  // An agent keeps only the fields that it knows, so after an upgrade it must be sent them all again.
+  const agentVersion = record?.host?.agentVersion;
+  const onMesh = tasks.some(({ specHash }) => templates[specHash]?.mesh);
+  const node = record && tasks.length > 0 ? { labels: labelsOf(record) } : undefined;
+
+  const active = tasks.flatMap(({ specHash, finished }) => (finished ? [] : (templates[specHash] ?? [])));
+  const logins = active.map(
+    ({ image }) => image && state.values.get(valueKey({ kind: "registry", name: registryOf(image) })),
+  );
+  const idsOf = (uses: ({ id: string } | "" | undefined)[]) =>
+    [...new Set(uses.flatMap((use) => (use ? use.id : [])))].sort();
+  return {
+    // With the retired tasks in the hash, an agent that holds it has heard of their retirement, and
+    // can't merely be holding an equal list from before they were assigned.
+    assignments: { hash: hash(JSON.stringify([tasks, retired, node, agentVersion, onMesh])), tasks, templates, node },
+    retired: retired.map(({ id }) => id),
+    secrets: idsOf([...active.flatMap(({ secrets }) => secrets), ...logins]),
+    configs: idsOf(active.flatMap(({ configs }) => configs)),
+    fenceAfterMs: Math.min(...active.map(({ fenceAfterMs = Infinity }) => fenceAfterMs)),
+    provesAt,
+  };
+}

@@ -1,0 +1,60 @@
+import { type Report, type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
+import { withOwnKeyOnly } from "../mesh/peers.ts";
+import { lastSeen, setStatus } from "../nodes/failure-detector.ts";
+import { same } from "../primitives/hash.ts";
+import {
+  assignedTasks,
+  type NodeRecord,
+  type ReportRecord,
+  type SlotRecord,
+  type TaskRecord,
+} from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { logTask } from "../tasks/slot-editor.ts";
+import { reportOf } from "../tasks/status.ts";
+
+type Receipt = Pick<ReportRecord, "hash" | "session" | "sequence">;
+
+export function recordReport(state: State, old: NodeRecord, report: Report, receipt: Receipt, now: number): void {
+  const tasks = Object.fromEntries(report.tasks.map((task) => [taskKey(task), task]));
+  for (const slot of state.slotsOn(old.id)) {
+    for (const task of assignedTasks(slot)) {
+      const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
+      if (task.nodeId !== old.id || !reported) continue;
+      logProgress(state, slot, task, reported);
+      if (reported.digest) pin(state, slot.service, task.specHash, reported.digest);
+    }
+  }
+  state.putReport(old.id, { nodeId: old.id, ...receipt, tasks });
+
+  const host = withOwnKeyOnly(state, old, report.host);
+  const node = { ...old, host, lastSeen: lastSeen(state, old) };
+  const status = report.host.runtimes.some(({ healthy }) => healthy) ? "ready" : "unhealthy";
+  if (status !== old.status) setStatus(state, node, status, now);
+  else if (!same(old.host, host)) state.putNode(node);
+}
+
+/** The first node to pull a tag decides what it means for the whole revision. */
+function pin(state: State, service: string, specHash: string, digest: string): void {
+  const record = state.templates.get(specHash);
+  if (!record || record.digest !== undefined) return;
+  state.putTemplate({ ...record, digest });
+  for (const slot of state.slotsOf(service)) state.touchNodes(assignedTasks(slot).map(({ nodeId }) => nodeId));
+}
+
+function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {
+  const before = reportOf(state, slot, task);
+  const why = now.reason ? `: ${now.reason}` : "";
+  const restarts = now.restarts - (before?.restarts ?? now.restarts);
+  if (restarts > 0) {
+    state.putPlain("tallies", slot.service, { restarts: (state.tallies.get(slot.service)?.restarts ?? 0) + restarts });
+  }
+  // Only the 1st, 2nd, 4th, 8th… restart, so that a crash loop can't flush the log.
+  if (Math.clz32(now.restarts) < Math.clz32(before?.restarts ?? 0)) {
+    logTask(state, slot, task, "task.restarted", `was restarted (${now.restarts} so far)${why}`);
+  } else if (now.state !== before?.state) {
+    if (now.state === "running" && now.restarts === 0) logTask(state, slot, task, "task.running", "is running");
+    if (now.state === "completed") logTask(state, slot, task, "task.completed", "has completed");
+    if (now.state === "failed") logTask(state, slot, task, "task.failed", `has failed${why}`);
+  }
+}

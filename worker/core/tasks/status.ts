@@ -1,0 +1,62 @@
+import type { TaskState } from "../../../schemas/api/task.ts";
+import { type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
+import { describeStatus, whyUnusable } from "../nodes/failure-detector.ts";
+import { isRetired, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { startBlocker } from "./slot-editor.ts";
+
+export interface TaskStatus {
+  state: TaskState;
+  reason: string;
+  reported?: ReportedTask | undefined;
+}
+
+export const BRAKE_REASON = "most nodes fell silent together, so the brake holds replacement";
+
+export function reportOf(state: State, slot: SlotRecord, task: TaskRecord): ReportedTask | undefined {
+  const key = taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash });
+  return state.reports.get(task.nodeId)?.tasks[key];
+}
+
+/** Why nobody can say whether the task runs, if that is so. */
+export function whyLost(state: State, task: TaskRecord): string | undefined {
+  const node = state.nodes.get(task.nodeId);
+  if (!node) return "the node was removed";
+  const why = whyUnusable(node, state.templateOf(task).runtime);
+  if (node.status !== "down") return why;
+  const brake = node.brakedUntil === undefined ? "" : `; ${BRAKE_REASON}`;
+  return `node ${node.name} is down: ${describeStatus(node)}${brake}`;
+}
+
+/**
+ * The one status function. Every state and count in every view comes from here, and so does every
+ * decision that depends on whether a task runs. A node's liveness outranks what it last reported.
+ */
+export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now: number): TaskStatus {
+  const { completion } = slot;
+  if (completion?.task.id === task.id) return { state: completion.state, reason: completion.reason };
+  const lost = whyLost(state, task);
+  if (lost !== undefined) return { state: "lost", reason: lost };
+
+  const reported = reportOf(state, slot, task);
+  if (isRetired(task))
+    return {
+      state: "stopping",
+      reason: reported?.state === "stopping" && reported.reason ? `${task.why}; ${reported.reason}` : task.why,
+      reported,
+    };
+  // Other ports mean an earlier container, which the agent will replace, unless that would run a job twice.
+  const isFinal = slot.run !== undefined && (reported?.state === "completed" || reported?.state === "failed");
+  if (!reported || reported.state === "stopping" || (!isFinal && reported.hostPorts.join() !== task.hostPorts.join())) {
+    return { state: task.standby ? "pending" : "starting", reason: "waiting for the node to take it up" };
+  }
+  if (task.standby) {
+    const fetching = reported.state === "starting" ? reported.reason : undefined;
+    return { state: "pending", reason: fetching ?? startBlocker(slot, now) ?? "", reported };
+  }
+  return {
+    state: reported.state === "prepared" ? "starting" : reported.state,
+    reason: reported.reason ?? "",
+    reported,
+  };
+}
