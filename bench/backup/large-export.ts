@@ -4,7 +4,7 @@ import { FEATURES } from "../../schemas/protocol/template.ts";
 import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { Database } from "../../test/simulator/world/database.ts";
 import { Cluster } from "../../worker/cluster/cluster.ts";
-import type { Result } from "../../worker/refusal.ts";
+import type { Result } from "../../worker/common/request-error.ts";
 
 const CALLER = { cluster: "default" };
 const SERVICES = 10;

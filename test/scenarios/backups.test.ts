@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { STORAGE_VERSION } from "../../worker/cluster/migrations.ts";
+import { STORAGE_VERSION } from "../../worker/cluster/storage/migrations.ts";
 import type { World } from "../simulator/world/world.ts";
 import { aWorld, deploy, images, settle, states } from "./world.ts";
 

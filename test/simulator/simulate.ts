@@ -1,5 +1,5 @@
 import { isJob } from "../../schemas/spec/modes.ts";
-import { Refusal } from "../../worker/refusal.ts";
+import { Refusal } from "../../worker/common/request-error.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
 import { checkAlerts, checkNames, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";

@@ -1,8 +1,8 @@
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { keyringOf } from "../keys/keyring.ts";
 import { Refusal } from "../objects/index.ts";
-import { errorResponse } from "./errors.ts";
-import { router } from "./route.ts";
+import { errorResponse } from "./http/errors.ts";
+import { router } from "./http/route.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { backupRoutes } from "./routes/backups.ts";
 import { clusterRoutes } from "./routes/clusters.ts";

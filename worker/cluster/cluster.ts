@@ -7,21 +7,21 @@ import {
 } from "../../schemas/api/cluster.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { LogBatch, LogPage, LogReceipt } from "../../schemas/protocol/logs.ts";
+import { Refusal, type Result } from "../common/request-error.ts";
 import { setStatus } from "../core/nodes/failure-detector.ts";
 import { removeNode } from "../core/orchestrator/node-removal.ts";
 import { State } from "../core/state/state.ts";
 import { clusterView } from "../core/views/cluster.ts";
-import { Refusal, type Result } from "../refusal.ts";
-import { admit, admitNode, type Caller, type Grant } from "./access.ts";
+import { admit, admitNode, type Caller, type Grant } from "./access/admit.ts";
 import { Backups } from "./backup/backups.ts";
-import { Doorbells } from "./doorbells.ts";
-import { HeldRequests, type Reply } from "./held.ts";
-import { Keeper } from "./keeper.ts";
-import { LogRelay } from "./log-relay.ts";
+import { Switchboard } from "./dispatcher/dispatcher.ts";
+import { LogRelay } from "./dispatcher/log-relay.ts";
+import { Doorbells } from "./doorbell/doorbells.ts";
 import { withUpdate } from "./operations/cluster.ts";
 import { type Input, type Operation, type Output, operations } from "./operations/index.ts";
-import type { Platform } from "./platform.ts";
-import { Switchboard } from "./switchboard.ts";
+import { HeldRequests, type Reply } from "./platform/long-polls.ts";
+import type { Platform } from "./platform/platform.ts";
+import { Keeper } from "./transactions/transactions.ts";
 
 /**
  * One cluster's control plane: every input that it takes. It is synchronous, so no input ever sees

@@ -1,4 +1,4 @@
-import { Refusal } from "../refusal.ts";
+import { Refusal } from "../common/request-error.ts";
 
 const MIN_SECRET_LENGTH = 16;
 const MAX_KEYS = 8;

@@ -1,5 +1,5 @@
 import { decode, encode } from "jose/base64url";
-import { Refusal } from "../refusal.ts";
+import { Refusal } from "../common/request-error.ts";
 import type { Keyring } from "./keyring.ts";
 
 const NONCE_BYTES = 12;

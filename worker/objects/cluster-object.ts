@@ -3,13 +3,13 @@ import type { Changes, ClusterCreate } from "../../schemas/api/cluster.ts";
 import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
 import type { LogBatch, LogPage } from "../../schemas/protocol/logs.ts";
 import type { SyncRequest } from "../../schemas/protocol/sync.ts";
-import type { Caller, Grant } from "../cluster/access.ts";
+import type { Caller, Grant } from "../cluster/access/admit.ts";
 import type { Destination } from "../cluster/backup/imports.ts";
 import { Cluster } from "../cluster/cluster.ts";
+import type { KeyIds, SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
-import type { KeyIds, SealedAnswer } from "../cluster/respond.ts";
+import type { Result } from "../common/request-error.ts";
 import type { Secrets } from "../keys/keyring.ts";
-import type { Result } from "../refusal.ts";
 import { platformOf } from "./platform.ts";
 import { acceptSocket, DOORBELL_HEADER, type DoorbellRequest, socketOf } from "./sockets.ts";
 

@@ -1,7 +1,7 @@
-import { DELIVERY_TIMEOUT_MS, type Delivery } from "../cluster/platform.ts";
+import { DELIVERY_TIMEOUT_MS, type Delivery } from "../cluster/platform/platform.ts";
+import { Refusal } from "../common/request-error.ts";
 import { keyringOf, type Secrets } from "../keys/keyring.ts";
 import { signatureHeaders, unsealTarget } from "../keys/webhook-target.ts";
-import { Refusal } from "../refusal.ts";
 
 /** Posts an alert. Resolves with what went wrong, in words that never hold the URL, or with undefined. */
 export async function deliver(

@@ -1,12 +1,12 @@
-import type { Result } from "../refusal.ts";
+import type { Result } from "../common/request-error.ts";
 import type { ClusterObject } from "./cluster-object.ts";
 import type { DirectoryObject } from "./directory-object.ts";
 import { DOORBELL_HEADER, type DoorbellRequest } from "./sockets.ts";
 
-export type { Caller, Grant } from "../cluster/access.ts";
+export type { Caller, Grant } from "../cluster/access/admit.ts";
+export type { SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 export type { Input, Operation, Output } from "../cluster/operations/index.ts";
-export type { SealedAnswer } from "../cluster/respond.ts";
-export { Refusal, type Result } from "../refusal.ts";
+export { Refusal, type Result } from "../common/request-error.ts";
 
 export interface ObjectBindings {
   CLUSTER: DurableObjectNamespace<ClusterObject>;

@@ -1,6 +1,6 @@
-import type { Platform, SqlValue } from "../cluster/platform.ts";
+import type { Platform, SqlValue } from "../cluster/platform/platform.ts";
+import { log, stackOf } from "../common/log.ts";
 import type { Secrets } from "../keys/keyring.ts";
-import { log, stackOf } from "../log.ts";
 import { deliver } from "./deliver.ts";
 import { socketOf } from "./sockets.ts";
 

@@ -1,5 +1,5 @@
-import type { Grant } from "../cluster/access.ts";
-import type { Binding, Socket } from "../cluster/platform.ts";
+import type { Grant } from "../cluster/access/admit.ts";
+import type { Binding, Socket } from "../cluster/platform/platform.ts";
 
 export const DOORBELL_HEADER = "muster-doorbell";
 

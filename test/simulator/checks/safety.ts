@@ -1,6 +1,6 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 import { isDeepStrictEqual } from "node:util";
-import { newsFor } from "../../../worker/cluster/respond.ts";
+import { newsFor } from "../../../worker/cluster/dispatcher/sync-answer.ts";
 import { directoryOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Node } from "../../../schemas/api/node.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { Store } from "../../../worker/cluster/store.ts";
+import { Store } from "../../../worker/cluster/storage/store.ts";
 import { TABLES } from "../../../worker/core/state/records.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";

@@ -70,13 +70,13 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "Memory is kept after a failed commit",
-    file: "worker/cluster/keeper.ts",
+    file: "worker/cluster/transactions/transactions.ts",
     find: "this.#forget();\n      this.#platform.logError",
     replace: "this.#platform.logError",
   },
   {
     bug: "The alarm is set only for nodes' deadlines",
-    file: "worker/cluster/keeper.ts",
+    file: "worker/cluster/transactions/transactions.ts",
     find: "Math.min(state.agenda.nextWork,",
     replace: "Math.min(state.agenda.nodeDeadlines.earliest,",
   },
@@ -94,7 +94,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "An alarm that finds every node pinging ignores all other deadlines",
-    file: "worker/cluster/keeper.ts",
+    file: "worker/cluster/transactions/transactions.ts",
     find: "this.store.writeRest(this.#nextWork(state))",
     replace: "this.store.writeRest(Infinity)",
   },

@@ -1,5 +1,5 @@
 import sqlite, { type Statement } from "node-sqlite3-wasm";
-import type { Sql, SqlValue } from "../../../worker/cluster/platform.ts";
+import type { Sql, SqlValue } from "../../../worker/cluster/platform/platform.ts";
 
 // Hosted SQLite enforces these, and no local one does.
 const MAX_BINDINGS = 100;

@@ -1,5 +1,5 @@
 import { AlertMessage } from "../../../schemas/api/webhook.ts";
-import { DELIVERY_TIMEOUT_MS, type Delivery } from "../../../worker/cluster/platform.ts";
+import { DELIVERY_TIMEOUT_MS, type Delivery } from "../../../worker/cluster/platform/platform.ts";
 import type { Context } from "./context.ts";
 
 /** The far end of a webhook. As a real one should, it ignores a message whose id it has seen. */

@@ -1,4 +1,4 @@
-import type { Binding, Socket } from "../../../worker/cluster/platform.ts";
+import type { Binding, Socket } from "../../../worker/cluster/platform/platform.ts";
 
 /** The agent's end of a WebSocket, as the control plane reaches it through the network. */
 export interface Peer {

@@ -2,13 +2,13 @@ import * as z from "zod";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { type Grant, openDoorbell, Refusal, type SealedAnswer } from "../../objects/index.ts";
-import { nodeGrantOf } from "../auth.ts";
-import { unlessBacklogged } from "../backlog.ts";
-import { unwrap } from "../errors.ts";
-import { forward, objectOf } from "../forward.ts";
-import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
-import { signToken } from "../tokens.ts";
-import { openAnswer } from "../values.ts";
+import { nodeGrantOf } from "../http/auth.ts";
+import { unwrap } from "../http/errors.ts";
+import { forward, objectOf } from "../http/forward.ts";
+import { unlessBacklogged } from "../http/load-shedding.ts";
+import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { signToken } from "../http/tokens.ts";
+import { openAnswer } from "../http/values.ts";
 
 export const agentRoutes = router();
 

@@ -4,10 +4,10 @@ import { Export, ExportPart, Import, ImportCommit, Imported, MAX_EXPORT_PARTS } 
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { directoryObject, Refusal } from "../../objects/index.ts";
-import type { Env } from "../env.ts";
-import { unwrap } from "../errors.ts";
-import { attempt, objectOf } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import type { Env } from "../http/env.ts";
+import { unwrap } from "../http/errors.ts";
+import { attempt, objectOf } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 /** JSON may spell a character with six. */
 const PART_BODY_BYTES = 6 * LIMITS.exportPartLength + 1_024;

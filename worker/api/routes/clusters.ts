@@ -4,9 +4,9 @@ import { Event, EventQuery } from "../../../schemas/api/event.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { clusterObject, directoryObject, Refusal } from "../../objects/index.ts";
-import { unwrap } from "../errors.ts";
-import { attempt, forward, objectOf } from "../forward.ts";
-import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { unwrap } from "../http/errors.ts";
+import { attempt, forward, objectOf } from "../http/forward.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const clusterRoutes = router();
 

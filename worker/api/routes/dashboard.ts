@@ -1,6 +1,6 @@
 // Serves the dashboard's files from the bundle. A static-assets binding would slow every request of the API.
 import built from "../../../dist/dashboard.json";
-import { router } from "../route.ts";
+import { router } from "../http/route.ts";
 
 const POLICY = [
   "default-src 'none'",

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../../../schemas/api/discovery.ts";
-import { forward } from "../forward.ts";
-import { CLUSTER, InCluster, json, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { CLUSTER, InCluster, json, route, router } from "../http/route.ts";
 
 export const discoveryRoutes = router();
 

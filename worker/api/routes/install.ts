@@ -1,7 +1,7 @@
 // Serves the agent, its checksum and the script that installs it. They are the same for everyone, so they need no
 // token, and nothing of a request enters a script that is run as root.
 import downloads from "../../../dist/downloads.json";
-import { router } from "../route.ts";
+import { router } from "../http/route.ts";
 
 const HEADERS = {
   "Content-Type": "text/plain; charset=utf-8",

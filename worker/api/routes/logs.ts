@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { Id, Name } from "../../../schemas/primitives/text.ts";
 import { LogBatch, LogPage, LogReceipt, LogsOpen, LogsOpened } from "../../../schemas/protocol/logs.ts";
-import { nodeGrantOf } from "../auth.ts";
-import { unwrap } from "../errors.ts";
-import { forward, objectOf } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { nodeGrantOf } from "../http/auth.ts";
+import { unwrap } from "../http/errors.ts";
+import { forward, objectOf } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const logRoutes = router();
 

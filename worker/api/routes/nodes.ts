@@ -3,9 +3,9 @@ import { Node, NodeUpdate } from "../../../schemas/api/node.ts";
 import { PageQuery } from "../../../schemas/api/page.ts";
 import { Task } from "../../../schemas/api/task.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
-import { forward } from "../forward.ts";
-import { linked } from "../paging.ts";
-import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { linked } from "../http/paging.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const nodeRoutes = router();
 

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schemas/api/service.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, Force, InCluster, json, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, Force, InCluster, json, route, router } from "../http/route.ts";
 
 export const rolloutRoutes = router();
 

@@ -4,9 +4,9 @@ import { ExplainRow, ScaleRequest, Service } from "../../../schemas/api/service.
 import { Task, TaskFilter } from "../../../schemas/api/task.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { forward } from "../forward.ts";
-import { linked } from "../paging.ts";
-import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { linked } from "../http/paging.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const serviceRoutes = router();
 

@@ -2,9 +2,9 @@ import * as z from "zod";
 import { Stack, StackPlan, StackSpec } from "../../../schemas/api/stack.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
-import { sealValue } from "../values.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { sealValue } from "../http/values.ts";
 
 export const stackRoutes = router();
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Grid, Status } from "../../../schemas/api/status.ts";
-import { forward } from "../forward.ts";
-import { CLUSTER, InCluster, json, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { CLUSTER, InCluster, json, route, router } from "../http/route.ts";
 
 export const statusRoutes = router();
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { Identity, NewToken, Token, TokenCreate } from "../../../schemas/api/token.ts";
 import { Id } from "../../../schemas/primitives/text.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
-import { signToken } from "../tokens.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { signToken } from "../http/tokens.ts";
 
 export const tokenRoutes = router();
 

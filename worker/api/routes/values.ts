@@ -11,9 +11,9 @@ import {
 import { normalHost } from "../../../schemas/primitives/registry-host.ts";
 import { LongName } from "../../../schemas/primitives/text.ts";
 import { fingerprints, seal, unseal } from "../../keys/seal.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
-import { sealValue } from "../values.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { sealValue } from "../http/values.ts";
 
 export const valueRoutes = router();
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
 import { LongName } from "../../../schemas/primitives/text.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const volumeRoutes = router();
 

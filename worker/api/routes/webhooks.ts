@@ -2,8 +2,8 @@ import * as z from "zod";
 import { NewWebhook, Webhook, WebhookCreate } from "../../../schemas/api/webhook.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { newWebhookSecret, sealTarget } from "../../keys/webhook-target.ts";
-import { forward } from "../forward.ts";
-import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../route.ts";
+import { forward } from "../http/forward.ts";
+import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const webhookRoutes = router();
 

@@ -1,12 +1,12 @@
 import { DEFAULT_GRACE, type Export, type Import, type Imported } from "../../../schemas/api/backup.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
+import type { Result } from "../../common/request-error.ts";
 import { timestamp } from "../../core/primitives/format.ts";
 import type { State } from "../../core/state/state.ts";
 import { clusterView } from "../../core/views/cluster.ts";
-import type { Result } from "../../refusal.ts";
-import type { Caller } from "../access.ts";
-import type { Keeper } from "../keeper.ts";
-import type { Platform } from "../platform.ts";
+import type { Caller } from "../access/admit.ts";
+import type { Platform } from "../platform/platform.ts";
+import type { Keeper } from "../transactions/transactions.ts";
 import { takeExport } from "./exports.ts";
 import { readEntries, readHeader, verifyChecksum } from "./file.ts";
 import { type Destination, requireEmpty, requireFit, storeImport } from "./imports.ts";

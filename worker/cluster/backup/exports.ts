@@ -3,12 +3,12 @@ import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { VERSION } from "../../../schemas/primitives/version.ts";
 import { timestamp } from "../../core/primitives/format.ts";
 import type { State } from "../../core/state/state.ts";
-import { STORAGE_VERSION } from "../migrations.ts";
 import { checkLimit } from "../operations/context.ts";
 import { ciphertextsOf, keyHolders, keyIdOf } from "../operations/keys.ts";
-import type { Platform } from "../platform.ts";
+import type { Platform } from "../platform/platform.ts";
+import { STORAGE_VERSION } from "../storage/migrations.ts";
+import type { Shelf } from "../storage/transfer-store.ts";
 import { writeFile } from "./file.ts";
-import type { Shelf } from "./shelf.ts";
 import { dumpTables } from "./tables.ts";
 
 /** The first counts even if nothing names it: an agent may hold a token under it that it hasn't shown yet. */

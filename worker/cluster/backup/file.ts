@@ -4,8 +4,8 @@ import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import * as z from "zod";
 import { type ExportHeader, parseExportHeader } from "../../../schemas/api/backup.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { Refusal } from "../../refusal.ts";
-import type { SqlValue } from "../platform.ts";
+import { Refusal } from "../../common/request-error.ts";
+import type { SqlValue } from "../platform/platform.ts";
 
 /** A row is at most 2 MB, and an escape is six characters. */
 const MAX_LINE_LENGTH = 12_100_000;

@@ -1,13 +1,13 @@
 import type { ExportHeader } from "../../../schemas/api/backup.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { Tombstone } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { Refusal } from "../../refusal.ts";
-import { STORAGE_VERSION, storedVersion } from "../migrations.ts";
-import type { Sql } from "../platform.ts";
-import { Store } from "../store.ts";
+import type { Sql } from "../platform/platform.ts";
+import { Grace } from "../storage/import-grace.ts";
+import { STORAGE_VERSION, storedVersion } from "../storage/migrations.ts";
+import { Store } from "../storage/store.ts";
 import { damaged, type Entry } from "./file.ts";
-import { Grace } from "./grace.ts";
 import { replaceTables } from "./tables.ts";
 
 /** Where an export is to go. */

@@ -1,6 +1,7 @@
 // Copies rows out and in without knowing what they mean, so a table that a migration adds moves with the rest.
-import { migrate } from "../migrations.ts";
-import type { Sql, SqlValue } from "../platform.ts";
+
+import type { Sql, SqlValue } from "../platform/platform.ts";
+import { migrate } from "../storage/migrations.ts";
 import type { Entry, Heading } from "./file.ts";
 
 const ROWS_PER_READ = 100;

@@ -1,12 +1,12 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { same } from "../../core/primitives/hash.ts";
 import { scheduleProblem } from "../../core/services/cron.ts";
 import { sizeOf } from "../../core/services/revisions.ts";
 import { type SealedValue, valuesOf } from "../../core/services/values.ts";
 import { valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 
 interface Change {

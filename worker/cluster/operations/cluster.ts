@@ -1,5 +1,6 @@
 import type { ClusterSettings, ClusterUpdate } from "../../../schemas/api/cluster.ts";
 import type { EventQuery } from "../../../schemas/api/event.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { isMeshOn, servicesOnMesh } from "../../core/mesh/subnets.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { someOf } from "../../core/primitives/format.ts";
@@ -10,7 +11,6 @@ import { clusterView } from "../../core/views/cluster.ts";
 import { gridView } from "../../core/views/grid.ts";
 import { metricsView } from "../../core/views/metrics.ts";
 import { statusView } from "../../core/views/status.ts";
-import { Refusal } from "../../refusal.ts";
 import type { Context } from "./context.ts";
 
 export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): ClusterSettings {

@@ -1,8 +1,8 @@
+import { Refusal } from "../../common/request-error.ts";
 import type { NodeRecord, ServiceRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { Refusal } from "../../refusal.ts";
-import type { LogRelay } from "../log-relay.ts";
-import type { Store } from "../store.ts";
+import type { LogRelay } from "../dispatcher/log-relay.ts";
+import type { Store } from "../storage/store.ts";
 
 /**
  * What an operation works with. The state is up to `now` when it starts. An operation refuses

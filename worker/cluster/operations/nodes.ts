@@ -3,6 +3,7 @@ import type { PageQuery } from "../../../schemas/api/page.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { JoinRequest } from "../../../schemas/protocol/sync.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { forget, isHome, isLive } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
@@ -12,7 +13,6 @@ import type { State } from "../../core/state/state.ts";
 import { networkViews } from "../../core/views/network.ts";
 import { nodeView } from "../../core/views/nodes.ts";
 import { releaseHome } from "../../core/volumes/homes.ts";
-import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit, findNode } from "./context.ts";
 import { page } from "./paging.ts";
 

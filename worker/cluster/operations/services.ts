@@ -2,6 +2,7 @@ import type { PageQuery } from "../../../schemas/api/page.ts";
 import type { RollbackRequest } from "../../../schemas/api/service.ts";
 import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { markSurplus } from "../../core/orchestrator/rebalance.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import {
@@ -16,7 +17,6 @@ import type { RevisionRecord } from "../../core/state/records.ts";
 import { explain } from "../../core/views/explain.ts";
 import { planSave } from "../../core/views/plan.ts";
 import { revisionView, serviceView } from "../../core/views/services.ts";
-import { Refusal } from "../../refusal.ts";
 import { admitChange } from "./admission.ts";
 import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";

@@ -1,5 +1,6 @@
 import type { Stack, StackPlan } from "../../../schemas/api/stack.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { byText } from "../../core/primitives/format.ts";
 import { removeService, saveService } from "../../core/services/revisions.ts";
@@ -16,7 +17,6 @@ import { type ValueRecord, valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { planRemoval, planSave } from "../../core/views/plan.ts";
 import { serviceView } from "../../core/views/services.ts";
-import { Refusal } from "../../refusal.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { rollUsers } from "./values.ts";

@@ -1,9 +1,9 @@
 import type { Token, TokenCreate } from "../../../schemas/api/token.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { timestamp } from "../../core/primitives/format.ts";
 import type { TokenRecord } from "../../core/state/records.ts";
-import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 
 const tokenView = ({ id, role, name, createdAt, expiresAt }: TokenRecord): Token => ({

@@ -1,4 +1,5 @@
 import type { Value } from "../../../schemas/api/value.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import type { Groups } from "../../core/primitives/groups.ts";
 import { saveService } from "../../core/services/revisions.ts";
@@ -12,7 +13,6 @@ import {
 } from "../../core/services/values.ts";
 import { type ValueRecord, valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { Refusal } from "../../refusal.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";
 

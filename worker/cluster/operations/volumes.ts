@@ -1,8 +1,8 @@
 import type { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import { assignedTasks } from "../../core/state/records.ts";
 import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/volumes/homes.ts";
-import { Refusal } from "../../refusal.ts";
 import { type Context, findNode } from "./context.ts";
 
 export const volumeOperations = {

@@ -1,10 +1,10 @@
 import type { Webhook } from "../../../schemas/api/webhook.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { Refusal } from "../../common/request-error.ts";
 import { ALERTS_KEY, enqueue } from "../../core/alerts/alerts.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { Refusal } from "../../refusal.ts";
 import { type Context, checkLimit } from "./context.ts";
 
 const webhookView = ({ name, origin, createdAt, outbox, lastDeliveredAt, lastError }: WebhookRecord): Webhook => ({

@@ -1,0 +1,51 @@
+import { createRoute, OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
+import * as z from "zod";
+import { describeIssues, ErrorBody } from "../../../schemas/api/error.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { Name } from "../../../schemas/primitives/text.ts";
+import { Refusal } from "../../objects/index.ts";
+import { type Access, describeAccess, requireAccess } from "./auth.ts";
+import { limitBody, requireJson } from "./body.ts";
+import type { Env } from "./env.ts";
+
+export const CLUSTER = "/v1/clusters/{cluster}";
+
+export const InCluster = z.object({ cluster: Name });
+
+export const Flag = z.stringbool().default(false);
+
+export const Force = z.strictObject({ force: Flag });
+
+export const router = () =>
+  new OpenAPIHono<Env>({
+    defaultHook(result) {
+      if (!result.success) throw new Refusal("invalid_request", describeIssues(result.error));
+    },
+  });
+
+export const body = <S extends z.ZodType>(schema: S) => ({
+  required: true,
+  content: { "application/json": { schema } },
+});
+
+export const json = <S extends z.ZodType>(schema: S, description = "Done") => ({
+  description,
+  content: { "application/json": { schema } },
+});
+
+export const NO_CONTENT = { 204: { description: "Done" } };
+
+/** A route with its guard. The token is checked first, so a stranger's body is never read. */
+export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
+  access: Access,
+  config: R,
+  maxBodyBytes: number = LIMITS.bodyBytes,
+): R {
+  return createRoute({
+    ...config,
+    description: `Needs ${describeAccess(access)}.`,
+    security: [{ token: [] }],
+    middleware: [requireAccess(access), ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : [])],
+    responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },
+  });
+}

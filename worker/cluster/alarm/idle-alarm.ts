@@ -1,0 +1,19 @@
+import { heardAt } from "../doorbell/doorbells.ts";
+import type { Platform } from "../platform/platform.ts";
+import type { Store } from "../storage/store.ts";
+
+/**
+ * When an object with nothing in memory next has work, as far as can be told without loading the cluster.
+ * That is now, unless it was at rest when it hibernated, and every live node is still pinging.
+ */
+export function restsUntil(store: Store, platform: Pick<Platform, "sockets">, now: number): number {
+  let until = store.readRest();
+  if (until <= now) return now;
+  const silent = new Set(store.liveNodeIds());
+  if (silent.size === 0) return now;
+  for (const socket of platform.sockets()) {
+    const { nodeId, binding } = socket;
+    if (binding && silent.delete(nodeId)) until = Math.min(until, heardAt({ socket, binding }) + binding.downAfterMs);
+  }
+  return silent.size === 0 ? until : now;
+}

@@ -1,0 +1,135 @@
+import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
+import { isLive, planReview } from "../../core/nodes/failure-detector.ts";
+import type { State } from "../../core/state/state.ts";
+import type { Binding, Platform, Socket } from "../platform/platform.ts";
+
+/** How old the time that a node was last seen may be, in a view. */
+const FRESH_FOR_MS = 1_000;
+
+export interface Doorbell {
+  socket: Socket;
+  binding: Binding;
+}
+
+/** The pings of an agent that is long overdue for a sync say nothing for its tasks. */
+export const heardAt = ({ socket, binding }: Doorbell) =>
+  Math.max(binding.heardAt, Math.min(socket.pingedAt() ?? 0, binding.dueAt + binding.downAfterMs));
+
+/**
+ * Which nodes have a doorbell, and when each last pinged. A socket counts for nothing until a sync names it,
+ * which proves whose it is. What that sync told is kept on the socket, and so outlives hibernation.
+ */
+export class Doorbells {
+  readonly #platform: Pick<Platform, "sockets">;
+  readonly #bound = new Map<string, Doorbell>();
+  #listenedAt = -Infinity;
+
+  constructor(platform: Pick<Platform, "sockets">) {
+    this.#platform = platform;
+  }
+
+  get size(): number {
+    return this.#bound.size;
+  }
+
+  get nodeIds(): Iterable<string> {
+    return this.#bound.keys();
+  }
+
+  of(nodeId: string): Doorbell | undefined {
+    return this.#bound.get(nodeId);
+  }
+
+  /** Gives a state that was just loaded what the sockets remember. */
+  restore(state: State, now: number): void {
+    this.#bound.clear();
+    for (const socket of this.#platform.sockets()) this.#recall(state, socket);
+    this.#listenedAt = now;
+  }
+
+  /** Takes in the pings, which arrive unnoticed. Nobody may be judged silent without it. */
+  listen(state: State, now: number): void {
+    this.#listenedAt = now;
+    for (const [nodeId, doorbell] of this.#bound) this.#hear(state, nodeId, doorbell, now);
+  }
+
+  /** Enough for a view. */
+  freshen(state: State, now: number): void {
+    if (now - this.#listenedAt >= FRESH_FOR_MS) this.listen(state, now);
+  }
+
+  /** Makes room for a node's new socket: it may have one in use, and one that no sync has named yet. */
+  expect(nodeId: string): void {
+    for (const socket of this.#platform.sockets(nodeId)) if (!socket.binding) socket.close();
+  }
+
+  /** Follows a check-in. The socket that it names is the node's doorbell from now on, and no other. */
+  bind(state: State, nodeId: string, { doorbell: id, session, sequence }: SyncRequest, now: number): void {
+    let socket = this.#bound.get(nodeId)?.socket;
+    if (socket?.id !== id) {
+      socket?.close();
+      socket = id === undefined ? undefined : this.#platform.sockets(nodeId).find((one) => one.id === id);
+    }
+    const presence = state.presence.get(nodeId);
+    if (!socket || !presence) {
+      this.#bound.delete(nodeId);
+      return;
+    }
+    presence.pollingSince = undefined;
+    const { downAfterMs } = presence;
+    this.#bound.set(nodeId, {
+      socket,
+      binding: { session, sequence, syncedAt: now, heardAt: now, dueAt: now, downAfterMs, news: "" },
+    });
+    this.amend(nodeId, {});
+  }
+
+  amend(nodeId: string, fields: Partial<Binding>): void {
+    const doorbell = this.#bound.get(nodeId);
+    if (!doorbell) return;
+    doorbell.binding = { ...doorbell.binding, ...fields };
+    doorbell.socket.bind(doorbell.binding);
+  }
+
+  /** The agent's end has closed. Silence counts from its last ping, as if it had been polling until then. */
+  closed(state: State, socket: Socket, now: number): void {
+    const { nodeId } = socket;
+    // If this is what woke the object, the socket was no longer there to be listed.
+    if (!state.presence.has(nodeId)) this.#recall(state, socket);
+    const [doorbell, presence] = [this.#bound.get(nodeId), state.presence.get(nodeId)];
+    if (doorbell?.socket.id !== socket.id || !presence) return;
+    this.#hear(state, nodeId, doorbell, now);
+    this.#bound.delete(nodeId);
+    presence.pollingSince = now;
+  }
+
+  /** A node that is down or gone loses its sockets, so that its agent syncs, and hears why. */
+  closeDeparted(state: State, nodeIds: Iterable<string>): void {
+    for (const nodeId of nodeIds) {
+      const node = state.nodes.get(nodeId);
+      if (node && isLive(node)) continue;
+      this.#bound.delete(nodeId);
+      for (const socket of this.#platform.sockets(nodeId)) socket.close();
+    }
+  }
+
+  #hear(state: State, nodeId: string, doorbell: Doorbell, now: number): void {
+    const [node, presence] = [state.nodes.get(nodeId), state.presence.get(nodeId)];
+    if (!node || !presence) return;
+    presence.heardAt = Math.max(presence.heardAt, heardAt(doorbell));
+    planReview(state, node, now);
+  }
+
+  #recall(state: State, socket: Socket): void {
+    const { nodeId, binding } = socket;
+    const node = state.nodes.get(nodeId);
+    if (!binding) return;
+    if (!node || !isLive(node) || node.session?.id !== binding.session) {
+      socket.close();
+      return;
+    }
+    const { sequence, syncedAt, downAfterMs } = binding;
+    this.#bound.set(nodeId, { socket, binding });
+    state.presence.set(nodeId, { heardAt: heardAt({ socket, binding }), syncedAt, sequence, downAfterMs });
+  }
+}
