@@ -1,12 +1,12 @@
 import * as z from "zod";
 import type { Labels } from "../schemas/primitives/text.ts";
-import { call, isDismissal } from "./control-plane.ts";
-import type { Environment } from "./environment.ts";
-import { join } from "./join.ts";
-import type { Identity, Saved } from "./saved.ts";
-import { SyncLoop } from "./sync-loop.ts";
+import { call, isDismissal } from "./control-plane/client.ts";
+import { join } from "./membership/join.ts";
+import { sleep } from "./platform/backoff.ts";
+import type { Environment } from "./platform/platform.ts";
+import type { Identity, Saved } from "./storage/state-files.ts";
+import { SyncLoop } from "./sync/sync-loop.ts";
 import { Converger } from "./tasks/converger.ts";
-import { sleep } from "./waiting.ts";
 
 const LEAVE_TIMEOUT_MS = 10_000;
 const STOPPED_TIMEOUT_MS = 2_000;

@@ -3,17 +3,17 @@ import { join } from "node:path";
 import { printable } from "../schemas/primitives/text.ts";
 import { VERSION } from "../schemas/primitives/version.ts";
 import { announceLeaving, announceStopped, removeTasks, runAgent } from "./agent.ts";
-import { enrol } from "./enrol.ts";
-import { messageOf } from "./environment.ts";
+import { lockFolder, takeFolderOver } from "./host/folder-lock.ts";
 import { hostEnvironment } from "./host/index.ts";
-import { lockFolder, takeFolderOver } from "./lock.ts";
-import { MeshNetwork } from "./network/index.ts";
+import { enrol } from "./membership/join-command.ts";
+import { MeshNetwork } from "./network/mesh-network.ts";
 import { configFor, HELP, type Options, parseOptions, UsageError } from "./options.ts";
+import { messageOf } from "./platform/platform.ts";
 import { DEFAULT_DOCKER_HOST } from "./runtimes/docker/address.ts";
 import { Engine } from "./runtimes/docker/engine.ts";
 import { DockerRuntime } from "./runtimes/docker/index.ts";
 import { ProcessRuntime } from "./runtimes/process/index.ts";
-import { Saved } from "./saved.ts";
+import { Saved } from "./storage/state-files.ts";
 
 /** A running agent usually hears that its node has left, and ends by itself. */
 const LEAVING_GRACE_MS = 1_000;

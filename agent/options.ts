@@ -9,8 +9,8 @@ import { Labels, Name } from "../schemas/primitives/text.ts";
 import { controlPlaneUrl } from "../schemas/primitives/url.ts";
 import { HostAddress } from "../schemas/protocol/mesh.ts";
 import type { AgentConfig } from "./agent.ts";
-import { messageOf } from "./environment.ts";
-import type { Identity } from "./saved.ts";
+import { messageOf } from "./platform/platform.ts";
+import type { Identity } from "./storage/state-files.ts";
 
 export const HELP = `Usage: muster agent [options]
        muster agent join|stop|leave [options]

@@ -1,6 +1,6 @@
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Disk } from "../environment.ts";
+import type { Disk } from "../platform/platform.ts";
 
 function syncFolder(folder: string): void {
   const descriptor = openSync(folder, "r");

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
-import type { Environment } from "../environment.ts";
-import { bootId } from "../process-identity.ts";
+import type { Environment } from "../platform/platform.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { folderDisk } from "./disk.ts";
 import { streamLog } from "./log.ts";
+import { bootId } from "./process-identity.ts";
 import { HttpTransport } from "./transport.ts";
 
 /** Where Node's name differs from the one that images use. */

@@ -1,5 +1,5 @@
 import { printable } from "../../schemas/primitives/text.ts";
-import type { Log } from "../environment.ts";
+import type { Log } from "../platform/platform.ts";
 
 /** Sentences for a person at a terminal, and JSON lines for anything else. */
 export function streamLog(stream: NodeJS.WriteStream): Log {

@@ -1,7 +1,7 @@
 import type { Agent } from "node:http";
 import WebSocket from "ws";
-import type { Socket, SocketRequest } from "../environment.ts";
-import { explainFailure } from "./failure.ts";
+import type { Socket, SocketRequest } from "../platform/platform.ts";
+import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
 
 /** The longest thing that a doorbell says is four letters, but a later version may say more. */

@@ -1,6 +1,6 @@
 import http from "node:http";
-import type { Request, Transport } from "../environment.ts";
-import { explainFailure } from "./failure.ts";
+import type { Request, Transport } from "../platform/platform.ts";
+import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
 import { openSocket } from "./socket.ts";
 

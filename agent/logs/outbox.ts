@@ -1,8 +1,8 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { type LogBatch, LogReceipt } from "../../schemas/protocol/logs.ts";
-import { type Address, call } from "../control-plane.ts";
-import type { Environment } from "../environment.ts";
-import { backoffMs, sleep } from "../waiting.ts";
+import { type Address, call } from "../control-plane/client.ts";
+import { backoffMs, sleep } from "../platform/backoff.ts";
+import type { Environment } from "../platform/platform.ts";
 
 type Line = LogBatch["lines"][number];
 

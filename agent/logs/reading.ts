@@ -1,7 +1,7 @@
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
-import { type Clock, messageOf } from "../environment.ts";
+import { sleep } from "../platform/backoff.ts";
+import { type Clock, messageOf } from "../platform/platform.ts";
 import type { LogReader, OutputLine } from "../runtimes/runtime.ts";
-import { sleep } from "../waiting.ts";
 import type { Outbox } from "./outbox.ts";
 import { type Holdings, outageFor, type Source, sourcesFor } from "./sources.ts";
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import type { LogsSection } from "../../schemas/protocol/sync.ts";
-import type { Address } from "../control-plane.ts";
-import type { Environment } from "../environment.ts";
+import type { Address } from "../control-plane/client.ts";
+import type { Environment } from "../platform/platform.ts";
 import { Outbox } from "./outbox.ts";
 import { Reading } from "./reading.ts";
 import type { Holdings } from "./sources.ts";

@@ -1,7 +1,7 @@
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { Converger } from "../tasks/converger.ts";
-import { lastOfEachSlot } from "../tasks/housekeeper.ts";
+import { lastOfEachSlot } from "../tasks/garbage-collector.ts";
 import { isUp } from "../tasks/task.ts";
 
 export type Holdings = Pick<Converger, "tasks" | "observers">;

@@ -1,4 +1,4 @@
-import type { Saved } from "../saved.ts";
+import type { Saved } from "../storage/state-files.ts";
 
 /** The last numbers of tasks' addresses. 1 is the node's own. */
 const NUMBERS = Array.from({ length: 250 }, (_, index) => index + 2);

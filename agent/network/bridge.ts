@@ -7,7 +7,7 @@ import { containerPath, HasId } from "../runtimes/docker/inspect.ts";
 import { ownerFilter } from "../runtimes/docker/labels.ts";
 import type { Owner } from "../runtimes/runtime.ts";
 import { guestsOf } from "./addresses.ts";
-import type { Layout } from "./layout.ts";
+import type { Layout } from "./resource-names.ts";
 
 /** Short, because peers wait for their turn meanwhile. */
 const LIST_MS = 5_000;

@@ -1,14 +1,14 @@
 import { describe, expect, it } from "vitest";
-import type { Disk } from "../environment.ts";
-import { memoryDisk } from "../memory-disk.fixture.ts";
-import { Saved } from "../saved.ts";
+import type { Disk } from "../platform/platform.ts";
+import { memoryDisk } from "../storage/memory-disk.fixture.ts";
+import { Saved } from "../storage/state-files.ts";
 import { takeAddress } from "./addresses.ts";
 import { changesTo } from "./firewall.ts";
+import { fittingMtu, ownAddress, routeInTheWay, type Survey } from "./host-links.ts";
 import { KEY_FILE, publicKeyIn } from "./key.ts";
-import { layoutOf } from "./layout.ts";
+import { Sighting } from "./public-address.ts";
+import { layoutOf } from "./resource-names.ts";
 import { Sections } from "./sections.ts";
-import { Sighting } from "./sighting.ts";
-import { fittingMtu, ownAddress, routeInTheWay, type Survey } from "./survey.ts";
 
 const RANGE = "10.192.0.0/11";
 const SUBNET = "10.192.3.0/24";

@@ -1,7 +1,7 @@
 // The node's iptables rules. They are all in chains of its own, so that it can tell them from everyone else's.
 import { gatewayOf } from "../../schemas/protocol/mesh.ts";
-import type { Layout } from "./layout.ts";
 import { run } from "./programs.ts";
+import type { Layout } from "./resource-names.ts";
 
 const TCP_AND_IP_HEADER_BYTES = 40;
 

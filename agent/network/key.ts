@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, randomBytes } from "node:crypto";
-import type { Disk } from "../environment.ts";
+import type { Disk } from "../platform/platform.ts";
 
 export const KEY_FILE = "wireguard.key";
 

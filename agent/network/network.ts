@@ -1,7 +1,7 @@
 import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Attachment, Owner } from "../runtimes/runtime.ts";
-import type { Saved } from "../saved.ts";
+import type { Saved } from "../storage/state-files.ts";
 
 export interface NetworkTask {
   service: string;

@@ -3,8 +3,8 @@ import { lookup } from "node:dns/promises";
 import { isIP, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
-import type { Clock } from "../environment.ts";
-import { Contacts, type Plan } from "./contacts.ts";
+import type { Clock } from "../platform/platform.ts";
+import { Contacts, type Plan } from "./peer-planner.ts";
 import type { WireGuard } from "./wireguard.ts";
 
 const LOOKUP_MS = 2_000;

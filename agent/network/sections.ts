@@ -1,7 +1,7 @@
 import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import type { NetworkSection, Peer, PeerPages } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
-import type { Saved } from "../saved.ts";
+import type { Saved } from "../storage/state-files.ts";
 
 export type Mesh = NonNullable<NetworkSection["mesh"]>;
 

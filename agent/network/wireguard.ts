@@ -2,11 +2,11 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { copyFileSync, rmSync } from "node:fs";
 import { gatewayOf } from "../../schemas/protocol/mesh.ts";
-import { type Disk, messageOf } from "../environment.ts";
+import { type Disk, messageOf } from "../platform/platform.ts";
+import { linkNamed, type Survey } from "./host-links.ts";
 import { KEY_FILE, publicKeyIn } from "./key.ts";
-import type { Layout } from "./layout.ts";
 import { run } from "./programs.ts";
-import { linkNamed, type Survey } from "./survey.ts";
+import type { Layout } from "./resource-names.ts";
 
 /** Shorter than the time for which most NATs remember a UDP flow. */
 const KEEPALIVE_SECONDS = "25";

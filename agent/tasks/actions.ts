@@ -1,6 +1,6 @@
-import { messageOf } from "../environment.ts";
+import { sleep } from "../platform/backoff.ts";
+import { messageOf } from "../platform/platform.ts";
 import { type Instance, type Launch, PortInUseError } from "../runtimes/runtime.ts";
-import { sleep } from "../waiting.ts";
 import { retryDelayMs } from "./restarts.ts";
 import { isUp, type Task } from "./task.ts";
 

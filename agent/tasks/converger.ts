@@ -7,18 +7,18 @@ import {
   type TaskIdentity,
   taskKey,
 } from "../../schemas/protocol/sync.ts";
-import type { Environment } from "../environment.ts";
 import type { Network } from "../network/network.ts";
+import type { Environment } from "../platform/platform.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
-import type { Identity, Saved } from "../saved.ts";
+import type { Identity, Saved } from "../storage/state-files.ts";
 import { describeForNetwork, describeTask, isDebris } from "./describe.ts";
+import { Housekeeper } from "./garbage-collector.ts";
 import { Histories } from "./histories.ts";
-import { Housekeeper } from "./housekeeper.ts";
 import { launchesOf } from "./launch.ts";
 import { Observer } from "./observer.ts";
 import { Supervisor } from "./supervisor.ts";
-import { Supplies } from "./supplies.ts";
 import { isUp, type Surroundings, Task } from "./task.ts";
+import { Supplies } from "./task-inputs.ts";
 
 /** An engine given hundreds of starts at once answers none of them in time. */
 const MAX_CONCURRENT_STARTS = 8;

@@ -1,6 +1,6 @@
 import type { ReportedTask } from "../../schemas/protocol/sync.ts";
 import type { NetworkTask } from "../network/network.ts";
-import { checkOf } from "./check.ts";
+import { checkOf } from "./health-check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";
 import { isUp } from "./task.ts";
 

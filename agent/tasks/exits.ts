@@ -1,5 +1,5 @@
 import type { Launch } from "../runtimes/runtime.ts";
-import type { History } from "../saved.ts";
+import type { History } from "../storage/state-files.ts";
 import type { Observer } from "./observer.ts";
 import { afterExit } from "./restarts.ts";
 import type { Task } from "./task.ts";

@@ -1,4 +1,4 @@
-import type { Known, Saved } from "../saved.ts";
+import type { Known, Saved } from "../storage/state-files.ts";
 import type { Task } from "./task.ts";
 
 /** The file of what the agent remembers about its tasks. It is written only when that has changed. */

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { RuntimeHealth } from "../../schemas/protocol/sync.ts";
-import { type Environment, messageOf } from "../environment.ts";
+import { type Environment, messageOf } from "../platform/platform.ts";
 import type { Observation, Owner, Runtime } from "../runtimes/runtime.ts";
 
 /** Events only make a look come sooner, so a missed one costs at most this. */

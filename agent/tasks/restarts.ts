@@ -1,7 +1,7 @@
 import type { Template } from "../../schemas/protocol/template.ts";
+import { backoffMs } from "../platform/backoff.ts";
 import type { Instance } from "../runtimes/runtime.ts";
-import type { History } from "../saved.ts";
-import { backoffMs } from "../waiting.ts";
+import type { History } from "../storage/state-files.ts";
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;

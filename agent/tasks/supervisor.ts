@@ -1,8 +1,8 @@
 import type { Instance, Launch } from "../runtimes/runtime.ts";
 import { Actions, type Disposal } from "./actions.ts";
-import { checkOf } from "./check.ts";
 import { Exits } from "./exits.ts";
-import { HealthWatch } from "./health.ts";
+import { checkOf } from "./health-check.ts";
+import { HealthWatch } from "./health-monitor.ts";
 import { isUp, type Task } from "./task.ts";
 
 /** Finding that an image is already here takes less than this, and isn't worth a report. */

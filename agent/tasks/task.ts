@@ -1,11 +1,11 @@
 import type { TaskIdentity } from "../../schemas/protocol/sync.ts";
-import type { Environment } from "../environment.ts";
 import type { Network } from "../network/network.ts";
+import type { Environment } from "../platform/platform.ts";
 import type { Instance, Launch } from "../runtimes/runtime.ts";
-import type { History } from "../saved.ts";
+import type { History } from "../storage/state-files.ts";
 import { type Fence, fenceOf } from "./lease.ts";
 import type { Observer } from "./observer.ts";
-import type { Supplies } from "./supplies.ts";
+import type { Supplies } from "./task-inputs.ts";
 
 /** The rest of the node, as one task sees it. */
 export interface Surroundings {

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import type { Address } from "../../agent/control-plane.ts";
-import type { Environment, Transport } from "../../agent/environment.ts";
-import { join } from "../../agent/join.ts";
-import { memoryDisk } from "../../agent/memory-disk.fixture.ts";
-import { Saved } from "../../agent/saved.ts";
-import { SyncLoop } from "../../agent/sync-loop.ts";
+import type { Address } from "../../agent/control-plane/client.ts";
+import { join } from "../../agent/membership/join.ts";
+import type { Environment, Transport } from "../../agent/platform/platform.ts";
+import { memoryDisk } from "../../agent/storage/memory-disk.fixture.ts";
+import { Saved } from "../../agent/storage/state-files.ts";
+import { SyncLoop } from "../../agent/sync/sync-loop.ts";
 import type { Converger } from "../../agent/tasks/converger.ts";
 import { InstantConverger } from "./instant-converger.ts";
 import { CountedTransport, type Traffic } from "./traffic.ts";

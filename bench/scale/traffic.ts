@@ -1,5 +1,5 @@
-import type { Request, Socket, SocketRequest, Transport } from "../../agent/environment.ts";
 import { HttpTransport } from "../../agent/host/transport.ts";
+import type { Request, Socket, SocketRequest, Transport } from "../../agent/platform/platform.ts";
 import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
 
 export interface Exchange {

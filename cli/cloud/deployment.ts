@@ -1,7 +1,7 @@
 // What this machine keeps about one Worker. Cloudflare never gives a secret back, so these may be the only copies.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { FolderInUseError, lockFolder } from "../../agent/lock.ts";
+import { FolderInUseError, lockFolder } from "../../agent/host/folder-lock.ts";
 import { configFolder, readIfPresent, writePrivate } from "../files.ts";
 import type { Worker } from "./wrangler.ts";
 

@@ -1,7 +1,7 @@
 // How commands in other terminals find a running `muster dev`.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { bootId, startTimeOf } from "../../agent/process-identity.ts";
+import { bootId, startTimeOf } from "../../agent/host/process-identity.ts";
 import { configFolder, fieldsOf, readIfPresent, writePrivate } from "../files.ts";
 
 export interface Dev {

@@ -1,7 +1,7 @@
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { FolderInUseError, lockFolder } from "../../agent/lock.ts";
+import { FolderInUseError, lockFolder } from "../../agent/host/folder-lock.ts";
 import { clientFor } from "../connection.ts";
 import { type Address, DEFAULT_ADDRESS, localUrl } from "../server/address.ts";
 import { AddressInUseError, type ControlPlane, startControlPlane } from "../server/control-plane.ts";

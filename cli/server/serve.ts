@@ -1,5 +1,5 @@
 import { quote } from "shlex";
-import { lockFolder } from "../../agent/lock.ts";
+import { lockFolder } from "../../agent/host/folder-lock.ts";
 import { messageOf } from "../failure.ts";
 import { listenForStop, whenAborted } from "../stop-signals.ts";
 import { type Line, paint } from "../terminal/line.ts";

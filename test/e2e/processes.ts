@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
-import { startTimeOf } from "../../agent/process-identity.ts";
+import { startTimeOf } from "../../agent/host/process-identity.ts";
 
 export interface Process {
   pid: number;

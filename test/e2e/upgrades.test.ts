@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { bootId, startTimeOf } from "../../agent/process-identity.ts";
+import { bootId, startTimeOf } from "../../agent/host/process-identity.ts";
 import { MusterClient } from "../../client/index.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";

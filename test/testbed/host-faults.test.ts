@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { startTimeOf } from "../../agent/process-identity.ts";
+import { startTimeOf } from "../../agent/host/process-identity.ts";
 import { describeScenarios } from "./support/scenario.ts";
 import { eventually } from "./support/suite.ts";
 import { WEB } from "./support/testbed.ts";

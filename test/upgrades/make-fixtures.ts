@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bootId } from "../../agent/process-identity.ts";
+import { bootId } from "../../agent/host/process-identity.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { type Agent, Sandbox } from "../support/muster.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ReportedTask } from "../../../schemas/protocol/sync.ts";
-import { messageOf } from "../../environment.ts";
+import { messageOf } from "../../platform/platform.ts";
 import type { Credentials, Launch } from "../runtime.ts";
 import type { Engine } from "./engine.ts";
 import { type ImageDetails, inspectImage } from "./image-details.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Disk } from "../../environment.ts";
+import type { Disk } from "../../platform/platform.ts";
 import { parseJson } from "../json.ts";
 import type { Engine } from "./engine.ts";
 import { allow } from "./errors.ts";

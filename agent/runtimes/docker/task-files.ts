@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { chmodSync, chownSync, lstatSync, mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../environment.ts";
+import { messageOf } from "../../platform/platform.ts";
 import { instanceName } from "../instance-name.ts";
 import type { Launch, Needs, Owner, TaskFile } from "../runtime.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { bootId, startTimeOf } from "../../process-identity.ts";
+import { bootId, startTimeOf } from "../../host/process-identity.ts";
 
 const POLL_MS = 20;
 const KILL_MS = 30_000;

@@ -15,7 +15,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { startTimeOf } from "../../process-identity.ts";
+import { startTimeOf } from "../../host/process-identity.ts";
 import { aLaunch, OWNER } from "../launch.fixture.ts";
 import { ProcessRuntime } from "./index.ts";
 import { MAX_OUTPUT_BYTES } from "./output.ts";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { VERSION } from "../../../schemas/primitives/version.ts";
-import { bootId } from "../../process-identity.ts";
+import { bootId } from "../../host/process-identity.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { LOOPBACK, probeNetwork } from "../network-probe.ts";
 import { requireFreePorts } from "../ports.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Template } from "../../../schemas/protocol/template.ts";
-import { messageOf } from "../../environment.ts";
+import { messageOf } from "../../platform/platform.ts";
 import { commandResult, MAX_PROBE_OUTPUT, timedOut } from "../network-probe.ts";
 import type { ProbeResult } from "../runtime.ts";
 import { resolveProgram } from "./program.ts";

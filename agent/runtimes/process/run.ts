@@ -1,7 +1,7 @@
 // One run of a task, from its start to its exit code.
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
-import { bootId, startTimeOf } from "../../process-identity.ts";
+import { bootId, startTimeOf } from "../../host/process-identity.ts";
 import type { Instance } from "../runtime.ts";
 import { isAlive, killOrphans } from "./group.ts";
 import { setOutputAside } from "./output.ts";

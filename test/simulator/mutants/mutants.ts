@@ -58,7 +58,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A lease is counted from the answer, not from the request",
-    file: "agent/sync-loop.ts",
+    file: "agent/sync/sync-loop.ts",
     find: "this.converger.renewLeases(sentAt);",
     replace: "this.converger.renewLeases(this.env.clock.now());",
   },
@@ -100,7 +100,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "The agent never removes what it isn't assigned",
-    file: "agent/sync-loop.ts",
+    file: "agent/sync/sync-loop.ts",
     find: "this.converger.condemnUnassigned(sent.report.tasks);",
     replace: "",
   },

@@ -1,7 +1,7 @@
 import { announceLeaving, announceStopped, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
-import type { Environment } from "../../../agent/environment.ts";
+import type { Environment } from "../../../agent/platform/platform.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
-import { Saved } from "../../../agent/saved.ts";
+import { Saved } from "../../../agent/storage/state-files.ts";
 import type { Context } from "./context.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { Engine } from "./engine.ts";

@@ -1,4 +1,4 @@
-import type { Request, Socket, SocketRequest, Transport } from "../../../agent/environment.ts";
+import type { Request, Socket, SocketRequest, Transport } from "../../../agent/platform/platform.ts";
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import type { Context } from "./context.ts";
 import type { Answer, ControlPlane } from "./control-plane.ts";

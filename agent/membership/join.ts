@@ -1,0 +1,46 @@
+import { JoinAnswer } from "../../schemas/protocol/sync.ts";
+import { type Address, call, isDismissal, type Reply } from "../control-plane/client.ts";
+import { backoffMs, sleep } from "../platform/backoff.ts";
+import type { Environment } from "../platform/platform.ts";
+import type { Identity, Saved } from "../storage/state-files.ts";
+
+const TIMEOUT_MS = 5_000;
+
+/** Asks once to join. The caller completes the join, if it wants the identity. */
+export async function requestJoin(
+  env: Environment,
+  saved: Saved,
+  address: Address,
+  name: string,
+): Promise<Reply<Identity>> {
+  // Saved first: if the answer is lost, asking again with the same key gets the same node.
+  const joining = saved.read("joining") ?? { joinKey: env.randomId() };
+  if (!saved.write("joining", joining)) {
+    return { ok: false, message: "the agent can't write to its data folder", definite: true };
+  }
+  const request = { route: "join", body: { name, ...joining }, answer: JoinAnswer, timeoutMs: TIMEOUT_MS };
+  const reply = await call(env.transport, address, request);
+  if (!reply.ok && isDismissal(reply)) saved.remove("joining");
+  if (!reply.ok) return reply;
+  return { ok: true, value: { url: address.url, cluster: address.cluster, name, ...reply.value, sessions: [] } };
+}
+
+/** Keeps asking while the control plane is away. Throws when it refuses; undefined when aborted. */
+export async function join(env: Environment, saved: Saved, address: Address, name: string, signal: AbortSignal) {
+  let lastMessage: string | undefined;
+  for (let failures = 1; !signal.aborted; failures++) {
+    const reply = await requestJoin(env, saved, address, name);
+    if (reply.ok) {
+      saved.removeWork();
+      saved.remove("dismissal");
+      saved.completeJoin(reply.value);
+      env.log("info", `joined cluster ${address.cluster} as node ${name}`);
+      return reply.value;
+    }
+    if (reply.definite) throw new Error(`can't join: ${reply.message}`);
+    if (reply.message !== lastMessage) env.log("warn", `can't join yet, and will keep trying: ${reply.message}`);
+    lastMessage = reply.message;
+    await sleep(env.clock, backoffMs(failures, 100, 3_000) * (1 - env.random() / 2), signal);
+  }
+  return undefined;
+}

@@ -1,0 +1,166 @@
+import { existsSync } from "node:fs";
+import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
+import { type Environment, messageOf } from "../platform/platform.ts";
+import type { Engine } from "../runtimes/docker/engine.ts";
+import type { Owner } from "../runtimes/runtime.ts";
+import type { Content, Saved } from "../storage/state-files.ts";
+import { Bridge } from "./bridge.ts";
+import type { Names } from "./dns/resolver.ts";
+import { chainsFor, readRules, writeRules } from "./firewall.ts";
+import { fittingMtu, linkNamed, ownAddress, routeInTheWay, type Survey, survey } from "./host-links.ts";
+import { KEY_FILE } from "./key.ts";
+import { Peers } from "./peers.ts";
+import { type Layout, layoutOf } from "./resource-names.ts";
+import type { Mesh } from "./sections.ts";
+import { WireGuard } from "./wireguard.ts";
+
+export const DEFAULT_PORT = 51_820;
+
+/** The agent's flags. */
+export interface Settings {
+  address?: string | undefined;
+  port?: number | undefined;
+  mtu?: number | undefined;
+}
+
+/** What may be on the host. It is noted first, so that removing it needs only the tools that made it. */
+type Made = Content<"mesh-made">;
+
+/** All that the network adds to a host. Each method compares what is there with what should be, and mends it. */
+export class Plumbing {
+  readonly layout: Layout;
+  /** Set while tasks can be given addresses in it, and names are answered. */
+  subnet: string | undefined;
+  /** Set while WireGuard is up. */
+  tunnel: { publicKey: string; port: number; address: string } | undefined;
+
+  readonly #bridge: Bridge;
+  readonly #wireGuard: WireGuard;
+  readonly #peers: Peers;
+  #made: Made | undefined;
+  #localAddress: string | undefined;
+
+  constructor(
+    private readonly env: Pick<Environment, "clock" | "disk" | "describeHost">,
+    private readonly saved: Saved,
+    private readonly names: Names,
+    private readonly settings: Settings,
+    { engine, owner }: { engine: Engine; owner: Owner },
+  ) {
+    this.layout = layoutOf(owner);
+    this.#bridge = new Bridge(engine, owner, this.layout);
+    this.#wireGuard = new WireGuard(this.layout, env.disk);
+    this.#peers = new Peers(this.#wireGuard, env.clock);
+    this.#made = saved.read("mesh-made");
+  }
+
+  get isEmpty(): boolean {
+    return this.#made === undefined;
+  }
+
+  /** False if what is there was made for another subnet, as when the range changed while the node was away. */
+  fits({ range, subnet }: Mesh): boolean {
+    return !this.#made || (this.#made.range === range && this.#made.subnet === subnet);
+  }
+
+  /** As when wireguard-go dies. Asking costs next to nothing. */
+  get hasLostTunnel(): boolean {
+    return this.tunnel !== undefined && !existsSync(`/proc/sys/net/ipv4/conf/${this.layout.tunnel}`);
+  }
+
+  /** Does all that can be done, and resolves with what can't. A fault takes nothing down that still works. */
+  async mend({ range, subnet }: Mesh, wantsTunnel: boolean): Promise<string[]> {
+    const problems: string[] = [];
+    const attempt = <T>(work: Promise<T>) => work.catch((error: unknown) => void problems.push(messageOf(error)));
+    const host = await survey();
+    const address = this.#addressOn(host);
+    const mtu = this.settings.mtu ?? fittingMtu(host, this.#localAddress);
+    await attempt(this.#mendBridge(host, { range, subnet, mtu }));
+    const hasBridge = problems.length === 0 || linkNamed(host, this.layout.bridge) !== undefined;
+    if (!hasBridge) this.subnet = undefined;
+    if (!hasBridge && !linkNamed(host, this.layout.tunnel)) {
+      this.tunnel = undefined;
+      return problems;
+    }
+
+    const isGuarded = await attempt(this.#guard(host, { range, subnet, mtu }));
+    // No task may start before the rules have once been in place.
+    if (hasBridge && (isGuarded || this.subnet)) this.subnet = await attempt(this.#answerNames(subnet));
+
+    if (!wantsTunnel || !linkNamed(host, this.layout.tunnel)) this.tunnel = undefined;
+    if (!wantsTunnel) {
+      await attempt(this.#wireGuard.remove(host));
+    } else if (!address) {
+      problems.push("this host has no address that others could use: give the agent --advertise-address");
+    } else if (isGuarded) {
+      const { port = DEFAULT_PORT } = this.settings;
+      const publicKey = await attempt(this.#wireGuard.mend(host, { range, subnet, port, mtu }));
+      if (publicKey) this.tunnel = { publicKey, port, address };
+    }
+    return problems;
+  }
+
+  mendPeers(peers: Peer[]) {
+    return this.#peers.mend(peers);
+  }
+
+  /** The bridge goes last, so that an engine that is away holds up nothing else. */
+  async remove(): Promise<void> {
+    this.subnet = this.tunnel = undefined;
+    if (!this.#made) return;
+    const host = await survey();
+    if (this.#made.rules) await this.#wireGuard.remove(host);
+    this.env.disk.remove(KEY_FILE);
+    await this.#wireGuard.unseal(host);
+    if (this.#made.rules) await writeRules(await readRules(), this.layout, []);
+    await this.#bridge.remove();
+    this.#made = undefined;
+    this.saved.remove("mesh-made", "mesh-addresses");
+  }
+
+  /** The one in use stays for as long as the host has it, though connections may leave by another. */
+  #addressOn(host: Survey): string | undefined {
+    const connected = this.env.describeHost().address ?? this.saved.read("address")?.address;
+    this.#localAddress = ownAddress(host, [this.#localAddress, connected]);
+    return this.settings.address ?? this.#localAddress;
+  }
+
+  async #mendBridge(host: Survey, { range, subnet, mtu }: Shape): Promise<void> {
+    const found = await this.#bridge.look(range);
+    const inTheWay = routeInTheWay(host, range, this.layout) ?? found.inTheWay;
+    if (found.subnet) this.#note({ range, subnet });
+    if (inTheWay) {
+      const remedy = "remove that, or turn the network off and choose another --network-range";
+      throw new Error(`the network's range ${range} overlaps ${inTheWay}: ${remedy}`);
+    }
+    if (found.subnet === subnet) return;
+    if (found.subnet) await this.#bridge.remove();
+    this.#note({ range, subnet });
+    await this.#bridge.create(subnet, mtu);
+  }
+
+  async #guard(host: Survey, shape: Shape): Promise<true> {
+    await this.#wireGuard.seal(host, shape.range);
+    const rules = await readRules();
+    this.#note({ range: shape.range, subnet: shape.subnet, rules: true });
+    await writeRules(rules, this.layout, chainsFor(this.layout, shape));
+    return true;
+  }
+
+  async #answerNames(subnet: string): Promise<string> {
+    await this.names.listen(gatewayOf(subnet));
+    return subnet;
+  }
+
+  #note(made: Made): void {
+    if (this.#made && (this.#made.rules || !made.rules)) return;
+    this.#made = made;
+    this.saved.write("mesh-made", made);
+  }
+}
+
+interface Shape {
+  range: string;
+  subnet: string;
+  mtu: number;
+}

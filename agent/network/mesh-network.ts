@@ -1,0 +1,239 @@
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/protocol/mesh.ts";
+import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
+import { backoffMs } from "../platform/backoff.ts";
+import { type Environment, messageOf } from "../platform/platform.ts";
+import type { Engine } from "../runtimes/docker/engine.ts";
+import type { Attachment } from "../runtimes/runtime.ts";
+import { takeAddress } from "./addresses.ts";
+import { Names } from "./dns/resolver.ts";
+import { Plumbing, type Settings } from "./host-network.ts";
+import type { Membership, Network } from "./network.ts";
+import { Sighting } from "./public-address.ts";
+import { Sections } from "./sections.ts";
+
+/** Starting a program is most of what an idle agent costs. A look at the peers takes one, and at everything four. */
+const PEERS_INTERVAL_MS = 15_000;
+const TUNNEL_INTERVAL_MS = 5_000;
+const NEW_PEERS_INTERVAL_MS = 2_000;
+const FULL_INTERVAL_MS = 30_000;
+const FIRST_RETRY_MS = 500;
+const MAX_RETRY_MS = 15_000;
+
+/** Keeps the host in step with the sections, one pass at a time. While the network is off, it has no timer. */
+export class MeshNetwork implements Network {
+  isKnown: boolean;
+
+  readonly #sections: Sections;
+  readonly #names: Names;
+  readonly #plumbing: Plumbing;
+  readonly #sighting = new Sighting();
+  #problems: string[] | undefined;
+  #peersProblem: string | undefined;
+  #unreachable: string[] = [];
+  #failures = 0;
+  #fullAt = -Infinity;
+  #peersAt = -Infinity;
+  #circumstances = "";
+  #passes: Promise<void> = Promise.resolve();
+  /** The last pass that looks at everything, which is what tasks wait for. */
+  #fullPass = this.#passes;
+  #isQueued = false;
+  #isLeaving = false;
+  #isClosed = false;
+  #cancelTimer = () => {};
+
+  constructor(
+    private readonly env: Environment,
+    engine: Engine,
+    private readonly settings: Settings,
+    private readonly membership: Membership,
+  ) {
+    const { owner, saved, tenants } = membership;
+    const localTasks = () =>
+      tenants.tasks().flatMap((task) => (task.address ? { ...task, address: task.address } : []));
+    this.#sections = new Sections(saved);
+    this.#names = new Names({ log: env.log, clock: env.clock, onChange: () => tenants.onChange(), localTasks });
+    this.#names.update(this.#sections.mesh);
+    this.#plumbing = new Plumbing(env, saved, this.#names, settings, { engine, owner });
+    this.isKnown = !this.#sections.isOn;
+    // Later, so that a node that is leaving can say so first.
+    queueMicrotask(() => this.notice());
+  }
+
+  get holds() {
+    return this.#sections.holds;
+  }
+
+  get facts(): MeshFacts | undefined {
+    if (!this.#sections.isOn || !this.#problems) return undefined;
+    const { subnet, tunnel } = this.#plumbing;
+    const { address: seen } = this.#sighting;
+    const { asked } = this.#names;
+    const publicAddress = this.settings.address === undefined && seen !== tunnel?.address ? seen : undefined;
+    const problems = this.#problems.concat((tunnel && this.#peersProblem) || []);
+    const unreachable = tunnel ? this.#unreachable : [];
+    return {
+      subnet,
+      tunnel: tunnel && { ...tunnel, publicAddress },
+      error: problems.join("; ").slice(0, LIMITS.reasonLength) || undefined,
+      unreachable: unreachable.length > 0 ? unreachable.slice(0, MAX_UNREACHABLE) : undefined,
+      unreachableCount: unreachable.length || undefined,
+      asked: asked.length > 0 ? asked : undefined,
+    };
+  }
+
+  accept(answer: Pick<SyncAnswer, "network" | "peers" | "seenFrom">): void {
+    this.#sighting.note(answer.seenFrom, this.env.clock.now());
+    this.#sections.accept(answer);
+    if (answer.network) this.#names.update(this.#sections.mesh);
+    this.notice();
+    if (!answer.peers || !this.#sections.isOn) return;
+    this.#peersAt = -Infinity;
+    void this.#queue();
+  }
+
+  notice(): void {
+    const { isOn, mesh } = this.#sections;
+    if (!mesh && this.#plumbing.isEmpty) return;
+    const circumstances = [
+      isOn,
+      mesh?.range,
+      mesh?.subnet,
+      this.membership.tenants.engineEpoch(),
+      this.#isNeeded,
+    ].join();
+    if (circumstances !== this.#circumstances) this.#queueFull();
+    this.#circumstances = circumstances;
+  }
+
+  /** It waits for any mending, so that no task starts before its names and rules are in place. */
+  async attachment(): Promise<Attachment> {
+    this.notice();
+    await this.#fullPass;
+    const { subnet, layout } = this.#plumbing;
+    const { saved, tenants } = this.membership;
+    if (!subnet) throw new Error(`the network between nodes isn't ready: ${this.#problems?.[0] ?? "it is off"}`);
+    return {
+      network: layout.network,
+      gateway: gatewayOf(subnet),
+      searchDomains: this.#names.searchDomains,
+      takeAddress: () => takeAddress(saved, subnet, new Set(tenants.tasks().map(({ address }) => address))),
+    };
+  }
+
+  withdraw(): void {
+    this.#sections.turnOff();
+    this.notice();
+  }
+
+  async clear(): Promise<string[]> {
+    this.#isLeaving = true;
+    this.#sections.turnOff();
+    await this.#queueFull();
+    return (this.#problems ?? []).map((problem) => `the network between nodes: ${problem}`);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#cancelTimer();
+    void this.#passes.then(() => this.#names.close());
+  }
+
+  /** After the network is turned off, its tasks keep the bridge and their names until the last one has gone. */
+  get #isNeeded(): boolean {
+    const { tenants } = this.membership;
+    if (this.#sections.isOn) return true;
+    if (this.#isLeaving || this.#plumbing.isEmpty) return false;
+    return tenants.engineEpoch() === undefined || tenants.tasks().some((task) => task.isMember);
+  }
+
+  #queueFull(): Promise<void> {
+    this.#fullAt = -Infinity;
+    this.#fullPass = this.#queue();
+    return this.#fullPass;
+  }
+
+  #queue(): Promise<void> {
+    if (!this.#isQueued) this.#passes = this.#passes.then(() => this.#pass());
+    this.#isQueued = true;
+    return this.#passes;
+  }
+
+  async #pass(): Promise<void> {
+    const { clock } = this.env;
+    this.#isQueued = false;
+    this.#cancelTimer();
+    if (this.#isClosed) return;
+    const isLost = this.#plumbing.hasLostTunnel;
+    if (isLost) this.env.log("warn", "the WireGuard interface has gone, and is being made anew");
+    const isFull = isLost || clock.now() >= this.#fullAt;
+    const isDue = isFull || clock.now() >= this.#peersAt;
+    if (isFull) await this.#mendAll();
+    if (isDue) await this.#mendPeers();
+    this.isKnown = true;
+    if (this.#isClosed) return;
+    if (this.#sections.mesh || !this.#plumbing.isEmpty) {
+      const delayMs = Math.min(TUNNEL_INTERVAL_MS, Math.min(this.#peersAt, this.#fullAt) - clock.now());
+      this.#cancelTimer = clock.setTimer(Math.max(0, delayMs), () => this.#queue());
+    }
+    if (isDue) this.membership.tenants.onChange();
+  }
+
+  async #mendAll(): Promise<void> {
+    this.#fullAt = Infinity;
+    const problems = await this.#converge().catch((error: unknown) => [messageOf(error)]);
+    const isNews = problems.join() !== this.#problems?.join();
+    if (isNews && problems.length > 0)
+      this.env.log("warn", `the network between nodes will be tried until it works: ${problems.join("; ")}`);
+    else if (isNews && this.#sections.isOn)
+      this.env.log("info", `the network between nodes is up (${this.#plumbing.subnet})`);
+    this.#problems = problems;
+    this.#failures = isNews ? 1 : this.#failures + 1;
+    const delayMs = problems.length > 0 ? backoffMs(this.#failures, FIRST_RETRY_MS, MAX_RETRY_MS) : FULL_INTERVAL_MS;
+    this.#fullAt = Math.min(this.#fullAt, this.env.clock.now() + delayMs);
+  }
+
+  async #converge(): Promise<string[]> {
+    const { isOn, mesh } = this.#sections;
+    if (mesh && this.#isNeeded) {
+      if (!this.#plumbing.fits(mesh)) await this.#remove();
+      return this.#plumbing.mend(mesh, isOn);
+    }
+    // Its section is damaged or lost, and tasks still use what is there.
+    if (this.#isNeeded) return [];
+    await this.#remove();
+    if (!this.#sections.isOn) this.#sections.forget();
+    return [];
+  }
+
+  async #remove(): Promise<void> {
+    await this.#names.close();
+    this.#names.update(this.#sections.mesh);
+    await this.#plumbing.remove();
+  }
+
+  async #mendPeers(): Promise<void> {
+    const { clock, log } = this.env;
+    this.#peersAt = Infinity;
+    // The node is on the list itself, so an empty one has been lost, or hasn't come yet.
+    if (!this.#plumbing.tunnel || !this.#sections.isOn || this.#sections.peers.length === 0) return;
+    let delayMs: number;
+    try {
+      const { unreachable, isWaiting } = await this.#plumbing.mendPeers(this.#sections.peers);
+      if (unreachable.join() !== this.#unreachable.join()) {
+        const names = unreachable.slice(0, MAX_UNREACHABLE).join(", ");
+        log(names ? "warn" : "info", names ? `these peers don't answer: ${names}` : "no peer is unreachable");
+      }
+      this.#unreachable = unreachable;
+      this.#peersProblem = undefined;
+      delayMs = isWaiting ? NEW_PEERS_INTERVAL_MS : PEERS_INTERVAL_MS;
+    } catch (error) {
+      const problem = `can't set the network's peers: ${messageOf(error)}`;
+      if (problem !== this.#peersProblem) log("warn", problem);
+      this.#peersProblem = problem;
+      delayMs = NEW_PEERS_INTERVAL_MS;
+    }
+    this.#peersAt = Math.min(this.#peersAt, clock.now() + delayMs);
+  }
+}

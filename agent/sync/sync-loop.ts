@@ -1,0 +1,232 @@
+import type { Labels } from "../../schemas/primitives/text.ts";
+import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../../schemas/protocol/sync.ts";
+import { call, type Failure, isDismissal, type Reply } from "../control-plane/client.ts";
+import { LogRequests } from "../logs/requests.ts";
+import { requestJoin } from "../membership/join.ts";
+import { backoffMs, sleep } from "../platform/backoff.ts";
+import type { Environment } from "../platform/platform.ts";
+import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Converger } from "../tasks/converger.ts";
+import { Doorbell } from "./doorbell.ts";
+import { type HashedReport, reporter } from "./reporter.ts";
+import { Session } from "./session.ts";
+
+/** Until the control plane says. */
+const FIRST_HEARTBEAT_MS = 3_000;
+const FIRST_RETRY_MS = 100;
+const STALE_LIMIT = 3;
+
+const STALE: Failure = { ok: false, message: "a later sync of this session has been received", definite: false };
+
+export interface SyncOptions {
+  identity: Identity;
+  labels: Labels;
+  /** Lets a node that the cluster has forgotten join again. */
+  joinToken: string | undefined;
+}
+
+/** Checks in, reports, and hands assignments to the converger, until it is dismissed or aborted. */
+export class SyncLoop {
+  readonly #currentReport: () => HashedReport | undefined;
+  readonly #logs: LogRequests;
+  readonly #doorbell: Doorbell;
+  #session: Session;
+  #assignments: Assignments | undefined;
+  #acceptedReportHash: string | undefined;
+  #heartbeatMs = FIRST_HEARTBEAT_MS;
+  #spreadMs = 0;
+  #failures = 0;
+  #lastComplaint: string | undefined;
+
+  constructor(
+    private readonly env: Environment,
+    private readonly saved: Saved,
+    private readonly converger: Converger,
+    private readonly options: SyncOptions,
+  ) {
+    this.#currentReport = reporter(env, converger, options.labels);
+    this.#assignments = saved.read("assignments");
+    const lease = saved.read("lease");
+    this.#session = new Session(env, saved, options.identity);
+    this.#logs = new LogRequests(env, converger, () => this.identity);
+    this.#doorbell = new Doorbell(env);
+    if (!this.#assignments) return;
+    converger.assign(this.#assignments);
+    if (lease?.bootId === env.clock.bootId && lease.assignments === this.#assignments.hash) {
+      converger.renewLeases(lease.renewedAt);
+    }
+  }
+
+  get identity(): Identity {
+    return this.#session.identity;
+  }
+
+  /** The heartbeat, or less while a lease is held, so that one lost request doesn't use the lease up. */
+  get #paceMs(): number {
+    const leases = Object.values(this.#assignments?.templates ?? {}).map(({ fenceAfterMs = Infinity }) => fenceAfterMs);
+    return Math.min(this.#heartbeatMs, Math.floor(Math.min(...leases) / SYNCS_PER_LEASE));
+  }
+
+  /** Resolves with the control plane's word that this node is no longer a member, or undefined when aborted. */
+  async run(signal: AbortSignal): Promise<Failure | undefined> {
+    try {
+      return await this.#repeat(signal);
+    } finally {
+      this.#logs.close();
+      this.#doorbell.close();
+    }
+  }
+
+  async #repeat(signal: AbortSignal): Promise<Failure | undefined> {
+    while (!signal.aborted) {
+      const sentAt = this.env.clock.now();
+      const sent = this.#currentReport();
+      const doorbell = this.#doorbell.id;
+      const reply = await this.#sync(sent, signal);
+      if (!reply) continue;
+      if (!reply.ok && isDismissal(reply)) return reply;
+      if (!reply.ok || reply.value.status === "stale") {
+        await this.#endure(reply.ok ? STALE : reply, sentAt, signal);
+      } else {
+        const { status, idleMs } = reply.value;
+        this.#accept(reply.value, sent, sentAt);
+        if (idleMs !== undefined) await this.#idle(idleMs, sent, sentAt, signal);
+        else if (status === "synced") this.#seekDoorbell(doorbell);
+      }
+      this.saved.retry();
+    }
+    return undefined;
+  }
+
+  /** Waits for a reason to sync. The pings are sent from here, so they stop if this loop does. */
+  async #idle(idleMs: number, sent: HashedReport | undefined, sentAt: number, signal: AbortSignal): Promise<void> {
+    const { clock, random } = this.env;
+    const syncAt = clock.now() + idleMs;
+    // Nodes that were rung together would otherwise ping together, and say little about the time between.
+    let pingAt = sentAt + this.#heartbeatMs * (1 - random() / 2);
+    while (!signal.aborted && clock.now() < syncAt && !this.#hasCause(sent)) {
+      if (clock.now() >= pingAt) {
+        this.#ping();
+        this.saved.retry();
+        pingAt = clock.now() + this.#heartbeatMs;
+      }
+      await sleep(clock, Math.min(pingAt, syncAt) - clock.now(), signal, (wake) => this.#onCause(sent, wake));
+    }
+    if (this.#doorbell.summons === "closed") await sleep(clock, random() * this.#spreadMs, signal);
+  }
+
+  #ping(): void {
+    this.#doorbell.ping(this.#heartbeatMs / 2);
+  }
+
+  /** @param named The doorbell that the sync named, and that the control plane evidently doesn't have. */
+  #seekDoorbell(named: string | undefined): void {
+    if (named !== undefined && named === this.#doorbell.id) this.#doorbell.lose("silent", "it leads nowhere");
+    this.#doorbell.tend(() => this.identity, this.#spreadMs);
+  }
+
+  #hasCause(sent: HashedReport | undefined): boolean {
+    return this.#doorbell.summons !== undefined || this.#currentReport()?.hash !== sent?.hash;
+  }
+
+  #onCause(sent: HashedReport | undefined, act: () => void): void {
+    this.converger.onChange = this.#doorbell.onSummons = () => {
+      if (this.#hasCause(sent)) act();
+    };
+  }
+
+  /** Undefined when the wait was given up. That answer is never read, so none can arrive out of order. */
+  #sync(sent: HashedReport | undefined, signal: AbortSignal): Promise<Reply<SyncAnswer> | undefined> {
+    const { supplies, network } = this.converger;
+    const paceMs = this.#paceMs;
+    this.#doorbell.summons = undefined;
+    const body: SyncRequest = {
+      ...this.#session.nextRequest(),
+      waitMs: paceMs,
+      doorbell: this.#doorbell.id,
+      reportHash: sent?.hash,
+      report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
+      holds: { assignments: this.#assignments?.hash, ...supplies.holds, ...network?.holds, logs: this.#logs.hash },
+    };
+    const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
+    return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
+      const finish = (reply?: Reply<SyncAnswer>) => {
+        signal.removeEventListener("abort", giveUp);
+        resolve(reply);
+      };
+      const giveUp = () => finish();
+      signal.addEventListener("abort", giveUp);
+      // These are answered at once, so waiting for them gathers a burst of changes into one more.
+      this.#onCause(sent, body.report || body.doorbell ? () => {} : giveUp);
+      const request = { route: "sync", body, answer: SyncAnswer, timeoutMs };
+      void call(this.env.transport, this.#session.identity, request).then(finish);
+    });
+  }
+
+  #accept(answer: SyncAnswer, sent: HashedReport | undefined, sentAt: number): void {
+    if (this.#failures > 0) this.env.log("info", "in touch with the control plane again");
+    this.#failures = 0;
+    this.#lastComplaint = undefined;
+    this.#heartbeatMs = answer.heartbeatMs;
+    this.#spreadMs = answer.spreadMs ?? 0;
+    this.#session.accepted(answer.token);
+    this.#acceptedReportHash = answer.status === "synced" ? sent?.hash : undefined;
+    this.converger.supply(answer, this.identity.nodeId);
+    this.converger.network?.accept(answer);
+    if (answer.logs) this.#logs.serve(answer.logs);
+    if (answer.status !== "synced" || !sent) return;
+
+    if (answer.assignments) {
+      this.#assignments = answer.assignments;
+      this.converger.assign(answer.assignments);
+    }
+    const assignments = this.#assignments;
+    if (!assignments) return;
+    this.converger.renewLeases(sentAt);
+    this.converger.condemnUnassigned(sent.report.tasks);
+    this.converger.proceed();
+
+    if (answer.assignments) this.saved.write("assignments", assignments);
+    if (Object.values(assignments.templates).some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) {
+      this.saved.write("lease", { bootId: this.env.clock.bootId, assignments: assignments.hash, renewedAt: sentAt });
+    }
+  }
+
+  /** Whatever went wrong, the tasks run on, and the next try comes within a heartbeat. */
+  async #endure(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
+    const { clock, random } = this.env;
+    this.converger.proceed();
+    // Pings vouch for the last report, so they stop once it is we who can't get a newer one through.
+    if (this.#failures === 0 || failure.code === "overloaded" || failure.code === "unavailable") this.#ping();
+    else if (this.#failures === 1) this.#doorbell.tellOfTrouble();
+    // After a restore from a snapshot, our numbers are behind for good. A new session starts them afresh.
+    if (failure === STALE && this.#failures >= STALE_LIMIT)
+      this.#session = new Session(this.env, this.saved, this.identity);
+    const rejoin = failure.code === "node_unknown" ? await this.#joinAgain() : undefined;
+    if (rejoin?.ok) return;
+
+    const hint = failure.code === "unauthorized" ? " (`muster agent leave --force` gives this identity up)" : "";
+    const complaint = `tasks run on, but checking in fails: ${(rejoin ?? failure).message}${hint}`;
+    if (complaint !== this.#lastComplaint) this.env.log(failure.definite ? "error" : "warn", complaint);
+    this.#lastComplaint = complaint;
+
+    const firstMs = Math.max(FIRST_RETRY_MS, this.#spreadMs);
+    const wantedMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(++this.#failures, firstMs, Infinity));
+    const delayMs = Math.min(this.#paceMs * (1 - random() / 2), wantedMs * (1 + random()));
+    await sleep(clock, Math.max(0, sentAt + delayMs - clock.now()), signal);
+  }
+
+  async #joinAgain(): Promise<Reply<Identity> | undefined> {
+    const { identity } = this.#session;
+    const { joinToken } = this.options;
+    if (joinToken === undefined) return undefined;
+    const reply = await requestJoin(this.env, this.saved, { ...identity, token: joinToken }, identity.name);
+    if (reply.ok) {
+      this.#doorbell.close();
+      this.saved.completeJoin(reply.value);
+      this.#session = new Session(this.env, this.saved, reply.value);
+      this.env.log("info", `the cluster had forgotten node ${identity.name}, so it joined again`);
+    }
+    return reply;
+  }
+}
