@@ -1,6 +1,6 @@
 import { CommanderError } from "@commander-js/extra-typings";
-import { EXIT, reportFailure } from "./failure.ts";
 import { createProgram } from "./program.ts";
+import { EXIT, reportFailure } from "./system/failure.ts";
 
 export async function main(args: string[]): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", onOutputError);

@@ -1,9 +1,9 @@
 import { type CommandUnknownOpts, Help } from "@commander-js/extra-typings";
 import { VERSION } from "../schemas/primitives/version.ts";
-import { command, remoteCommand } from "./command.ts";
 import { applyCommand } from "./commands/apply.ts";
 import { cloudCommands } from "./commands/cloud.ts";
 import { clusterCommands } from "./commands/cluster.ts";
+import { command, remoteCommand } from "./commands/command.ts";
 import { convertCommand } from "./commands/convert.ts";
 import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
@@ -19,7 +19,7 @@ import { tokenCommands } from "./commands/token.ts";
 import { configCommands, secretCommands } from "./commands/value.ts";
 import { volumeCommands } from "./commands/volume.ts";
 import { webhookCommands } from "./commands/webhook.ts";
-import { UsageError } from "./failure.ts";
+import { UsageError } from "./system/failure.ts";
 import { note } from "./terminal/output.ts";
 
 const SECTIONS: Record<string, Record<string, () => CommandUnknownOpts>> = {

@@ -8,7 +8,7 @@ import { buildSync } from "esbuild";
 import { serializeConfig } from "miniflare";
 import type { Secrets } from "../../cli/server/secrets.ts";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "../../cli/server/worker-config.ts";
-import { ifAbandoned } from "../../cli/watchdog.ts";
+import { ifAbandoned } from "../../cli/system/watchdog.ts";
 
 /** The hosted limit. A run that needs more ends, as a hosted object would. */
 export const HEAP_LIMIT_MB = 128;

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { realpath, rename, rm, stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { type ExportHeader, parseExportHeader } from "../../schemas/api/backup.ts";
-import { messageOf } from "../failure.ts";
+import { messageOf } from "../system/failure.ts";
 
 /** Far longer than any header. */
 const HEAD_LENGTH = 65_536;

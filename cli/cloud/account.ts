@@ -1,4 +1,4 @@
-import { UsageError } from "../failure.ts";
+import { UsageError } from "../system/failure.ts";
 import { note } from "../terminal/output.ts";
 import { type Account, listAccounts, logInToCloudflare } from "./wrangler.ts";
 

@@ -1,9 +1,9 @@
 // Finding the Worker's admin token among what this machine has, and logging in with it.
 import { ApiError } from "../../client/index.ts";
 import type { Identity } from "../../schemas/api/token.ts";
-import { clientFor } from "../connection.ts";
-import { runningDev } from "../dev/record.ts";
-import { type Login, readLogin, saveLogin } from "../saved-login.ts";
+import { clientFor } from "../connection/connection.ts";
+import { runningDev } from "../connection/dev-record.ts";
+import { type Login, readLogin, saveLogin } from "../connection/saved-login.ts";
 import { note, warning } from "../terminal/output.ts";
 import type { Deployment } from "./deployment.ts";
 

@@ -1,15 +1,15 @@
 import { VERSION } from "../../schemas/primitives/version.ts";
-import { clientFor } from "../connection.ts";
-import { fieldsOf } from "../files.ts";
+import { clientFor } from "../connection/connection.ts";
+import { lightFetch } from "../connection/light-fetch.ts";
 import { addLine, DEFAULT_LIFETIME } from "../hosts/add-line.ts";
-import { lightFetch } from "../light-fetch.ts";
+import { fieldsOf } from "../system/files.ts";
 import { paint } from "../terminal/line.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { chooseAccount } from "./account.ts";
 import { findAdminToken, logIn } from "./admin.ts";
 import { Deployment } from "./deployment.ts";
 import { firstValue, keep, SECRET_FILES, SECRET_NAMES } from "./first-secrets.ts";
-import { NotYet, waitFor } from "./patience.ts";
+import { NotYet, waitFor } from "./retry.ts";
 import { checkWorker, deployWorker, listSecrets, putSecret } from "./wrangler.ts";
 
 export interface DeployOptions {

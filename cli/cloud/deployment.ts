@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { FolderInUseError, lockFolder } from "../../agent/host/folder-lock.ts";
-import { configFolder, readIfPresent, writePrivate } from "../files.ts";
+import { configFolder, readIfPresent, writePrivate } from "../system/files.ts";
 import type { Worker } from "./wrangler.ts";
 
 /** The first two are named as in the data folder of `muster server`. */

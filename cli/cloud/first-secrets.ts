@@ -1,5 +1,5 @@
-import { UsageError } from "../failure.ts";
 import { newSecret } from "../server/secrets.ts";
+import { UsageError } from "../system/failure.ts";
 import { type Deployment, keysIn } from "./deployment.ts";
 import type { SecretName } from "./wrangler.ts";
 

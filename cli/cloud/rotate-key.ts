@@ -3,12 +3,12 @@ import { hkdfSync } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Rekeyed } from "../../schemas/api/value.ts";
 import { parseDuration } from "../../schemas/primitives/milliseconds.ts";
-import { clientFor } from "../connection.ts";
+import { clientFor } from "../connection/connection.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { findAdminToken } from "./admin.ts";
 import { type Deployment, keysIn } from "./deployment.ts";
 import { checked, makeSecret } from "./first-secrets.ts";
-import { NotYet, waitFor } from "./patience.ts";
+import { NotYet, waitFor } from "./retry.ts";
 import { putSecret } from "./wrangler.ts";
 
 interface Options {

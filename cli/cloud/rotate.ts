@@ -1,11 +1,11 @@
-import { saveLogin } from "../saved-login.ts";
+import { saveLogin } from "../connection/saved-login.ts";
 import { note, print } from "../terminal/output.ts";
 import { chooseAccount } from "./account.ts";
 import { identityOf, logIn, usableLogin } from "./admin.ts";
 import type { DeployOptions } from "./deploy.ts";
 import { Deployment } from "./deployment.ts";
 import { makeSecret, SECRET_NAMES } from "./first-secrets.ts";
-import { NotYet, waitFor } from "./patience.ts";
+import { NotYet, waitFor } from "./retry.ts";
 import { rotateKey } from "./rotate-key.ts";
 import { listSecrets, putSecret } from "./wrangler.ts";
 

@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import { messageOf } from "../failure.ts";
-import { fieldsOf, readIfPresent } from "../files.ts";
+import { messageOf } from "../system/failure.ts";
+import { fieldsOf, readIfPresent } from "../system/files.ts";
 import { wranglerConfig } from "./wrangler-config.ts";
 
 export interface WranglerCall {

@@ -1,12 +1,12 @@
 import type { StackPlan } from "../../schemas/api/stack.ts";
-import { waitingCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { awaitConvergence } from "../convergence.ts";
+import { connect } from "../connection/connection.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
-import { adviceOnNames, adviceOnTraefik } from "../stack-advice.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { planLines } from "../views/plan.ts";
+import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
+import { awaitConvergence } from "../wait/convergence.ts";
+import { waitingCommand } from "./command.ts";
 
 export function applyCommand() {
   const bare = waitingCommand("apply", "Create or update a stack from a Compose, Nomad, Kubernetes or Muster file", [

@@ -1,6 +1,6 @@
 import { Argument } from "@commander-js/extra-typings";
-import { command } from "../command.ts";
-import { duration, expected, type Reader } from "../values.ts";
+import { duration, expected, type Reader } from "../flags/readers.ts";
+import { command } from "./command.ts";
 
 export const cloudCommands = () =>
   command("cloud", "Host a control plane on Cloudflare", ["muster cloud deploy", "muster cloud rotate key"])

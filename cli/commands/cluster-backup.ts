@@ -1,10 +1,10 @@
 import { DEFAULT_GRACE } from "../../schemas/api/backup.ts";
 import { openExport, printExport, saveExport } from "../backup/export-file.ts";
-import { remoteCommand } from "../command.ts";
-import { connect, stated } from "../connection.ts";
+import { connect, stated } from "../connection/connection.ts";
+import { duration } from "../flags/readers.ts";
 import { note, print, printJson } from "../terminal/output.ts";
-import { duration } from "../values.ts";
 import { plural } from "../views/cells.ts";
+import { remoteCommand } from "./command.ts";
 
 export const exportCommand = () =>
   remoteCommand("export", "Save a whole cluster, with its secrets still encrypted", [

@@ -1,14 +1,14 @@
 import type { ClusterUpdate } from "../../schemas/api/cluster.ts";
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget, UsageError } from "../failure.ts";
-import { awaitMovedServices, awaitNetwork } from "../network.ts";
+import { connect } from "../connection/connection.ts";
+import { duration, oneOf } from "../flags/readers.ts";
+import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
-import { duration, oneOf } from "../values.ts";
 import { plural } from "../views/cells.ts";
 import { brakeWarning, printList } from "../views/listing.ts";
 import { CLUSTERS } from "../views/tables.ts";
+import { awaitMovedServices, awaitNetwork } from "../wait/network.ts";
 import { exportCommand, importCommand } from "./cluster-backup.ts";
+import { commandGroup, readCommand, remoteCommand } from "./command.ts";
 
 export const clusterCommands = () =>
   commandGroup(

@@ -1,6 +1,6 @@
-import { command } from "../command.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
 import { note, printJson, warning } from "../terminal/output.ts";
+import { command } from "./command.ts";
 
 export function convertCommand() {
   const bare = command("convert", "Print a Compose, Nomad or Kubernetes file as Muster's own, offline", [

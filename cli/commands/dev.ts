@@ -1,9 +1,9 @@
-import { command } from "../command.ts";
-import { sendOrder } from "../dev/orders.ts";
-import { runningDev } from "../dev/record.ts";
+import { runningDev } from "../connection/dev-record.ts";
+import { sendOrder } from "../dev/control-socket.ts";
+import { count, expected } from "../flags/readers.ts";
 import { readAddress } from "../server/address.ts";
 import { note } from "../terminal/output.ts";
-import { count, expected } from "../values.ts";
+import { command } from "./command.ts";
 
 /** Each node is a process of its own, of some 60 MB. */
 const MAX_NODES = 50;

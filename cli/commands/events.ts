@@ -1,13 +1,13 @@
 import type { MusterClient } from "../../client/index.ts";
 import type { Event, EventQuery } from "../../schemas/api/event.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { readCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { UsageError } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { watch } from "../connection/watch.ts";
+import { count } from "../flags/readers.ts";
+import { UsageError } from "../system/failure.ts";
 import { note, print, printJson, warning, whenReaderGoes } from "../terminal/output.ts";
-import { count } from "../values.ts";
 import { eventLine } from "../views/tables.ts";
-import { watch } from "../watch.ts";
+import { readCommand } from "./command.ts";
 
 export const eventsCommand = () =>
   readCommand("events", "Show what has happened, oldest first", [

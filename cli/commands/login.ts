@@ -1,10 +1,10 @@
-import { command, remoteCommand } from "../command.ts";
-import { clientFor, stated } from "../connection.ts";
-import { runningDev } from "../dev/record.ts";
-import { UsageError } from "../failure.ts";
-import { hasLogin, loginPath, removeLogin, saveLogin } from "../saved-login.ts";
+import { clientFor, stated } from "../connection/connection.ts";
+import { runningDev } from "../connection/dev-record.ts";
+import { hasLogin, loginPath, removeLogin, saveLogin } from "../connection/saved-login.ts";
+import { UsageError } from "../system/failure.ts";
 import { note, warning } from "../terminal/output.ts";
 import { readSecret } from "../terminal/prompt.ts";
+import { command, remoteCommand } from "./command.ts";
 
 export const loginCommand = () =>
   remoteCommand("login", "Check a token, and save it for later commands", [

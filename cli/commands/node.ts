@@ -1,14 +1,14 @@
 import type { Node } from "../../schemas/api/node.ts";
-import { commandGroup, readCommand, remoteCommand, watchCommand } from "../command.ts";
-import { connect, resolveConnection } from "../connection.ts";
-import { awaitDrains } from "../drain.ts";
-import { forEachTarget, UsageError } from "../failure.ts";
+import { connect, resolveConnection } from "../connection/connection.ts";
+import { allPages } from "../connection/pages.ts";
+import { duration, label, oneOf, repeated, verbatim } from "../flags/readers.ts";
 import { DEFAULT_LIFETIME } from "../hosts/add-line.ts";
-import { allPages } from "../pages.ts";
+import { forEachTarget, UsageError } from "../system/failure.ts";
 import { print } from "../terminal/output.ts";
-import { duration, label, oneOf, repeated, verbatim } from "../values.ts";
 import { printInspection, printStatusList } from "../views/listing.ts";
 import { NODES } from "../views/tables.ts";
+import { awaitDrains } from "../wait/drain.ts";
+import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
 export const nodeCommands = () =>

@@ -1,11 +1,11 @@
 import { normalHost } from "../../schemas/primitives/registry-host.ts";
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget, UsageError } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print } from "../terminal/output.ts";
 import { readSecret } from "../terminal/prompt.ts";
 import { printList } from "../views/listing.ts";
 import { REGISTRIES } from "../views/tables.ts";
+import { commandGroup, readCommand, remoteCommand } from "./command.ts";
 
 const EXAMPLE = "muster registry login ghcr.io --username ada --password-stdin < token.txt";
 

@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
-import { command } from "../command.ts";
-import { UsageError } from "../failure.ts";
-import { dataFolder } from "../files.ts";
 import { DEFAULT_ADDRESS, formatAddress, readAddress } from "../server/address.ts";
 import { serverUnit } from "../server/unit.ts";
+import { UsageError } from "../system/failure.ts";
+import { dataFolder } from "../system/files.ts";
 import { print } from "../terminal/output.ts";
+import { command } from "./command.ts";
 
 export const serverCommand = () =>
   command("server", "Run a control plane on this machine, with its data on disk", [

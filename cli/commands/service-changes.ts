@@ -1,15 +1,15 @@
 // The commands that change what runs, and then wait for it.
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service, ServicePlan } from "../../schemas/api/service.ts";
-import { waitingCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { awaitConvergence } from "../convergence.ts";
-import { forEachTarget, UsageError } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { count, expected, repeated } from "../flags/readers.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
+import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print, printJson } from "../terminal/output.ts";
-import { count, expected, repeated } from "../values.ts";
 import { planLines } from "../views/plan.ts";
+import { awaitConvergence } from "../wait/convergence.ts";
+import { waitingCommand } from "./command.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;
 

@@ -1,11 +1,11 @@
 import type { LogLine } from "../../schemas/protocol/logs.ts";
-import { readCommand } from "../command.ts";
-import { connect } from "../connection.ts";
+import { connect } from "../connection/connection.ts";
+import { count, pastTime } from "../flags/readers.ts";
 import { readLogs } from "../logs/read.ts";
-import { listenForStop } from "../stop-signals.ts";
+import { listenForStop } from "../system/stop-signals.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { note, print, printText, warning, whenReaderGoes } from "../terminal/output.ts";
-import { count, pastTime } from "../values.ts";
+import { readCommand } from "./command.ts";
 
 export const logs = () =>
   readCommand("logs", "Print what a service's tasks wrote, merged across nodes", [

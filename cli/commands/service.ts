@@ -1,10 +1,10 @@
-import { commandGroup, readCommand, remoteCommand, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget } from "../failure.ts";
-import { allPages } from "../pages.ts";
+import { connect } from "../connection/connection.ts";
+import { allPages } from "../connection/pages.ts";
+import { forEachTarget } from "../system/failure.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { brakeWarning, nodeWarning, printInspection, printList, printStatusList } from "../views/listing.ts";
 import { EXPLANATION, REVISIONS, SERVICES } from "../views/tables.ts";
+import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
 import { create, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
 import { logs } from "./service-logs.ts";
 import { printTasks, taskListCommand } from "./task.ts";

@@ -1,10 +1,10 @@
 import type { Stack } from "../../schemas/api/stack.ts";
-import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { forEachTarget } from "../system/failure.ts";
 import { print } from "../terminal/output.ts";
 import type { Columns } from "../terminal/table.ts";
 import { printStatusList } from "../views/listing.ts";
+import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
 const STACKS: Columns<Stack> = {

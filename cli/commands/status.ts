@@ -1,8 +1,8 @@
-import { watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { EXIT } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { EXIT } from "../system/failure.ts";
 import { showReport } from "../views/report.ts";
 import { statusLines } from "../views/status.ts";
+import { watchCommand } from "./command.ts";
 
 export const statusCommand = () =>
   watchCommand("status", "Say what is wrong, and exit with 1 if anything is", [

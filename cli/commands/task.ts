@@ -1,13 +1,13 @@
 import type { MusterClient } from "../../client/index.ts";
 import type { Task, TaskFilter } from "../../schemas/api/task.ts";
 import { TASK_STATES } from "../../schemas/api/task-states.ts";
-import { commandGroup, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { allPages } from "../pages.ts";
-import { oneOf } from "../values.ts";
+import { connect } from "../connection/connection.ts";
+import { allPages } from "../connection/pages.ts";
+import { oneOf } from "../flags/readers.ts";
 import { printStatusList } from "../views/listing.ts";
 import type { ReportFlags } from "../views/report.ts";
 import { TASKS } from "../views/tables.ts";
+import { commandGroup, watchCommand } from "./command.ts";
 
 const taskState = oneOf(...TASK_STATES);
 

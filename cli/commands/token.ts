@@ -1,10 +1,10 @@
-import { commandGroup, readCommand, remoteCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { duration, oneOf } from "../flags/readers.ts";
+import { forEachTarget } from "../system/failure.ts";
 import { print, printJson } from "../terminal/output.ts";
-import { duration, oneOf } from "../values.ts";
 import { printList } from "../views/listing.ts";
 import { TOKENS } from "../views/tables.ts";
+import { commandGroup, readCommand, remoteCommand } from "./command.ts";
 
 export const tokenCommands = () =>
   commandGroup(

@@ -4,13 +4,13 @@ import type { MusterClient } from "../../client/index.ts";
 import type { ValueKind, ValueWrite } from "../../schemas/api/value.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { isJob } from "../../schemas/spec/modes.ts";
-import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { awaitConvergence } from "../convergence.ts";
-import { forEachTarget, messageOf, UsageError } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { forEachTarget, messageOf, UsageError } from "../system/failure.ts";
 import { note, print, printText } from "../terminal/output.ts";
 import { printInspection, printLiveList } from "../views/listing.ts";
 import { VALUES } from "../views/tables.ts";
+import { awaitConvergence } from "../wait/convergence.ts";
+import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "./command.ts";
 
 export const secretCommands = () =>
   commandGroup(

@@ -1,9 +1,9 @@
-import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { forEachTarget } from "../system/failure.ts";
 import { print } from "../terminal/output.ts";
 import { printLiveList } from "../views/listing.ts";
 import { VOLUMES } from "../views/tables.ts";
+import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
 
 export const volumeCommands = () =>
   commandGroup("volume", "See and change which node is home to each volume", ["muster volume ls"], [ls(), release()]);

@@ -1,14 +1,14 @@
 import type { MusterClient } from "../../client/index.ts";
 import type { Webhook } from "../../schemas/api/webhook.ts";
-import { commandGroup, remoteCommand, watchCommand } from "../command.ts";
-import { connect } from "../connection.ts";
-import { forEachTarget, UsageError } from "../failure.ts";
+import { connect } from "../connection/connection.ts";
+import { timeLimit, watch } from "../connection/watch.ts";
+import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { readSecret } from "../terminal/prompt.ts";
 import { plural } from "../views/cells.ts";
 import { printLiveList } from "../views/listing.ts";
 import { WEBHOOKS } from "../views/tables.ts";
-import { timeLimit, watch } from "../watch.ts";
+import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
 
 /** Longer than the control plane gives a receiver to answer. */
 const TEST_TIMEOUT_MS = 30_000;

@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { readRecord, removeRecord } from "../connection/dev-record.ts";
 import { note, warning } from "../terminal/output.ts";
 import { MUSTER, nodesFolder } from "./node.ts";
-import { readRecord, removeRecord } from "./record.ts";
 
 export const FOLDER_PREFIX = "muster-dev-";
 

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { fieldsOf, makePrivateFolder, readIfPresent } from "../files.ts";
-import { ifAbandoned } from "../watchdog.ts";
+import { fieldsOf, makePrivateFolder, readIfPresent } from "../system/files.ts";
+import { ifAbandoned } from "../system/watchdog.ts";
 
 /** The built command, which this code is bundled beside. */
 export const MUSTER = fileURLToPath(new URL("muster.js", import.meta.url));

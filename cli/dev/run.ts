@@ -2,16 +2,16 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { FolderInUseError, lockFolder } from "../../agent/host/folder-lock.ts";
-import { clientFor } from "../connection.ts";
+import { clientFor } from "../connection/connection.ts";
+import { recordFolder, removeRecord, saveRecord } from "../connection/dev-record.ts";
 import { type Address, DEFAULT_ADDRESS, localUrl } from "../server/address.ts";
 import { AddressInUseError, type ControlPlane, startControlPlane } from "../server/control-plane.ts";
 import { newSecret } from "../server/secrets.ts";
-import { listenForStop } from "../stop-signals.ts";
+import { listenForStop } from "../system/stop-signals.ts";
+import { ifAbandoned } from "../system/watchdog.ts";
 import { print } from "../terminal/output.ts";
-import { ifAbandoned } from "../watchdog.ts";
 import { cleanUpAbandoned, dismissNodes, FOLDER_PREFIX, removeFolder } from "./clean-up.ts";
 import { MUSTER } from "./node.ts";
-import { recordFolder, removeRecord, saveRecord } from "./record.ts";
 import { runSession } from "./session.ts";
 
 /** Runs a throwaway cluster until asked to stop, and then leaves nothing of it. */

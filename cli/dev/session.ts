@@ -1,11 +1,11 @@
 import type { MusterClient } from "../../client/index.ts";
+import { watch } from "../connection/watch.ts";
 import { LiveView } from "../terminal/live.ts";
 import { print, warning } from "../terminal/output.ts";
-import { watch } from "../watch.ts";
+import { takeOrders } from "./control-socket.ts";
 import { EXAMPLE, SETTINGS } from "./example.ts";
 import { hasKeyboard, readKeys } from "./keys.ts";
 import { DevNode } from "./node.ts";
-import { takeOrders } from "./orders.ts";
 import { type Snapshot, screen, takeSnapshot, welcome } from "./screen.ts";
 
 interface Session {

@@ -1,12 +1,12 @@
 // What `apply` and `convert` share: their flags, and the reading of their files.
 import { existsSync } from "node:fs";
 import { type Command, Option, type OptionValues } from "@commander-js/extra-typings";
-import { EXIT, reportFailure, UsageError } from "../failure.ts";
+import { expected, pair, repeated, verbatim } from "../flags/readers.ts";
+import { EXIT, reportFailure, UsageError } from "../system/failure.ts";
 import { note } from "../terminal/output.ts";
-import { expected, pair, repeated, verbatim } from "../values.ts";
-import { FILE_LIMITS } from "./limits.ts";
 import type { Workload } from "./read.ts";
-import { FilesRefused } from "./report.ts";
+import { FILE_LIMITS } from "./reader/limits.ts";
+import { FilesRefused } from "./reader/report.ts";
 
 function assignment(text: string): [string, string] {
   const [name, value] = pair(text);

@@ -1,5 +1,5 @@
 // The format is told from the content, since files come with any extension or none.
-import type { Field } from "./field.ts";
+import type { Field } from "./reader/field.ts";
 
 export type Format = "Compose" | "Nomad" | "Kubernetes" | "Muster";
 

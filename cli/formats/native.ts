@@ -4,9 +4,9 @@ import { StackSpec } from "../../schemas/api/stack.ts";
 import { type ValueKind, ValueWrite } from "../../schemas/api/value.ts";
 import { Name } from "../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
-import { readElsewhere } from "./fates.ts";
-import type { Field } from "./field.ts";
-import { type ReadOptions, StackDraft } from "./stack-draft.ts";
+import type { Field } from "./reader/field.ts";
+import { readElsewhere } from "./reader/key-handlers.ts";
+import { type ReadOptions, StackDraft } from "./reader/stack-draft.ts";
 
 const $schema = z.string().optional();
 

@@ -3,14 +3,14 @@ import { dirname, resolve } from "node:path";
 import type { StackSpec } from "../../schemas/api/stack.ts";
 import { readCompose } from "./compose/read.ts";
 import { type Format, formatOf, isHcl } from "./detect.ts";
-import type { Field } from "./field.ts";
 import { readKubernetes } from "./kubernetes/read.ts";
 import { readNative } from "./native.ts";
 import { readNomad } from "./nomad/read.ts";
-import { FilesRefused, Refusal, Report } from "./report.ts";
-import { decode, readBytes, readStream, type Source } from "./source.ts";
-import type { ReadOptions, StackDraft } from "./stack-draft.ts";
-import { readYaml } from "./yaml.ts";
+import type { Field } from "./reader/field.ts";
+import { FilesRefused, Refusal, Report } from "./reader/report.ts";
+import { decode, readBytes, readStream, type Source } from "./reader/source.ts";
+import type { ReadOptions, StackDraft } from "./reader/stack-draft.ts";
+import { readYaml } from "./reader/yaml.ts";
 
 export interface Workload extends StackSpec {
   name: string;

@@ -2,8 +2,8 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { connect, type DetailedPeerCertificate } from "node:tls";
-import { readIfPresent } from "../files.ts";
 import { certificatesIn } from "../server/certificates.ts";
+import { readIfPresent } from "../system/files.ts";
 
 /** The line is one argument to a shell or to ssh, and the certificates are one variable in it. */
 const MAX_CA_CHARACTERS = 16_384;

@@ -1,7 +1,7 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
 import type { LogLine, LogsOpen } from "../../schemas/protocol/logs.ts";
-import { backOff, mayPass } from "../watch.ts";
+import { backOff, mayPass } from "../connection/watch.ts";
 import { Bookmark } from "./bookmark.ts";
 import { TextMarks, TimeMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";

@@ -1,4 +1,4 @@
-import { expected, type Reader } from "../values.ts";
+import { expected, type Reader } from "../flags/readers.ts";
 
 export interface Address {
   host: string;

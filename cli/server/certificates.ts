@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
 import { createSecureContext } from "node:tls";
-import { messageOf } from "../failure.ts";
-import { readIfPresent } from "../files.ts";
+import { messageOf } from "../system/failure.ts";
+import { readIfPresent } from "../system/files.ts";
 
 export interface TlsFiles {
   cert: string;

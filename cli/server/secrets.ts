@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent, writePrivate } from "../files.ts";
+import { readIfPresent, writePrivate } from "../system/files.ts";
 
 export interface Secrets {
   MUSTER_ADMIN_TOKEN: string;

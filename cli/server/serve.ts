@@ -1,7 +1,7 @@
 import { quote } from "shlex";
 import { lockFolder } from "../../agent/host/folder-lock.ts";
-import { messageOf } from "../failure.ts";
-import { listenForStop, whenAborted } from "../stop-signals.ts";
+import { messageOf } from "../system/failure.ts";
+import { listenForStop, whenAborted } from "../system/stop-signals.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { note, print } from "../terminal/output.ts";
 import { type Address, formatAddress, localUrl } from "./address.ts";

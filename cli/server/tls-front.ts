@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, type Socket } from "node:net";
 import { createServer } from "node:tls";
-import { messageOf } from "../failure.ts";
+import { messageOf } from "../system/failure.ts";
 import { type Address, formatAddress } from "./address.ts";
 import type { Credentials } from "./certificates.ts";
 

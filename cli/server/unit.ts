@@ -1,4 +1,4 @@
-import { UsageError } from "../failure.ts";
+import { UsageError } from "../system/failure.ts";
 import { type Address, formatAddress } from "./address.ts";
 import type { TlsFiles } from "./certificates.ts";
 

@@ -1,7 +1,7 @@
 // Miniflare neither shows its workerd process, nor notices it die, nor ends it when killed. This does all three.
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { ifAbandoned } from "../watchdog.ts";
+import { ifAbandoned } from "../system/watchdog.ts";
 
 export interface WorkerdWatch {
   /** Says how workerd ended, whenever it does. */

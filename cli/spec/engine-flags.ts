@@ -1,5 +1,5 @@
 // Flags for the settings that go to the engine as they are.
-import { expected, label, oneOf, type Reader, verbatim } from "../values.ts";
+import { expected, label, oneOf, type Reader, verbatim } from "../flags/readers.ts";
 import {
   dictionary,
   type Edit,

@@ -1,4 +1,4 @@
-import { expected, pair } from "../values.ts";
+import { expected, pair } from "../flags/readers.ts";
 
 /** A field is bare, or in double quotes, which let it hold a comma. */
 const FIELD = /(?:"((?:[^"]|"")*)"|([^,"][^,]*))(?:,|$)/gy;

@@ -1,7 +1,7 @@
 // The kinds of flag that a spec has. Each reads its value into an edit, so create and update share one table.
 import { type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
 import type { ServiceSpecInput as Spec } from "../../schemas/spec/service-spec.ts";
-import type { Reader } from "../values.ts";
+import type { Reader } from "../flags/readers.ts";
 
 export type Edit = (spec: Spec) => Spec;
 

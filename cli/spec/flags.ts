@@ -1,5 +1,16 @@
 // Every flag that shapes a service's spec, spelled as `docker service` spells it.
-import { bytes, count, cpus, duration, expected, label, oneOf, type Reader, verbatim, words } from "../values.ts";
+import {
+  bytes,
+  count,
+  cpus,
+  duration,
+  expected,
+  label,
+  oneOf,
+  type Reader,
+  verbatim,
+  words,
+} from "../flags/readers.ts";
 import { HOST_FLAGS, LOGGING_FLAGS, NAME_FLAGS } from "./engine-flags.ts";
 import { dictionary, list, matching, one, only, orUnset, type SpecFlags, setting, toggle } from "./flag.ts";
 import { HEALTH_FLAGS } from "./health-flags.ts";

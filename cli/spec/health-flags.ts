@@ -1,4 +1,4 @@
-import { count, duration, expected, type Reader, verbatim } from "../values.ts";
+import { count, duration, expected, type Reader, verbatim } from "../flags/readers.ts";
 import { orEmpty, orUnset, type Patch, type SpecFlag, setting } from "./flag.ts";
 
 type Check = NonNullable<Patch["healthcheck"]>;

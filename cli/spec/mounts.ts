@@ -1,5 +1,5 @@
 import type { MountSpec } from "../../schemas/spec/service-spec.ts";
-import { bytes, expected, fileMode, label, oneOf, type Reader, truth } from "../values.ts";
+import { bytes, expected, fileMode, label, oneOf, type Reader, truth } from "../flags/readers.ts";
 import { readEntries, readFields } from "./fields.ts";
 
 const PROPAGATIONS = ["private", "rprivate", "shared", "rshared", "slave", "rslave"] as const;

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
-import { expected, oneOf, type Reader } from "../values.ts";
+import { expected, oneOf, type Reader } from "../flags/readers.ts";
 import { readFields } from "./fields.ts";
 
 type Port = NonNullable<ServiceSpecInput["ports"]>[number];

@@ -1,5 +1,5 @@
 import type { UpdateSpec } from "../../schemas/spec/parts.ts";
-import { duration, expected, oneOf, type Reader } from "../values.ts";
+import { duration, expected, oneOf, type Reader } from "../flags/readers.ts";
 import { orEmpty, type SpecFlag, setting } from "./flag.ts";
 
 const parallelism: Reader<number | string> = (text) => {

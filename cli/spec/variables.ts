@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { messageOf } from "../failure.ts";
-import { expected, pair, type Reader } from "../values.ts";
+import { expected, pair, type Reader } from "../flags/readers.ts";
+import { messageOf } from "../system/failure.ts";
 
 type Variable = [name: string, value: string];
 

@@ -1,10 +1,10 @@
 // Prints what a command has read, once or after every change.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MusterClient } from "../../client/index.ts";
+import { watch } from "../connection/watch.ts";
 import { type Line, paint, render } from "../terminal/line.ts";
 import { LiveView } from "../terminal/live.ts";
 import { isTerminal, note, print, printJson, warning, whenReaderGoes } from "../terminal/output.ts";
-import { watch } from "../watch.ts";
 
 /** A busy cluster changes far more often than anyone can read. */
 const REFRESH_MS = 250;

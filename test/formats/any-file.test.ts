@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { FILE_LIMITS } from "../../cli/formats/limits.ts";
 import { nativeJsonSchema } from "../../cli/formats/native.ts";
 import { readWorkload } from "../../cli/formats/read.ts";
-import { FilesRefused } from "../../cli/formats/report.ts";
+import { FILE_LIMITS } from "../../cli/formats/reader/limits.ts";
+import { FilesRefused } from "../../cli/formats/reader/report.ts";
 import { containing, problemsOf, read, scratch } from "./support.ts";
 
 const example = (name: string) => readFileSync(`examples/${name}`, "utf8");

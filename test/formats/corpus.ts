@@ -2,7 +2,7 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { readWorkload, type Workload } from "../../cli/formats/read.ts";
-import { FilesRefused } from "../../cli/formats/report.ts";
+import { FilesRefused } from "../../cli/formats/reader/report.ts";
 
 export const CORPUS =
   process.env.MUSTER_CORPUS && existsSync(process.env.MUSTER_CORPUS) ? process.env.MUSTER_CORPUS : undefined;

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, expect } from "vitest";
 import { readWorkload, type Workload } from "../../cli/formats/read.ts";
-import { FilesRefused } from "../../cli/formats/report.ts";
-import type { ReadOptions } from "../../cli/formats/stack-draft.ts";
+import { FilesRefused } from "../../cli/formats/reader/report.ts";
+import type { ReadOptions } from "../../cli/formats/reader/stack-draft.ts";
 
 export const scratch = mkdtempSync(join(tmpdir(), "muster-formats-"));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));

@@ -1,11 +1,11 @@
 // The keys that describe a service's container.
 import { split } from "shlex";
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
-import type { Draft, SpecPatch } from "../draft.ts";
-import { extraHost, hostNamespace, securityOption, textMap } from "../engine-syntax.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { bytes, duration, positiveDuration } from "../units.ts";
+import type { Draft, SpecPatch } from "../reader/draft.ts";
+import { extraHost, hostNamespace, securityOption, textMap } from "../reader/engine-syntax.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { bytes, duration, positiveDuration } from "../reader/units.ts";
 import { asMap, hostList } from "./merge.ts";
 import { readKeys } from "./project.ts";
 

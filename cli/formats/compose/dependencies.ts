@@ -1,6 +1,6 @@
-import { noted, readElsewhere, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { noted, readElsewhere, unlessDefault } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { asMap } from "./merge.ts";
 import type { Context } from "./project.ts";
 import { readKeys } from "./project.ts";

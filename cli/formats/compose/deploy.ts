@@ -1,9 +1,9 @@
 // The `deploy` section, and the older keys that say the same.
 import type { UpdateSpec } from "../../../schemas/spec/parts.ts";
-import type { Draft, SpecPatch } from "../draft.ts";
-import { noted, refused, unlessDefault } from "../fates.ts";
-import type { Fate, Fates, Field } from "../field.ts";
-import { bytes, duration } from "../units.ts";
+import type { Draft, SpecPatch } from "../reader/draft.ts";
+import type { Fate, Fates, Field } from "../reader/field.ts";
+import { noted, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { bytes, duration } from "../reader/units.ts";
 import { valueText } from "./environment.ts";
 import { asMap } from "./merge.ts";
 import { readKeys } from "./project.ts";

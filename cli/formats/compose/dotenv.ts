@@ -1,6 +1,6 @@
 // Compose's `.env` and `env_file` format.
-import { Field } from "../field.ts";
-import type { Source } from "../source.ts";
+import { Field } from "../reader/field.ts";
+import type { Source } from "../reader/source.ts";
 import { interpolate, type Lookup } from "./interpolation.ts";
 
 const ENTRY =

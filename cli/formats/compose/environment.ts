@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { readElsewhere } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { readSideFile } from "../source.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { readElsewhere } from "../reader/key-handlers.ts";
+import { readSideFile } from "../reader/source.ts";
 import { readDotenv } from "./dotenv.ts";
 import { asMap } from "./merge.ts";
 import { type Context, readKeys } from "./project.ts";

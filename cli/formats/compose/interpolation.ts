@@ -1,6 +1,6 @@
 // `$NAME` and `${NAME:-default}`, in values only, and after the YAML has been parsed.
-import type { Field } from "../field.ts";
-import { FILE_LIMITS } from "../limits.ts";
+import type { Field } from "../reader/field.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
 
 export type Lookup = (name: string) => string | undefined;
 

@@ -1,14 +1,14 @@
 // From Compose files to one model: variables filled in, and `extends`, `include` and later files merged.
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { FILE_LIMITS } from "../limits.ts";
-import { suggestion } from "../nearest.ts";
-import { LimitExceeded } from "../report.ts";
-import { decode, readBytes, readSideFile, type Source, shownPath } from "../source.ts";
-import type { ReadOptions } from "../stack-draft.ts";
-import { readYaml } from "../yaml.ts";
+import type { Field } from "../reader/field.ts";
+import { readElsewhere } from "../reader/key-handlers.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { LimitExceeded } from "../reader/report.ts";
+import { decode, readBytes, readSideFile, type Source, shownPath } from "../reader/source.ts";
+import type { ReadOptions } from "../reader/stack-draft.ts";
+import { readYaml } from "../reader/yaml.ts";
 import { readDotenv } from "./dotenv.ts";
 import { interpolate, interpolateAll, type Lookup } from "./interpolation.ts";
 import { merge, withoutResets } from "./merge.ts";

@@ -3,11 +3,11 @@ import { readdirSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, posix, relative, resolve, sep } from "node:path";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import type { SpecPatch } from "../draft.ts";
-import type { Field } from "../field.ts";
-import { FILE_LIMITS } from "../limits.ts";
-import { causeOf, readBytes } from "../source.ts";
-import { nameForPath } from "../stack-draft.ts";
+import type { SpecPatch } from "../reader/draft.ts";
+import type { Field } from "../reader/field.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
+import { causeOf, readBytes } from "../reader/source.ts";
+import { nameForPath } from "../reader/stack-draft.ts";
 import type { Context } from "./project.ts";
 
 export const localPath = (field: Field, path: string) =>

@@ -1,5 +1,5 @@
 // How a later file, or a service that extends another, is laid over an earlier one.
-import type { Field } from "../field.ts";
+import type { Field } from "../reader/field.ts";
 
 const REPLACED = /^services\/[^/]+\/(?:command|entrypoint|healthcheck\/test|ulimits\/[^/]+)$/;
 const LIST_OR_MAP =

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
-import type { SpecPatch } from "../draft.ts";
-import { mountOptions, PROPAGATIONS, textMap } from "../engine-syntax.ts";
-import { noted, readElsewhere, refused } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { bytes, octal } from "../units.ts";
+import type { SpecPatch } from "../reader/draft.ts";
+import { mountOptions, PROPAGATIONS, textMap } from "../reader/engine-syntax.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { noted, readElsewhere, refused } from "../reader/key-handlers.ts";
+import { bytes, octal } from "../reader/units.ts";
 import { carryFiles } from "./local-files.ts";
 import { unique } from "./merge.ts";
 import { type Context, declared, NAMING, readKeys } from "./project.ts";

@@ -1,5 +1,5 @@
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { asMap } from "./merge.ts";
 import { type Context, declared, NAMING, type Project, readKeys } from "./project.ts";
 

@@ -1,7 +1,7 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { PortSpec } from "../../../schemas/spec/service-spec.ts";
-import { noted, readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
+import type { Field } from "../reader/field.ts";
+import { noted, readElsewhere } from "../reader/key-handlers.ts";
 import { unique } from "./merge.ts";
 import { type Context, readKeys } from "./project.ts";
 

@@ -1,9 +1,9 @@
 // What the parts of the Compose reader share: the model, and its named volumes, networks, secrets and configs.
-import type { Draft } from "../draft.ts";
-import { readElsewhere } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import type { StackDraft } from "../stack-draft.ts";
+import type { Draft } from "../reader/draft.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { readElsewhere } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
+import type { StackDraft } from "../reader/stack-draft.ts";
 import type { Lookup } from "./interpolation.ts";
 
 export interface Project {

@@ -1,8 +1,9 @@
 // Compose files and Swarm stacks.
-import { all, readElsewhere, refused } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import { type ReadOptions, StackDraft } from "../stack-draft.ts";
+
+import type { Fates, Field } from "../reader/field.ts";
+import { all, readElsewhere, refused } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
 import { loadModel } from "./load.ts";
 import { VOLUME } from "./mounts.ts";
 import { NETWORK, warnOfSeparation } from "./networks.ts";

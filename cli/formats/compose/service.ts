@@ -1,6 +1,6 @@
 import { isJob } from "../../../schemas/spec/modes.ts";
-import { all, noted, readElsewhere } from "../fates.ts";
-import { readSideFile } from "../source.ts";
+import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
+import { readSideFile } from "../reader/source.ts";
 import { containerFates } from "./container.ts";
 import { dependencyFates, isAwaitedToEnd } from "./dependencies.ts";
 import { deployFates, labelsTo } from "./deploy.ts";

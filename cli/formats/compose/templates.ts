@@ -1,6 +1,6 @@
 // Swarm's templates. Muster's placeholders are spelt the same, so only what they lack needs work.
 import { isPlaceholder, PLACEHOLDER_NAMES } from "../../../schemas/spec/placeholders.ts";
-import type { Field } from "../field.ts";
+import type { Field } from "../reader/field.ts";
 import type { Context } from "./project.ts";
 
 const ACTION = /\{\{(-\s)?([^{}]{1,400}?)(\s-)?\}\}/g;

@@ -1,5 +1,5 @@
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Field } from "../field.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { type Pod, section } from "./context.ts";
 import { expandReferences, readEnvironment, type Variables } from "./environment.ts";
 import { readProbes } from "./probes.ts";

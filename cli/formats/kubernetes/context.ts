@@ -1,8 +1,8 @@
 // What the parts of the Kubernetes reader share.
 import type { ValueKind } from "../../../schemas/api/value.ts";
-import type { Draft } from "../draft.ts";
-import type { Fate, Fates, Field } from "../field.ts";
-import type { StackDraft } from "../stack-draft.ts";
+import type { Draft } from "../reader/draft.ts";
+import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { StackDraft } from "../reader/stack-draft.ts";
 
 export interface Manifests {
   stack: StackDraft;

@@ -2,8 +2,8 @@
 
 import type { ValueKind } from "../../../schemas/api/value.ts";
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
-import { all, readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
+import type { Field } from "../reader/field.ts";
+import { all, readElsewhere } from "../reader/key-handlers.ts";
 import { itemsOf, namespaceOf, type Pod } from "./context.ts";
 import { quantity } from "./quantity.ts";
 import { keysOf, valueName } from "./values.ts";

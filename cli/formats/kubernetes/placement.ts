@@ -1,7 +1,7 @@
 // Which nodes a pod may run on.
-import type { Draft } from "../draft.ts";
-import { all, noted, readElsewhere, refused } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
+import type { Draft } from "../reader/draft.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { itemsOf, type Pod, section } from "./context.ts";
 
 const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";

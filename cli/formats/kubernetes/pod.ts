@@ -1,6 +1,6 @@
-import { textMap } from "../engine-syntax.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
+import { textMap } from "../reader/engine-syntax.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { readContainer } from "./container.ts";
 import { itemsOf, type Pod, seconds, section } from "./context.ts";
 import { placementFates } from "./placement.ts";

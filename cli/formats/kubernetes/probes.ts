@@ -1,8 +1,8 @@
 // A task has one health check, where a container has three probes.
-import type { SpecPatch } from "../draft.ts";
-import { all, noted, readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import type { SpecPatch } from "../reader/draft.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { itemsOf, type Pod } from "./context.ts";
 
 /** The most that a spec allows: only a liveness probe restarts a container. */

@@ -1,8 +1,9 @@
 // Kubernetes manifests. Each workload becomes a service of the same name.
-import { all, readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import { type ReadOptions, StackDraft } from "../stack-draft.ts";
+
+import type { Field } from "../reader/field.ts";
+import { all, readElsewhere } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
 import { kindOf, type Manifests, nameOf } from "./context.ts";
 import { METADATA } from "./pod.ts";
 import { joinNamespace, readService } from "./services.ts";

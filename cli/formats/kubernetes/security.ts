@@ -1,6 +1,7 @@
 // The pod's and the container's security contexts. Where both say something, the container's holds.
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
+
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { type Pod, section } from "./context.ts";
 
 export function readSecurity({ draft, spec, container }: Pod): void {

@@ -1,6 +1,7 @@
 // A Service gives names to the tasks that it selects, and for some types publishes their ports.
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Field } from "../field.ts";
+
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { protocolOf } from "./container.ts";
 import { itemsOf, nameOf, namespaceOf, type Pod } from "./context.ts";
 import { portNumber } from "./probes.ts";

@@ -1,8 +1,8 @@
 // ConfigMaps and Secrets. Each key becomes a config or secret of its own, named OBJECT_KEY.
 import type { ValueKind } from "../../../schemas/api/value.ts";
-import { all, noted, readElsewhere } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { type Manifests, nameOf } from "./context.ts";
 
 export const OBJECT_OF = { config: "ConfigMap", secret: "Secret" } as const;

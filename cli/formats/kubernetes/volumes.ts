@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import type { ValueKind } from "../../../schemas/api/value.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { itemsOf, type Pod } from "./context.ts";
 import { expandReferences, type Variables } from "./environment.ts";
 import { memoryBytes } from "./quantity.ts";

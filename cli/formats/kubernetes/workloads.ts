@@ -1,8 +1,8 @@
 // The kinds that run pods.
-import type { Draft } from "../draft.ts";
-import { textMap } from "../engine-syntax.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fate, Fates, Field } from "../field.ts";
+import type { Draft } from "../reader/draft.ts";
+import { textMap } from "../reader/engine-syntax.ts";
+import type { Fate, Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { kindOf, type Manifests, nameOf, type Pod, seconds, section } from "./context.ts";
 import { METADATA, readPod } from "./pod.ts";
 

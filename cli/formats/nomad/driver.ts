@@ -1,9 +1,9 @@
 // The `config` block of the docker, podman and raw_exec drivers.
-import type { SpecPatch } from "../draft.ts";
-import { extraHost, hostNamespace, securityOption } from "../engine-syntax.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
-import { bytes } from "../units.ts";
+import type { SpecPatch } from "../reader/draft.ts";
+import { extraHost, hostNamespace, securityOption } from "../reader/engine-syntax.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { bytes } from "../reader/units.ts";
 import { fixed, onNode } from "./runtime.ts";
 import { eachBlock, section, type TaskContext } from "./task-context.ts";
 

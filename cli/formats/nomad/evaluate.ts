@@ -1,7 +1,7 @@
 // Works out an expression. What only a node can know, such as `${attr.cpu.arch}`, stays as that text, as in Nomad.
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import { readSideFile } from "../source.ts";
+import type { Field } from "../reader/field.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { readSideFile } from "../reader/source.ts";
 import { FUNCTIONS, OPERATORS } from "./functions.ts";
 import type { Expression, Syntax } from "./syntax.ts";
 import { asBoolean, asList, asText, EvaluationError, fail, pairsOf, toField, type Value } from "./values.ts";

@@ -1,6 +1,6 @@
 // The HCL functions that can be worked out when a file is read.
 import { basename, dirname, resolve } from "node:path";
-import { FILE_LIMITS } from "../limits.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
 import { asBoolean, asList, asMap, asNumber, asText, fail, pairsOf, toJson, type Value } from "./values.ts";
 
 type Arguments = (Value | undefined)[];

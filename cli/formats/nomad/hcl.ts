@@ -1,9 +1,9 @@
 // A job file as fields. Blocks of one name become a list, and each keeps its label.
-import { childKey, Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import { LimitExceeded, type Place, Refusal } from "../report.ts";
-import { decode, readBytes, type Source } from "../source.ts";
-import type { ReadOptions } from "../stack-draft.ts";
+import { childKey, Field } from "../reader/field.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { LimitExceeded, type Place, Refusal } from "../reader/report.ts";
+import { decode, readBytes, type Source } from "../reader/source.ts";
+import type { ReadOptions } from "../reader/stack-draft.ts";
 import { evaluate, type Scope } from "./evaluate.ts";
 import { type Attribute, type Block, outline } from "./outline.ts";
 import { type Expression, parseExpression } from "./syntax.ts";

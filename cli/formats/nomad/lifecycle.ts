@@ -1,8 +1,8 @@
 // How a job's tasks are updated, restarted and scheduled.
-import type { Draft } from "../draft.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fate, Field } from "../field.ts";
-import { duration } from "../units.ts";
+import type { Draft } from "../reader/draft.ts";
+import type { Fate, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { duration } from "../reader/units.ts";
 import { block, blocks, jobType, section, type TaskContext } from "./task-context.ts";
 
 export const update = ({ draft, job }: TaskContext): Fate =>

@@ -1,9 +1,9 @@
 // The task's files and volumes, at their places in the container.
 import { posix } from "node:path";
-import { mountOptions, PROPAGATIONS, textMap } from "../engine-syntax.ts";
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import { mountOptions, PROPAGATIONS, textMap } from "../reader/engine-syntax.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { fixed, onNode } from "./runtime.ts";
 import { block, blocks, entriesOf, labelOf, section, type TaskContext } from "./task-context.ts";
 import { readTemplate, type TaskFile, taskPath } from "./templates.ts";

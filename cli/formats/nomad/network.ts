@@ -1,7 +1,8 @@
 // Ports, in both syntaxes: on the group with `ports` and `to`, or inside `resources` with `port_map`.
-import { all, noted, readElsewhere, unlessDefault } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, unlessDefault } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { variableName } from "./runtime.ts";
 import { block, blocks, eachBlock, entriesOf, labelOf, section, type TaskContext } from "./task-context.ts";
 

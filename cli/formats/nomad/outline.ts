@@ -1,8 +1,8 @@
 // hcl2json's output keeps neither lines nor the order of blocks. So this finds the blocks and
 // attributes, and hands each attribute's expression to that library's parser.
-import { FILE_LIMITS } from "../limits.ts";
-import { LimitExceeded, Refusal } from "../report.ts";
-import type { Source } from "../source.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
+import { LimitExceeded, Refusal } from "../reader/report.ts";
+import type { Source } from "../reader/source.ts";
 
 export interface Attribute {
   name: string;

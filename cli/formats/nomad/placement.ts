@@ -1,7 +1,7 @@
 // Where a job's tasks may run.
-import type { Draft, SpecPatch } from "../draft.ts";
-import { all, noted, readElsewhere } from "../fates.ts";
-import type { Fates, Field } from "../field.ts";
+import type { Draft, SpecPatch } from "../reader/draft.ts";
+import type { Fates, Field } from "../reader/field.ts";
+import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { eachBlock } from "./task-context.ts";
 
 const ATTRIBUTES = new Map([

@@ -1,9 +1,10 @@
 // Nomad jobs. Each group becomes a service.
-import { all, noted, readElsewhere, refused } from "../fates.ts";
-import type { Field } from "../field.ts";
-import type { Source } from "../source.ts";
-import { type ReadOptions, StackDraft } from "../stack-draft.ts";
-import { duration } from "../units.ts";
+
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
+import type { Source } from "../reader/source.ts";
+import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
+import { duration } from "../reader/units.ts";
 import { readHcl } from "./hcl.ts";
 import { readPeriodic, restart, update } from "./lifecycle.ts";
 import { datacenters, nodePool } from "./placement.ts";

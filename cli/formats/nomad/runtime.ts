@@ -1,7 +1,7 @@
 // `${NOMAD_PORT_http}`, `${attr.…}`, `${node.…}` and `${meta.…}`, as Muster's placeholders or as plain text.
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
+import type { Field } from "../reader/field.ts";
+import { suggestion } from "../reader/nearest.ts";
 import { block, DEFAULT_RESOURCES, entriesOf, labelOf, type TaskContext } from "./task-context.ts";
 
 const ADDRESS = "{{.Node.Address}}";

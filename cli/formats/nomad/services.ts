@@ -1,10 +1,10 @@
 // `service` blocks. Their names become aliases, and the first check becomes the task's health check.
 import { LongName } from "../../../schemas/primitives/text.ts";
-import type { SpecPatch } from "../draft.ts";
-import { all, noted, readElsewhere, refused } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { suggestion } from "../nearest.ts";
-import { duration } from "../units.ts";
+import type { SpecPatch } from "../reader/draft.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { duration } from "../reader/units.ts";
 import { fixed } from "./runtime.ts";
 import { block, blocks, entriesOf, labelOf, type TaskContext } from "./task-context.ts";
 

@@ -1,7 +1,7 @@
 // Expressions, as HashiCorp's own parser sees them.
 import type { TFExpressionSyntaxTree } from "@cdktn/hcl2json";
-import { FILE_LIMITS } from "../limits.ts";
-import { LimitExceeded, type Place, Refusal } from "../report.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
+import { LimitExceeded, type Place, Refusal } from "../reader/report.ts";
 
 /** The library's types lack a template's loop, and its nodes for parentheses and an object's keys have no type. */
 export type Syntax = TFExpressionSyntaxTree.ExpressionType | { type?: "" | "templateJoin"; children: Syntax[] };

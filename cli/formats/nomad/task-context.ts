@@ -1,7 +1,7 @@
 // What the parts of the Nomad reader share about the task that becomes a service.
-import type { Draft } from "../draft.ts";
-import type { Fate, Fates, Field } from "../field.ts";
-import type { StackDraft } from "../stack-draft.ts";
+import type { Draft } from "../reader/draft.ts";
+import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { StackDraft } from "../reader/stack-draft.ts";
 
 /** Each part is text that may hold a placeholder. */
 export interface Port {

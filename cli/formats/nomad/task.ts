@@ -1,6 +1,6 @@
-import { all, noted, readElsewhere, refused, unlessDefault } from "../fates.ts";
-import type { Fates } from "../field.ts";
-import { duration } from "../units.ts";
+import type { Fates } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { duration } from "../reader/units.ts";
 import { driverFates } from "./driver.ts";
 import { restart } from "./lifecycle.ts";
 import { readMounts } from "./mounts.ts";

@@ -1,10 +1,10 @@
 // A `template` of plain text and `{{ env }}` becomes a config, or variables.
 import { posix } from "node:path";
 import { escapePlaceholders, expand, placeholdersIn } from "../../../schemas/spec/placeholders.ts";
-import { all, noted, readElsewhere, refused } from "../fates.ts";
-import type { Field } from "../field.ts";
-import { nameForPath } from "../stack-draft.ts";
-import { octal } from "../units.ts";
+import type { Field } from "../reader/field.ts";
+import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
+import { nameForPath } from "../reader/stack-draft.ts";
+import { octal } from "../reader/units.ts";
 import { fixed, runtimeValue } from "./runtime.ts";
 import type { TaskContext } from "./task-context.ts";
 

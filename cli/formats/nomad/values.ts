@@ -1,6 +1,6 @@
 // HCL's values, and its conversions between them.
-import { childKey, Field, type Scalar } from "../field.ts";
-import { FILE_LIMITS } from "../limits.ts";
+import { childKey, Field, type Scalar } from "../reader/field.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
 
 export type Value = Scalar | Value[] | Map<string, Value>;
 

@@ -1,9 +1,9 @@
 // `variable`, `variables` and `locals`, each worked out when it is first used.
-import { Field } from "../field.ts";
-import { FILE_LIMITS } from "../limits.ts";
-import { suggestion } from "../nearest.ts";
-import { LimitExceeded, Refusal } from "../report.ts";
-import type { Source } from "../source.ts";
+import { Field } from "../reader/field.ts";
+import { FILE_LIMITS } from "../reader/limits.ts";
+import { suggestion } from "../reader/nearest.ts";
+import { LimitExceeded, Refusal } from "../reader/report.ts";
+import type { Source } from "../reader/source.ts";
 import { evaluate, type Scope } from "./evaluate.ts";
 import type { Attribute, Block } from "./outline.ts";
 import type { Expression } from "./syntax.ts";

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
-import { ifAbandoned } from "../../../cli/watchdog.ts";
+import { ifAbandoned } from "../../../cli/system/watchdog.ts";
 import { notInstalled } from "../../support/programs.ts";
 import { Host } from "./host.ts";
 

@@ -1,8 +1,8 @@
-import type { MusterClient } from "../client/index.ts";
-import type { Service } from "../schemas/api/service.ts";
-import { note, warning } from "./terminal/output.ts";
-import { plural } from "./views/cells.ts";
-import { timeLimit, watch } from "./watch.ts";
+import type { MusterClient } from "../../client/index.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import { timeLimit, watch } from "../connection/watch.ts";
+import { note, warning } from "../terminal/output.ts";
+import { plural } from "../views/cells.ts";
 
 const NODES_PATIENCE_MS = 30_000;
 const SERVICES_PATIENCE_MS = 5 * 60_000;

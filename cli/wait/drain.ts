@@ -1,11 +1,11 @@
-import type { MusterClient } from "../client/index.ts";
-import type { Node } from "../schemas/api/node.ts";
-import { toMs } from "../schemas/primitives/milliseconds.ts";
-import { reportFailure } from "./failure.ts";
-import { paint } from "./terminal/line.ts";
-import { LiveView } from "./terminal/live.ts";
-import { note, warning } from "./terminal/output.ts";
-import { timeLimit, watch } from "./watch.ts";
+import type { MusterClient } from "../../client/index.ts";
+import type { Node } from "../../schemas/api/node.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { timeLimit, watch } from "../connection/watch.ts";
+import { reportFailure } from "../system/failure.ts";
+import { paint } from "../terminal/line.ts";
+import { LiveView } from "../terminal/live.ts";
+import { note, warning } from "../terminal/output.ts";
 
 /** At its deadline a drain only begins to stop what is left. */
 const TIME_TO_STOP_MS = 5 * 60_000;

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { configFolder, fieldsOf, readIfPresent, writePrivate } from "./files.ts";
+import { configFolder, fieldsOf, readIfPresent, writePrivate } from "../system/files.ts";
 
 export interface Login {
   url: string;

@@ -1,4 +1,4 @@
-import type { Page, PageQuery } from "../schemas/api/page.ts";
+import type { Page, PageQuery } from "../../schemas/api/page.ts";
 
 /** Small enough that a control plane goes on answering its nodes between pages. */
 const PAGE_SIZE = 1_000;

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { bootId, startTimeOf } from "../../agent/host/process-identity.ts";
-import { configFolder, fieldsOf, readIfPresent, writePrivate } from "../files.ts";
+import { configFolder, fieldsOf, readIfPresent, writePrivate } from "../system/files.ts";
 
 export interface Dev {
   url: string;

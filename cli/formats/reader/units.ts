@@ -1,6 +1,6 @@
 // Quantities as Docker and Nomad write them.
-import { parseBytes } from "../../schemas/primitives/bytes.ts";
-import { formatDuration } from "../../schemas/primitives/milliseconds.ts";
+import { parseBytes } from "../../../schemas/primitives/bytes.ts";
+import { formatDuration } from "../../../schemas/primitives/milliseconds.ts";
 import type { Field } from "./field.ts";
 
 const UNIT_MS: Record<string, number> = {

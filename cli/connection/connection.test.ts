@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, it, vi } from "vitest";
 import { resolveConnection } from "./connection.ts";
-import { recordFolder, saveRecord } from "./dev/record.ts";
+import { recordFolder, saveRecord } from "./dev-record.ts";
 import { loginPath, saveLogin } from "./saved-login.ts";
 
 const SAVED = { url: "https://saved.test", token: "saved-token", cluster: "prod", insecure: true };

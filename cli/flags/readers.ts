@@ -1,8 +1,8 @@
 // Readers for what people type after a flag. They check form; ranges and rules are the control plane's to judge.
 import { InvalidArgumentError } from "@commander-js/extra-typings";
 import { split } from "shlex";
-import { parseBytes } from "../schemas/primitives/bytes.ts";
-import { parseDuration } from "../schemas/primitives/milliseconds.ts";
+import { parseBytes } from "../../schemas/primitives/bytes.ts";
+import { parseDuration } from "../../schemas/primitives/milliseconds.ts";
 
 export type Reader<T> = (text: string) => T;
 

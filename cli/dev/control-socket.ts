@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { messageOf } from "../failure.ts";
-import { fieldsOf } from "../files.ts";
+import { messageOf } from "../system/failure.ts";
+import { fieldsOf } from "../system/files.ts";
 
 export interface Order {
   verb: "stop" | "start";

@@ -1,4 +1,4 @@
-import type { Service } from "../schemas/api/service.ts";
+import type { Service } from "../../schemas/api/service.ts";
 
 export type Verdict =
   { kind: "converged" | "blocked" | "overtaken" } | { kind: "ran"; exitCode: number } | { kind: "rolled-back" };

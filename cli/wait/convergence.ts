@@ -1,13 +1,13 @@
-import { ApiError, type MusterClient } from "../client/index.ts";
-import type { Service } from "../schemas/api/service.ts";
-import { toMs } from "../schemas/primitives/milliseconds.ts";
-import { isGlobal } from "../schemas/spec/modes.ts";
-import { EXIT, reportFailure } from "./failure.ts";
-import { LiveView } from "./terminal/live.ts";
-import { note, warning } from "./terminal/output.ts";
+import { ApiError, type MusterClient } from "../../client/index.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { isGlobal } from "../../schemas/spec/modes.ts";
+import { timeLimit, watch } from "../connection/watch.ts";
+import { EXIT, reportFailure } from "../system/failure.ts";
+import { LiveView } from "../terminal/live.ts";
+import { note, warning } from "../terminal/output.ts";
+import { absences, nextRun, progress } from "../views/progress.ts";
 import { isUndoing, type Verdict, verdictOn } from "./verdict.ts";
-import { absences, nextRun, progress } from "./views/progress.ts";
-import { timeLimit, watch } from "./watch.ts";
 
 /** Past this, fetching every task at every change would slow the very work that is being watched. */
 const MAX_WATCHED_TASKS = 200;

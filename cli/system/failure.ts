@@ -1,6 +1,6 @@
-import { ApiError } from "../client/index.ts";
-import { paint } from "./terminal/line.ts";
-import { note } from "./terminal/output.ts";
+import { ApiError } from "../../client/index.ts";
+import { paint } from "../terminal/line.ts";
+import { note } from "../terminal/output.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2 } as const;
 

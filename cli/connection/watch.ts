@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ApiError, ConnectionError, type MusterClient } from "../client/index.ts";
+import { ApiError, ConnectionError, type MusterClient } from "../../client/index.ts";
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 2_000;

@@ -1,6 +1,6 @@
 // What commands have in common: examples in their help, and the flags that find a control plane.
 import { Command, type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
-import { duration } from "./values.ts";
+import { duration } from "../flags/readers.ts";
 
 export function command(name: string, description: string, examples: string[]) {
   const help = ["", "Examples:", ...examples.map((example) => `  ${example}`)].join("\n");

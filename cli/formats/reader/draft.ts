@@ -1,7 +1,7 @@
 // A service's spec in the making. It remembers which key gave each part, so that the schema's objections get a line.
 import type * as z from "zod";
-import { isGlobal, isJob } from "../../schemas/spec/modes.ts";
-import { ServiceSpec, type ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
+import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
+import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Fate, Field } from "./field.ts";
 import { suggestion } from "./nearest.ts";
 

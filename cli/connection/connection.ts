@@ -1,11 +1,11 @@
-import { type ClientOptions, MusterClient } from "../client/index.ts";
-import { controlPlaneUrl } from "../schemas/primitives/url.ts";
-import { runningDev } from "./dev/record.ts";
-import { messageOf, UsageError } from "./failure.ts";
+import { type ClientOptions, MusterClient } from "../../client/index.ts";
+import { controlPlaneUrl } from "../../schemas/primitives/url.ts";
+import { messageOf, UsageError } from "../system/failure.ts";
+import { paint } from "../terminal/line.ts";
+import { note } from "../terminal/output.ts";
+import { runningDev } from "./dev-record.ts";
 import { lightFetch } from "./light-fetch.ts";
 import { hasLogin, type Login, readLogin } from "./saved-login.ts";
-import { paint } from "./terminal/line.ts";
-import { note } from "./terminal/output.ts";
 
 export interface ConnectionFlags {
   url?: string | undefined;

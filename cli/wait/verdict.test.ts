@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import type { Rollout, Service } from "../schemas/api/service.ts";
+import type { Rollout, Service } from "../../schemas/api/service.ts";
 import { verdictOn } from "./verdict.ts";
 
 const CHANGED = { id: "a", revision: 2, state: "converging", rollout: null, job: null } as Service;

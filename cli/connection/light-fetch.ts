@@ -1,6 +1,6 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
-import type { Fetch } from "../client/http.ts";
+import type { Fetch } from "../../client/http.ts";
 
 // Servers drop a connection that has idled for some five seconds, and a request sent just then would fail.
 const POOLING = { keepAlive: true, timeout: 2_000 };

@@ -1,6 +1,6 @@
 // What `muster apply` can tell about a stack only once it knows the cluster.
-import type { MusterClient } from "../client/index.ts";
-import type { ServiceSpec } from "../schemas/spec/service-spec.ts";
+import type { MusterClient } from "../../client/index.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 
 type Named = Pick<ServiceSpec, "name" | "networks" | "dependsOn" | "env" | "command" | "entrypoint" | "healthcheck">;
 

@@ -1,7 +1,7 @@
 // From paths to bytes, and from bytes to text.
 import { closeSync, openSync, readSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
-import { formatBytes } from "../../schemas/primitives/bytes.ts";
+import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import type { Field, Origin } from "./field.ts";
 import { FILE_LIMITS } from "./limits.ts";
 import { type Place, Refusal } from "./report.ts";
