@@ -3,8 +3,8 @@ import { navigate, useAddress } from "./navigation/address.ts";
 import { placeAt } from "./navigation/places.ts";
 import { clientFor, type Login, useLogin } from "./session/login.ts";
 import { SessionContext } from "./session/session.ts";
-import { SignIn } from "./session/sign-in.tsx";
 import { Shell } from "./shell/shell.tsx";
+import { SignIn } from "./shell/sign-in.tsx";
 
 export function App() {
   const { login, signOut, ...form } = useLogin();

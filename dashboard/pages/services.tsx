@@ -4,7 +4,7 @@ import { useSearch } from "../parts/search.tsx";
 import { byStackAndName, inStacks } from "../parts/stacks.ts";
 import { Table } from "../parts/table.tsx";
 import { Reason, ServiceLink } from "../parts/text.tsx";
-import { Count, Standing, worstOf } from "../service/standing.tsx";
+import { Count, Standing, worstOf } from "../service/service-state.tsx";
 import type { Page } from "./page.ts";
 
 export const servicesPage: Page = {

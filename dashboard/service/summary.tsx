@@ -5,7 +5,7 @@ import { Digest, LabelList, Reason, Replicas, StackLink } from "../parts/text.ts
 import { Time } from "../parts/time.tsx";
 import { number } from "../parts/words.ts";
 import { healthCheckInWords } from "./health-check.ts";
-import { Standing } from "./standing.tsx";
+import { Standing } from "./service-state.tsx";
 
 export function Summary({ service }: { service: Service }) {
   const { name, reason, mode, image, digest, stack, lost, rollout, revision, updatedAt, spec } = service;
