@@ -4,7 +4,7 @@ import { call, isDismissal } from "./control-plane/client.ts";
 import { join } from "./membership/join.ts";
 import { sleep } from "./platform/backoff.ts";
 import type { Environment } from "./platform/platform.ts";
-import type { Identity, Saved } from "./storage/state-files.ts";
+import type { Identity, StateFiles } from "./storage/state-files.ts";
 import { SyncLoop } from "./sync/sync-loop.ts";
 import { Converger } from "./tasks/converger.ts";
 
@@ -26,38 +26,38 @@ export type Ending = "stopped" | "left" | "removed";
 
 export async function runAgent(
   env: Environment,
-  saved: Saved,
+  stateFiles: StateFiles,
   config: AgentConfig,
   signal: AbortSignal,
 ): Promise<Ending> {
   const { url, cluster, name, labels, joinToken } = config;
-  let identity = saved.identity();
+  let identity = stateFiles.identity();
   if (!identity && joinToken === undefined) throw new Error("this host hasn't joined a cluster: pass --token");
-  identity ??= await join(env, saved, { url, cluster, token: joinToken ?? "" }, name, signal);
+  identity ??= await join(env, stateFiles, { url, cluster, token: joinToken ?? "" }, name, signal);
   if (!identity) return "stopped";
 
-  const converger = new Converger(env, saved, identity);
+  const converger = new Converger(env, stateFiles, identity);
   try {
-    const earlier = saved.read("dismissal");
+    const earlier = stateFiles.read("dismissal");
     let ending = earlier?.nodeId === identity.nodeId ? earlier.ending : undefined;
     if (ending) {
       env.log("warn", `node ${identity.name} is no longer a member, so what is left of its tasks is being removed`);
       converger.open();
     } else {
-      const loop = new SyncLoop(env, saved, converger, { identity: { ...identity, url }, labels, joinToken });
+      const loop = new SyncLoop(env, stateFiles, converger, { identity: { ...identity, url }, labels, joinToken });
       converger.open();
       const dismissal = await loop.run(signal);
       if (!dismissal) return "stopped";
       env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
       ending = dismissal.code === "node_left" ? "left" : "removed";
       identity = loop.identity;
-      saved.write("dismissal", { nodeId: identity.nodeId, ending });
+      stateFiles.write("dismissal", { nodeId: identity.nodeId, ending });
     }
 
-    saved.remove("assignments", "configs", "lease");
+    stateFiles.remove("assignments", "configs", "lease");
     if (!(await clearPatiently(env, converger, signal))) return "stopped";
     if (ending === "left") await announceStopped(env, { ...identity, url });
-    saved.removeAll();
+    stateFiles.removeAll();
     return ending;
   } finally {
     converger.close();
@@ -83,11 +83,15 @@ async function clearPatiently(env: Environment, converger: Converger, signal: Ab
 }
 
 /** Tells the control plane that the node leaves. Throws unless the node is now known not to be a member. */
-export async function announceLeaving({ transport }: Environment, saved: Saved, identity: Identity): Promise<void> {
+export async function announceLeaving(
+  { transport }: Environment,
+  stateFiles: StateFiles,
+  identity: Identity,
+): Promise<void> {
   const request = { route: "leave", body: {}, answer: z.undefined(), timeoutMs: LEAVE_TIMEOUT_MS };
   const reply = await call(transport, identity, request);
   if (!reply.ok && !isDismissal(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
-  saved.write("dismissal", { nodeId: identity.nodeId, ending: "left" });
+  stateFiles.write("dismissal", { nodeId: identity.nodeId, ending: "left" });
 }
 
 /** Tells it that the tasks are gone, so that their replacements needn't wait for leases. If this fails, they wait. */
@@ -97,8 +101,8 @@ export async function announceStopped({ transport }: Environment, identity: Iden
 }
 
 /** Stops and removes all of a node's tasks in these runtimes, and its network, while no agent runs. Throws if any remains. */
-export async function removeTasks(env: Environment, saved: Saved, identity: Identity): Promise<void> {
-  const converger = new Converger(env, saved, identity);
+export async function removeTasks(env: Environment, stateFiles: StateFiles, identity: Identity): Promise<void> {
+  const converger = new Converger(env, stateFiles, identity);
   try {
     const cleared = clearTasksAndNetwork(converger);
     converger.open();

@@ -13,7 +13,7 @@ import { DEFAULT_DOCKER_HOST } from "./runtimes/docker/address.ts";
 import { Engine } from "./runtimes/docker/engine.ts";
 import { DockerRuntime } from "./runtimes/docker/index.ts";
 import { ProcessRuntime } from "./runtimes/process/index.ts";
-import { Saved } from "./storage/state-files.ts";
+import { StateFiles } from "./storage/state-files.ts";
 
 /** A running agent usually hears that its node has left, and ends by itself. */
 const LEAVING_GRACE_MS = 1_000;
@@ -41,12 +41,18 @@ function setUp({ folder, secretsFolder, network }: Options) {
   const processes = new ProcessRuntime(processFolder);
   const env = hostEnvironment(folder, [docker, processes]);
   env.openNetwork = (membership) => new MeshNetwork(env, new Engine(dockerHost), network, membership);
-  return { env, docker, processes, hasRunProcesses: existsSync(processFolder), saved: new Saved(env.disk, env.log) };
+  return {
+    env,
+    docker,
+    processes,
+    hasRunProcesses: existsSync(processFolder),
+    stateFiles: new StateFiles(env.disk, env.log),
+  };
 }
 
 async function run(options: Options): Promise<number> {
-  const { env, docker, processes, hasRunProcesses, saved } = setUp(options);
-  const identity = saved.identity();
+  const { env, docker, processes, hasRunProcesses, stateFiles } = setUp(options);
+  const identity = stateFiles.identity();
   const config = configFor(options, identity);
   const unlock = lockFolder(options.folder);
   const stopping = new AbortController();
@@ -56,8 +62,8 @@ async function run(options: Options): Promise<number> {
     // Processes from a run that allowed them would otherwise go on for ever, unwatched.
     const allowed = options["allow-process"];
     if (identity && hasRunProcesses && !allowed)
-      await removeTasks({ ...env, runtimes: [processes], openNetwork: undefined }, saved, identity);
-    const ending = await runAgent(allowed ? env : { ...env, runtimes: [docker] }, saved, config, stopping.signal);
+      await removeTasks({ ...env, runtimes: [processes], openNetwork: undefined }, stateFiles, identity);
+    const ending = await runAgent(allowed ? env : { ...env, runtimes: [docker] }, stateFiles, config, stopping.signal);
     if (ending === "stopped") env.log("info", "the agent has stopped; its tasks run on");
     else
       env.log(
@@ -72,9 +78,9 @@ async function run(options: Options): Promise<number> {
 }
 
 async function joinOnly(options: Options): Promise<number> {
-  const { env, saved } = setUp(options);
-  const config = configFor(options, saved.identity());
-  await enrol(env, saved, config, options.folder);
+  const { env, stateFiles } = setUp(options);
+  const config = configFor(options, stateFiles.identity());
+  await enrol(env, stateFiles, config, options.folder);
   process.stdout.write(`node ${config.name} is a member of cluster ${config.cluster}\n`);
   return 0;
 }
@@ -85,11 +91,11 @@ async function stop({ folder }: Options): Promise<number> {
 }
 
 async function leave(options: Options): Promise<number> {
-  const { env, saved } = setUp(options);
-  const identity = saved.identity();
+  const { env, stateFiles } = setUp(options);
+  const identity = stateFiles.identity();
   if (!identity) throw new Error(`no node has its state in ${options.folder}: name the agent's folder with --data`);
   try {
-    await announceLeaving(env, saved, identity);
+    await announceLeaving(env, stateFiles, identity);
   } catch (error) {
     if (!options.force)
       throw new Error(`${messageOf(error)}. Nothing was changed; --force cleans this host up regardless`);
@@ -97,14 +103,14 @@ async function leave(options: Options): Promise<number> {
   }
   const unlock = await takeFolderOver(options.folder, LEAVING_GRACE_MS);
   try {
-    await removeTasks(env, saved, identity)
+    await removeTasks(env, stateFiles, identity)
       .then(() => announceStopped(env, identity))
       .catch((error: unknown) => {
         if (!options.force)
           throw new Error(`the node has left, but ${messageOf(error)}. Run this again once that is mended`);
         env.log("warn", messageOf(error));
       });
-    saved.removeAll();
+    stateFiles.removeAll();
   } finally {
     unlock();
   }

@@ -9,7 +9,7 @@ const TIMEOUT_MS = 10_000;
 type Target = Parameters<HttpsProxyAgent<string>["connect"]>[1];
 
 /** Connections through a proxy's CONNECT, which fail in good time and in the proxy's name. */
-export class Tunnels extends HttpsProxyAgent<string> {
+export class ProxyTunnel extends HttpsProxyAgent<string> {
   constructor({ origin, username, password }: URL) {
     // As a header, because the library logs its URL when DEBUG is set.
     const credentials = Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");

@@ -8,8 +8,8 @@ export async function proxyFor(url: string): Promise<Agent | undefined> {
   if (!setting || !url.startsWith("https:")) return undefined;
   const { getProxyForUrl } = await import("proxy-from-env");
   if (!getProxyForUrl(url)) return undefined;
-  const { Tunnels } = await import("./proxy-tunnel.ts");
-  tunnels ??= new Tunnels(parseProxy(setting));
+  const { ProxyTunnel } = await import("./proxy-tunnel.ts");
+  tunnels ??= new ProxyTunnel(parseProxy(setting));
   return tunnels;
 }
 

@@ -8,7 +8,7 @@ import type { HttpTransport } from "../host/transport.ts";
 import { claimsOf } from "../options.ts";
 import { sleep } from "../platform/backoff.ts";
 import type { Environment, Request } from "../platform/platform.ts";
-import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { requestJoin } from "./join.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -19,20 +19,20 @@ const RETRY_MS = 250;
 type Host = Environment & { transport: HttpTransport };
 
 /** Resolves once the control plane at the configured URL has this host as a node. */
-export async function enrol(env: Host, saved: Saved, config: AgentConfig, folder: string): Promise<void> {
+export async function enrol(env: Host, stateFiles: StateFiles, config: AgentConfig, folder: string): Promise<void> {
   const { url, cluster, name, joinToken: token = "" } = config;
-  const old = saved.identity();
+  const old = stateFiles.identity();
   if (old && (await isMember(env, config, old))) return;
 
   // An agent that runs as a forgotten node is left alone until there is a new identity for it.
   let unlock = old ? undefined : lockFolder(folder);
   try {
-    const reply = await persist(env, () => requestJoin(env, saved, { url, cluster, token }, name));
+    const reply = await persist(env, () => requestJoin(env, stateFiles, { url, cluster, token }, name));
     if (!reply.ok) throw new Error(`can't join: ${reply.message}`);
     unlock ??= await takeFolderOver(folder);
-    saved.remove("dismissal");
-    if (!old) saved.removeWork();
-    saved.completeJoin(reply.value);
+    stateFiles.remove("dismissal");
+    if (!old) stateFiles.removeWork();
+    stateFiles.completeJoin(reply.value);
   } finally {
     unlock?.();
   }

@@ -7,7 +7,7 @@ import { containerPath, HasId } from "../runtimes/docker/inspect.ts";
 import { ownerFilter } from "../runtimes/docker/labels.ts";
 import type { Owner } from "../runtimes/runtime.ts";
 import { guestsOf } from "./addresses.ts";
-import type { Layout } from "./resource-names.ts";
+import type { ResourceNames } from "./resource-names.ts";
 
 /** Short, because peers wait for their turn meanwhile. */
 const LIST_MS = 5_000;
@@ -25,7 +25,7 @@ export class Bridge {
   constructor(
     private readonly engine: Engine,
     private readonly owner: Owner,
-    private readonly layout: Layout,
+    private readonly layout: ResourceNames,
   ) {}
 
   /** The subnet that it has now, if it exists, and in words a network of the engine's that overlaps the range. */

@@ -1,19 +1,19 @@
 import { describe, expect, it } from "vitest";
 import type { Disk } from "../platform/platform.ts";
 import { memoryDisk } from "../storage/memory-disk.fixture.ts";
-import { Saved } from "../storage/state-files.ts";
+import { StateFiles } from "../storage/state-files.ts";
 import { takeAddress } from "./addresses.ts";
 import { changesTo } from "./firewall.ts";
-import { fittingMtu, ownAddress, routeInTheWay, type Survey } from "./host-links.ts";
+import { fittingMtu, type HostLinks, ownAddress, routeInTheWay } from "./host-links.ts";
 import { KEY_FILE, publicKeyIn } from "./key.ts";
-import { Sighting } from "./public-address.ts";
-import { layoutOf } from "./resource-names.ts";
+import { PublicAddress } from "./public-address.ts";
+import { resourceNamesOf } from "./resource-names.ts";
 import { Sections } from "./sections.ts";
 
 const RANGE = "10.192.0.0/11";
 const SUBNET = "10.192.3.0/24";
 
-const savedOn = (disk: Disk) => new Saved(disk, () => {});
+const savedOn = (disk: Disk) => new StateFiles(disk, () => {});
 
 describe("addresses", () => {
   it("come back into use last, across restarts of the agent", () => {
@@ -67,14 +67,14 @@ describe("rules", () => {
 });
 
 describe("the host", () => {
-  const layout = layoutOf({ clusterId: "c", node: "a" });
+  const layout = resourceNamesOf({ clusterId: "c", node: "a" });
   const link = (ifname: string, mtu: number, local: string, scope = "global") => ({
     ifname,
     mtu,
     flags: [],
     addr_info: [{ local, scope }],
   });
-  const hostWith = (mtu: number, ...routes: Survey["routes"]): Survey => ({
+  const hostWith = (mtu: number, ...routes: HostLinks["routes"]): HostLinks => ({
     links: [link("lo", 65_536, "127.0.0.1", "host"), link("eth0", mtu, "192.0.2.5"), link("vpn", 1_280, "100.64.0.9")],
     routes: [{ dst: "default", dev: "eth0" }, ...routes],
   });
@@ -103,10 +103,10 @@ describe("the host", () => {
 });
 
 it("keeps the first public address until it is no longer seen", () => {
-  const sighting = new Sighting();
+  const publicAddress = new PublicAddress();
   const seen = (address: string, minute: number) => {
-    sighting.note(address, minute * 60_000);
-    return sighting.address;
+    publicAddress.note(address, minute * 60_000);
+    return publicAddress.address;
   };
   expect([seen("127.0.0.1", 0), seen("::ffff:192.0.2.1", 0), seen("192.0.2.2", 5), seen("192.0.2.2", 11)]).toEqual([
     undefined,

@@ -1,7 +1,7 @@
 // The node's iptables rules. They are all in chains of its own, so that it can tell them from everyone else's.
 import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import { run } from "./programs.ts";
-import type { Layout } from "./resource-names.ts";
+import type { ResourceNames } from "./resource-names.ts";
 
 const TCP_AND_IP_HEADER_BYTES = 40;
 
@@ -14,7 +14,7 @@ export interface Chain {
 }
 
 export function chainsFor(
-  { bridge, tunnel }: Layout,
+  { bridge, tunnel }: ResourceNames,
   { range, subnet, mtu }: { range: string; subnet: string; mtu: number },
 ): Chain[] {
   const dns = (from: string, verdict: string) =>
@@ -96,7 +96,7 @@ function remove(lines: string[], prefix: string): string[] {
 
 export const readRules = () => run("iptables-save", []);
 
-export async function writeRules(saved: string, { chain }: Layout, chains: Chain[]): Promise<void> {
+export async function writeRules(saved: string, { chain }: ResourceNames, chains: Chain[]): Promise<void> {
   const changes = changesTo(saved, chain, chains);
   if (changes) await run("iptables-restore", ["--noflush", "--wait"], changes);
 }

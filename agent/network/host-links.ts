@@ -3,7 +3,7 @@ import * as z from "zod";
 import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import { parseJson } from "../runtimes/json.ts";
 import { run } from "./programs.ts";
-import type { Layout } from "./resource-names.ts";
+import type { ResourceNames } from "./resource-names.ts";
 
 /** WireGuard's headers over IPv6, which any peer may come to use. */
 const OVERHEAD_BYTES = 80;
@@ -24,7 +24,7 @@ const Route = z.object({
   table: z.string().optional(),
 });
 
-export interface Survey {
+export interface HostLinks {
   links: z.infer<typeof Link>[];
   routes: z.infer<typeof Route>[];
 }
@@ -35,33 +35,34 @@ async function list<T>(schema: z.ZodType<T>, ...args: string[]): Promise<T[]> {
   return items;
 }
 
-export async function survey(): Promise<Survey> {
+export async function readHostLinks(): Promise<HostLinks> {
   return { links: await list(Link, "address"), routes: await list(Route, "-4", "route", "show", "table", "all") };
 }
 
-export const linkNamed = ({ links }: Survey, name: string | undefined) => links.find(({ ifname }) => ifname === name);
+export const linkNamed = ({ links }: HostLinks, name: string | undefined) =>
+  links.find(({ ifname }) => ifname === name);
 
-const linkWith = ({ links }: Survey, address: string | undefined) =>
+const linkWith = ({ links }: HostLinks, address: string | undefined) =>
   links.find(({ addr_info }) => addr_info.some(({ local }) => local !== undefined && local === address));
 
-const defaultLink = (host: Survey) =>
+const defaultLink = (host: HostLinks) =>
   linkNamed(host, host.routes.find(({ dst, table }) => dst === "default" && table === undefined)?.dev);
 
 /** The first of these that other hosts could use, or else the address of the default route's interface. */
-export function ownAddress(host: Survey, candidates: (string | undefined)[]): string | undefined {
-  const globalOf = (link: Survey["links"][number] | undefined) =>
+export function ownAddress(host: HostLinks, candidates: (string | undefined)[]): string | undefined {
+  const globalOf = (link: HostLinks["links"][number] | undefined) =>
     link?.addr_info.flatMap(({ local, scope }) => (local && scope === "global" ? local : [])) ?? [];
   const usable = host.links.flatMap(globalOf);
   return candidates.find((address) => address && usable.includes(address)) ?? globalOf(defaultLink(host))[0];
 }
 
-export function fittingMtu(host: Survey, address: string | undefined): number {
+export function fittingMtu(host: HostLinks, address: string | undefined): number {
   const underlay = [linkWith(host, address), defaultLink(host)].flatMap((link) => link?.mtu ?? []);
   return Math.min(MAX_PATH_MTU, ...underlay) - OVERHEAD_BYTES;
 }
 
 /** A route of the host's that the range would take traffic from, in words. */
-export function routeInTheWay({ routes }: Survey, range: string, layout: Layout): string | undefined {
+export function routeInTheWay({ routes }: HostLinks, range: string, layout: ResourceNames): string | undefined {
   const route = routes.find(({ dst, dev, metric }) => {
     const isOurs = dev === layout.bridge || dev === layout.tunnel || metric === layout.metric;
     // A VPN takes the default route over with a few very wide ones.

@@ -3,14 +3,14 @@ import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
 import { type Environment, messageOf } from "../platform/platform.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Owner } from "../runtimes/runtime.ts";
-import type { Content, Saved } from "../storage/state-files.ts";
+import type { Content, StateFiles } from "../storage/state-files.ts";
 import { Bridge } from "./bridge.ts";
-import type { Names } from "./dns/resolver.ts";
+import type { Resolver } from "./dns/resolver.ts";
 import { chainsFor, readRules, writeRules } from "./firewall.ts";
-import { fittingMtu, linkNamed, ownAddress, routeInTheWay, type Survey, survey } from "./host-links.ts";
+import { fittingMtu, type HostLinks, linkNamed, ownAddress, readHostLinks, routeInTheWay } from "./host-links.ts";
 import { KEY_FILE } from "./key.ts";
 import { Peers } from "./peers.ts";
-import { type Layout, layoutOf } from "./resource-names.ts";
+import { type ResourceNames, resourceNamesOf } from "./resource-names.ts";
 import type { Mesh } from "./sections.ts";
 import { WireGuard } from "./wireguard.ts";
 
@@ -27,8 +27,8 @@ export interface Settings {
 type Made = Content<"mesh-made">;
 
 /** All that the network adds to a host. Each method compares what is there with what should be, and mends it. */
-export class Plumbing {
-  readonly layout: Layout;
+export class HostNetwork {
+  readonly layout: ResourceNames;
   /** Set while tasks can be given addresses in it, and names are answered. */
   subnet: string | undefined;
   /** Set while WireGuard is up. */
@@ -42,16 +42,16 @@ export class Plumbing {
 
   constructor(
     private readonly env: Pick<Environment, "clock" | "disk" | "describeHost">,
-    private readonly saved: Saved,
-    private readonly names: Names,
+    private readonly stateFiles: StateFiles,
+    private readonly names: Resolver,
     private readonly settings: Settings,
     { engine, owner }: { engine: Engine; owner: Owner },
   ) {
-    this.layout = layoutOf(owner);
+    this.layout = resourceNamesOf(owner);
     this.#bridge = new Bridge(engine, owner, this.layout);
     this.#wireGuard = new WireGuard(this.layout, env.disk);
     this.#peers = new Peers(this.#wireGuard, env.clock);
-    this.#made = saved.read("mesh-made");
+    this.#made = stateFiles.read("mesh-made");
   }
 
   get isEmpty(): boolean {
@@ -72,7 +72,7 @@ export class Plumbing {
   async mend({ range, subnet }: Mesh, wantsTunnel: boolean): Promise<string[]> {
     const problems: string[] = [];
     const attempt = <T>(work: Promise<T>) => work.catch((error: unknown) => void problems.push(messageOf(error)));
-    const host = await survey();
+    const host = await readHostLinks();
     const address = this.#addressOn(host);
     const mtu = this.settings.mtu ?? fittingMtu(host, this.#localAddress);
     await attempt(this.#mendBridge(host, { range, subnet, mtu }));
@@ -108,24 +108,24 @@ export class Plumbing {
   async remove(): Promise<void> {
     this.subnet = this.tunnel = undefined;
     if (!this.#made) return;
-    const host = await survey();
+    const host = await readHostLinks();
     if (this.#made.rules) await this.#wireGuard.remove(host);
     this.env.disk.remove(KEY_FILE);
     await this.#wireGuard.unseal(host);
     if (this.#made.rules) await writeRules(await readRules(), this.layout, []);
     await this.#bridge.remove();
     this.#made = undefined;
-    this.saved.remove("mesh-made", "mesh-addresses");
+    this.stateFiles.remove("mesh-made", "mesh-addresses");
   }
 
   /** The one in use stays for as long as the host has it, though connections may leave by another. */
-  #addressOn(host: Survey): string | undefined {
-    const connected = this.env.describeHost().address ?? this.saved.read("address")?.address;
+  #addressOn(host: HostLinks): string | undefined {
+    const connected = this.env.describeHost().address ?? this.stateFiles.read("address")?.address;
     this.#localAddress = ownAddress(host, [this.#localAddress, connected]);
     return this.settings.address ?? this.#localAddress;
   }
 
-  async #mendBridge(host: Survey, { range, subnet, mtu }: Shape): Promise<void> {
+  async #mendBridge(host: HostLinks, { range, subnet, mtu }: Shape): Promise<void> {
     const found = await this.#bridge.look(range);
     const inTheWay = routeInTheWay(host, range, this.layout) ?? found.inTheWay;
     if (found.subnet) this.#note({ range, subnet });
@@ -139,7 +139,7 @@ export class Plumbing {
     await this.#bridge.create(subnet, mtu);
   }
 
-  async #guard(host: Survey, shape: Shape): Promise<true> {
+  async #guard(host: HostLinks, shape: Shape): Promise<true> {
     await this.#wireGuard.seal(host, shape.range);
     const rules = await readRules();
     this.#note({ range: shape.range, subnet: shape.subnet, rules: true });
@@ -155,7 +155,7 @@ export class Plumbing {
   #note(made: Made): void {
     if (this.#made && (this.#made.rules || !made.rules)) return;
     this.#made = made;
-    this.saved.write("mesh-made", made);
+    this.stateFiles.write("mesh-made", made);
   }
 }
 

@@ -6,10 +6,10 @@ import { type Environment, messageOf } from "../platform/platform.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Attachment } from "../runtimes/runtime.ts";
 import { takeAddress } from "./addresses.ts";
-import { Names } from "./dns/resolver.ts";
-import { Plumbing, type Settings } from "./host-network.ts";
-import type { Membership, Network } from "./network.ts";
-import { Sighting } from "./public-address.ts";
+import { Resolver } from "./dns/resolver.ts";
+import { HostNetwork, type Settings } from "./host-network.ts";
+import type { Network, NetworkContext } from "./network.ts";
+import { PublicAddress } from "./public-address.ts";
 import { Sections } from "./sections.ts";
 
 /** Starting a program is most of what an idle agent costs. A look at the peers takes one, and at everything four. */
@@ -25,9 +25,9 @@ export class MeshNetwork implements Network {
   isKnown: boolean;
 
   readonly #sections: Sections;
-  readonly #names: Names;
-  readonly #plumbing: Plumbing;
-  readonly #sighting = new Sighting();
+  readonly #names: Resolver;
+  readonly #hostNetwork: HostNetwork;
+  readonly #publicAddress = new PublicAddress();
   #problems: string[] | undefined;
   #peersProblem: string | undefined;
   #unreachable: string[] = [];
@@ -47,15 +47,14 @@ export class MeshNetwork implements Network {
     private readonly env: Environment,
     engine: Engine,
     private readonly settings: Settings,
-    private readonly membership: Membership,
+    private readonly context: NetworkContext,
   ) {
-    const { owner, saved, tenants } = membership;
-    const localTasks = () =>
-      tenants.tasks().flatMap((task) => (task.address ? { ...task, address: task.address } : []));
-    this.#sections = new Sections(saved);
-    this.#names = new Names({ log: env.log, clock: env.clock, onChange: () => tenants.onChange(), localTasks });
+    const { owner, stateFiles, node } = context;
+    const localTasks = () => node.tasks().flatMap((task) => (task.address ? { ...task, address: task.address } : []));
+    this.#sections = new Sections(stateFiles);
+    this.#names = new Resolver({ log: env.log, clock: env.clock, onChange: () => node.onChange(), localTasks });
     this.#names.update(this.#sections.mesh);
-    this.#plumbing = new Plumbing(env, saved, this.#names, settings, { engine, owner });
+    this.#hostNetwork = new HostNetwork(env, stateFiles, this.#names, settings, { engine, owner });
     this.isKnown = !this.#sections.isOn;
     // Later, so that a node that is leaving can say so first.
     queueMicrotask(() => this.notice());
@@ -67,8 +66,8 @@ export class MeshNetwork implements Network {
 
   get facts(): MeshFacts | undefined {
     if (!this.#sections.isOn || !this.#problems) return undefined;
-    const { subnet, tunnel } = this.#plumbing;
-    const { address: seen } = this.#sighting;
+    const { subnet, tunnel } = this.#hostNetwork;
+    const { address: seen } = this.#publicAddress;
     const { asked } = this.#names;
     const publicAddress = this.settings.address === undefined && seen !== tunnel?.address ? seen : undefined;
     const problems = this.#problems.concat((tunnel && this.#peersProblem) || []);
@@ -84,7 +83,7 @@ export class MeshNetwork implements Network {
   }
 
   accept(answer: Pick<SyncAnswer, "network" | "peers" | "seenFrom">): void {
-    this.#sighting.note(answer.seenFrom, this.env.clock.now());
+    this.#publicAddress.note(answer.seenFrom, this.env.clock.now());
     this.#sections.accept(answer);
     if (answer.network) this.#names.update(this.#sections.mesh);
     this.notice();
@@ -95,14 +94,8 @@ export class MeshNetwork implements Network {
 
   notice(): void {
     const { isOn, mesh } = this.#sections;
-    if (!mesh && this.#plumbing.isEmpty) return;
-    const circumstances = [
-      isOn,
-      mesh?.range,
-      mesh?.subnet,
-      this.membership.tenants.engineEpoch(),
-      this.#isNeeded,
-    ].join();
+    if (!mesh && this.#hostNetwork.isEmpty) return;
+    const circumstances = [isOn, mesh?.range, mesh?.subnet, this.context.node.engineEpoch(), this.#isNeeded].join();
     if (circumstances !== this.#circumstances) this.#queueFull();
     this.#circumstances = circumstances;
   }
@@ -111,14 +104,14 @@ export class MeshNetwork implements Network {
   async attachment(): Promise<Attachment> {
     this.notice();
     await this.#fullPass;
-    const { subnet, layout } = this.#plumbing;
-    const { saved, tenants } = this.membership;
+    const { subnet, layout } = this.#hostNetwork;
+    const { stateFiles, node } = this.context;
     if (!subnet) throw new Error(`the network between nodes isn't ready: ${this.#problems?.[0] ?? "it is off"}`);
     return {
       network: layout.network,
       gateway: gatewayOf(subnet),
       searchDomains: this.#names.searchDomains,
-      takeAddress: () => takeAddress(saved, subnet, new Set(tenants.tasks().map(({ address }) => address))),
+      takeAddress: () => takeAddress(stateFiles, subnet, new Set(node.tasks().map(({ address }) => address))),
     };
   }
 
@@ -142,10 +135,10 @@ export class MeshNetwork implements Network {
 
   /** After the network is turned off, its tasks keep the bridge and their names until the last one has gone. */
   get #isNeeded(): boolean {
-    const { tenants } = this.membership;
+    const { node } = this.context;
     if (this.#sections.isOn) return true;
-    if (this.#isLeaving || this.#plumbing.isEmpty) return false;
-    return tenants.engineEpoch() === undefined || tenants.tasks().some((task) => task.isMember);
+    if (this.#isLeaving || this.#hostNetwork.isEmpty) return false;
+    return node.engineEpoch() === undefined || node.tasks().some((task) => task.isMember);
   }
 
   #queueFull(): Promise<void> {
@@ -165,7 +158,7 @@ export class MeshNetwork implements Network {
     this.#isQueued = false;
     this.#cancelTimer();
     if (this.#isClosed) return;
-    const isLost = this.#plumbing.hasLostTunnel;
+    const isLost = this.#hostNetwork.hasLostTunnel;
     if (isLost) this.env.log("warn", "the WireGuard interface has gone, and is being made anew");
     const isFull = isLost || clock.now() >= this.#fullAt;
     const isDue = isFull || clock.now() >= this.#peersAt;
@@ -173,11 +166,11 @@ export class MeshNetwork implements Network {
     if (isDue) await this.#mendPeers();
     this.isKnown = true;
     if (this.#isClosed) return;
-    if (this.#sections.mesh || !this.#plumbing.isEmpty) {
+    if (this.#sections.mesh || !this.#hostNetwork.isEmpty) {
       const delayMs = Math.min(TUNNEL_INTERVAL_MS, Math.min(this.#peersAt, this.#fullAt) - clock.now());
       this.#cancelTimer = clock.setTimer(Math.max(0, delayMs), () => this.#queue());
     }
-    if (isDue) this.membership.tenants.onChange();
+    if (isDue) this.context.node.onChange();
   }
 
   async #mendAll(): Promise<void> {
@@ -187,7 +180,7 @@ export class MeshNetwork implements Network {
     if (isNews && problems.length > 0)
       this.env.log("warn", `the network between nodes will be tried until it works: ${problems.join("; ")}`);
     else if (isNews && this.#sections.isOn)
-      this.env.log("info", `the network between nodes is up (${this.#plumbing.subnet})`);
+      this.env.log("info", `the network between nodes is up (${this.#hostNetwork.subnet})`);
     this.#problems = problems;
     this.#failures = isNews ? 1 : this.#failures + 1;
     const delayMs = problems.length > 0 ? backoffMs(this.#failures, FIRST_RETRY_MS, MAX_RETRY_MS) : FULL_INTERVAL_MS;
@@ -197,8 +190,8 @@ export class MeshNetwork implements Network {
   async #converge(): Promise<string[]> {
     const { isOn, mesh } = this.#sections;
     if (mesh && this.#isNeeded) {
-      if (!this.#plumbing.fits(mesh)) await this.#remove();
-      return this.#plumbing.mend(mesh, isOn);
+      if (!this.#hostNetwork.fits(mesh)) await this.#remove();
+      return this.#hostNetwork.mend(mesh, isOn);
     }
     // Its section is damaged or lost, and tasks still use what is there.
     if (this.#isNeeded) return [];
@@ -210,17 +203,17 @@ export class MeshNetwork implements Network {
   async #remove(): Promise<void> {
     await this.#names.close();
     this.#names.update(this.#sections.mesh);
-    await this.#plumbing.remove();
+    await this.#hostNetwork.remove();
   }
 
   async #mendPeers(): Promise<void> {
     const { clock, log } = this.env;
     this.#peersAt = Infinity;
     // The node is on the list itself, so an empty one has been lost, or hasn't come yet.
-    if (!this.#plumbing.tunnel || !this.#sections.isOn || this.#sections.peers.length === 0) return;
+    if (!this.#hostNetwork.tunnel || !this.#sections.isOn || this.#sections.peers.length === 0) return;
     let delayMs: number;
     try {
-      const { unreachable, isWaiting } = await this.#plumbing.mendPeers(this.#sections.peers);
+      const { unreachable, isWaiting } = await this.#hostNetwork.mendPeers(this.#sections.peers);
       if (unreachable.join() !== this.#unreachable.join()) {
         const names = unreachable.slice(0, MAX_UNREACHABLE).join(", ");
         log(names ? "warn" : "info", names ? `these peers don't answer: ${names}` : "no peer is unreachable");

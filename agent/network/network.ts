@@ -1,7 +1,7 @@
 import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Attachment, Owner } from "../runtimes/runtime.ts";
-import type { Saved } from "../storage/state-files.ts";
+import type { StateFiles } from "../storage/state-files.ts";
 
 export interface NetworkTask {
   service: string;
@@ -15,7 +15,7 @@ export interface NetworkTask {
 }
 
 /** What the network may know of the node's tasks. */
-export interface Tenants {
+export interface LocalNode {
   tasks(): NetworkTask[];
   /** Differs after the engine restarts. Undefined while it can't be seen, when `tasks` may lack some. */
   engineEpoch(): string | undefined;
@@ -23,10 +23,10 @@ export interface Tenants {
   onChange(): void;
 }
 
-export interface Membership {
+export interface NetworkContext {
   owner: Owner;
-  saved: Saved;
-  tenants: Tenants;
+  stateFiles: StateFiles;
+  node: LocalNode;
 }
 
 /** The node's part in the network between nodes; docs/network.md describes it. Sections go in, and facts come out. */

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import type { Peer } from "../../schemas/protocol/mesh.ts";
-import { Contacts } from "./peer-planner.ts";
+import { PeerPlanner } from "./peer-planner.ts";
 import type { PeerState } from "./wireguard.ts";
 
 const EPOCH = 1e12;
@@ -14,7 +14,7 @@ const PEER: Peer = {
 };
 
 function aPeer(initial?: Partial<PeerState>) {
-  const contacts = new Contacts();
+  const planner = new PeerPlanner();
   const blank = { allowed: PEER.subnet, handshakeAt: 0, receivedBytes: 0 };
   const held = new Map(initial ? [["B", { ...blank, ...initial }]] : []);
   return {
@@ -24,7 +24,7 @@ function aPeer(initial?: Partial<PeerState>) {
       held.set("B", { ...blank, receivedBytes: bytes, handshakeAt });
     },
     at(second: number, peers = [PEER]) {
-      const plan = contacts.plan(peers, held, second * 1_000, EPOCH + second * 1_000);
+      const plan = planner.plan(peers, held, second * 1_000, EPOCH + second * 1_000);
       if (!held.has("B")) held.set("B", blank);
       return { ...plan, tried: plan.set[0]?.address };
     },

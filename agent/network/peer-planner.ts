@@ -35,17 +35,17 @@ export interface Plan {
 }
 
 /** Decides what to tell WireGuard about peers, and which of them don't answer. It does no I/O. */
-export class Contacts {
-  #contacts = new Map<string, Contact>();
+export class PeerPlanner {
+  #planner = new Map<string, Contact>();
 
   /** @param date For comparing with the dates of handshakes. */
   plan(peers: Peer[], held: ReadonlyMap<string, PeerState>, now: number, date: number): Plan {
     const plan: Plan = { remove: [], set: [], probe: [], unreachable: [], isWaiting: false };
-    const contacts = new Map<string, Contact>();
+    const planner = new Map<string, Contact>();
     for (const peer of peers) {
       const state = held.get(peer.publicKey);
       const contact = this.#update(peer, state, now, date);
-      contacts.set(peer.publicKey, contact);
+      planner.set(peer.publicKey, contact);
 
       const silentMs = now - contact.since;
       const isLost = silentMs >= (contact.hasAnswered ? SILENCE_MS : FIRST_ANSWER_MS);
@@ -63,8 +63,8 @@ export class Contacts {
         plan.set.push({ peer });
       }
     }
-    this.#contacts = contacts;
-    plan.remove = [...held.keys()].filter((key) => !contacts.has(key));
+    this.#planner = planner;
+    plan.remove = [...held.keys()].filter((key) => !planner.has(key));
     plan.unreachable.sort();
     return plan;
   }
@@ -74,7 +74,7 @@ export class Contacts {
     const receivedBytes = state?.receivedBytes ?? 0;
     const hasSession = state !== undefined && date - state.handshakeAt < SESSION_MS;
     const fresh = { advertised, receivedBytes, since: now, hasAnswered: hasSession, trials: 0, triedAt: -Infinity };
-    const known = this.#contacts.get(peer.publicKey);
+    const known = this.#planner.get(peer.publicKey);
     // An interface that was made anew has to find its peers again.
     if (!known || (!state && known.hasAnswered)) return fresh;
     // Bytes alone aren't enough: a peer that never hears us still sends its half of the handshake.

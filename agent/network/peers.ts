@@ -4,7 +4,7 @@ import { isIP, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
 import type { Clock } from "../platform/platform.ts";
-import { Contacts, type Plan } from "./peer-planner.ts";
+import { PeerPlanner, type Plan } from "./peer-planner.ts";
 import type { WireGuard } from "./wireguard.ts";
 
 const LOOKUP_MS = 2_000;
@@ -12,7 +12,7 @@ const DISCARD_PORT = 9;
 
 /** Keeps WireGuard's peers as the control plane lists them. */
 export class Peers {
-  readonly #contacts = new Contacts();
+  readonly #planner = new PeerPlanner();
   /** Lookups hold the few threads that all of the agent's file work shares, so a name has one at a time. */
   readonly #lookups = new Map<string, Promise<string | undefined>>();
 
@@ -24,7 +24,7 @@ export class Peers {
   async mend(peers: Peer[]): Promise<Pick<Plan, "unreachable" | "isWaiting">> {
     const device = await this.wireGuard.read();
     const others = peers.filter(({ publicKey }) => publicKey !== device.publicKey);
-    const plan = this.#contacts.plan(others, device.peers, this.clock.now(), Date.now());
+    const plan = this.#planner.plan(others, device.peers, this.clock.now(), Date.now());
     await this.wireGuard.change(plan.remove.map((publicKey) => ({ publicKey })));
     const changes = plan.set.map(async ({ peer: { publicKey, subnet, port }, address }) => {
       const found = address && (await this.#resolve(address));

@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 const FORGET_AFTER_MS = 630_000;
 
 /** Where the control plane sees the host. Some NATs use several addresses in turn, and each change is sent to all nodes. */
-export class Sighting {
+export class PublicAddress {
   address: string | undefined;
   #seenAt = -Infinity;
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Owner } from "../runtimes/runtime.ts";
 
 /** What a node's things are called on its host. Later agents find them by these names, so they must never change. */
-export function layoutOf({ clusterId, node }: Owner) {
+export function resourceNamesOf({ clusterId, node }: Owner) {
   const tag = createHash("sha256").update(`${clusterId}/${node}`).digest("hex").slice(0, 8);
   return {
     // Docker gives a container its default route through the network whose name sorts first.
@@ -15,4 +15,4 @@ export function layoutOf({ clusterId, node }: Owner) {
   };
 }
 
-export type Layout = ReturnType<typeof layoutOf>;
+export type ResourceNames = ReturnType<typeof resourceNamesOf>;

@@ -1,7 +1,7 @@
 import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import type { NetworkSection, Peer, PeerPages } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
-import type { Saved } from "../storage/state-files.ts";
+import type { StateFiles } from "../storage/state-files.ts";
 
 export type Mesh = NonNullable<NetworkSection["mesh"]>;
 
@@ -11,11 +11,11 @@ export class Sections {
   #isOn: boolean;
   #pages: PeerPages;
 
-  constructor(private readonly saved: Saved) {
-    const { isOn = false, section } = saved.read("mesh") ?? {};
+  constructor(private readonly stateFiles: StateFiles) {
+    const { isOn = false, section } = stateFiles.read("mesh") ?? {};
     this.#network = section;
     this.#isOn = isOn;
-    this.#pages = (isOn && saved.read("mesh-peers")?.pages) || {};
+    this.#pages = (isOn && stateFiles.read("mesh-peers")?.pages) || {};
   }
 
   get isOn(): boolean {
@@ -43,7 +43,7 @@ export class Sections {
     if (!peers || !this.#isOn) return;
     const pages = Object.entries({ ...this.#pages, ...peers }).filter(([, page]) => page.peers.length > 0);
     this.#pages = Object.fromEntries(pages);
-    this.saved.write("mesh-peers", { pages: this.#pages });
+    this.stateFiles.write("mesh-peers", { pages: this.#pages });
   }
 
   turnOff(): void {
@@ -55,17 +55,17 @@ export class Sections {
     }));
     this.#keep(false, { hash, mesh: { ...mesh, services } });
     this.#pages = {};
-    this.saved.remove("mesh-peers");
+    this.stateFiles.remove("mesh-peers");
   }
 
   forget(): void {
     this.#network = undefined;
-    this.saved.remove("mesh");
+    this.stateFiles.remove("mesh");
   }
 
   #keep(isOn: boolean, section: NetworkSection): void {
     this.#isOn = isOn;
     this.#network = section;
-    this.saved.write("mesh", { isOn, section });
+    this.stateFiles.write("mesh", { isOn, section });
   }
 }

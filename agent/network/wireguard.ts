@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { copyFileSync, rmSync } from "node:fs";
 import { gatewayOf } from "../../schemas/protocol/mesh.ts";
 import { type Disk, messageOf } from "../platform/platform.ts";
-import { linkNamed, type Survey } from "./host-links.ts";
+import { type HostLinks, linkNamed } from "./host-links.ts";
 import { KEY_FILE, publicKeyIn } from "./key.ts";
 import { run } from "./programs.ts";
-import type { Layout } from "./resource-names.ts";
+import type { ResourceNames } from "./resource-names.ts";
 
 /** Shorter than the time for which most NATs remember a UDP flow. */
 const KEEPALIVE_SECONDS = "25";
@@ -45,7 +45,7 @@ export class WireGuard {
   readonly #name: string;
 
   constructor(
-    private readonly layout: Layout,
+    private readonly layout: ResourceNames,
     private readonly disk: Disk,
   ) {
     this.#name = layout.tunnel;
@@ -62,7 +62,7 @@ export class WireGuard {
   }
 
   /** Changes only what differs, since setting a key or a port would end sessions. Resolves with the public key. */
-  async mend(host: Survey, { range, subnet, port, mtu }: Wanted): Promise<string> {
+  async mend(host: HostLinks, { range, subnet, port, mtu }: Wanted): Promise<string> {
     const name = this.#name;
     const publicKey = publicKeyIn(this.disk);
     const gateway = gatewayOf(subnet);
@@ -86,13 +86,13 @@ export class WireGuard {
   }
 
   /** While the interface is missing, the default route would carry tasks' packets off the host, unencrypted. */
-  async seal(host: Survey, range: string): Promise<void> {
+  async seal(host: HostLinks, range: string): Promise<void> {
     const { metric } = this.layout;
     if (!host.routes.some((route) => route.dst === range && route.metric === metric))
       await ip("route", "add", "unreachable", range, "metric", String(metric));
   }
 
-  async unseal(host: Survey): Promise<void> {
+  async unseal(host: HostLinks): Promise<void> {
     for (const { dst, metric } of host.routes) {
       if (metric === this.layout.metric) await ip("route", "delete", "unreachable", dst, "metric", String(metric));
     }
@@ -110,7 +110,7 @@ export class WireGuard {
   }
 
   /** Its address and route go with it, and wireguard-go ends. */
-  async remove(host: Survey): Promise<void> {
+  async remove(host: HostLinks): Promise<void> {
     if (linkNamed(host, this.#name)) await ip("link", "delete", this.#name);
     rmSync(`/var/run/wireguard/${this.#name}.sock`, { force: true });
   }

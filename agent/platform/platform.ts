@@ -1,5 +1,5 @@
 import type { HostFacts } from "../../schemas/protocol/sync.ts";
-import type { Membership, Network } from "../network/network.ts";
+import type { Network, NetworkContext } from "../network/network.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 
 export interface Clock {
@@ -63,7 +63,7 @@ export interface Environment {
   log: Log;
   runtimes: readonly Runtime[];
   /** Carries on with the sections that were saved. Without it, the node takes no part in the network. */
-  openNetwork?: ((membership: Membership) => Network) | undefined;
+  openNetwork?: ((context: NetworkContext) => Network) | undefined;
   describeHost(): Pick<HostFacts, "platform" | "capacity" | "address">;
 }
 

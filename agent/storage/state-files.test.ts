@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { folderDisk } from "../host/disk.ts";
 import { FolderInUseError, lockFolder } from "../host/folder-lock.ts";
-import { Saved } from "./state-files.ts";
+import { StateFiles } from "./state-files.ts";
 
 const IDENTITY = {
   url: "u",
@@ -21,20 +21,20 @@ function aFolder() {
   const folder = mkdtempSync(join(tmpdir(), "muster-saved-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const log = [];
-  return { folder, log, saved: new Saved(folderDisk(folder), (_, message) => log.push(message)) };
+  return { folder, log, stateFiles: new StateFiles(folderDisk(folder), (_, message) => log.push(message)) };
 }
 
 describe("the agent's folder", () => {
   it("holds files that only their owner can read, and no drafts", () => {
-    const { folder, saved } = aFolder();
-    saved.saveIdentity(IDENTITY);
+    const { folder, stateFiles } = aFolder();
+    stateFiles.saveIdentity(IDENTITY);
     const modes = readdirSync(folder).map((name) => [name, statSync(join(folder, name)).mode & 0o777]);
     expect(Object.fromEntries(modes)).toEqual({ "identity-copy.json": 0o600, "identity.json": 0o600 });
   });
 
   it("gives the identity from its copy whatever has become of the first, and names the file without quoting it", () => {
-    const { folder, saved, log } = aFolder();
-    saved.saveIdentity(IDENTITY);
+    const { folder, stateFiles, log } = aFolder();
+    stateFiles.saveIdentity(IDENTITY);
     const whole = JSON.stringify({ format: 1, ...IDENTITY });
     const damaged = fc.oneof(
       fc.uint8Array(),
@@ -43,7 +43,7 @@ describe("the agent's folder", () => {
     );
     const property = fc.property(damaged, (content) => {
       writeFileSync(join(folder, "identity.json"), content);
-      expect(saved.identity()).toEqual(IDENTITY);
+      expect(stateFiles.identity()).toEqual(IDENTITY);
       expect(log.splice(0)).toEqual([expect.stringMatching(/^can't use .*identity\.json: (?!.*private)/s)]);
     });
     fc.assert(property, { seed: 1, numRuns: 200 });

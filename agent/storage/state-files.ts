@@ -82,7 +82,7 @@ export type Content<F extends FileName> = z.infer<(typeof FILES)[F]["schema"]>;
 class NewerFormatError extends Error {}
 
 /** The agent's files. Trouble with them is reported, and never stops a task. */
-export class Saved {
+export class StateFiles {
   readonly #disk: Disk;
   readonly #log: Log;
   readonly #unwritten = new Map<FileName, { content: object; durable: boolean }>();

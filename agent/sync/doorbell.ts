@@ -10,15 +10,15 @@ const FIRST_RETRY_MS = 1_000;
 const PROVEN_AFTER_MS = 60_000;
 
 /** Why the agent should sync. After `closed`, every other agent may be about to as well. */
-export type Summons = "opened" | "rung" | "closed" | "silent";
+export type SyncTrigger = "opened" | "rung" | "closed" | "silent";
 
 /** A socket by which the control plane asks for a sync. It only saves requests: without it, polling does everything. */
 export class Doorbell {
   /** Set while it is open. */
   id: string | undefined;
   /** Stands until the next sync is sent. */
-  summons: Summons | undefined;
-  onSummons = () => {};
+  trigger: SyncTrigger | undefined;
+  onTrigger = () => {};
 
   #socket: Socket | undefined;
   /** For the next attempt to open it, or for a pong. */
@@ -48,13 +48,13 @@ export class Doorbell {
     if (this.id !== undefined) this.#socket?.send(DOORBELL.trouble);
   }
 
-  lose(summons: Summons, why: string): void {
+  lose(trigger: SyncTrigger, why: string): void {
     const wasOpen = this.id !== undefined;
     this.close();
     if (wasOpen && this.env.clock.now() - this.#openedAt >= PROVEN_AFTER_MS) this.#failures = 0;
     // One failure is routine: every deploy of the control plane drops its sockets.
     if (++this.#failures === 2) this.env.log("warn", `polling, which costs more, for want of a doorbell: ${why}`);
-    if (wasOpen) this.#summon(summons);
+    if (wasOpen) this.#setTrigger(trigger);
   }
 
   close(): void {
@@ -74,10 +74,10 @@ export class Doorbell {
       onOpen: () => {
         this.id = id;
         this.#openedAt = this.env.clock.now();
-        this.#summon("opened");
+        this.#setTrigger("opened");
       },
       onText: (text) => {
-        if (text === DOORBELL.ring) this.#summon("rung");
+        if (text === DOORBELL.ring) this.#setTrigger("rung");
         if (text !== DOORBELL.pong) return;
         this.#stopTimer();
         if (this.#failures >= 2) this.env.log("info", "the doorbell works again");
@@ -87,9 +87,9 @@ export class Doorbell {
     });
   }
 
-  #summon(summons: Summons): void {
-    this.summons = summons;
-    this.onSummons();
+  #setTrigger(trigger: SyncTrigger): void {
+    this.trigger = trigger;
+    this.onTrigger();
   }
 
   #stopTimer(): void {

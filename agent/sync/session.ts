@@ -1,26 +1,26 @@
 import { MAX_PREVIOUS_SESSIONS, type SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Environment } from "../platform/platform.ts";
-import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Identity, StateFiles } from "../storage/state-files.ts";
 
 /** One run of the agent under one identity. It lets the control plane tell a restart from a clone. */
 export class Session {
   readonly #id: string;
   readonly #bootId: string;
-  readonly #saved: Saved;
+  readonly #stateFiles: StateFiles;
   readonly #unsaved: true | undefined;
   #identity: Identity;
   #previous: string[] | undefined;
   #sequence = 0;
 
-  constructor(env: Environment, saved: Saved, identity: Identity) {
+  constructor(env: Environment, stateFiles: StateFiles, identity: Identity) {
     this.#id = env.randomId();
     this.#bootId = env.clock.bootId;
-    this.#saved = saved;
+    this.#stateFiles = stateFiles;
     // Any session since the last accepted one may have been accepted too, with the answer lost.
     const [accepted, ...tried] = identity.sessions;
     this.#previous = accepted === undefined ? [] : [accepted, ...tried.slice(1 - MAX_PREVIOUS_SESSIONS)];
     this.#identity = { ...identity, sessions: [...this.#previous, this.#id] };
-    this.#unsaved = !saved.saveIdentity(this.#identity) || undefined;
+    this.#unsaved = !stateFiles.saveIdentity(this.#identity) || undefined;
   }
 
   get identity(): Identity {
@@ -42,6 +42,6 @@ export class Session {
     if (this.#previous === undefined && token === this.#identity.token) return;
     this.#previous = undefined;
     this.#identity = { ...this.#identity, token, sessions: [this.#id] };
-    this.#saved.saveIdentity(this.#identity);
+    this.#stateFiles.saveIdentity(this.#identity);
   }
 }

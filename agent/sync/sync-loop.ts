@@ -5,7 +5,7 @@ import { LogRequests } from "../logs/requests.ts";
 import { requestJoin } from "../membership/join.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
 import type { Environment } from "../platform/platform.ts";
-import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Identity, StateFiles } from "../storage/state-files.ts";
 import type { Converger } from "../tasks/converger.ts";
 import { Doorbell } from "./doorbell.ts";
 import { type HashedReport, reporter } from "./reporter.ts";
@@ -40,14 +40,14 @@ export class SyncLoop {
 
   constructor(
     private readonly env: Environment,
-    private readonly saved: Saved,
+    private readonly stateFiles: StateFiles,
     private readonly converger: Converger,
     private readonly options: SyncOptions,
   ) {
     this.#currentReport = reporter(env, converger, options.labels);
-    this.#assignments = saved.read("assignments");
-    const lease = saved.read("lease");
-    this.#session = new Session(env, saved, options.identity);
+    this.#assignments = stateFiles.read("assignments");
+    const lease = stateFiles.read("lease");
+    this.#session = new Session(env, stateFiles, options.identity);
     this.#logs = new LogRequests(env, converger, () => this.identity);
     this.#doorbell = new Doorbell(env);
     if (!this.#assignments) return;
@@ -93,7 +93,7 @@ export class SyncLoop {
         if (idleMs !== undefined) await this.#idle(idleMs, sent, sentAt, signal);
         else if (status === "synced") this.#seekDoorbell(doorbell);
       }
-      this.saved.retry();
+      this.stateFiles.retry();
     }
     return undefined;
   }
@@ -107,12 +107,12 @@ export class SyncLoop {
     while (!signal.aborted && clock.now() < syncAt && !this.#hasCause(sent)) {
       if (clock.now() >= pingAt) {
         this.#ping();
-        this.saved.retry();
+        this.stateFiles.retry();
         pingAt = clock.now() + this.#heartbeatMs;
       }
       await sleep(clock, Math.min(pingAt, syncAt) - clock.now(), signal, (wake) => this.#onCause(sent, wake));
     }
-    if (this.#doorbell.summons === "closed") await sleep(clock, random() * this.#spreadMs, signal);
+    if (this.#doorbell.trigger === "closed") await sleep(clock, random() * this.#spreadMs, signal);
   }
 
   #ping(): void {
@@ -126,27 +126,27 @@ export class SyncLoop {
   }
 
   #hasCause(sent: HashedReport | undefined): boolean {
-    return this.#doorbell.summons !== undefined || this.#currentReport()?.hash !== sent?.hash;
+    return this.#doorbell.trigger !== undefined || this.#currentReport()?.hash !== sent?.hash;
   }
 
   #onCause(sent: HashedReport | undefined, act: () => void): void {
-    this.converger.onChange = this.#doorbell.onSummons = () => {
+    this.converger.onChange = this.#doorbell.onTrigger = () => {
       if (this.#hasCause(sent)) act();
     };
   }
 
   /** Undefined when the wait was given up. That answer is never read, so none can arrive out of order. */
   #sync(sent: HashedReport | undefined, signal: AbortSignal): Promise<Reply<SyncAnswer> | undefined> {
-    const { supplies, network } = this.converger;
+    const { inputs, network } = this.converger;
     const paceMs = this.#paceMs;
-    this.#doorbell.summons = undefined;
+    this.#doorbell.trigger = undefined;
     const body: SyncRequest = {
       ...this.#session.nextRequest(),
       waitMs: paceMs,
       doorbell: this.#doorbell.id,
       reportHash: sent?.hash,
       report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
-      holds: { assignments: this.#assignments?.hash, ...supplies.holds, ...network?.holds, logs: this.#logs.hash },
+      holds: { assignments: this.#assignments?.hash, ...inputs.holds, ...network?.holds, logs: this.#logs.hash },
     };
     const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
     return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
@@ -183,12 +183,16 @@ export class SyncLoop {
     const assignments = this.#assignments;
     if (!assignments) return;
     this.converger.renewLeases(sentAt);
-    this.converger.condemnUnassigned(sent.report.tasks);
+    this.converger.removeUnassigned(sent.report.tasks);
     this.converger.proceed();
 
-    if (answer.assignments) this.saved.write("assignments", assignments);
+    if (answer.assignments) this.stateFiles.write("assignments", assignments);
     if (Object.values(assignments.templates).some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) {
-      this.saved.write("lease", { bootId: this.env.clock.bootId, assignments: assignments.hash, renewedAt: sentAt });
+      this.stateFiles.write("lease", {
+        bootId: this.env.clock.bootId,
+        assignments: assignments.hash,
+        renewedAt: sentAt,
+      });
     }
   }
 
@@ -201,7 +205,7 @@ export class SyncLoop {
     else if (this.#failures === 1) this.#doorbell.tellOfTrouble();
     // After a restore from a snapshot, our numbers are behind for good. A new session starts them afresh.
     if (failure === STALE && this.#failures >= STALE_LIMIT)
-      this.#session = new Session(this.env, this.saved, this.identity);
+      this.#session = new Session(this.env, this.stateFiles, this.identity);
     const rejoin = failure.code === "node_unknown" ? await this.#joinAgain() : undefined;
     if (rejoin?.ok) return;
 
@@ -220,11 +224,11 @@ export class SyncLoop {
     const { identity } = this.#session;
     const { joinToken } = this.options;
     if (joinToken === undefined) return undefined;
-    const reply = await requestJoin(this.env, this.saved, { ...identity, token: joinToken }, identity.name);
+    const reply = await requestJoin(this.env, this.stateFiles, { ...identity, token: joinToken }, identity.name);
     if (reply.ok) {
       this.#doorbell.close();
-      this.saved.completeJoin(reply.value);
-      this.#session = new Session(this.env, this.saved, reply.value);
+      this.stateFiles.completeJoin(reply.value);
+      this.#session = new Session(this.env, this.stateFiles, reply.value);
       this.env.log("info", `the cluster had forgotten node ${identity.name}, so it joined again`);
     }
     return reply;

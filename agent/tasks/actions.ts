@@ -43,14 +43,14 @@ export class Actions {
 
   prepare(launch: Launch): void {
     const { task } = this;
-    const { supplies } = task.around;
+    const { inputs } = task.context;
     this.#preparation = new AbortController();
     const { signal } = this.#preparation;
     this.#act("prepare", async () => {
-      const wanted = supplies.withImage(launch);
+      const wanted = inputs.withImage(launch);
       const found = await task.observer.runtime.prepare(wanted, signal);
       task.prepared = { digest: wanted.digest ?? found };
-      if (!supplies.resolved.get(launch.specHash)?.digest) supplies.resolved.set(launch.specHash, task.prepared);
+      if (!inputs.resolved.get(launch.specHash)?.digest) inputs.resolved.set(launch.specHash, task.prepared);
       if (launch.standby) this.failure = undefined;
     });
   }
@@ -58,12 +58,12 @@ export class Actions {
   start(assigned: Launch, epoch: string): void {
     const { task } = this;
     const { runtime, owner } = task.observer;
-    const { env, supplies, network } = task.around;
+    const { env, inputs, network } = task.context;
     task.remember({ starting: { epoch, after: task.instance?.lastRun }, healthy: false });
     this.#act("start", async () => {
       // The image may be gone by the next time that one is needed.
       task.prepared = undefined;
-      const launch = supplies.complete(assigned);
+      const launch = inputs.complete(assigned);
       let address: string | undefined;
       if (network && launch.template.mesh) {
         const attachment = await network.attachment();
@@ -130,8 +130,8 @@ export class Actions {
   }
 
   #signal({ id, stopGraceMs }: Instance): Promise<void> {
-    const { observer, fence, around } = this.task;
-    return observer.runtime.stop(id, Math.max(0, Math.min(stopGraceMs, fence.killAt - around.env.clock.now())));
+    const { observer, fence, context } = this.task;
+    return observer.runtime.stop(id, Math.max(0, Math.min(stopGraceMs, fence.killAt - context.env.clock.now())));
   }
 
   async #startUnlessOverruled(instance: Instance, launch: Launch): Promise<void> {
@@ -152,7 +152,7 @@ export class Actions {
   /** An unanswered start may take effect at any moment, so one stop isn't enough. */
   async #keepStopping(instance: Instance, answered: AbortSignal): Promise<void> {
     const { task } = this;
-    const { clock } = task.around.env;
+    const { clock } = task.context.env;
     task.log("warn", "is being stopped, because its lease ran out while it was starting");
     this.#disownRun();
     while (!answered.aborted) {
@@ -162,7 +162,7 @@ export class Actions {
   }
 
   #act(kind: Kind, work: () => Promise<void>): void {
-    const { clock } = this.task.around.env;
+    const { clock } = this.task.context.env;
     this.current = { kind, since: clock.now() };
     const failed = (error: unknown) => {
       if (kind === "prepare" && this.#preparation?.signal.aborted) return;

@@ -10,15 +10,15 @@ import {
 import type { Network } from "../network/network.ts";
 import type { Environment } from "../platform/platform.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
-import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { describeForNetwork, describeTask, isDebris } from "./describe.ts";
-import { Housekeeper } from "./garbage-collector.ts";
+import { GarbageCollector } from "./garbage-collector.ts";
 import { Histories } from "./histories.ts";
 import { launchesOf } from "./launch.ts";
 import { Observer } from "./observer.ts";
 import { Supervisor } from "./supervisor.ts";
-import { isUp, type Surroundings, Task } from "./task.ts";
-import { Supplies } from "./task-inputs.ts";
+import { isUp, Task, type TaskContext } from "./task.ts";
+import { TaskInputs } from "./task-inputs.ts";
 
 /** An engine given hundreds of starts at once answers none of them in time. */
 const MAX_CONCURRENT_STARTS = 8;
@@ -29,12 +29,12 @@ const REASON_BUDGET = LIMITS.bodyBytes / 8;
 /** Makes the runtimes hold what is assigned. It needs no control plane, so it works while cut off. */
 export class Converger {
   readonly observers: Observer[];
-  readonly supplies: Supplies;
+  readonly inputs: TaskInputs;
   readonly network: Network | undefined;
-  readonly #housekeepers: Housekeeper[];
+  readonly #collectors: GarbageCollector[];
   readonly #supervisors = new Map<string, Supervisor>();
   readonly #histories: Histories;
-  readonly #around: Surroundings;
+  readonly #context: TaskContext;
   #startsAllowed = false;
   #clearing = false;
   #closed = false;
@@ -45,27 +45,28 @@ export class Converger {
 
   constructor(
     private readonly env: Environment,
-    saved: Saved,
+    stateFiles: StateFiles,
     identity: Identity,
   ) {
     const owner = { clusterId: identity.clusterId, node: identity.name };
     const onChange = () => this.#step();
-    this.supplies = new Supplies(env, saved, identity);
-    const tenants = {
+    this.inputs = new TaskInputs(env, stateFiles, identity);
+    const node = {
       tasks: () => Array.from(this.#supervisors.values(), (one) => describeForNetwork(one, env.clock.now())),
       engineEpoch: () => this.#observerOf("docker")?.latest?.epoch,
       onChange: () => this.onChange(),
     };
-    this.network = env.openNetwork?.({ owner, saved, tenants });
-    const { supplies, network } = this;
-    this.#around = { env, supplies, network, mayStart: (...start) => this.#mayStart(...start), onChange };
+    this.network = env.openNetwork?.({ owner, stateFiles, node });
+    const { inputs, network } = this;
+    this.#context = { env, inputs, network, mayStart: (...start) => this.#mayStart(...start), onChange };
     this.#histories = new Histories(
-      saved,
+      stateFiles,
       env.runtimes.map(({ name }) => name),
     );
     this.observers = env.runtimes.map((runtime) => new Observer(runtime, owner, env, onChange));
-    this.#housekeepers = this.observers.map(
-      (observer) => new Housekeeper(observer, env, this.#histories.keeping.includes(observer.runtime.name), onChange),
+    this.#collectors = this.observers.map(
+      (observer) =>
+        new GarbageCollector(observer, env, this.#histories.keeping.includes(observer.runtime.name), onChange),
     );
     for (const known of this.#histories.tasks) {
       const observer = this.#observerOf(known.runtime);
@@ -97,18 +98,18 @@ export class Converger {
       if (observer) this.#supervisorOf(launch, observer);
     }
     for (const [key, supervisor] of this.#supervisors) supervisor.assign(launches.get(key));
-    const { resolved } = this.supplies;
+    const { resolved } = this.inputs;
     for (const specHash of resolved.keys()) if (!assignments.templates[specHash]) resolved.delete(specHash);
-    this.supplies.nodeLabels = assignments.node?.labels ?? {};
+    this.inputs.nodeLabels = assignments.node?.labels ?? {};
   }
 
   /** Takes the secrets and configs from an answer. */
   supply(answer: SyncAnswer, nodeId: string): void {
     const credentialsOf = ({ task: { launch } }: Supervisor) =>
-      JSON.stringify(launch && this.supplies.credentialsFor(launch));
+      JSON.stringify(launch && this.inputs.credentialsFor(launch));
     const supervisors = answer.secrets ? [...this.#supervisors.values()] : [];
     const before = supervisors.map(credentialsOf);
-    this.supplies.accept(answer, nodeId);
+    this.inputs.accept(answer, nodeId);
     for (const [index, one] of supervisors.entries())
       if (credentialsOf(one) !== before[index]) one.credentialsChanged();
   }
@@ -118,10 +119,10 @@ export class Converger {
   }
 
   /** The control plane has judged these tasks: those that it didn't assign are to go. */
-  condemnUnassigned(reported: readonly TaskIdentity[]): void {
+  removeUnassigned(reported: readonly TaskIdentity[]): void {
     for (const identity of reported) {
       const task = this.#supervisors.get(taskKey(identity))?.task;
-      if (task && !task.launch) task.condemnedAt ??= this.env.clock.now();
+      if (task && !task.launch) task.unassignedAt ??= this.env.clock.now();
     }
   }
 
@@ -135,7 +136,7 @@ export class Converger {
   clear(): Promise<string[]> {
     this.#clearing = true;
     for (const supervisor of this.#supervisors.values()) supervisor.assign(undefined);
-    for (const housekeeper of this.#housekeepers) housekeeper.hurry();
+    for (const collector of this.#collectors) collector.hurry();
     return new Promise((resolve) => {
       this.onChange = () => {
         if (this.observers.some(({ health }) => !health)) return;
@@ -144,7 +145,7 @@ export class Converger {
             const why = task.observer.health?.error ?? (current ? undefined : failure?.message);
             return why && `${task.name}: ${why}`;
           }),
-          ...this.#housekeepers.flatMap((housekeeper) => housekeeper.obstacles),
+          ...this.#collectors.flatMap((collector) => collector.obstacles),
         ];
         for (const { runtime, health } of obstacles.length === 0 ? this.observers : []) {
           if (health?.error && this.#histories.used.has(runtime.name))
@@ -176,7 +177,7 @@ export class Converger {
   #supervisorOf({ service, slot, specHash }: TaskIdentity, observer: Observer): Supervisor {
     const identity = { service, slot, specHash };
     const key = taskKey(identity);
-    const supervisor = this.#supervisors.get(key) ?? new Supervisor(new Task(identity, observer, this.#around));
+    const supervisor = this.#supervisors.get(key) ?? new Supervisor(new Task(identity, observer, this.#context));
     this.#supervisors.set(key, supervisor);
     return supervisor;
   }
@@ -200,21 +201,21 @@ export class Converger {
     for (const observer of this.observers) this.#takeIn(observer);
     let wakeAt = Infinity;
     for (const [key, supervisor] of this.#supervisors) {
-      if (this.#clearing) supervisor.task.condemnedAt ??= now;
+      if (this.#clearing) supervisor.task.unassignedAt ??= now;
       supervisor.step(now);
       if (supervisor.isFinished) {
         this.#supervisors.delete(key);
-        this.#housekeepers.find(({ observer }) => observer === supervisor.task.observer)?.hurry();
+        this.#collectors.find(({ observer }) => observer === supervisor.task.observer)?.hurry();
       } else {
         wakeAt = Math.min(wakeAt, supervisor.wakeAt(now));
       }
     }
-    for (const housekeeper of this.#housekeepers) {
-      housekeeper.step(now, () => this.#needsIn(housekeeper.observer), this.#clearing);
+    for (const collector of this.#collectors) {
+      collector.step(now, () => this.#needsIn(collector.observer), this.#clearing);
     }
     this.#cancelTimer();
     if (wakeAt < Infinity) this.#cancelTimer = clock.setTimer(wakeAt - now, () => this.#step());
-    const keeping = this.#housekeepers.flatMap(({ isKeeping, observer }) => (isKeeping ? observer.runtime.name : []));
+    const keeping = this.#collectors.flatMap(({ isKeeping, observer }) => (isKeeping ? observer.runtime.name : []));
     this.#histories.save(this.tasks, keeping);
     this.network?.notice();
     this.onChange();
@@ -227,8 +228,8 @@ export class Converger {
     for (const [key, supervisor] of this.#supervisors) {
       if (supervisor.task.observer !== observer) continue;
       if (latest) supervisor.see(instances.get(key), latest.look, latest.epoch);
-      // What outlives an engine's outage gets a new hearing, since its slot may have stayed empty.
-      else if (health?.healthy === false) supervisor.task.condemnedAt = undefined;
+      // What outlives an engine's outage is judged again, since its slot may have stayed empty.
+      else if (health?.healthy === false) supervisor.task.unassignedAt = undefined;
     }
   }
 
@@ -236,7 +237,7 @@ export class Converger {
     const tasks = this.tasks.filter((task) => task.observer === observer);
     return {
       tasks: tasks.map(({ identity }) => identity),
-      launches: tasks.flatMap(({ launch }) => (launch ? this.supplies.withImage(launch) : [])),
+      launches: tasks.flatMap(({ launch }) => (launch ? this.inputs.withImage(launch) : [])),
     };
   }
 }

@@ -23,14 +23,14 @@ function whileDown({ task, actions: { current, failure } }: Supervisor, now: num
   if (current?.kind === "prepare" && now - current.since >= SLOW_PREPARATION_MS)
     return { state, reason: "pulling its image" };
   if (launch && !launch.standby && now >= task.fence.stopAt) return { state, reason: "its lease has run out" };
-  const lacking = launch && task.around.supplies.lackedBy(launch);
+  const lacking = launch && task.context.inputs.lackedBy(launch);
   return { state, reason: lacking ? `waiting for the control plane to send the ${lacking}` : history.lastExit?.reason };
 }
 
 function statusOf(supervisor: Supervisor, now: number): Status {
   const { task, actions, exits } = supervisor;
   const { launch, instance, history } = task;
-  if (!launch && (task.condemnedAt !== undefined || !instance))
+  if (!launch && (task.unassignedAt !== undefined || !instance))
     return { state: "stopping", reason: actions.failure?.message };
   if (history.sickness && !task.isOver) return { state: "unhealthy", reason: history.sickness };
   if (actions.current?.kind === "stop" && !task.isOver)
@@ -43,7 +43,7 @@ function statusOf(supervisor: Supervisor, now: number): Status {
 
 /** It has stopped for good, and only its removal keeps failing. Reporting it would hold its slot up for nothing. */
 export const isDebris = ({ task, actions }: Supervisor) =>
-  task.condemnedAt !== undefined && !isUp(task.instance) && actions.failure?.kind === "stop";
+  task.unassignedAt !== undefined && !isUp(task.instance) && actions.failure?.kind === "stop";
 
 export function describeForNetwork(supervisor: Supervisor, now: number): NetworkTask {
   const { identity, launch, instance } = supervisor.task;

@@ -23,7 +23,7 @@ function expired(kept: Kept[], date: number): Kept[] {
 }
 
 /** Removes what tasks leave behind in one runtime. It needs no timer, since the observer looks often enough. */
-export class Housekeeper {
+export class GarbageCollector {
   #busy = false;
   #dueAt = -Infinity;
   #failure: { message: string; retryAt: number } | undefined;

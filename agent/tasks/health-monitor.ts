@@ -18,7 +18,7 @@ const brief = (output: string) =>
     .slice(-MAX_OUTPUT_LENGTH);
 
 /** Probes one task while it runs, and writes the verdict in its history. */
-export class HealthWatch {
+export class HealthMonitor {
   /** What a check that hasn't passed yet last said. */
   output: string | undefined;
   /** Failures in a row that count. */
@@ -44,7 +44,7 @@ export class HealthWatch {
 
   async #run(id: string, check: Check, signal: AbortSignal): Promise<void> {
     const { task } = this;
-    const { clock } = task.around.env;
+    const { clock } = task.context.env;
     const { intervalMs } = check;
     const began = clock.now();
     // Quick probes only find a success sooner. Failures count no faster than one an interval.
@@ -64,7 +64,7 @@ export class HealthWatch {
       if (!task.history.healthy && output !== this.output && now - shownAt >= OUTPUT_REFRESH_MS) {
         shownAt = now;
         this.output = output;
-        task.around.onChange();
+        task.context.onChange();
       }
       const quickMs = Math.min(Math.max(QUICK_INTERVAL_MS, (now - began) * EASING), intervalMs);
       const dueMs = countsFrom > now ? countsFrom - now : Infinity;
@@ -73,10 +73,10 @@ export class HealthWatch {
   }
 
   async #probe(id: string, { probe, timeoutMs }: Check): Promise<ProbeResult & { wasTried: boolean }> {
-    const { launch, observer, around } = this.task;
+    const { launch, observer, context } = this.task;
     try {
       if (!launch) throw new Error("it is no longer assigned");
-      const result = await observer.runtime.probe(id, around.supplies.completeIfPossible(launch), probe, timeoutMs);
+      const result = await observer.runtime.probe(id, context.inputs.completeIfPossible(launch), probe, timeoutMs);
       return { ...result, wasTried: true };
     } catch (error) {
       return { passed: false, output: messageOf(error), wasTried: false };
@@ -88,13 +88,13 @@ export class HealthWatch {
     this.output = undefined;
     if (this.task.history.healthy) return;
     this.task.remember({ healthy: true });
-    this.task.around.onChange();
+    this.task.context.onChange();
   }
 
   #fail(output: string): void {
     const sickness = `its health check failed${output && `: ${output}`}`;
     this.task.remember({ sickness });
     this.task.log("warn", `is being stopped, because ${sickness}`);
-    this.task.around.onChange();
+    this.task.context.onChange();
   }
 }

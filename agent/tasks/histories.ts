@@ -1,4 +1,4 @@
-import type { Known, Saved } from "../storage/state-files.ts";
+import type { Known, StateFiles } from "../storage/state-files.ts";
 import type { Task } from "./task.ts";
 
 /** The file of what the agent remembers about its tasks. It is written only when that has changed. */
@@ -11,10 +11,10 @@ export class Histories {
   readonly #others: { tasks: Known[]; keeping: string[] };
 
   constructor(
-    private readonly saved: Saved,
+    private readonly stateFiles: StateFiles,
     runtimes: string[],
   ) {
-    const { tasks = [], keeping = [], used } = saved.read("history") ?? {};
+    const { tasks = [], keeping = [], used } = stateFiles.read("history") ?? {};
     this.used = new Set(used);
     this.tasks = tasks.filter(({ runtime }) => runtimes.includes(runtime));
     this.keeping = keeping.filter((runtime) => runtimes.includes(runtime));
@@ -42,6 +42,6 @@ export class Histories {
       keeping: [...keeping, ...this.#others.keeping],
       used: [...this.used],
     };
-    this.saved.write("history", content, durable);
+    this.stateFiles.write("history", content, durable);
   }
 }

@@ -2,7 +2,7 @@ import type { Instance, Launch } from "../runtimes/runtime.ts";
 import { Actions, type Disposal } from "./actions.ts";
 import { Exits } from "./exits.ts";
 import { checkOf } from "./health-check.ts";
-import { HealthWatch } from "./health-monitor.ts";
+import { HealthMonitor } from "./health-monitor.ts";
 import { isUp, type Task } from "./task.ts";
 
 /** Finding that an image is already here takes less than this, and isn't worth a report. */
@@ -14,7 +14,7 @@ export const SLOW_PREPARATION_MS = 500;
  */
 export class Supervisor {
   readonly actions: Actions;
-  readonly health: HealthWatch;
+  readonly health: HealthMonitor;
   readonly exits: Exits;
 
   /** Looks that began before the last action ended may not show its result. */
@@ -23,12 +23,12 @@ export class Supervisor {
   #epoch: string | undefined;
 
   constructor(readonly task: Task) {
-    this.health = new HealthWatch(task);
+    this.health = new HealthMonitor(task);
     this.exits = new Exits(task);
     this.actions = new Actions(task, (needsLook) => {
       if (needsLook) this.#trustFromLook = task.observer.refresh();
       this.#seenLook = 0;
-      task.around.onChange();
+      task.context.onChange();
     });
   }
 
@@ -65,7 +65,7 @@ export class Supervisor {
     if (launch?.hostPorts.join() !== task.launch?.hostPorts.join()) actions.clearBackoff();
     if (launch?.digest !== task.launch?.digest && actions.failure?.kind === "prepare") actions.clearBackoff();
     task.launch = launch;
-    if (launch) task.condemnedAt = undefined;
+    if (launch) task.unassignedAt = undefined;
     if (launch) task.dns = launch.template.dns;
     if (!launch || launch.finished) actions.abortPreparation();
   }
@@ -96,9 +96,9 @@ export class Supervisor {
     if (actions.current) {
       actions.overruleStart();
     } else if (actions.failure?.kind !== "stop" || now >= actions.notBefore) {
-      const condemned = task.condemnedAt !== undefined;
-      if (!condemned) task.log("warn", "is being stopped, because its lease has run out");
-      actions.stop(instance, condemned ? this.#disposalOf(instance) : { kind: "leave" });
+      const isUnassigned = task.unassignedAt !== undefined;
+      if (!isUnassigned) task.log("warn", "is being stopped, because its lease has run out");
+      actions.stop(instance, isUnassigned ? this.#disposalOf(instance) : { kind: "leave" });
     }
   }
 
@@ -129,9 +129,9 @@ export class Supervisor {
 
   /** When an unwanted task gets its stop signal. The delay is for proxies, which know only tasks that have served. */
   get #dismissAt(): number {
-    const { condemnedAt = Infinity, instance, history } = this.task;
+    const { unassignedAt = Infinity, instance, history } = this.task;
     const serves = instance?.state === "running" && history.healthy !== false;
-    return condemnedAt + ((serves && instance.shutdownDelayMs) || 0);
+    return unassignedAt + ((serves && instance.shutdownDelayMs) || 0);
   }
 
   #isOutmoded(instance: Instance, launch: Launch): boolean {
@@ -139,7 +139,7 @@ export class Supervisor {
     if (this.task.isOver || (launch.template.job && this.task.history.ranIn && !isUp(instance))) return false;
     const otherImage = launch.digest && instance.digest && launch.digest !== instance.digest;
     // It was made while the network was off, from a template that had outlasted it.
-    const lacksAddress = launch.template.mesh && this.task.around.network && !instance.address;
+    const lacksAddress = launch.template.mesh && this.task.context.network && !instance.address;
     return Boolean(otherImage || lacksAddress) || launch.hostPorts.join() !== instance.hostPorts.join();
   }
 
@@ -165,9 +165,9 @@ export class Supervisor {
 
   #bringUp(launch: Launch, now: number, epoch: string): void {
     const { task, actions } = this;
-    const { supplies, mayStart } = task.around;
+    const { inputs, mayStart } = task.context;
     if (!task.instance && !task.isPrepared) actions.prepare(launch);
-    else if (launch.standby || now >= task.fence.stopAt || supplies.lackedBy(launch)) return;
+    else if (launch.standby || now >= task.fence.stopAt || inputs.lackedBy(launch)) return;
     else if (mayStart(task, launch)) actions.start(launch, epoch);
   }
 }

@@ -3,13 +3,13 @@ import type { ConfigsSection, SecretsSection, SyncAnswer } from "../../schemas/p
 import { expand } from "../../schemas/spec/placeholders.ts";
 import type { Environment } from "../platform/platform.ts";
 import type { Credentials, Launch, TaskFile } from "../runtimes/runtime.ts";
-import type { Identity, Saved } from "../storage/state-files.ts";
+import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { fillIn, placeholdersOf } from "./launch.ts";
 
 const DEFAULT_MODE = 0o444;
 
 /** What tasks need beside their templates: secrets, configs, credentials, and facts about the node. */
-export class Supplies {
+export class TaskInputs {
   nodeLabels: Record<string, string> = {};
   /** By spec hash: what its tag was found to name here, so that its next task needs no pull and runs the same. */
   readonly resolved = new Map<string, { digest: string | undefined }>();
@@ -22,11 +22,11 @@ export class Supplies {
 
   constructor(
     private readonly env: Environment,
-    private readonly saved: Saved,
+    private readonly stateFiles: StateFiles,
     private readonly identity: Identity,
   ) {
-    this.#configs = saved.read("configs");
-    this.#address = saved.read("address")?.address;
+    this.#configs = stateFiles.read("configs");
+    this.#address = stateFiles.read("address")?.address;
     this.#nodeId = identity.nodeId;
   }
 
@@ -36,8 +36,8 @@ export class Supplies {
 
   accept({ secrets, configs }: SyncAnswer, nodeId: string): void {
     const { address } = this.env.describeHost();
-    if (address && address !== this.#address) this.saved.write("address", { address });
-    if (configs) this.saved.write("configs", configs);
+    if (address && address !== this.#address) this.stateFiles.write("address", { address });
+    if (configs) this.stateFiles.write("configs", configs);
     this.#address = address ?? this.#address;
     this.#configs = configs ?? this.#configs;
     this.#secrets = secrets ?? this.#secrets;

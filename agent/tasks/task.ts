@@ -5,12 +5,12 @@ import type { Instance, Launch } from "../runtimes/runtime.ts";
 import type { History } from "../storage/state-files.ts";
 import { type Fence, fenceOf } from "./lease.ts";
 import type { Observer } from "./observer.ts";
-import type { Supplies } from "./task-inputs.ts";
+import type { TaskInputs } from "./task-inputs.ts";
 
 /** The rest of the node, as one task sees it. */
-export interface Surroundings {
+export interface TaskContext {
   env: Environment;
-  supplies: Supplies;
+  inputs: TaskInputs;
   network: Network | undefined;
   mayStart(task: Task, launch: Launch): boolean;
   onChange(): void;
@@ -27,7 +27,7 @@ export class Task {
   dns: string[] | undefined;
   history: History = { restarts: 0, streak: 0 };
   /** When the control plane had seen it in a report, and didn't want it. Until then it might be adopted. */
-  condemnedAt: number | undefined;
+  unassignedAt: number | undefined;
   leaseRenewedAt: number | undefined;
   /** The image that was fetched for its next container. */
   prepared: { digest: string | undefined } | undefined;
@@ -38,7 +38,7 @@ export class Task {
   constructor(
     readonly identity: TaskIdentity,
     readonly observer: Observer,
-    readonly around: Surroundings,
+    readonly context: TaskContext,
   ) {}
 
   get name(): string {
@@ -50,7 +50,7 @@ export class Task {
   }
 
   get isPrepared(): boolean {
-    const wanted = this.launch && this.around.supplies.withImage(this.launch);
+    const wanted = this.launch && this.context.inputs.withImage(this.launch);
     return this.prepared !== undefined && this.prepared.digest === wanted?.digest;
   }
 
@@ -66,6 +66,6 @@ export class Task {
 
   log(level: "info" | "warn", what: string): void {
     const { service, slot } = this.identity;
-    this.around.env.log(level, `${this.name} ${what}`, { service, slot });
+    this.context.env.log(level, `${this.name} ${what}`, { service, slot });
   }
 }

@@ -61,7 +61,7 @@ export function largeExport(nodeCount: number, keyId: string): string[] {
       });
       const session = { session: nodeId, bootId: nodeId, sequence: ++sequence };
       const request = { ...session, reportHash: randomId(), report: { host: HOST, tasks }, holds: {} };
-      cluster.agents.sync(grant, { signedWith: keyId, all: [keyId] }, request, (answer) => {
+      cluster.dispatcher.sync(grant, { signedWith: keyId, all: [keyId] }, request, (answer) => {
         held = must(answer).assignments?.tasks ?? [];
       });
     }

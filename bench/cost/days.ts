@@ -50,7 +50,7 @@ async function withCluster<T>(fleet: Fleet, work: () => Promise<T>): Promise<T> 
     for (const spec of specs) await fleet.client.createService({ ...spec, image: image(1) });
     for (const { name } of specs) await fleet.converged(name);
     await fleet.settled();
-    // Until then the object stays awake, to give every node a hearing after its start.
+    // Until then the object stays awake, to give every node its grace after its start.
     await sleep(fleet.downAfterMs);
     const result = await work();
     const downs = await fleet.falseDowns();

@@ -5,11 +5,11 @@ import { LightNetwork } from "./light-network.ts";
 
 const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
 
-type UsedBySyncLoop = "onChange" | "assign" | "supply" | "renewLeases" | "condemnUnassigned" | "proceed" | "report";
+type UsedBySyncLoop = "onChange" | "assign" | "supply" | "renewLeases" | "removeUnassigned" | "proceed" | "report";
 
 /** Stands in for the converger and its engine: what is assigned runs at once, and what isn't is gone at once. */
 export class InstantConverger implements Pick<Converger, UsedBySyncLoop> {
-  readonly supplies = { holds: {} };
+  readonly inputs = { holds: {} };
   readonly network = new LightNetwork();
   onChange = () => {};
   readonly #tasks = new Map<string, ReportedTask>();
@@ -35,7 +35,7 @@ export class InstantConverger implements Pick<Converger, UsedBySyncLoop> {
     }
   }
 
-  condemnUnassigned(reported: readonly TaskIdentity[]): void {
+  removeUnassigned(reported: readonly TaskIdentity[]): void {
     for (const key of reported.map(taskKey)) if (!this.#assigned.has(key)) this.#tasks.delete(key);
   }
 

@@ -3,7 +3,7 @@ import type { Address } from "../../agent/control-plane/client.ts";
 import { join } from "../../agent/membership/join.ts";
 import type { Environment, Transport } from "../../agent/platform/platform.ts";
 import { memoryDisk } from "../../agent/storage/memory-disk.fixture.ts";
-import { Saved } from "../../agent/storage/state-files.ts";
+import { StateFiles } from "../../agent/storage/state-files.ts";
 import { SyncLoop } from "../../agent/sync/sync-loop.ts";
 import type { Converger } from "../../agent/tasks/converger.ts";
 import { InstantConverger } from "./instant-converger.ts";
@@ -54,11 +54,11 @@ export class LightAgent {
   /** Resolves once it has joined. */
   async start(address: Address): Promise<void> {
     const env = environment(this.transport, this.number);
-    const saved = new Saved(env.disk, env.log);
-    const identity = await join(env, saved, address, this.name, this.#stop.signal);
+    const stateFiles = new StateFiles(env.disk, env.log);
+    const identity = await join(env, stateFiles, address, this.name, this.#stop.signal);
     if (!identity) return;
     const options = { identity, labels: { zone: `zone-${this.number % 3}` }, joinToken: undefined };
-    void new SyncLoop(env, saved, this.converger as unknown as Converger, options).run(this.#stop.signal);
+    void new SyncLoop(env, stateFiles, this.converger as unknown as Converger, options).run(this.#stop.signal);
   }
 
   die(): void {

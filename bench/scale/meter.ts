@@ -61,10 +61,10 @@ function record(kind: string, work: () => unknown): unknown {
   }
 }
 
-function intercept(owner: object, name: string, around: (proceed: () => unknown, args: unknown[]) => unknown): void {
+function intercept(owner: object, name: string, context: (proceed: () => unknown, args: unknown[]) => unknown): void {
   const original = (owner as Methods)[name] as Method;
   (owner as Methods)[name] = function (...args) {
-    return around(() => original.apply(this, args), args);
+    return context(() => original.apply(this, args), args);
   };
 }
 

@@ -1,5 +1,5 @@
 import { runningDev } from "../connection/dev-record.ts";
-import { sendOrder } from "../dev/control-socket.ts";
+import { sendNodeCommand } from "../dev/control-socket.ts";
 import { count, expected } from "../flags/readers.ts";
 import { readAddress } from "../server/address.ts";
 import { note } from "../terminal/output.ts";
@@ -12,21 +12,21 @@ export const devCommand = () =>
   command("dev", "Try Muster: a throwaway cluster on this machine", ["muster dev", "muster dev stop node-2"])
     .option("--nodes <count>", "how many nodes to start", nodeCount, 3)
     .option("--listen <host:port>", "default: 127.0.0.1:8787, or a free port if that is taken", readAddress)
-    .addCommand(order("stop", "Stop a node's agent, as if its host were cut off", "is stopped"))
-    .addCommand(order("start", "Bring a stopped node back", "is started"))
+    .addCommand(nodeCommand("stop", "Stop a node's agent, as if its host were cut off", "is stopped"))
+    .addCommand(nodeCommand("start", "Bring a stopped node back", "is started"))
     .addCommand(clean(), { hidden: true })
     .action(async ({ nodes, listen }) => {
       const { runDev } = await import("../dev/run.ts");
       await runDev(nodes, listen);
     });
 
-const order = (verb: "stop" | "start", description: string, outcome: string) =>
+const nodeCommand = (verb: "stop" | "start", description: string, outcome: string) =>
   command(verb, description, [`muster dev ${verb} node-2`])
     .argument("<node>")
     .action(async (node) => {
       const dev = runningDev();
       if (!dev) throw new Error('"muster dev" isn\'t running');
-      await sendOrder(dev.folder, { verb, node });
+      await sendNodeCommand(dev.folder, { verb, node });
       note(`${node} ${outcome}.`);
     });
 

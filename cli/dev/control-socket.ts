@@ -5,19 +5,22 @@ import { join } from "node:path";
 import { messageOf } from "../system/failure.ts";
 import { fieldsOf } from "../system/files.ts";
 
-export interface Order {
+export interface NodeCommand {
   verb: "stop" | "start";
   node: string;
 }
 
 const socketPath = (folder: string) => join(folder, "orders.sock");
 
-export async function sendOrder(folder: string, order: Order): Promise<void> {
-  const { error } = await receive(connect(socketPath(folder)).end(JSON.stringify(order)));
+export async function sendNodeCommand(folder: string, nodeCommand: NodeCommand): Promise<void> {
+  const { error } = await receive(connect(socketPath(folder)).end(JSON.stringify(nodeCommand)));
   if (typeof error === "string") throw new Error(error);
 }
 
-export async function takeOrders(folder: string, obey: (order: Order) => Promise<void>): Promise<Server> {
+export async function acceptNodeCommands(
+  folder: string,
+  obey: (nodeCommand: NodeCommand) => Promise<void>,
+): Promise<Server> {
   const server = createServer({ allowHalfOpen: true }, async (socket) => {
     socket.on("error", () => {});
     try {

@@ -2,7 +2,7 @@ import type { MusterClient } from "../../client/index.ts";
 import { watch } from "../connection/watch.ts";
 import { LiveView } from "../terminal/live.ts";
 import { print, warning } from "../terminal/output.ts";
-import { takeOrders } from "./control-socket.ts";
+import { acceptNodeCommands } from "./control-socket.ts";
 import { EXAMPLE, SETTINGS } from "./example.ts";
 import { hasKeyboard, readKeys } from "./keys.ts";
 import { DevNode } from "./node.ts";
@@ -32,7 +32,7 @@ export async function runSession({ client, token, folder, nodeCount, stop }: Ses
     (_, index) => new DevNode({ name: `node-${index + 1}`, folder, url: client.url, joinToken, onChange: draw }),
   );
 
-  const orders = await takeOrders(folder, async ({ verb, node: name }) => {
+  const orders = await acceptNodeCommands(folder, async ({ verb, node: name }) => {
     const node = nodes.find((candidate) => candidate.name === name);
     if (!node) throw new Error(`there is no node "${name}": try ${nodes.map((known) => known.name).join(", ")}`);
     await node[verb]();

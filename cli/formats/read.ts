@@ -7,7 +7,7 @@ import { readKubernetes } from "./kubernetes/read.ts";
 import { readNative } from "./native.ts";
 import { readNomad } from "./nomad/read.ts";
 import type { Field } from "./reader/field.ts";
-import { FilesRefused, Refusal, Report } from "./reader/report.ts";
+import { FieldError, FilesRefused, Report } from "./reader/report.ts";
 import { decode, readBytes, readStream, type Source } from "./reader/source.ts";
 import type { ReadOptions, StackDraft } from "./reader/stack-draft.ts";
 import { readYaml } from "./reader/yaml.ts";
@@ -33,7 +33,7 @@ export async function readWorkload(inputs: Input[], options: ReadOptions): Promi
     if (stack && spec && !report.refused)
       return { name: stack.name, ...spec, notes: [...stack.notes, ...report.notes()] };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof FieldError)) throw error;
     report.refuse(error.place, error.message);
   }
   throw new FilesRefused(report.problems());

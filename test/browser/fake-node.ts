@@ -15,7 +15,7 @@ import { FEATURES, type Template } from "../../schemas/protocol/template.ts";
 export interface Behaviour {
   host?: Partial<HostFacts>;
   /** How a task fares here. Default: it runs. */
-  fate?(task: Assignment, template: Template | undefined): Partial<ReportedTask> | undefined;
+  outcome?(task: Assignment, template: Template | undefined): Partial<ReportedTask> | undefined;
 }
 
 const HOST: HostFacts = {
@@ -74,12 +74,12 @@ export class FakeNode {
   }
 
   #reportOn(held: SyncAnswer["assignments"]) {
-    const { host, fate } = this.behaviour;
+    const { host, outcome } = this.behaviour;
     const tasks = (held?.tasks ?? []).map(
       (task): ReportedTask =>
         task.standby
           ? { ...task, state: "prepared", restarts: 0 }
-          : { ...task, state: "running", restarts: 0, ...fate?.(task, held?.templates[task.specHash]) },
+          : { ...task, state: "running", restarts: 0, ...outcome?.(task, held?.templates[task.specHash]) },
     );
     return { host: { ...HOST, ...host }, tasks };
   }

@@ -15,7 +15,7 @@ describeInBrowser("daily work", (newStage) => {
     const stage = await newStage();
     const { api } = stage;
     await stage.fakeNode("a", {
-      fate: (_, template) =>
+      outcome: (_, template) =>
         template?.image === "web:2"
           ? { state: "restarting", restarts: 1, reason: "exited with code 7" }
           : { digest: DIGEST },
@@ -96,7 +96,7 @@ describeInBrowser("daily work", (newStage) => {
     const stage = await newStage();
     const { api } = stage;
     await Promise.all([
-      stage.fakeNode("a", { host: { labels: { disk: "big" } }, fate: () => ({ state: "failed", exitCode: 3 }) }),
+      stage.fakeNode("a", { host: { labels: { disk: "big" } }, outcome: () => ({ state: "failed", exitCode: 3 }) }),
       stage.fakeNode("b"),
     ]);
     await api.createService({ name: "alone", image: "app:1", replicas: 0 });

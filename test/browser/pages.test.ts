@@ -68,7 +68,7 @@ describeInBrowser("the pages", (newStage) => {
           { name: "process", healthy: false, error: HOSTILE },
         ],
       },
-      fate: () => ({ state: "restarting", restarts: 1, reason: HOSTILE }),
+      outcome: () => ({ state: "restarting", restarts: 1, reason: HOSTILE }),
     });
     await stage.api.createService({ name: "web", image: "web:1", labels: { note: HOSTILE }, env: { NOTE: HOSTILE } });
     const page = await stage.blankPage({ viewport: { width: 360, height: 700 } });

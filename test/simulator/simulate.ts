@@ -1,5 +1,5 @@
 import { isJob } from "../../schemas/spec/modes.ts";
-import { Refusal } from "../../worker/common/request-error.ts";
+import { RequestError } from "../../worker/common/request-error.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
 import { checkAlerts, checkNames, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
@@ -46,11 +46,11 @@ export async function simulate(seed: number): Promise<Outcome> {
   return { ...outcome, steps: world.time.steps };
 }
 
-function ignoringRefusal(say: (what: string) => void, work: () => void): void {
+function ignoringRequestError(say: (what: string) => void, work: () => void): void {
   try {
     work();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof RequestError)) throw error;
     say(`refused: ${error.message}`);
   }
 }
@@ -104,9 +104,9 @@ async function storm(world: World): Promise<Set<Host>> {
         dead.powerOff();
       },
     };
-    ignoringRefusal(say, () => random.pick(actions)(stage));
+    ignoringRequestError(say, () => random.pick(actions)(stage));
     await time.run(random.between(0, random.pick([50, 2_000, 15_000])));
-    if (isWatched) ignoringRefusal(say, () => checkRead(world));
+    if (isWatched) ignoringRequestError(say, () => checkRead(world));
   }
 
   world.rates = CALM;

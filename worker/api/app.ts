@@ -1,6 +1,6 @@
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { keyringOf } from "../keys/keyring.ts";
-import { Refusal } from "../objects/index.ts";
+import { RequestError } from "../objects/index.ts";
 import { errorResponse } from "./http/errors.ts";
 import { router } from "./http/route.ts";
 import { agentRoutes } from "./routes/agents.ts";
@@ -60,5 +60,5 @@ app.get("/openapi.json", (c) => {
 app.onError(errorResponse);
 app.notFound((c) => {
   const message = `there is no route ${c.req.method} ${c.req.path.slice(0, 200)}: /openapi.json lists them`;
-  return errorResponse(new Refusal("not_found", message), c);
+  return errorResponse(new RequestError("not_found", message), c);
 });

@@ -1,7 +1,7 @@
 import type { ErrorCode } from "../../schemas/api/error.ts";
 
 /** A request that is turned down for a reason that its sender can act on. */
-export class Refusal extends Error {
+export class RequestError extends Error {
   constructor(
     readonly code: ErrorCode,
     message: string,

@@ -1,4 +1,4 @@
-import { Refusal } from "../common/request-error.ts";
+import { RequestError } from "../common/request-error.ts";
 
 const MIN_SECRET_LENGTH = 16;
 const MAX_KEYS = 8;
@@ -38,9 +38,9 @@ async function deriveKey(secret: string): Promise<Key> {
   return { id: id.toString(16).padStart(8, "0"), signing, encryption, fingerprinting };
 }
 
-function misconfigured(name: string, problem: string): Refusal {
+function misconfigured(name: string, problem: string): RequestError {
   const remedy = `run \`openssl rand -hex 32 | npx wrangler secret put ${name}\`, or set it for \`muster server\``;
-  return new Refusal("not_configured", `the secret ${name} ${problem}: ${remedy}`);
+  return new RequestError("not_configured", `the secret ${name} ${problem}: ${remedy}`);
 }
 
 let cached: { adminToken: string; keyList: string; keyring: Keyring } | undefined;

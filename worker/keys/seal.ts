@@ -1,5 +1,5 @@
 import { decode, encode } from "jose/base64url";
-import { Refusal } from "../common/request-error.ts";
+import { RequestError } from "../common/request-error.ts";
 import type { Keyring } from "./keyring.ts";
 
 const NONCE_BYTES = 12;
@@ -23,7 +23,8 @@ export async function seal({ keys: [key] }: Keyring, label: string, text: string
 export async function unseal({ keys }: Keyring, label: string, sealed: string): Promise<string> {
   const [, keyId, nonce = "", ciphertext = ""] = sealed.split(".");
   const key = keys.find(({ id }) => id === keyId);
-  if (!key) throw new Refusal("not_configured", `${label} needs the key with id ${keyId}: put that back in MUSTER_KEY`);
+  if (!key)
+    throw new RequestError("not_configured", `${label} needs the key with id ${keyId}: put that back in MUSTER_KEY`);
   return new TextDecoder().decode(
     await crypto.subtle.decrypt(gcm(decode(nonce), label), key.encryption, decode(ciphertext)),
   );

@@ -39,7 +39,7 @@ export class ClusterObject extends DurableObject<Secrets> {
   }
 
   sync(grant: Grant, keys: KeyIds, request: SyncRequest): Promise<Result<SealedAnswer>> {
-    return new Promise((reply) => this.#cluster.agents.sync(grant, keys, request, reply));
+    return new Promise((reply) => this.#cluster.dispatcher.sync(grant, keys, request, reply));
   }
 
   leave(grant: Grant, stopped: boolean) {
@@ -89,7 +89,7 @@ export class ClusterObject extends DurableObject<Secrets> {
   /** Opens a doorbell, since a WebSocket can't be passed by RPC. `openDoorbell` makes the request. */
   override fetch(request: Request): Response {
     const { grant, id }: DoorbellRequest = JSON.parse(request.headers.get(DOORBELL_HEADER) ?? "");
-    const admitted = this.#cluster.agents.admitDoorbell(grant);
+    const admitted = this.#cluster.dispatcher.admitDoorbell(grant);
     if (!admitted.ok) return Response.json(admitted);
     return new Response(null, { status: 101, webSocket: acceptSocket(this.ctx, grant.subject, id) });
   }
@@ -97,7 +97,7 @@ export class ClusterObject extends DurableObject<Secrets> {
   /** Pings never get here. An unknown word closes the socket, so that it can't wake us a second time. */
   override webSocketMessage(webSocket: WebSocket, message: string | ArrayBuffer): void {
     const socket = socketOf(this.ctx, webSocket);
-    if (socket && message === DOORBELL.trouble) this.#cluster.agents.callRoll(socket);
+    if (socket && message === DOORBELL.trouble) this.#cluster.dispatcher.requestSyncFromAll(socket);
     else this.webSocketClose(webSocket);
   }
 
@@ -107,7 +107,7 @@ export class ClusterObject extends DurableObject<Secrets> {
 
   override webSocketClose(webSocket: WebSocket): void {
     const socket = socketOf(this.ctx, webSocket);
-    if (socket) this.#cluster.agents.doorbellClosed(socket);
+    if (socket) this.#cluster.dispatcher.doorbellClosed(socket);
   }
 
   override alarm(): void {

@@ -1,5 +1,5 @@
 import { DELIVERY_TIMEOUT_MS, type Delivery } from "../cluster/platform/platform.ts";
-import { Refusal } from "../common/request-error.ts";
+import { RequestError } from "../common/request-error.ts";
 import { keyringOf, type Secrets } from "../keys/keyring.ts";
 import { signatureHeaders, unsealTarget } from "../keys/webhook-target.ts";
 
@@ -16,7 +16,7 @@ export async function deliver(
     await response.body?.cancel();
     return response.ok ? undefined : `it answered HTTP ${response.status}`;
   } catch (error) {
-    if (error instanceof Refusal) return error.message;
+    if (error instanceof RequestError) return error.message;
     return signal.aborted ? "it didn't answer in time" : "it couldn't be reached";
   }
 }

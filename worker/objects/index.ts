@@ -6,7 +6,7 @@ import { DOORBELL_HEADER, type DoorbellRequest } from "./sockets.ts";
 export type { Caller, Grant } from "../cluster/access/admit.ts";
 export type { SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 export type { Input, Operation, Output } from "../cluster/operations/index.ts";
-export { Refusal, type Result } from "../common/request-error.ts";
+export { RequestError, type Result } from "../common/request-error.ts";
 
 export interface ObjectBindings {
   CLUSTER: DurableObjectNamespace<ClusterObject>;

@@ -34,7 +34,7 @@ function scopeIn(scopes: Map<string, Scope>, key: string): Scope {
 }
 
 /** What names mean, by one section from the control plane. Names are given in lower case. */
-export class Directory {
+export class NameTable {
   readonly #services: Map<string, KnownService>;
   readonly #stackNames: Set<string>;
   readonly #networks = new Map<string, Scope>();

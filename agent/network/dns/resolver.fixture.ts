@@ -10,7 +10,7 @@ import { onTestFinished } from "vitest";
 import type { Clock } from "../../platform/platform.ts";
 import { framed, messagesOf } from "./framing.ts";
 import type { Mesh } from "./name-table.ts";
-import { type LocalTask, Names } from "./resolver.ts";
+import { type LocalTask, Resolver } from "./resolver.ts";
 
 export const GATEWAY = "127.0.1.1";
 export const FRONT = "127.0.1.2";
@@ -121,7 +121,7 @@ export async function aNode(resolvConfText = "nameserver 127.0.2.1\n") {
     { service: "loner", address: LONER, isUp: true },
   ];
   const [clock, logged, changes] = [new ManualClock(), [] as string[], [] as string[][]];
-  const names: Names = new Names({
+  const names: Resolver = new Resolver({
     log: (_, message) => logged.push(message),
     onChange: () => changes.push(names.asked),
     localTasks: () => tasks,

@@ -1,4 +1,4 @@
-import { Resolver } from "node:dns/promises";
+import { Resolver as DnsClient } from "node:dns/promises";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import * as dns from "dns-packet";
@@ -8,7 +8,7 @@ import { ANSWER_WAIT_MS } from "./asked-names.ts";
 import { framed, messagesOf } from "./framing.ts";
 import { REREAD_MS } from "./resolv-conf.ts";
 import { addressesIn, aNode, anUpstream, FRONT, GATEWAY, LONER, MESH, queryFor } from "./resolver.fixture.ts";
-import { Names, PENDING, SEARCH_TIMEOUT_MS, UPSTREAM_TIMEOUT_MS } from "./resolver.ts";
+import { PENDING, Resolver, SEARCH_TIMEOUT_MS, UPSTREAM_TIMEOUT_MS } from "./resolver.ts";
 import { CONNECTIONS, TCP_PATIENCE_MS } from "./server.ts";
 import { NEXT_SERVER_MS } from "./upstream.ts";
 
@@ -34,7 +34,7 @@ describe("a service's name", () => {
   });
 
   it("is read by a resolver that isn't ours", async () => {
-    const resolver = new Resolver();
+    const resolver = new DnsClient();
     resolver.setServers([`${GATEWAY}:${(await aNode()).port}`]);
     resolver.setLocalAddress(FRONT);
     expect((await resolver.resolve4("store")).sort()).toEqual(STORE);
@@ -234,7 +234,7 @@ describe("the server", () => {
 
   it("says why it can't listen, and can listen after it has closed", async () => {
     const { names, port, lookUp } = await aNode();
-    const second = new Names({ log() {}, onChange() {}, localTasks: () => [] });
+    const second = new Resolver({ log() {}, onChange() {}, localTasks: () => [] });
     await expect(second.listen(GATEWAY, port)).rejects.toThrow(`${GATEWAY}:${port}: another DNS server has that port`);
     await names.close();
     await names.listen(GATEWAY, port);

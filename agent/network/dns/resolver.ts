@@ -2,7 +2,7 @@
 import type { Clock, Log } from "../../platform/platform.ts";
 import { AskedNames } from "./asked-names.ts";
 import { formatError, isQuery, Query, RCODE, type Transport } from "./messages.ts";
-import { Directory, type LocalTask, type Mesh } from "./name-table.ts";
+import { type LocalTask, type Mesh, NameTable } from "./name-table.ts";
 import { Quota } from "./quota.ts";
 import { ResolvConf } from "./resolv-conf.ts";
 import { serve } from "./server.ts";
@@ -19,7 +19,7 @@ const SEARCH_FOLLOWS_MS = 1_000;
 const MAX_RECENT_EMPTIES = 1_024;
 export const PENDING = { each: 128, total: 512 };
 
-export interface NamesOptions {
+export interface ResolverOptions {
   log: Log;
   /** `asked` has changed. */
   onChange(): void;
@@ -38,7 +38,7 @@ const processClock: Clock = {
   },
 };
 
-export class Names {
+export class Resolver {
   readonly #clock: Clock;
   readonly #asked: AskedNames;
   readonly #resolvConf: ResolvConf;
@@ -46,10 +46,10 @@ export class Names {
   readonly #pending = new Quota(PENDING);
   /** When each address was last given an empty answer, by type and name. */
   readonly #empties = new Map<string, number>();
-  #directory: Directory | undefined;
+  #table: NameTable | undefined;
   #listener: { address: string; close(): Promise<void> } | undefined;
 
-  constructor(private readonly options: NamesOptions) {
+  constructor(private readonly options: ResolverOptions) {
     this.#clock = options.clock ?? processClock;
     this.#asked = new AskedNames(this.#clock, () => options.onChange());
     this.#resolvConf = new ResolvConf(options.resolvConf ?? "/etc/resolv.conf", this.#clock);
@@ -71,7 +71,7 @@ export class Names {
     if (this.#listener?.address === address) return;
     await this.#stopListening();
     const close = await serve(address, port, this.#clock, {
-      admits: (from) => this.#directory?.isInSubnet(from) ?? false,
+      admits: (from) => this.#table?.isInSubnet(from) ?? false,
       respond: (message, from, transport) =>
         this.#respond(message, from, transport).catch((error) => {
           this.options.log("warn", `a DNS query from ${from} went unanswered: ${error}`);
@@ -82,7 +82,7 @@ export class Names {
   }
 
   update(mesh: Mesh | undefined): void {
-    this.#directory = mesh && new Directory(mesh);
+    this.#table = mesh && new NameTable(mesh);
     if (mesh) this.#asked.hear(mesh.asked);
     else this.#asked.clear();
   }
@@ -123,12 +123,12 @@ export class Names {
 
   #answer(query: Query, from: string): Buffer | undefined {
     const { name, type } = query;
-    if (name === undefined || !this.#directory) return undefined;
-    const services = this.#directory.find(name, this.#taskAt(from)?.service);
+    if (name === undefined || !this.#table) return undefined;
+    const services = this.#table.find(name, this.#taskAt(from)?.service);
     if (services.length === 0) return undefined;
-    for (const question of this.#directory.questionsAbout(name)) this.#asked.touch(question);
+    for (const question of this.#table.questionsAbout(name)) this.#asked.touch(question);
     const wantsAddresses = type === "A" || type === "ANY";
-    const addresses = wantsAddresses ? this.#directory.addressesOf(services, this.options.localTasks()) : [];
+    const addresses = wantsAddresses ? this.#table.addressesOf(services, this.options.localTasks()) : [];
     if (addresses.length === 0) {
       if (this.#empties.size >= MAX_RECENT_EMPTIES) this.#empties.clear();
       this.#empties.set(`${from} ${type} ${name}`, this.#clock.now());
@@ -138,17 +138,17 @@ export class Names {
 
   async #findOut(query: Query, from: string): Promise<Buffer | undefined> {
     if (query.name !== undefined && ["A", "AAAA", "ANY"].includes(query.type)) {
-      const questions = this.#directory?.questionsAbout(query.name) ?? [];
+      const questions = this.#table?.questionsAbout(query.name) ?? [];
       await Promise.all(questions.map((name) => this.#asked.ask(name, this.#taskAt(from)?.service ?? "")));
     }
-    return this.#directory && (this.#answer(query, from) ?? this.#relay(query, from));
+    return this.#table && (this.#answer(query, from) ?? this.#relay(query, from));
   }
 
   async #relay(query: Query, from: string): Promise<Buffer | undefined> {
     const servers = this.#serversFor(this.#taskAt(from));
     const stem = this.#resolvConf.settings.searchDomains
       .flatMap((domain) => (query.name?.endsWith(`.${domain}`) ? query.name.slice(0, -domain.length - 1) : []))
-      .find((name) => this.#directory?.find(name, this.#taskAt(from)?.service).length);
+      .find((name) => this.#table?.find(name, this.#taskAt(from)?.service).length);
     if (stem === undefined) return this.#upstream.relay(query, servers, UPSTREAM_TIMEOUT_MS);
 
     // `store.corp.example` just after an empty answer for `store`: a wildcard there mustn't stand in for the service.

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { parseJson } from "../json.ts";
 import { isLocal, parseAddress } from "./address.ts";
 import { readLines, readText } from "./body.ts";
-import { Refusal, unreachable } from "./errors.ts";
+import { EngineError, unreachable } from "./errors.ts";
 
 /** Spoken where the engine allows it, and else the nearest version that it does. */
 const PREFERRED_API_MINOR = 44;
@@ -48,7 +48,7 @@ export class Engine {
   handshake(): Promise<Handshake> {
     this.#handshake ??= this.#negotiate().catch((error: unknown) => {
       this.forgetHandshake();
-      throw error instanceof Refusal ? unreachable(this.dockerHost, error) : error;
+      throw error instanceof EngineError ? unreachable(this.dockerHost, error) : error;
     });
     return this.#handshake;
   }
@@ -121,7 +121,7 @@ export class Engine {
     if (status < 300 || status === 304) return response;
     // This is also how an engine that was upgraded unnoticed refuses the old version.
     if (status === 400) this.forgetHandshake();
-    throw new Refusal(status, await this.#text(response));
+    throw new EngineError(status, await this.#text(response));
   }
 
   #text(response: IncomingMessage): Promise<string> {

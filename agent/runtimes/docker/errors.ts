@@ -2,7 +2,7 @@ import * as z from "zod";
 import { parseJson } from "../json.ts";
 
 /** The engine answered, and said no. The message is its own. */
-export class Refusal extends Error {
+export class EngineError extends Error {
   constructor(
     readonly status: number,
     body: string,
@@ -16,7 +16,7 @@ export class Refusal extends Error {
 export const allow =
   (...statuses: number[]) =>
   (error: unknown): undefined => {
-    if (!(error instanceof Refusal && statuses.includes(error.status))) throw error;
+    if (!(error instanceof EngineError && statuses.includes(error.status))) throw error;
   };
 
 const CAUSES: Record<string, string> = {

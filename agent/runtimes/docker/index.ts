@@ -20,7 +20,7 @@ import type {
 import { DEFAULT_DOCKER_HOST } from "./address.ts";
 import { containerConfig, wholeSeconds } from "./container-config.ts";
 import { Engine, type Handshake } from "./engine.ts";
-import { allow, blockedPort, Refusal } from "./errors.ts";
+import { allow, blockedPort, EngineError } from "./errors.ts";
 import { followEvents } from "./events.ts";
 import { imageCheckOf } from "./image-details.ts";
 import { Images } from "./images.ts";
@@ -78,7 +78,7 @@ export class DockerRuntime implements Runtime {
       const epoch = bridge?.Id ?? "";
       return { version: isPodman ? `podman ${version}` : version, epoch, date: Date.now() + 1, ...held };
     } catch (cause) {
-      if (!(cause instanceof Refusal)) throw cause;
+      if (!(cause instanceof EngineError)) throw cause;
       throw new Error(`the Docker engine at ${this.#engine.dockerHost} fails: ${cause.message}`, { cause });
     }
   }
@@ -115,7 +115,7 @@ export class DockerRuntime implements Runtime {
         return (await this.#engine.read(HasId, "/containers/create", { method: "POST", query: { name }, body })).Id;
       } catch (error) {
         // Docker says this with a 409, and Podman with a 500.
-        const nameIsTaken = error instanceof Refusal && /name .* is already in use/.test(error.message);
+        const nameIsTaken = error instanceof EngineError && /name .* is already in use/.test(error.message);
         if (!nameIsTaken || performance.now() > deadline) throw error;
         const holder = await inspect(this.#engine, name);
         if (holder && holder.State.Status !== "removing") {

@@ -5,7 +5,7 @@ import { commandResult, LOOPBACK, MAX_PROBE_OUTPUT, probeNetwork, timedOut } fro
 import { portsOf } from "../ports.ts";
 import type { Launch, Probe, ProbeResult } from "../runtime.ts";
 import type { Engine } from "./engine.ts";
-import { Refusal } from "./errors.ts";
+import { EngineError } from "./errors.ts";
 import { readFrames } from "./frames.ts";
 import { containerPath, HasId, inspect } from "./inspect.ts";
 
@@ -49,7 +49,7 @@ async function execute(engine: Engine, id: string, command: string[], timeoutMs:
       if (!Running && typeof ExitCode === "number") return commandResult(ExitCode, output);
     }
   } catch (error) {
-    if (error instanceof Refusal) return { passed: false, output: error.message };
+    if (error instanceof EngineError) return { passed: false, output: error.message };
     if (!signal.aborted) throw error;
     const { Running, Pid } = await engine.read(Exec, `${path}/json`);
     if (Running && Pid && engine.isLocal) killInside(id, Pid);

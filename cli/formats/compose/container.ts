@@ -3,7 +3,7 @@ import { split } from "shlex";
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import type { Draft, SpecPatch } from "../reader/draft.ts";
 import { extraHost, hostNamespace, securityOption, textMap } from "../reader/engine-syntax.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes, duration, positiveDuration } from "../reader/units.ts";
 import { asMap, hostList } from "./merge.ts";
@@ -65,7 +65,7 @@ function ulimit(name: string, field: Field): SpecPatch {
   return { ulimits: [{ name, soft, hard }] };
 }
 
-export function containerFates(draft: Draft): Fates {
+export function containerFates(draft: Draft): KeyHandlers {
   const flag = (name: "privileged" | "readOnly" | "init" | "tty" | "stdinOpen") =>
     draft.take((field) => ({ [name]: field.boolean() }));
   const list = (name: "capAdd" | "capDrop" | "groups" | "dns" | "dnsSearch" | "dnsOptions") =>

@@ -1,4 +1,4 @@
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { noted, readElsewhere, unlessDefault } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { asMap } from "./merge.ts";
@@ -11,7 +11,7 @@ const CONDITIONS = {
   service_completed_successfully: "completed",
 } as const;
 
-export function dependencyFates({ draft, stack, services, model }: Context): Fates {
+export function dependencyFates({ draft, stack, services, model }: Context): KeyHandlers {
   const waited = new Set<string>();
 
   function dependOn(name: string, field: Field): void {

@@ -1,21 +1,21 @@
 // The `deploy` section, and the older keys that say the same.
 import type { UpdateSpec } from "../../../schemas/spec/parts.ts";
 import type { Draft, SpecPatch } from "../reader/draft.ts";
-import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import { noted, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes, duration } from "../reader/units.ts";
 import { valueText } from "./environment.ts";
 import { asMap } from "./merge.ts";
 import { readKeys } from "./project.ts";
 
-const section = (fates: Fates) => (field: Field) => readKeys(field, fates);
+const section = (handlers: KeyHandlers) => (field: Field) => readKeys(field, handlers);
 
 /** Zero, and for pids -1, is Docker's word for no limit. */
 const positive = (amount: number) => (amount === 0 ? undefined : amount);
 const pids = (field: Field) => (field.integer() > 0 ? field.integer() : undefined);
 
 export const labelsTo =
-  (draft: Draft, place: "labels" | "containerLabels"): Fate =>
+  (draft: Draft, place: "labels" | "containerLabels"): KeyHandler =>
   (labels) =>
     asMap(labels).eachEntry((name, value) => draft.put(value, { [place]: { [name]: valueText(value) } }));
 
@@ -36,7 +36,7 @@ function constraint(field: Field): SpecPatch {
   return { constraints: [text] };
 }
 
-function rollout(draft: Draft, place: "update" | "rollback"): Fate {
+function rollout(draft: Draft, place: "update" | "rollback"): KeyHandler {
   const take = (read: (field: Field) => UpdateSpec) => draft.take((field) => ({ [place]: read(field) }));
   return section({
     parallelism: take((field) => ({ parallelism: field.integer() })),
@@ -61,7 +61,7 @@ function restart(field: Field): SpecPatch {
   return { restart: { condition, maxAttempts: attempts ? positive(field.with(attempts).integer()) : undefined } };
 }
 
-export function deployFates(draft: Draft): Fates {
+export function deployFates(draft: Draft): KeyHandlers {
   const amounts = (place: "limits" | "reservations") => ({
     cpus: draft.take((field) => ({ resources: { [place]: { cpus: positive(field.number()) } } })),
     memory: draft.take((field) => ({ resources: { [place]: { memoryBytes: positive(bytes(field)) } } })),

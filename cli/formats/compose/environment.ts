@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { readElsewhere } from "../reader/key-handlers.ts";
 import { readSideFile } from "../reader/source.ts";
 import { readDotenv } from "./dotenv.ts";
@@ -18,7 +18,7 @@ export function valueText(field: Field): string {
   return read;
 }
 
-export function environmentFates(context: Context): Fates {
+export function environmentFates(context: Context): KeyHandlers {
   const { draft, lookup } = context;
   const fromFiles = new Map<string, string>();
   const set = (name: string, field: Field, value: string) =>

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { SpecPatch } from "../reader/draft.ts";
 import { mountOptions, PROPAGATIONS, textMap } from "../reader/engine-syntax.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { bytes, octal } from "../reader/units.ts";
 import { carryFiles } from "./local-files.ts";
@@ -23,7 +23,7 @@ interface Mount {
   mode?: number | undefined;
 }
 
-export const VOLUME: Fates = {
+export const VOLUME: KeyHandlers = {
   ...NAMING,
   driver: readElsewhere,
   driver_opts: readElsewhere,
@@ -47,8 +47,8 @@ function shortSyntax(field: Field): Mount {
 function longSyntax(field: Field): Mount {
   const mount: Partial<Mount> = {};
   const set = (read: (field: Field) => Partial<Mount>) => (part: Field) => void Object.assign(mount, read(part));
-  const section = (type: string, fates: Fates) => (part: Field) =>
-    field.get("type")?.data === type ? readKeys(part, fates) : part.note(`has no effect unless the type is ${type}`);
+  const section = (type: string, handlers: KeyHandlers) => (part: Field) =>
+    field.get("type")?.data === type ? readKeys(part, handlers) : part.note(`has no effect unless the type is ${type}`);
   readKeys(field, {
     type: readElsewhere,
     target: readElsewhere,

@@ -1,9 +1,9 @@
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { asMap } from "./merge.ts";
 import { type Context, declared, NAMING, type Project, readKeys } from "./project.ts";
 
-export const NETWORK: Fates = {
+export const NETWORK: KeyHandlers = {
   ...NAMING,
   driver: unlessDefault(
     refused("Muster has one kind of network, so remove it, or use network_mode: host"),
@@ -21,7 +21,7 @@ export const NETWORK: Fates = {
   ),
 };
 
-const ATTACHMENT: Fates = {
+const ATTACHMENT: KeyHandlers = {
   aliases: readElsewhere,
   ...all(
     "ipv4_address ipv6_address link_local_ips mac_address",

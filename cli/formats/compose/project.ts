@@ -1,6 +1,6 @@
 // What the parts of the Compose reader share: the model, and its named volumes, networks, secrets and configs.
 import type { Draft } from "../reader/draft.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { readElsewhere } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import type { StackDraft } from "../reader/stack-draft.ts";
@@ -22,12 +22,12 @@ export interface Context extends Project {
 }
 
 /** Any map of Compose's may hold `x-` keys, which are its author's own. `x-muster` is for a service alone. */
-export function readKeys(field: Field, fates: Fates): void {
-  if (!fates["x-muster"]) field.get("x-muster")?.object("belongs directly under a service: move it there");
-  field.read(fates, /^x-/);
+export function readKeys(field: Field, handlers: KeyHandlers): void {
+  if (!handlers["x-muster"]) field.get("x-muster")?.object("belongs directly under a service: move it there");
+  field.read(handlers, /^x-/);
 }
 
-export const NAMING: Fates = {
+export const NAMING: KeyHandlers = {
   name: readElsewhere,
   external: (field) => (field.isMap ? field.read({ name: readElsewhere }) : field.boolean()),
 };

@@ -1,6 +1,6 @@
 // Compose files and Swarm stacks.
 
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
@@ -33,8 +33,8 @@ export function readCompose(roots: [Field, ...Field[]], options: ReadOptions): S
   const profiles = options.profiles?.length ? options.profiles : (lookup("COMPOSE_PROFILES")?.match(/[^\s,]+/g) ?? []);
   const project: Project = { model, stack, lookup, services: enabledServices(model, profiles) };
 
-  const declarations = (fates: Fates) => (section: Field) =>
-    section.eachEntry((_name, field) => readKeys(field, fates));
+  const declarations = (handlers: KeyHandlers) => (section: Field) =>
+    section.eachEntry((_name, field) => readKeys(field, handlers));
   readKeys(model, {
     ...all("name version services include", readElsewhere),
     volumes: declarations(VOLUME),

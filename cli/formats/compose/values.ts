@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { ValueKind } from "../../../schemas/api/value.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ValueUse } from "../../../schemas/spec/parts.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { readBytes } from "../reader/source.ts";
 import { octal } from "../reader/units.ts";
@@ -12,7 +12,7 @@ import { unique } from "./merge.ts";
 import { type Context, declared, NAMING, readKeys } from "./project.ts";
 import { swarmTemplate } from "./templates.ts";
 
-export const VALUE: Fates = {
+export const VALUE: KeyHandlers = {
   ...NAMING,
   ...all("file environment content", readElsewhere),
   template_driver: (field) => field.oneOf("golang"),

@@ -1,7 +1,7 @@
 // What the parts of the Kubernetes reader share.
 import type { ValueKind } from "../../../schemas/api/value.ts";
 import type { Draft } from "../reader/draft.ts";
-import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import type { StackDraft } from "../reader/stack-draft.ts";
 
 export interface Manifests {
@@ -20,9 +20,9 @@ export interface Pod extends Manifests {
 }
 
 export const section =
-  (fates: Fates): Fate =>
+  (handlers: KeyHandlers): KeyHandler =>
   (field) =>
-    field.read(fates);
+    field.read(handlers);
 
 export const itemsOf = (parent: Field | undefined, name: string): Field[] => parent?.get(name)?.items() ?? [];
 

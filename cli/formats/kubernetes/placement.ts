@@ -1,6 +1,6 @@
 // Which nodes a pod may run on.
 import type { Draft } from "../reader/draft.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { itemsOf, type Pod, section } from "./context.ts";
 
@@ -65,7 +65,7 @@ function readAntiAffinity({ draft, metadata }: Pod, term: Field): void {
   draft.put(term, { maxReplicasPerNode: 1 });
 }
 
-export function placementFates(pod: Pod): Fates {
+export function placementFates(pod: Pod): KeyHandlers {
   const { draft } = pod;
   const expressions = (list: Field) => list.each((field) => readExpression(draft, field));
   return {

@@ -1,11 +1,11 @@
 import { textMap } from "../reader/engine-syntax.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { readContainer } from "./container.ts";
 import { itemsOf, type Pod, seconds, section } from "./context.ts";
 import { placementFates } from "./placement.ts";
 
-export const METADATA: Fates = {
+export const METADATA: KeyHandlers = {
   ...all("name namespace labels", readElsewhere),
   annotations: unlessDefault(noted("Muster keeps no annotations")),
   // What `kubectl get -o yaml` adds.

@@ -1,6 +1,6 @@
 // The pod's and the container's security contexts. Where both say something, the container's holds.
 
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { type Pod, section } from "./context.ts";
 
@@ -17,7 +17,7 @@ export function readSecurity({ draft, spec, container }: Pod): void {
     const isUnconfined = field.need("type").oneOf("RuntimeDefault", "Unconfined", "Localhost") === "Unconfined";
     if (isUnconfined && field === setting(name)) draft.put(field, { securityOptions: [`${option}=unconfined`] });
   };
-  const shared: Fates = {
+  const shared: KeyHandlers = {
     ...all("runAsUser runAsGroup runAsNonRoot", readElsewhere),
     seccompProfile: profile("seccompProfile", "seccomp"),
     appArmorProfile: profile("appArmorProfile", "apparmor"),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { ValueKind } from "../../../schemas/api/value.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { itemsOf, type Pod } from "./context.ts";
@@ -76,7 +76,7 @@ function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMo
   if (chosen.length === 0 && mount.subPath) mount.field.note(`has no effect: ${name} has no file ${mount.subPath}`);
 }
 
-function sourceFates(pod: Pod, mount: Mount): Fates {
+function sourceFates(pod: Pod, mount: Mount): KeyHandlers {
   const downward = refused("pass the pod's fields as variables, with fieldRef");
   return {
     name: readElsewhere,

@@ -1,7 +1,7 @@
 // The kinds that run pods.
 import type { Draft } from "../reader/draft.ts";
 import { textMap } from "../reader/engine-syntax.ts";
-import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { kindOf, type Manifests, nameOf, type Pod, seconds, section } from "./context.ts";
 import { METADATA, readPod } from "./pod.ts";
@@ -10,7 +10,7 @@ const share = (field: Field) => (field.text().endsWith("%") ? field.text() : fie
 const isZero = (field: Field | undefined) => /^0%?$/.test(`${field?.data}`);
 
 const strategy =
-  (draft: Draft): Fate =>
+  (draft: Draft): KeyHandler =>
   (field) => {
     field.read({ type: readElsewhere, rollingUpdate: section(all("maxSurge maxUnavailable", readElsewhere)) });
     const type = field.get("type")?.oneOf("RollingUpdate", "Recreate", "OnDelete");
@@ -22,13 +22,13 @@ const strategy =
     else if (unavailable) draft.put(unavailable, { update: { parallelism: share(unavailable), order: "stop-first" } });
   };
 
-const controllerFates = (draft: Draft): Fates => ({
+const controllerFates = (draft: Draft): KeyHandlers => ({
   ...all("selector template", readElsewhere),
   minReadySeconds: draft.take((field) => ({ update: { monitor: seconds(field) } })),
   ...all("revisionHistoryLimit templateGeneration", noted("Muster keeps its own history")),
 });
 
-const deploymentFates = (draft: Draft): Fates => ({
+const deploymentFates = (draft: Draft): KeyHandlers => ({
   ...controllerFates(draft),
   replicas: draft.take((field) => ({ replicas: field.integer() })),
   strategy: strategy(draft),

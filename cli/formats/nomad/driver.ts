@@ -1,7 +1,7 @@
 // The `config` block of the docker, podman and raw_exec drivers.
 import type { SpecPatch } from "../reader/draft.ts";
 import { extraHost, hostNamespace, securityOption } from "../reader/engine-syntax.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes } from "../reader/units.ts";
 import { fixed, onNode } from "./runtime.ts";
@@ -22,7 +22,7 @@ function device(field: Field): SpecPatch {
   return { devices: [{ source: field.need("host_path").text(), target, permissions }] };
 }
 
-export function driverFates(context: TaskContext): Fates {
+export function driverFates(context: TaskContext): KeyHandlers {
   const { draft, config } = context;
   const words = (field?: Field) => field?.oneOrMore().map((word) => onNode(context, word)) ?? [];
   const command = draft.take(() => ({ command: [...words(config?.get("command")), ...words(config?.get("args"))] }));

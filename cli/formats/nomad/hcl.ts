@@ -1,7 +1,7 @@
 // A job file as fields. Blocks of one name become a list, and each keeps its label.
 import { childKey, Field } from "../reader/field.ts";
 import { suggestion } from "../reader/nearest.ts";
-import { LimitExceeded, type Place, Refusal } from "../reader/report.ts";
+import { FieldError, LimitExceeded, type Place } from "../reader/report.ts";
 import { decode, readBytes, type Source } from "../reader/source.ts";
 import type { ReadOptions } from "../reader/stack-draft.ts";
 import { evaluate, type Scope } from "./evaluate.ts";
@@ -25,7 +25,7 @@ async function parseAll(file: Block, { file: name, report }: Source): Promise<Ma
     try {
       if (!trees.has(expression)) trees.set(expression, await parseExpression(expression, { file: name, line, key }));
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof FieldError)) throw error;
       report.refuse(error.place, error.message);
       isBroken = true;
     }

@@ -1,11 +1,11 @@
 // How a job's tasks are updated, restarted and scheduled.
 import type { Draft } from "../reader/draft.ts";
-import type { Fate, Field } from "../reader/field.ts";
+import type { Field, KeyHandler } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { duration } from "../reader/units.ts";
 import { block, blocks, jobType, section, type TaskContext } from "./task-context.ts";
 
-export const update = ({ draft, job }: TaskContext): Fate =>
+export const update = ({ draft, job }: TaskContext): KeyHandler =>
   section({
     max_parallel: draft.take((field) => ({ update: { parallelism: field.integer() } })),
     min_healthy_time: draft.take((field) => ({ update: { monitor: duration(field) } })),
@@ -23,7 +23,7 @@ export const update = ({ draft, job }: TaskContext): Fate =>
     progress_deadline: noted("healthy_deadline bounds each task"),
   });
 
-export function restart({ draft, job, group, task }: TaskContext): Fate {
+export function restart({ draft, job, group, task }: TaskContext): KeyHandler {
   const setting = (name: string) => block(task, "restart")?.get(name) ?? block(group, "restart")?.get(name);
   const endsAtLast = /batch/.test(`${jobType(job)}`) && setting("mode")?.data !== "delay";
   return section({

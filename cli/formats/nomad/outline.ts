@@ -1,7 +1,7 @@
 // hcl2json's output keeps neither lines nor the order of blocks. So this finds the blocks and
 // attributes, and hands each attribute's expression to that library's parser.
 import { FILE_LIMITS } from "../reader/limits.ts";
-import { LimitExceeded, Refusal } from "../reader/report.ts";
+import { FieldError, LimitExceeded } from "../reader/report.ts";
 import type { Source } from "../reader/source.ts";
 
 export interface Attribute {
@@ -149,6 +149,6 @@ class Scanner {
   }
 
   #fail(problem: string, line = this.#line): never {
-    throw new Refusal({ file: this.source.file, line }, `broken HCL: ${problem}`);
+    throw new FieldError({ file: this.source.file, line }, `broken HCL: ${problem}`);
   }
 }

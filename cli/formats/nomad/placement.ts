@@ -1,6 +1,6 @@
 // Where a job's tasks may run.
 import type { Draft, SpecPatch } from "../reader/draft.ts";
-import type { Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { eachBlock } from "./task-context.ts";
 
@@ -63,7 +63,7 @@ export function nodePool(field: Field): SpecPatch {
   return { constraints: [`node.labels.node_pool==${field.text()}`] };
 }
 
-export const placementFates = (draft: Draft): Fates => ({
+export const placementFates = (draft: Draft): KeyHandlers => ({
   constraint: draft.takeEach(constraint),
   affinity: noted("Muster has constraints and spreading, but no preferences"),
   spread: eachBlock((spread) =>

@@ -1,7 +1,7 @@
 // Expressions, as HashiCorp's own parser sees them.
 import type { TFExpressionSyntaxTree } from "@cdktn/hcl2json";
 import { FILE_LIMITS } from "../reader/limits.ts";
-import { LimitExceeded, type Place, Refusal } from "../reader/report.ts";
+import { FieldError, LimitExceeded, type Place } from "../reader/report.ts";
 
 /** The library's types lack a template's loop, and its nodes for parentheses and an object's keys have no type. */
 export type Syntax = TFExpressionSyntaxTree.ExpressionType | { type?: "" | "templateJoin"; children: Syntax[] };
@@ -35,7 +35,10 @@ export async function parseExpression(text: string, place: Place): Promise<Expre
       /expression:(\d+),[\d,-]+: ([^\n]*?\.)(?:[\s\]]|$)/.exec(String(error)) ?? [];
     // It counts lines from 0.
     const offset = Math.min(Number(line), text.split("\n").length - 1);
-    throw new Refusal({ file: place.file, key: place.key, line: (place.line ?? 1) + offset }, `broken HCL: ${cause}`);
+    throw new FieldError(
+      { file: place.file, key: place.key, line: (place.line ?? 1) + offset },
+      `broken HCL: ${cause}`,
+    );
   }
-  throw new Refusal(place, "broken HCL: this isn't an expression");
+  throw new FieldError(place, "broken HCL: this isn't an expression");
 }

@@ -1,6 +1,6 @@
 // What the parts of the Nomad reader share about the task that becomes a service.
 import type { Draft } from "../reader/draft.ts";
-import type { Fate, Fates, Field } from "../reader/field.ts";
+import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import type { StackDraft } from "../reader/stack-draft.ts";
 
 /** Each part is text that may hold a placeholder. */
@@ -42,11 +42,11 @@ export const labelOf = (field: Field): string =>
   field.spelling.label ?? field.refuse("needs a name in quotes before its {");
 
 export const eachBlock =
-  (read: Fate): Fate =>
+  (read: KeyHandler): KeyHandler =>
   (field) =>
     field.with(field.oneOrMore()).each(read);
 
-export const section = (fates: Fates): Fate => eachBlock((field) => field.read(fates));
+export const section = (handlers: KeyHandlers): KeyHandler => eachBlock((field) => field.read(handlers));
 
 export const jobType = (job: Field) => job.get("type")?.data ?? "service";
 

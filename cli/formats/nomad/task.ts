@@ -1,4 +1,4 @@
-import type { Fates } from "../reader/field.ts";
+import type { KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { duration } from "../reader/units.ts";
 import { driverFates } from "./driver.ts";
@@ -13,7 +13,7 @@ import { block, DEFAULT_RESOURCES, eachBlock, entriesOf, MHZ_PER_CORE, type Task
 const MIB = 2 ** 20;
 
 /** What a job, a group and a task may each have. */
-export const sharedFates = ({ draft }: TaskContext): Fates => ({
+export const sharedFates = ({ draft }: TaskContext): KeyHandlers => ({
   ...placementFates(draft),
   meta: eachBlock((meta) =>
     meta.eachEntry((key, value) => draft.put(value, { labels: { [key]: value.data === null ? "" : value.text() } })),

@@ -2,7 +2,7 @@
 import { Field } from "../reader/field.ts";
 import { FILE_LIMITS } from "../reader/limits.ts";
 import { suggestion } from "../reader/nearest.ts";
-import { LimitExceeded, Refusal } from "../reader/report.ts";
+import { FieldError, LimitExceeded } from "../reader/report.ts";
 import type { Source } from "../reader/source.ts";
 import { evaluate, type Scope } from "./evaluate.ts";
 import type { Attribute, Block } from "./outline.ts";
@@ -98,7 +98,7 @@ export function createScope({ source, variables, locals, given, parsed }: Defini
         if (condition && compute(condition, at.key) === false)
           at.object(message ? String(compute(message, at.key)) : "fails");
       } catch (error) {
-        if (!(error instanceof Refusal) || error instanceof LimitExceeded) throw error;
+        if (!(error instanceof FieldError) || error instanceof LimitExceeded) throw error;
         at.note(`isn't checked: ${error.message}`);
       }
     }

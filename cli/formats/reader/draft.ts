@@ -2,7 +2,7 @@
 import type * as z from "zod";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
-import type { Fate, Field } from "./field.ts";
+import type { Field, KeyHandler } from "./field.ts";
 import { suggestion } from "./nearest.ts";
 
 type Loose<T> = T extends (infer Item)[] ? Loose<Item>[] : T extends object ? { [K in keyof T]?: Loose<T[K]> } : T;
@@ -32,13 +32,13 @@ export class Draft {
     this.#merge(this.spec, patch, [], field);
   }
 
-  /** The fate of a key that is carried over. */
-  take(read: (field: Field) => SpecPatch): Fate {
+  /** The handler for a key that is carried over. */
+  take(read: (field: Field) => SpecPatch): KeyHandler {
     return (field) => this.put(field, read(field));
   }
 
   /** The same for each item of a list, or for a lone value. */
-  takeEach(read: (field: Field) => SpecPatch): Fate {
+  takeEach(read: (field: Field) => SpecPatch): KeyHandler {
     return (field) => {
       for (const item of field.oneOrMore()) item.attempt(this.take(read));
     };

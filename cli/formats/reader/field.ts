@@ -1,13 +1,13 @@
 // A value in a workload file, which knows where it was written. Every format is read through these.
 import { suggestion } from "./nearest.ts";
-import { type Place, Refusal, type Report } from "./report.ts";
+import { FieldError, type Place, type Report } from "./report.ts";
 
 export type Scalar = string | number | boolean | null;
 export type Data = Scalar | Field[] | Map<string, Field>;
 
 /** What becomes of a key: it is carried over, noted or refused. */
-export type Fate = (field: Field) => void;
-export type Fates = Record<string, Fate>;
+export type KeyHandler = (field: Field) => void;
+export type KeyHandlers = Record<string, KeyHandler>;
 
 export interface Origin {
   report: Report;
@@ -57,7 +57,7 @@ export class Field implements Place {
   }
 
   refuse(message: string): never {
-    throw new Refusal(this, message);
+    throw new FieldError(this, message);
   }
 
   /** Refuses, and lets the caller go on. */
@@ -114,7 +114,7 @@ export class Field implements Place {
   }
 
   /** An item that is refused doesn't keep the rest from being read. */
-  each(read: Fate): void {
+  each(read: KeyHandler): void {
     for (const item of this.items()) item.attempt(read);
   }
 
@@ -137,15 +137,15 @@ export class Field implements Place {
     return this.get(name) ?? (this.isMap ? this.refuse(`needs ${name}`) : this.#mustBe(`a map with ${name}`));
   }
 
-  /** Gives each key its fate, in the table's order. A key that has none is refused, unless it matches `free`. */
-  read(fates: Fates, free?: RegExp): void {
+  /** Runs each key's handler, in the table's order. A key that has none is refused, unless it matches `free`. */
+  read(handlers: KeyHandlers, free?: RegExp): void {
     this.eachEntry((name, field) => {
-      if (Object.hasOwn(fates, name) || free?.test(name)) return;
+      if (Object.hasOwn(handlers, name) || free?.test(name)) return;
       field.refuse(
-        `unknown key: ${suggestion(name, Object.keys(fates), "check its spelling and its place, or remove it")}`,
+        `unknown key: ${suggestion(name, Object.keys(handlers), "check its spelling and its place, or remove it")}`,
       );
     });
-    for (const [name, fate] of Object.entries(fates)) this.get(name)?.attempt(fate);
+    for (const [name, handler] of Object.entries(handlers)) this.get(name)?.attempt(handler);
   }
 
   plain(): unknown {

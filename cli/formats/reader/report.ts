@@ -8,7 +8,7 @@ export interface Place {
 }
 
 /** Ends the reading of one key. `Report.attempt` records it, and reading goes on with the next. */
-export class Refusal extends Error {
+export class FieldError extends Error {
   constructor(
     readonly place: Place,
     message: string,
@@ -18,7 +18,7 @@ export class Refusal extends Error {
 }
 
 /** Ends the whole reading: going on would only spend more time or memory. */
-export class LimitExceeded extends Refusal {}
+export class LimitExceeded extends FieldError {}
 
 export class FilesRefused extends Error {
   constructor(readonly problems: string[]) {
@@ -80,7 +80,7 @@ export class Report {
     try {
       return read();
     } catch (error) {
-      if (!(error instanceof Refusal) || error instanceof LimitExceeded) throw error;
+      if (!(error instanceof FieldError) || error instanceof LimitExceeded) throw error;
       this.refuse(error.place, error.message);
       return undefined;
     }

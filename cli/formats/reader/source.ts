@@ -4,7 +4,7 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import type { Field, Origin } from "./field.ts";
 import { FILE_LIMITS } from "./limits.ts";
-import { type Place, Refusal } from "./report.ts";
+import { FieldError, type Place } from "./report.ts";
 
 export interface Source extends Origin {
   text: string;
@@ -40,14 +40,14 @@ export function readBytes(path: string, asked: Place, limit: number = FILE_LIMIT
       closeSync(descriptor);
     }
   } catch (error) {
-    throw new Refusal(asked, `can't read ${asked.line ? shownPath(path) : "it"}: ${causeOf(error)}`);
+    throw new FieldError(asked, `can't read ${asked.line ? shownPath(path) : "it"}: ${causeOf(error)}`);
   }
   if (length > limit) throw tooLarge(asked, asked.line ? shownPath(path) : "it", limit);
   return Buffer.from(buffer.subarray(0, length));
 }
 
 const tooLarge = (place: Place, what: string, limit: number) =>
-  new Refusal(place, `${what} is larger than the limit of ${formatBytes(limit)}`);
+  new FieldError(place, `${what} is larger than the limit of ${formatBytes(limit)}`);
 
 export async function readStream(stream: AsyncIterable<Buffer>, file: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -79,10 +79,10 @@ export function decode(bytes: Uint8Array, file: string): string {
     new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
     const line = lineOf(text, text.indexOf("\uFFFD"));
-    throw new Refusal({ file, line }, "isn't UTF-8 or UTF-16 text: save the file as UTF-8");
+    throw new FieldError({ file, line }, "isn't UTF-8 or UTF-16 text: save the file as UTF-8");
   }
   if (text.includes("\0")) {
-    throw new Refusal(
+    throw new FieldError(
       { file, line: lineOf(text, text.indexOf("\0")) },
       "holds a NUL byte: save the file as UTF-8 text",
     );

@@ -18,7 +18,7 @@ import {
 } from "yaml";
 import { childKey, Field } from "./field.ts";
 import { FILE_LIMITS } from "./limits.ts";
-import { LimitExceeded, Refusal } from "./report.ts";
+import { FieldError, LimitExceeded } from "./report.ts";
 import type { Source } from "./source.ts";
 
 const TOO_DEEP = `is nested more than ${FILE_LIMITS.nesting} levels deep`;
@@ -30,7 +30,7 @@ export function readYaml(source: Source): Field[] {
   const text = source.text.replace(/^[ \t]+$(?![\s\S])/m, "");
   checkBulk(source);
   if (text.trimStart().startsWith("```"))
-    throw new Refusal({ file, line: 1 }, "starts with Markdown's ```: remove those lines");
+    throw new FieldError({ file, line: 1 }, "starts with Markdown's ```: remove those lines");
   const lines = new LineCounter();
   const documents = parseAllDocuments(text, {
     lineCounter: lines,
@@ -49,7 +49,7 @@ export function readYaml(source: Source): Field[] {
   const pastedLine = pasted ? lines.linePos(pasted.index).line : 0;
   const isInText = (root: Field) => root.find(/\u00a0[\s\S]*\n/) !== undefined;
   if (pasted && !expanded.some(isInText)) {
-    throw new Refusal({ file, line: pastedLine }, "has a no-break space (U+00A0) where YAML needs a plain one");
+    throw new FieldError({ file, line: pastedLine }, "has a no-break space (U+00A0) where YAML needs a plain one");
   }
   return expanded.filter((root) => root.data !== null);
 }

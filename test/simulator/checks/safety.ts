@@ -1,11 +1,11 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 import { isDeepStrictEqual } from "node:util";
 import { newsFor } from "../../../worker/cluster/dispatcher/sync-answer.ts";
-import { directoryOf } from "../../../worker/core/mesh/mesh-view.ts";
+import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";
 import { State } from "../../../worker/core/state/state.ts";
-import { ordersFor } from "../../../worker/core/sync/assignments.ts";
+import { assignmentsFor } from "../../../worker/core/sync/assignments.ts";
 import { nodeView } from "../../../worker/core/views/nodes.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
 import { taskRows } from "../../../worker/core/views/tasks.ts";
@@ -101,7 +101,7 @@ function jobsRunOnce(state: State, completed: Map<string, string>): void {
 
 function valuesGoOnlyWhereNeeded(state: State): void {
   for (const { id, name } of state.nodes.values()) {
-    const { secrets, assignments } = ordersFor(state, id);
+    const { secrets, assignments } = assignmentsFor(state, id);
     const needed = Object.values(assignments.templates).flatMap(
       (template) => template.secrets?.map((use) => use.id) ?? [],
     );
@@ -124,8 +124,8 @@ function fullPassFindsNothing(state: State, now: number): void {
   const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
   ensure(isEmpty, "a full pass finds nothing", () => `it changed ${changed()}`);
   const [kept, fresh] = [state, copy].map((one) => {
-    const directory = directoryOf(one);
-    return [directory?.peers.hash, ...Array.from(one.nodes.keys(), (id) => directory?.hashFor(id))].join();
+    const meshView = meshViewOf(one);
+    return [meshView?.peers.hash, ...Array.from(one.nodes.keys(), (id) => meshView?.hashFor(id))].join();
   });
   ensure(kept === fresh, "a full pass finds nothing", () => "the network's directory is out of date");
 }
@@ -200,8 +200,8 @@ export function enforceSafety(world: World): void {
     const { memory: state, database, lastInputAt } = controlPlane;
     const isAtRest =
       state &&
-      state.agenda.nodes.size + state.agenda.slots.size + state.agenda.specs.size + state.agenda.services.size === 0 &&
-      state.agenda.nextDeadline > lastInputAt;
+      state.dirty.nodes.size + state.dirty.slots.size + state.dirty.specs.size + state.dirty.services.size === 0 &&
+      state.dirty.nextDeadline > lastInputAt;
     if (!isAtRest || (checked.state === state && checked.commits === database.commits)) return;
     checked = { state, commits: database.commits };
     viewsAgree(state, lastInputAt);
@@ -218,7 +218,7 @@ export function checkRead(world: World): void {
   const running = world.tasks().filter((task) => task.state === "running");
   const { heard, listeningSince, loadedAt, sockets, memory } = world.controlPlane;
   if (!memory) return;
-  // With no sign that anyone was answered, the cluster may rightly suspect itself, and give its nodes a hearing.
+  // With no sign that anyone was answered, the cluster may rightly suspect itself, and give its nodes a grace period.
   const since = Math.max(listeningSince, memory.listeningSince);
   for (const { id, node } of running) {
     const nodeId = memory.nodeNamed(node ?? "")?.id ?? "";

@@ -113,7 +113,7 @@ export class ControlPlane {
       if (route === "join") return reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
       this.heard.set(grant.subject, this.context.time.now);
       this.#connections.add(reply);
-      cluster.agents.sync(grant, KEYS, SyncRequest.parse(JSON.parse(body)), (result) => {
+      cluster.dispatcher.sync(grant, KEYS, SyncRequest.parse(JSON.parse(body)), (result) => {
         if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
         reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
       });
@@ -123,7 +123,7 @@ export class ControlPlane {
   connect(token: string, id: string, peer: Peer, reply: (socket: ServerSocket | undefined) => void): void {
     this.#whenThawed(() => {
       const grant: Grant = JSON.parse(token);
-      const isAdmitted = this.isUp && !this.impostor && this.wake().agents.admitDoorbell(grant).ok;
+      const isAdmitted = this.isUp && !this.impostor && this.wake().dispatcher.admitDoorbell(grant).ok;
       reply(isAdmitted ? new ServerSocket(grant.subject, id, peer, this.sockets) : undefined);
     });
   }
@@ -142,12 +142,12 @@ export class ControlPlane {
     this.#whenThawed(() => {
       if (!socket.isOpen) return;
       this.heard.set(socket.nodeId, this.context.time.now);
-      this.wake().agents.callRoll(socket);
+      this.wake().dispatcher.requestSyncFromAll(socket);
     });
   }
 
   hangUp(socket: ServerSocket): void {
-    this.#whenThawed(() => this.sockets.delete(socket) && this.wake().agents.doorbellClosed(socket));
+    this.#whenThawed(() => this.sockets.delete(socket) && this.wake().dispatcher.doorbellClosed(socket));
   }
 
   /** As a deploy of the Worker does: memory and sockets go, and the object hears of neither. */

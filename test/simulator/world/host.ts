@@ -1,7 +1,7 @@
 import { announceLeaving, announceStopped, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
 import type { Environment } from "../../../agent/platform/platform.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
-import { Saved } from "../../../agent/storage/state-files.ts";
+import { StateFiles } from "../../../agent/storage/state-files.ts";
 import type { Context } from "./context.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { Engine } from "./engine.ts";
@@ -74,7 +74,7 @@ export class Host {
     const config = { url: "http://control", cluster: this.controlPlane.name, name, labels, joinToken: this.joinToken };
     this.ending = undefined;
     this.agentSince = this.context.time.now;
-    void runAgent(env, new Saved(env.disk, env.log), config, new AbortController().signal)
+    void runAgent(env, new StateFiles(env.disk, env.log), config, new AbortController().signal)
       .catch((error: Error) => error)
       .then((ending) => {
         this.context.trace(`${name}: the agent ends: ${ending}`);
@@ -93,18 +93,18 @@ export class Host {
   /** As `muster agent leave` does it. If the control plane can't be told, the agent is left as it was. */
   async leave(): Promise<void> {
     const command = this.#environment({ alive: true, cleanUps: [] });
-    const saved = new Saved(command.disk, command.log);
-    const identity = saved.identity();
+    const stateFiles = new StateFiles(command.disk, command.log);
+    const identity = stateFiles.identity();
     if (!identity) return;
-    await announceLeaving(command, saved, identity);
+    await announceLeaving(command, stateFiles, identity);
     this.killAgent();
     this.joinToken = undefined;
     this.#isLeaving = true;
-    await removeTasks(command, saved, identity).finally(() => {
+    await removeTasks(command, stateFiles, identity).finally(() => {
       this.#isLeaving = false;
     });
     await announceStopped(command, identity);
-    saved.removeAll();
+    stateFiles.removeAll();
     this.ending = "left";
   }
 

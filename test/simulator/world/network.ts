@@ -1,4 +1,4 @@
-import type { Membership, Network } from "../../../agent/network/network.ts";
+import type { Network, NetworkContext } from "../../../agent/network/network.ts";
 import { Sections } from "../../../agent/network/sections.ts";
 import { gatewayOf, type MeshFacts } from "../../../schemas/protocol/mesh.ts";
 import type { Context } from "./context.ts";
@@ -11,9 +11,9 @@ export class SimulatedNetwork implements Network {
 
   constructor(
     private readonly context: Context,
-    private readonly membership: Membership,
+    private readonly agent: NetworkContext,
   ) {
-    this.sections = new Sections(membership.saved);
+    this.sections = new Sections(agent.stateFiles);
     this.#asked = Object.keys(this.sections.mesh?.asked ?? {});
   }
 
@@ -23,7 +23,7 @@ export class SimulatedNetwork implements Network {
 
   get facts(): MeshFacts | undefined {
     const { isOn, mesh } = this.sections;
-    const { node } = this.membership.owner;
+    const { node } = this.agent.owner;
     const tunnel = { publicKey: Buffer.alloc(32, `${node}.`).toString("base64"), port: 51_820, address: node };
     return isOn && mesh ? { subnet: mesh.subnet, tunnel, asked: this.#asked } : undefined;
   }
@@ -31,7 +31,7 @@ export class SimulatedNetwork implements Network {
   /** As a task does that looks a name up. */
   ask(name: string): void {
     this.#asked = [...new Set([...this.#asked, name])];
-    this.membership.tenants.onChange();
+    this.agent.node.onChange();
   }
 
   accept: Network["accept"] = (answer) => this.sections.accept(answer);
@@ -41,7 +41,7 @@ export class SimulatedNetwork implements Network {
     if (!subnet) throw new Error("the network between nodes isn't ready");
     const takeAddress = () => {
       const address = subnet.replace("0/24", String(this.context.random.between(2, 254)));
-      return this.membership.tenants.tasks().some((task) => task.address === address) ? takeAddress() : address;
+      return this.agent.node.tasks().some((task) => task.address === address) ? takeAddress() : address;
     };
     return { network: "mesh", gateway: gatewayOf(subnet), searchDomains: [], takeAddress };
   }

@@ -2,7 +2,7 @@ import type { ClusterUpdate } from "../../../schemas/api/cluster.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
-import { Refusal, type Result } from "../../../worker/common/request-error.ts";
+import { RequestError, type Result } from "../../../worker/common/request-error.ts";
 import { CALM, type Context } from "./context.ts";
 import { ControlPlane } from "./control-plane.ts";
 import type { Container } from "./engine.ts";
@@ -11,7 +11,7 @@ import { Random } from "./random.ts";
 import { START, Time } from "./time.ts";
 
 function unwrap<T>(result: Result<T>): T {
-  if (!result.ok) throw new Refusal(result.code, result.message);
+  if (!result.ok) throw new RequestError(result.code, result.message);
   return result.value;
 }
 

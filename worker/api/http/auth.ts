@@ -2,7 +2,7 @@ import { createMiddleware } from "hono/factory";
 import { DEFAULT_CLUSTER } from "../../../schemas/api/cluster.ts";
 import type { Role } from "../../../schemas/api/token.ts";
 import { keyringOf } from "../../keys/keyring.ts";
-import { type Caller, type Grant, Refusal } from "../../objects/index.ts";
+import { type Caller, type Grant, RequestError } from "../../objects/index.ts";
 import type { Env } from "./env.ts";
 import { verifyToken } from "./tokens.ts";
 
@@ -31,17 +31,18 @@ export const requireAccess = (access: Access) =>
   createMiddleware<Env>(async (c, next) => {
     const keyring = await keyringOf(c.env);
     const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
-    if (token === undefined) throw new Refusal("unauthorized", "a token is required, as Authorization: Bearer TOKEN");
+    if (token === undefined)
+      throw new RequestError("unauthorized", "a token is required, as Authorization: Bearer TOKEN");
     const { grant, keyId } = await verifyToken(keyring, token);
 
     const cluster = c.req.param("cluster") ?? grant?.cluster ?? DEFAULT_CLUSTER;
     if (grant && grant.cluster !== cluster) {
-      throw new Refusal("forbidden", `the token opens only cluster ${grant.cluster}`);
+      throw new RequestError("forbidden", `the token opens only cluster ${grant.cluster}`);
     }
     const holders: string[] = HOLDERS[access];
     if (!holders.includes(grant?.role ?? "root")) {
       const held = grant ? `the token's role is ${grant.role}` : "the token is MUSTER_ADMIN_TOKEN";
-      throw new Refusal("forbidden", `this needs ${describeAccess(access)}, and ${held}`);
+      throw new RequestError("forbidden", `this needs ${describeAccess(access)}, and ${held}`);
     }
     c.set("keyring", keyring);
     c.set("caller", { cluster, grant });

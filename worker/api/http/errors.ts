@@ -2,20 +2,20 @@ import type { Context } from "hono";
 import { routePath } from "hono/route";
 import { ERROR_STATUS, type ErrorBody } from "../../../schemas/api/error.ts";
 import { log, stackOf } from "../../common/log.ts";
-import { Refusal, type Result } from "../../objects/index.ts";
+import { RequestError, type Result } from "../../objects/index.ts";
 
 export function unwrap<T>(result: Result<T>): T {
-  if (!result.ok) throw new Refusal(result.code, result.message);
+  if (!result.ok) throw new RequestError(result.code, result.message);
   return result.value;
 }
 
-function asRefusal(error: Error): Refusal {
-  if (error instanceof Refusal) return error;
+function asRefusal(error: Error): RequestError {
+  if (error instanceof RequestError) return error;
   log("error", "a request failed", { error: stackOf(error) });
   // The platform marks errors that come from an object's overload, reset or move.
   return "overloaded" in error || "retryable" in error || "durableObjectReset" in error
-    ? new Refusal("unavailable", "the cluster is busy or restarting: try again")
-    : new Refusal("internal", "the control plane failed; its log has the cause");
+    ? new RequestError("unavailable", "the cluster is busy or restarting: try again")
+    : new RequestError("internal", "the control plane failed; its log has the cause");
 }
 
 export function errorResponse(error: Error, c: Context): Response {

@@ -1,4 +1,4 @@
-import { Refusal } from "../../objects/index.ts";
+import { RequestError } from "../../objects/index.ts";
 
 /** Enough to keep an object busy, and a fraction of a second's work for it. */
 const MAX_WAITING = 200;
@@ -19,7 +19,8 @@ export async function unlessBacklogged<T>(cluster: string, call: () => Promise<T
     if (entry.since - other.since > FORGET_AFTER_MS) waiting.delete(other);
     else if (other.cluster === cluster) ahead += 1;
   }
-  if (ahead >= MAX_WAITING) throw new Refusal("overloaded", "the cluster is behind with its agents: try again shortly");
+  if (ahead >= MAX_WAITING)
+    throw new RequestError("overloaded", "the cluster is behind with its agents: try again shortly");
   waiting.add(entry);
   try {
     return await call();

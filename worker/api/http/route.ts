@@ -3,7 +3,7 @@ import * as z from "zod";
 import { describeIssues, ErrorBody } from "../../../schemas/api/error.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
-import { Refusal } from "../../objects/index.ts";
+import { RequestError } from "../../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";
 import type { Env } from "./env.ts";
@@ -19,7 +19,7 @@ export const Force = z.strictObject({ force: Flag });
 export const router = () =>
   new OpenAPIHono<Env>({
     defaultHook(result) {
-      if (!result.success) throw new Refusal("invalid_request", describeIssues(result.error));
+      if (!result.success) throw new RequestError("invalid_request", describeIssues(result.error));
     },
   });
 

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { Role } from "../../../schemas/api/token.ts";
 import { Id, Name } from "../../../schemas/primitives/text.ts";
 import { digest, type Keyring } from "../../keys/keyring.ts";
-import { type Grant, Refusal } from "../../objects/index.ts";
+import { type Grant, RequestError } from "../../objects/index.ts";
 
 const MAX_TOKEN_LENGTH = 1_024;
 
@@ -25,7 +25,8 @@ export function signToken({ keys: [key] }: Keyring, grant: Grant, expiresAt?: st
 
 /** No grant means MUSTER_ADMIN_TOKEN. This touches no object, so a forged token wakes and creates nothing. */
 export async function verifyToken(keyring: Keyring, token: string): Promise<{ grant?: Grant; keyId: string }> {
-  const invalid = () => new Refusal("unauthorized", "the token isn't valid here: it is damaged, or its key is gone");
+  const invalid = () =>
+    new RequestError("unauthorized", "the token isn't valid here: it is damaged, or its key is gone");
   if (token.length > MAX_TOKEN_LENGTH) throw invalid();
   if (crypto.subtle.timingSafeEqual(await digest(token), keyring.adminDigest)) return { keyId: "" };
   const keyNamed = ({ kid }: { kid?: string }) => {
@@ -41,6 +42,6 @@ export async function verifyToken(keyring: Keyring, token: string): Promise<{ gr
       keyId: protectedHeader.kid ?? "",
     };
   } catch (error) {
-    throw error instanceof JWTExpired ? new Refusal("unauthorized", "the token has expired") : invalid();
+    throw error instanceof JWTExpired ? new RequestError("unauthorized", "the token has expired") : invalid();
   }
 }

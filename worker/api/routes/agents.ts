@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { type Grant, openDoorbell, Refusal, type SealedAnswer } from "../../objects/index.ts";
+import { type Grant, openDoorbell, RequestError, type SealedAnswer } from "../../objects/index.ts";
 import { nodeGrantOf } from "../http/auth.ts";
 import { unwrap } from "../http/errors.ts";
 import { forward, objectOf } from "../http/forward.ts";
@@ -61,7 +61,7 @@ agentRoutes.openapi(
   }),
   async (c) => {
     if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
-      throw new Refusal("invalid_request", "this route needs Upgrade: websocket, which a proxy may have removed");
+      throw new RequestError("invalid_request", "this route needs Upgrade: websocket, which a proxy may have removed");
     }
     return unwrap(await openDoorbell(c.env, { grant: nodeGrantOf(c.var.caller), id: c.req.valid("query").id }));
   },

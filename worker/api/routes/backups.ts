@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Export, ExportPart, Import, ImportCommit, Imported, MAX_EXPORT_PARTS } from "../../../schemas/api/backup.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Id } from "../../../schemas/primitives/text.ts";
-import { directoryObject, Refusal } from "../../objects/index.ts";
+import { directoryObject, RequestError } from "../../objects/index.ts";
 import type { Env } from "../http/env.ts";
 import { unwrap } from "../http/errors.ts";
 import { attempt, objectOf } from "../http/forward.ts";
@@ -109,7 +109,7 @@ backupRoutes.openapi(
     const directory = directoryObject(c.env);
     const wasListed = (await directory.list()).includes(cluster);
     if (!wasListed && !(await directory.add(cluster))) {
-      throw new Refusal("limit_reached", `there may be at most ${LIMITS.clusters} clusters`);
+      throw new RequestError("limit_reached", `there may be at most ${LIMITS.clusters} clusters`);
     }
     const result = await objectOf(c).commitImport(destinationOf(c), id, c.req.valid("json").grace);
     if (!result.ok && !wasListed) {

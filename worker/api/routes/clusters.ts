@@ -3,7 +3,7 @@ import { Changes, ChangesQuery, Cluster, ClusterCreate, ClusterUpdate } from "..
 import { Event, EventQuery } from "../../../schemas/api/event.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { clusterObject, directoryObject, Refusal } from "../../objects/index.ts";
+import { clusterObject, directoryObject, RequestError } from "../../objects/index.ts";
 import { unwrap } from "../http/errors.ts";
 import { attempt, forward, objectOf } from "../http/forward.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
@@ -38,7 +38,7 @@ clusterRoutes.openapi(
   async (c) => {
     const request = c.req.valid("json");
     if (!(await directoryObject(c.env).add(request.name))) {
-      throw new Refusal("limit_reached", `there may be at most ${LIMITS.clusters} clusters`);
+      throw new RequestError("limit_reached", `there may be at most ${LIMITS.clusters} clusters`);
     }
     return c.json(unwrap<Cluster>(await clusterObject(c.env, request.name).create(request)), 201);
   },

@@ -1,5 +1,5 @@
 import type { Role } from "../../../schemas/api/token.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { describeStatus } from "../../core/nodes/failure-detector.ts";
 import type { NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -23,12 +23,15 @@ export interface Caller {
 export function admit(state: State | undefined, { cluster, grant }: Caller): State {
   if (!grant) {
     if (state) return state;
-    throw new Refusal("not_found", `there is no cluster ${cluster}: make it with \`muster cluster create ${cluster}\``);
+    throw new RequestError(
+      "not_found",
+      `there is no cluster ${cluster}: make it with \`muster cluster create ${cluster}\``,
+    );
   }
   if (grant.clusterId !== state?.cluster.id) throw fromAnotherCluster(cluster);
   const known = grant.role === "node" ? state.nodes.get(grant.subject) : state.tokens.get(grant.subject);
   if (!known || ("status" in known && known.status === "left"))
-    throw new Refusal("unauthorized", "the token was revoked");
+    throw new RequestError("unauthorized", "the token was revoked");
   return state;
 }
 
@@ -41,16 +44,16 @@ export function admitNode(
 ): { state: State; node: NodeRecord } {
   const node = grant.clusterId === state?.cluster.id ? state.nodes.get(grant.subject) : undefined;
   if (node?.status === "left" && !mayHaveLeft)
-    throw new Refusal("node_left", `node ${node.name} is gone: ${describeStatus(node)}`);
+    throw new RequestError("node_left", `node ${node.name} is gone: ${describeStatus(node)}`);
   if (state && node) return { state, node };
   const tombstone = store.tombstone(grant.subject);
-  if (tombstone !== undefined) throw new Refusal("node_removed", tombstone);
+  if (tombstone !== undefined) throw new RequestError("node_removed", tombstone);
   if (grant.clusterId !== state?.cluster.id) throw fromAnotherCluster(grant.cluster);
-  throw new Refusal("node_unknown", "the cluster has no record of this node, which must join again");
+  throw new RequestError("node_unknown", "the cluster has no record of this node, which must join again");
 }
 
 const fromAnotherCluster = (name: string) =>
-  new Refusal(
+  new RequestError(
     "unauthorized",
     `the token is for an earlier cluster named ${name}, which this control plane doesn't hold`,
   );

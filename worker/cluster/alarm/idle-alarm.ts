@@ -6,8 +6,8 @@ import type { Store } from "../storage/store.ts";
  * When an object with nothing in memory next has work, as far as can be told without loading the cluster.
  * That is now, unless it was at rest when it hibernated, and every live node is still pinging.
  */
-export function restsUntil(store: Store, platform: Pick<Platform, "sockets">, now: number): number {
-  let until = store.readRest();
+export function idleUntil(store: Store, platform: Pick<Platform, "sockets">, now: number): number {
+  let until = store.readIdleUntil();
   if (until <= now) return now;
   const silent = new Set(store.liveNodeIds());
   if (silent.size === 0) return now;

@@ -9,7 +9,7 @@ const MAX_IDLE_MS = 45_000;
  * each waking would start the count of silence again and a dead node would never go down, so a timer keeps
  * it awake while there is such a node. That timer also shows when the object itself was frozen.
  */
-export class Wakefulness {
+export class KeepAwake {
   readonly #platform: Platform;
   readonly #doorbells: Pick<Doorbells, "size">;
   #timer: { dueAt: number; toleranceMs: number; cancel(): void } | undefined;

@@ -7,7 +7,7 @@ import { checkLimit } from "../operations/context.ts";
 import { ciphertextsOf, keyHolders, keyIdOf } from "../operations/keys.ts";
 import type { Platform } from "../platform/platform.ts";
 import { STORAGE_VERSION } from "../storage/migrations.ts";
-import type { Shelf } from "../storage/transfer-store.ts";
+import type { TransferStore } from "../storage/transfer-store.ts";
 import { writeFile } from "./file.ts";
 import { dumpTables } from "./tables.ts";
 
@@ -19,8 +19,14 @@ function keysNeeded(state: State, keyIds: string[], now: number): string[] {
   return keyIds.filter((id, index) => index === 0 || used.has(id));
 }
 
-/** Writes the whole file to the shelf in one step, so it is a snapshot however slowly it is fetched. */
-export function takeExport(platform: Platform, shelf: Shelf, state: State, keyIds: string[], now: number): Export {
+/** Writes the whole file to the transfer store in one step, so it is a snapshot however slowly it is fetched. */
+export function takeExport(
+  platform: Platform,
+  transferStore: TransferStore,
+  state: State,
+  keyIds: string[],
+  now: number,
+): Export {
   const header: ExportHeader = {
     format: EXPORT_FORMAT,
     version: EXPORT_VERSION,
@@ -40,6 +46,6 @@ export function takeExport(platform: Platform, shelf: Shelf, state: State, keyId
     }
   }
   const id = platform.randomId();
-  const expiresAt = timestamp(shelf.open({ kind: "export", id }, measured(), now));
+  const expiresAt = timestamp(transferStore.open({ kind: "export", id }, measured(), now));
   return { id, header, ...size, expiresAt };
 }

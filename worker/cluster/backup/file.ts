@@ -4,7 +4,7 @@ import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import * as z from "zod";
 import { type ExportHeader, parseExportHeader } from "../../../schemas/api/backup.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import type { SqlValue } from "../platform/platform.ts";
 
 /** A row is at most 2 MB, and an escape is six characters. */
@@ -20,7 +20,7 @@ export type Entry = Heading | SqlValue[];
 
 const CHECKSUM_LINE = /^\{"sha256":"([0-9a-f]{64})"\}$/;
 
-export const damaged = (why: string) => new Refusal("invalid_request", `the export is damaged: ${why}`);
+export const damaged = (why: string) => new RequestError("invalid_request", `the export is damaged: ${why}`);
 
 /** In ASCII alone, so that the file can be cut anywhere, and no change of encoding harms it. */
 function lineOf(value: unknown): string {
@@ -67,7 +67,7 @@ function* linesOf(parts: Iterable<string>): Generator<string> {
 export function readHeader(parts: Iterable<string>): ExportHeader {
   const [line = ""] = linesOf(parts);
   const parsed = parseExportHeader(line);
-  if ("problem" in parsed) throw new Refusal("invalid_request", parsed.problem);
+  if ("problem" in parsed) throw new RequestError("invalid_request", parsed.problem);
   return parsed.header;
 }
 

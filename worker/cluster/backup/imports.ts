@@ -1,5 +1,5 @@
 import type { ExportHeader } from "../../../schemas/api/backup.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { Tombstone } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -33,17 +33,17 @@ export function requireEmpty(state: State | undefined, now: number): void {
   }).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));
   if (contents.length === 0) return;
   const remedy = "import into a control plane that doesn't have it";
-  throw new Refusal("conflict", `cluster ${state.cluster.name} isn't empty (${contents.join("; ")}): ${remedy}`);
+  throw new RequestError("conflict", `cluster ${state.cluster.name} isn't empty (${contents.join("; ")}): ${remedy}`);
 }
 
 export function requireFit(header: ExportHeader, { cluster, keyIds }: Destination): void {
   if (header.storageVersion > STORAGE_VERSION) {
     const versions = `storage version ${header.storageVersion}, and this one knows ${STORAGE_VERSION}`;
-    throw new Refusal("conflict", `a newer Muster wrote this export (${versions}): upgrade the control plane`);
+    throw new RequestError("conflict", `a newer Muster wrote this export (${versions}): upgrade the control plane`);
   }
   if (header.cluster.name !== cluster) {
     const why = "its tokens carry that name";
-    throw new Refusal(
+    throw new RequestError(
       "conflict",
       `the export is of cluster ${header.cluster.name}, and can't become ${cluster}: ${why}`,
     );
@@ -51,7 +51,7 @@ export function requireFit(header: ExportHeader, { cluster, keyIds }: Destinatio
   const missing = header.keys.filter((id) => !keyIds.includes(id));
   if (missing.length > 0) {
     const lack = `the export's tokens and secrets need a key that this control plane lacks (id ${missing.join(", ")})`;
-    throw new Refusal("conflict", `${lack}: add the old control plane's MUSTER_KEY to this one's, after a comma`);
+    throw new RequestError("conflict", `${lack}: add the old control plane's MUSTER_KEY to this one's, after a comma`);
   }
 }
 

@@ -1,10 +1,10 @@
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { isAwaited, isLive, planReview, setStatus } from "../../core/nodes/failure-detector.ts";
 import { pruneTasksOn } from "../../core/orchestrator/node-removal.ts";
 import type { NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { ordersFor } from "../../core/sync/assignments.ts";
+import { assignmentsFor } from "../../core/sync/assignments.ts";
 import { recordReport } from "../../core/sync/reports.ts";
 
 export function lastSequence(state: State, { id, session }: NodeRecord): number {
@@ -22,7 +22,7 @@ function takeOver(state: State, old: NodeRecord, request: SyncRequest, now: numb
   if (isContested && !previousSessions.some((id) => heirs.includes(id))) {
     const remedy =
       "if this host is a clone, stop its agent, delete the agent's data folder, and join under another name";
-    throw new Refusal("session_conflict", `another agent is checking in as node ${old.name}: ${remedy}`);
+    throw new RequestError("session_conflict", `another agent is checking in as node ${old.name}: ${remedy}`);
   }
   if (session && session.bootId !== bootId) {
     // This may be a copy of the host, and then the original holds leases that this agent can't end.
@@ -42,7 +42,7 @@ export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, 
   if (sameSession && sequence <= lastSequence(state, stored)) return false;
   let node = sameSession ? stored : takeOver(state, stored, request, now);
 
-  const { assignments, retired, provesAt } = ordersFor(state, node.id);
+  const { assignments, retired, provesAt } = assignmentsFor(state, node.id);
   const known = reportHash !== undefined && state.reports.get(node.id)?.hash === reportHash;
   const informed = (known || report !== undefined) && request.holds.assignments === assignments.hash;
   state.presence.set(node.id, {

@@ -1,10 +1,10 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { LogBatch, LogLine, LogPage, LogReceipt, LogRequest, LogsOpen } from "../../../schemas/protocol/logs.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { isLive } from "../../core/nodes/failure-detector.ts";
 import { type NodeRecord, visibleTasks } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { HeldRequests } from "../platform/long-polls.ts";
+import { LongPolls } from "../platform/long-polls.ts";
 import type { Platform } from "../platform/platform.ts";
 
 /** For each reader. A batch is taken while there is less than this, so the most is this and one batch. */
@@ -37,18 +37,18 @@ const lengthOf = (lines: LogLine[]) => lines.reduce((sum, { text }) => sum + tex
 /** Passes log lines from agents to readers, in bounded memory. When a reader falls behind, agents wait. */
 export class LogRelay {
   readonly #readings = new Map<string, Reading>();
-  readonly #readers: HeldRequests;
+  readonly #readers: LongPolls;
 
   constructor(
     private readonly platform: Platform,
     private readonly ring: (nodeId: string) => void,
   ) {
-    this.#readers = new HeldRequests(platform);
+    this.#readers = new LongPolls(platform);
   }
 
   open(state: State, service: string, selection: LogsOpen, now: number): string {
     if (this.#readings.size >= LIMITS.logReaders) {
-      throw new Refusal("unavailable", `${LIMITS.logReaders} clients are already reading logs: try again shortly`);
+      throw new RequestError("unavailable", `${LIMITS.logReaders} clients are already reading logs: try again shortly`);
     }
     const id = this.platform.randomId();
     // A failed container may be on a node that its slot has since left.
@@ -109,7 +109,7 @@ export class LogRelay {
     source.caughtUp ||= batch.caughtUp ?? false;
     source.error = batch.error ?? source.error;
     reading.lines.push(...batch.lines.map((line) => ({ ...line, node: node.name })));
-    this.#readers.nudge(id);
+    this.#readers.notify(id);
     return "accepted";
   }
 
@@ -122,7 +122,7 @@ export class LogRelay {
   read(state: State, id: string, cursor: number, final: boolean, now: number): LogPage | undefined {
     const reading = this.#readings.get(id);
     if (!reading)
-      throw new Refusal(
+      throw new RequestError(
         "not_found",
         "that reading of logs has ended, or the control plane has restarted: open another",
       );

@@ -2,11 +2,11 @@ import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import type { LogRequest } from "../../../schemas/protocol/logs.ts";
 import type { PeerPages } from "../../../schemas/protocol/mesh.ts";
 import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { directoryOf } from "../../core/mesh/mesh-view.ts";
+import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { ordersFor } from "../../core/sync/assignments.ts";
+import { assignmentsFor } from "../../core/sync/assignments.ts";
 import { lastSequence } from "./check-in.ts";
 
 export interface KeyIds {
@@ -48,9 +48,9 @@ const EMPTY = "0";
 const ACKNOWLEDGE_WITHIN_MS = 250;
 
 /** A section's hash, if the agent doesn't hold it. Holding none counts as holding an empty one. */
-function unheld(ids: string[], held = EMPTY, salt: string[] = []): string | undefined {
+function unheld(ids: string[], longPolls = EMPTY, salt: string[] = []): string | undefined {
   const current = ids.length === 0 ? EMPTY : hash([...ids, ...salt].join());
-  return current === held ? undefined : current;
+  return current === longPolls ? undefined : current;
 }
 
 /** What to tell an agent now, whether its request has just come or has been held. */
@@ -64,25 +64,25 @@ export function respond({ state, node, request, keys, logs, hasDoorbell, now }: 
     return { answer: { status: "send-report", heartbeatMs, spreadMs }, holdMs: reportHash ? 0 : longestMs };
   }
 
-  const orders = ordersFor(state, node.id);
+  const assigned = assignmentsFor(state, node.id);
   const values = (kind: "secrets" | "configs") => {
     // With the keys in the hash, a value that couldn't be opened is sent again once its key is back.
-    const sectionHash = unheld(orders[kind], holds[kind], keys.all);
-    return sectionHash && { hash: sectionHash, blobs: orders[kind].flatMap((id) => state.blobs.get(id) ?? []) };
+    const sectionHash = unheld(assigned[kind], holds[kind], keys.all);
+    return sectionHash && { hash: sectionHash, blobs: assigned[kind].flatMap((id) => state.blobs.get(id) ?? []) };
   };
   const logsHash = unheld(
     logs.map(({ id }) => id),
     holds.logs,
   );
   const sections = {
-    assignments: orders.assignments.hash === holds.assignments ? undefined : orders.assignments,
+    assignments: assigned.assignments.hash === holds.assignments ? undefined : assigned.assignments,
     secrets: values("secrets") || undefined,
     configs: values("configs") || undefined,
     logs: logsHash === undefined ? undefined : { hash: logsHash, requests: logs },
     ...meshSections(state, node.id, holds),
   };
   const hasNews = Object.values(sections).some(Boolean);
-  const dueInMs = Math.min(Math.floor(orders.fenceAfterMs / SYNCS_PER_LEASE), Math.max(0, orders.provesAt - now));
+  const dueInMs = Math.min(Math.floor(assigned.fenceAfterMs / SYNCS_PER_LEASE), Math.max(0, assigned.provesAt - now));
   const answer = { status: "synced", heartbeatMs, spreadMs, ...sections } as const;
   if (hasDoorbell) {
     const idleMs = Math.min(dueInMs, hasNews ? ACKNOWLEDGE_WITHIN_MS : IDLE_SYNC_MS);
@@ -97,25 +97,25 @@ function meshSections(
   nodeId: string,
   holds: SyncRequest["holds"],
 ): Pick<SyncAnswer, "network" | "peers"> {
-  const directory = directoryOf(state);
-  const networkHash = directory?.hashFor(nodeId);
-  const pages = networkHash === undefined ? undefined : directory?.peers.pages;
+  const meshView = meshViewOf(state);
+  const networkHash = meshView?.hashFor(nodeId);
+  const pages = networkHash === undefined ? undefined : meshView?.peers.pages;
   const peers: PeerPages = {};
   for (const page of Object.keys(holds.peers ?? {})) if (!pages?.has(page)) peers[page] = { hash: EMPTY, peers: [] };
   for (const [page, content] of pages ?? []) if (holds.peers?.[page] !== content.hash) peers[page] = content;
   const isHeld = (networkHash ?? EMPTY) === (holds.network ?? EMPTY);
   return {
-    network: isHeld ? undefined : (directory?.sectionFor(nodeId) ?? { hash: EMPTY }),
+    network: isHeld ? undefined : (meshView?.sectionFor(nodeId) ?? { hash: EMPTY }),
     peers: Object.keys(peers).length === 0 ? undefined : peers,
   };
 }
 
 /** Differs when a node has cause to sync. A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
 export function newsFor(state: State, nodeId: string, logs: LogRequest[]): string {
-  const { assignments, secrets, configs, provesAt } = ordersFor(state, nodeId);
+  const { assignments, secrets, configs, provesAt } = assignmentsFor(state, nodeId);
   const { downAfter } = state.cluster.settings;
-  const directory = directoryOf(state);
-  const mesh = [directory?.hashFor(nodeId), directory?.peers.hash];
+  const meshView = meshViewOf(state);
+  const mesh = [meshView?.hashFor(nodeId), meshView?.peers.hash];
   return hash([assignments.hash, secrets, configs, logs.map(({ id }) => id), mesh, provesAt, downAfter].join(" "));
 }
 

@@ -1,7 +1,7 @@
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import type { State } from "../../core/state/state.ts";
 import type { Platform } from "../platform/platform.ts";
-import { Allowance } from "../platform/token-bucket.ts";
+import { TokenBucket } from "../platform/token-bucket.ts";
 import type { Doorbells } from "./doorbells.ts";
 
 /** A ring brings two or three syncs, and an object serves about a thousand a second. */
@@ -16,8 +16,8 @@ const AWAITED_FOR_MS = 1_000;
 const RINGS_PER_HEARTBEAT = 3;
 
 /** Rings the doorbells of nodes that have news, again and again until they sync. */
-export class Ringer {
-  readonly #allowance = new Allowance(RINGS_PER_SECOND, RINGS_PER_SECOND / 4);
+export class DoorbellNotifier {
+  readonly #rateLimit = new TokenBucket(RINGS_PER_SECOND, RINGS_PER_SECOND / 4);
   /** Nodes that may have news. */
   readonly #marked = new Set<string>();
   /** When each was last rung, oldest first. */
@@ -60,7 +60,7 @@ export class Ringer {
     for (const nodeId of this.#marked) {
       const doorbell = this.doorbells.of(nodeId);
       if (doorbell && doorbell.binding.news !== newsFor(nodeId)) {
-        if (++awaited > MAX_AWAITED || !this.#allowance.take(now)) break;
+        if (++awaited > MAX_AWAITED || !this.#rateLimit.take(now)) break;
         const downAfterMs = Math.max(state.presence.get(nodeId)?.downAfterMs ?? 0, state.timings.downAfterMs);
         this.doorbells.amend(nodeId, { dueAt: Math.min(doorbell.binding.dueAt, now), downAfterMs });
         doorbell.socket.send(DOORBELL.ring);

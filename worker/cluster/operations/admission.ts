@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { same } from "../../core/primitives/hash.ts";
 import { scheduleProblem } from "../../core/services/cron.ts";
 import { sizeOf } from "../../core/services/revisions.ts";
@@ -26,7 +26,8 @@ export function admitChange({ state, now }: Context, { specs, values = [], remov
 
   for (const spec of specs) {
     const problem = problemWith(state, spec, after, incoming, now);
-    if (problem) throw new Refusal("invalid_request", specs.length > 1 ? `service ${spec.name}: ${problem}` : problem);
+    if (problem)
+      throw new RequestError("invalid_request", specs.length > 1 ? `service ${spec.name}: ${problem}` : problem);
   }
   const total = (amount: (spec: ServiceSpec) => number) =>
     [...after.values()].reduce((sum, spec) => sum + amount(spec), 0);

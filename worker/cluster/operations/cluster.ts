@@ -1,6 +1,6 @@
 import type { ClusterSettings, ClusterUpdate } from "../../../schemas/api/cluster.ts";
 import type { EventQuery } from "../../../schemas/api/event.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { isMeshOn, servicesOnMesh } from "../../core/mesh/subnets.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { someOf } from "../../core/primitives/format.ts";
@@ -19,7 +19,7 @@ export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): Cl
 
 /** A node that is given another subnet removes the containers in its old one, all at once. */
 function checkRangeIsFree(state: State): void {
-  const refusal = (why: string) => new Refusal("conflict", `networkRange: can't change while ${why}`);
+  const refusal = (why: string) => new RequestError("conflict", `networkRange: can't change while ${why}`);
   if (isMeshOn(state)) throw refusal("the network is on: turn it off, and wait until the services have been updated");
   const users = servicesOnMesh(state);
   if (users.length > 0) throw refusal(`these still have tasks in the old one: ${someOf(users)}`);

@@ -1,4 +1,4 @@
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import type { NodeRecord, ServiceRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { LogRelay } from "../dispatcher/log-relay.ts";
@@ -18,16 +18,16 @@ export interface Context {
 
 export function findService(state: State, name: string): ServiceRecord {
   const service = state.services.get(name);
-  if (!service) throw new Refusal("not_found", `there is no service ${name} in cluster ${state.cluster.name}`);
+  if (!service) throw new RequestError("not_found", `there is no service ${name} in cluster ${state.cluster.name}`);
   return service;
 }
 
 export function findNode(state: State, nameOrId: string): NodeRecord {
   const node = state.nodeNamed(nameOrId) ?? state.nodes.get(nameOrId);
-  if (!node) throw new Refusal("not_found", `there is no node ${nameOrId} in cluster ${state.cluster.name}`);
+  if (!node) throw new RequestError("not_found", `there is no node ${nameOrId} in cluster ${state.cluster.name}`);
   return node;
 }
 
 export function checkLimit(count: number, limit: number, what: string): void {
-  if (count > limit) throw new Refusal("limit_reached", `there may be at most ${limit} ${what}`);
+  if (count > limit) throw new RequestError("limit_reached", `there may be at most ${limit} ${what}`);
 }

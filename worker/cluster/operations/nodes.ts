@@ -3,7 +3,7 @@ import type { PageQuery } from "../../../schemas/api/page.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { JoinRequest } from "../../../schemas/protocol/sync.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { forget, isHome, isLive } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
@@ -48,10 +48,10 @@ export const nodeOperations = {
     const holder = state.nodeNamed(name);
     if (holder?.id === id && holder.status !== "left") return joined;
     const tombstone = holder?.id === id ? `node ${name} has left` : store.tombstone(id);
-    if (tombstone !== undefined) throw new Refusal("node_removed", tombstone);
+    if (tombstone !== undefined) throw new RequestError("node_removed", tombstone);
     if (holder && isLive(holder)) {
       const remedy = "choose another with --name, wait until that node is down, or remove it";
-      throw new Refusal("name_taken", `the name ${name} belongs to a node that is ${holder.status}: ${remedy}`);
+      throw new RequestError("name_taken", `the name ${name} belongs to a node that is ${holder.status}: ${remedy}`);
     }
     if (!holder && state.nodes.size >= LIMITS.nodes) makeRoom(state);
 
@@ -104,11 +104,11 @@ export const nodeOperations = {
     const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
     if (!force && isLive(node)) {
       const remedy = "run `muster agent leave` on it, or pass --force";
-      throw new Refusal("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}`);
+      throw new RequestError("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}`);
     }
     if (!force && homes[0]) {
       const remedy = "release it first, or pass --force to let its services start elsewhere on an empty one";
-      throw new Refusal("conflict", `node ${node.name} holds the data of volume ${homes[0].name}: ${remedy}`);
+      throw new RequestError("conflict", `node ${node.name} holds the data of volume ${homes[0].name}: ${remedy}`);
     }
     removeNode(state, node, "was removed from the cluster", now);
     for (const home of homes) releaseHome(state, home);

@@ -2,7 +2,7 @@ import type { PageQuery } from "../../../schemas/api/page.ts";
 import type { RollbackRequest } from "../../../schemas/api/service.ts";
 import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { markSurplus } from "../../core/orchestrator/rebalance.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import {
@@ -36,7 +36,8 @@ function save(context: Context, spec: ServiceSpec, options?: SaveOptions) {
 }
 
 function checkName({ name, spec }: Replacement): void {
-  if (spec.name !== name) throw new Refusal("invalid_request", `name: must be ${name}; a service can't be renamed`);
+  if (spec.name !== name)
+    throw new RequestError("invalid_request", `name: must be ${name}; a service can't be renamed`);
 }
 
 export const serviceOperations = {
@@ -63,7 +64,10 @@ export const serviceOperations = {
 
   createService(context: Context, spec: ServiceSpec) {
     if (context.state.services.has(spec.name)) {
-      throw new Refusal("name_taken", `service ${spec.name} already exists: change it with \`muster service update\``);
+      throw new RequestError(
+        "name_taken",
+        `service ${spec.name} already exists: change it with \`muster service update\``,
+      );
     }
     return save(context, spec);
   },
@@ -74,7 +78,7 @@ export const serviceOperations = {
     const { version } = findService(context.state, name);
     if (ifVersion !== undefined && ifVersion !== version) {
       const versions = `it is at version ${version}, not ${ifVersion}`;
-      throw new Refusal("stale_version", `service ${name} was changed by someone else (${versions}): try again`);
+      throw new RequestError("stale_version", `service ${name} was changed by someone else (${versions}): try again`);
     }
     return save(context, spec, { force });
   },
@@ -82,7 +86,10 @@ export const serviceOperations = {
   scaleService(context: Context, { name, replicas }: Named & { replicas: number }) {
     const { spec } = findService(context.state, name);
     if (spec.replicas === undefined) {
-      throw new Refusal("invalid_request", `replicas: ${name} is a ${spec.mode} service, which has no count to scale`);
+      throw new RequestError(
+        "invalid_request",
+        `replicas: ${name} is a ${spec.mode} service, which has no count to scale`,
+      );
     }
     return save(context, { ...spec, replicas });
   },
@@ -101,13 +108,16 @@ export const serviceOperations = {
     );
     if (!target) {
       const which = toRevision === undefined ? "that is different and didn't fail" : toRevision;
-      throw new Refusal(
+      throw new RequestError(
         "conflict",
         `service ${name} has no earlier revision ${which}: see \`muster service history ${name}\``,
       );
     }
     if (!isRestorable(state, target)) {
-      throw new Refusal("conflict", `revision ${target.revision} used a secret or config that has since been removed`);
+      throw new RequestError(
+        "conflict",
+        `revision ${target.revision} used a secret or config that has since been removed`,
+      );
     }
     rollBack(state, service, target, now);
     return settledView(context, name);
@@ -116,7 +126,7 @@ export const serviceOperations = {
   resumeService(context: Context, { name }: Named) {
     const { state } = context;
     const rollout = state.rollouts.get(findService(state, name).spec.name);
-    if (rollout?.state !== "paused") throw new Refusal("conflict", `service ${name} has no paused rollout`);
+    if (rollout?.state !== "paused") throw new RequestError("conflict", `service ${name} has no paused rollout`);
     state.putRollout(name, { ...rollout, state: "updating", failures: 0, failure: undefined, fallback: undefined });
     const message = `revision ${rollout.revision} of service ${name} was resumed`;
     state.journal.log({ type: "rollout.resumed", service: name, message });
@@ -126,7 +136,7 @@ export const serviceOperations = {
   rebalanceService(context: Context, { name }: Named) {
     const service = findService(context.state, name);
     if (service.spec.mode !== "replicated") {
-      throw new Refusal(
+      throw new RequestError(
         "invalid_request",
         `${name} is a ${service.spec.mode} service: only replicas can be rebalanced`,
       );

@@ -1,6 +1,6 @@
 import type { Stack, StackPlan } from "../../../schemas/api/stack.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { byText } from "../../core/primitives/format.ts";
 import { removeService, saveService } from "../../core/services/revisions.ts";
@@ -44,11 +44,11 @@ function checkOwnership(state: State, { name, services, values }: Application): 
   ];
   const seen = new Set<string>();
   for (const { what, holder } of claims) {
-    if (seen.has(what)) throw new Refusal("invalid_request", `${what} is given twice`);
+    if (seen.has(what)) throw new RequestError("invalid_request", `${what} is given twice`);
     seen.add(what);
     if (!holder || holder.stack === name) continue;
     const whose = holder.stack === undefined ? "belongs to no stack" : `belongs to stack ${holder.stack}`;
-    throw new Refusal("name_taken", `${what} already exists, and ${whose}: remove it, or rename one of the two`);
+    throw new RequestError("name_taken", `${what} already exists, and ${whose}: remove it, or rename one of the two`);
   }
 }
 
@@ -120,7 +120,7 @@ export const stackOperations = {
   removeStack({ state, now }: Context, { name }: { name: string }) {
     const [services, values] = [servicesOf(state, name), valuesOf(state, name)];
     if (services.length + values.length === 0) {
-      throw new Refusal("not_found", `there is no stack ${name} in cluster ${state.cluster.name}`);
+      throw new RequestError("not_found", `there is no stack ${name} in cluster ${state.cluster.name}`);
     }
     for (const service of services) removeService(state, service);
     reconcile(state, now);

@@ -1,7 +1,7 @@
 import type { Token, TokenCreate } from "../../../schemas/api/token.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { timestamp } from "../../core/primitives/format.ts";
 import type { TokenRecord } from "../../core/state/records.ts";
 import { type Context, checkLimit } from "./context.ts";
@@ -40,7 +40,7 @@ export const tokenOperations = {
 
   removeToken({ state }: Context, { id }: { id: string }) {
     const token = state.tokens.get(id);
-    if (!token) throw new Refusal("not_found", `there is no token ${id} in cluster ${state.cluster.name}`);
+    if (!token) throw new RequestError("not_found", `there is no token ${id} in cluster ${state.cluster.name}`);
     state.putPlain("tokens", id, undefined);
     state.journal.log({ type: "token.removed", message: `${token.role} token ${id} was revoked` });
   },

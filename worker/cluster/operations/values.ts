@@ -1,5 +1,5 @@
 import type { Value } from "../../../schemas/api/value.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import type { Groups } from "../../core/primitives/groups.ts";
 import { saveService } from "../../core/services/revisions.ts";
@@ -29,7 +29,8 @@ const valueView = (users: Groups<string>, value: ValueRecord): Value => ({
 
 function findValue(state: State, reference: Reference): ValueRecord {
   const value = state.values.get(valueKey(reference));
-  if (!value) throw new Refusal("not_found", `there is no ${valueKey(reference)} in cluster ${state.cluster.name}`);
+  if (!value)
+    throw new RequestError("not_found", `there is no ${valueKey(reference)} in cluster ${state.cluster.name}`);
   return value;
 }
 
@@ -72,7 +73,7 @@ export const valueOperations = {
     const value = findValue(state, reference);
     const [user] = usersOfValues(state).get(valueKey(value));
     if (user)
-      throw new Refusal("conflict", `${valueKey(value)} is in use by service ${user}: take it out of that first`);
+      throw new RequestError("conflict", `${valueKey(value)} is in use by service ${user}: take it out of that first`);
     removeValue(state, value);
   },
 };

@@ -1,5 +1,5 @@
 import type { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import { assignedTasks } from "../../core/state/records.ts";
 import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/volumes/homes.ts";
@@ -20,7 +20,7 @@ export const volumeOperations = {
 
   releaseVolume({ state, now }: Context, { name, to }: { name: string } & VolumeRelease) {
     const home = state.volumes.get(name);
-    if (!home) throw new Refusal("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
+    if (!home) throw new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
     const destination = to === undefined ? undefined : findNode(state, to);
     for (const slot of state.slotsOn(home.nodeId)) {
       const service = state.services.get(slot.service);
@@ -30,7 +30,7 @@ export const volumeOperations = {
         assignedTasks(slot).some((task) => volumesOf(service, state.templateOf(task), slot).includes(name))
       ) {
         const remedy = `drain ${home.nodeName}, or scale the service to 0, first`;
-        throw new Refusal("conflict", `volume ${name} is in use by ${slot.service}.${slot.key}: ${remedy}`);
+        throw new RequestError("conflict", `volume ${name} is in use by ${slot.service}.${slot.key}: ${remedy}`);
       }
     }
     releaseHome(state, home);

@@ -1,6 +1,6 @@
 import type { Webhook } from "../../../schemas/api/webhook.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import { ALERTS_KEY, enqueue } from "../../core/alerts/alerts.ts";
 import { byText, timestamp } from "../../core/primitives/format.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
@@ -18,7 +18,7 @@ const webhookView = ({ name, origin, createdAt, outbox, lastDeliveredAt, lastErr
 
 function findWebhook(state: State, name: string): WebhookRecord {
   const webhook = state.webhooks.get(name);
-  if (!webhook) throw new Refusal("not_found", `there is no webhook ${name} in cluster ${state.cluster.name}`);
+  if (!webhook) throw new RequestError("not_found", `there is no webhook ${name} in cluster ${state.cluster.name}`);
   return webhook;
 }
 
@@ -28,7 +28,7 @@ export const webhookOperations = {
 
   createWebhook({ state, now }: Context, given: Pick<WebhookRecord, "name" | "origin" | "sealedTarget">) {
     const { name, origin } = given;
-    if (state.webhooks.has(name)) throw new Refusal("name_taken", `webhook ${name} already exists`);
+    if (state.webhooks.has(name)) throw new RequestError("name_taken", `webhook ${name} already exists`);
     checkLimit(state.webhooks.size + 1, LIMITS.webhooks, "webhooks in a cluster");
     const webhook = { ...given, createdAt: now, outbox: [] };
     state.putPlain("webhooks", name, webhook);

@@ -10,7 +10,7 @@ interface Request {
 }
 
 /** Long polls, each waiting for news or for its time to run out. A key has at most one. */
-export class HeldRequests {
+export class LongPolls {
   readonly #platform: Pick<Platform, "setTimer">;
   readonly #requests = new Map<string, Request>();
 
@@ -28,7 +28,7 @@ export class HeldRequests {
   }
 
   /** There may be news for this key. */
-  nudge(key: string): void {
+  notify(key: string): void {
     const request = this.#requests.get(key);
     if (!request?.attempt(false)) return;
     request.cancelTimer();

@@ -1,5 +1,5 @@
 /** A token bucket: so many a second, and up to `burst` at once after a pause. */
-export class Allowance {
+export class TokenBucket {
   #left = 0;
   #at = -Infinity;
 

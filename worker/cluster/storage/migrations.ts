@@ -1,4 +1,4 @@
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import type { Sql } from "../platform/platform.ts";
 
 // A text primary key costs a second written row, unless the table is WITHOUT ROWID.
@@ -38,7 +38,7 @@ export function migrate(sql: Sql, target = STORAGE_VERSION): void {
   const version = storedVersion(sql);
   if (version > MIGRATIONS.length) {
     const versions = `storage version ${version}, and this one knows ${MIGRATIONS.length}`;
-    throw new Refusal("unavailable", `a newer Muster wrote this cluster (${versions}): upgrade the control plane`);
+    throw new RequestError("unavailable", `a newer Muster wrote this cluster (${versions}): upgrade the control plane`);
   }
   if (version >= target) return;
   sql.transaction(() => {

@@ -52,17 +52,17 @@ export class Store {
       for (const [table, rows] of journal.rows) this.#write(table, [...rows]);
       this.#bury(journal);
       this.#log(journal, now);
-      this.writeRest(0);
+      this.writeIdleUntil(0);
     });
   }
 
   /** Until when the cluster has nothing to do, provided that its nodes keep pinging. Any commit ends the rest. */
-  readRest(): number {
+  readIdleUntil(): number {
     if (storedVersion(this.#sql) !== STORAGE_VERSION) return 0;
     return this.#sql.exec<{ until: number }>("SELECT until FROM rest")[0]?.until ?? 0;
   }
 
-  writeRest(until: number): void {
+  writeIdleUntil(until: number): void {
     this.#sql.exec("UPDATE rest SET until = ?1 WHERE until != ?1", Math.min(until, Number.MAX_SAFE_INTEGER));
   }
 

@@ -1,5 +1,5 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import { Refusal } from "../../common/request-error.ts";
+import { RequestError } from "../../common/request-error.ts";
 import type { Sql } from "../platform/platform.ts";
 import { STORAGE_VERSION, storedVersion } from "./migrations.ts";
 
@@ -14,7 +14,7 @@ export interface Transfer {
  * Holds the parts of files on their way out or in. Its tables are no part of the cluster, which may not exist yet,
  * and they are there only while they hold something.
  */
-export class Shelf {
+export class TransferStore {
   readonly #sql: Sql;
   #nextExpiry: number | undefined;
 
@@ -52,7 +52,7 @@ export class Shelf {
     this.#require(transfer);
     const query = "SELECT text FROM shelf_parts WHERE id = ? AND number = ?";
     const [part] = this.#sql.exec<{ text: string }>(query, transfer.id, number);
-    if (!part) throw new Refusal("not_found", `${transfer.kind} ${transfer.id} has no part ${number}`);
+    if (!part) throw new RequestError("not_found", `${transfer.kind} ${transfer.id} has no part ${number}`);
     return part.text;
   }
 
@@ -83,7 +83,7 @@ export class Shelf {
   #require({ kind, id }: Transfer): void {
     if (this.#transfers().some((one) => one.kind === kind && one.id === id)) return;
     const why = `it has ended, or expired, or made way for ${LIMITS.transfers} later ones`;
-    throw new Refusal("not_found", `there is no ${kind} ${id}: ${why}`);
+    throw new RequestError("not_found", `there is no ${kind} ${id}: ${why}`);
   }
 
   #remove(transfers: { id: string }[]): void {

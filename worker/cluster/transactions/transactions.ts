@@ -1,41 +1,41 @@
-import { Refusal, type Result } from "../../common/request-error.ts";
-import { reviewDirectory } from "../../core/mesh/mesh-view.ts";
+import { RequestError, type Result } from "../../common/request-error.ts";
+import { reviewMeshView } from "../../core/mesh/mesh-view.ts";
 import { planReview } from "../../core/nodes/failure-detector.ts";
 import { allowForAbsence } from "../../core/nodes/outage-grace.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { State } from "../../core/state/state.ts";
-import { restsUntil } from "../alarm/idle-alarm.ts";
-import { Wakefulness } from "../alarm/keep-awake.ts";
-import type { Switchboard } from "../dispatcher/dispatcher.ts";
+import { idleUntil } from "../alarm/idle-alarm.ts";
+import { KeepAwake } from "../alarm/keep-awake.ts";
+import type { Dispatcher } from "../dispatcher/dispatcher.ts";
 import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Delivery, Platform } from "../platform/platform.ts";
 import { Grace } from "../storage/import-grace.ts";
 import { Store } from "../storage/store.ts";
-import { Shelf } from "../storage/transfer-store.ts";
-import { Alerter, recordDelivery } from "./webhook-outbox.ts";
+import { TransferStore } from "../storage/transfer-store.ts";
+import { recordDelivery, WebhookOutbox } from "./webhook-outbox.ts";
 
 const RETRY_AFTER_FAILURE_MS = 1_000;
 
 /** Those who pass changes on. */
 export interface Audience {
-  agents(): Pick<Switchboard, "nudge" | "nudgeAll" | "ring" | "isBusy" | "slowEarlyJoiners">;
+  dispatcher(): Pick<Dispatcher, "notify" | "notifyAll" | "ring" | "isBusy" | "slowEarlyJoiners">;
   /** Something was committed. */
   announce(): void;
 }
 
 /** Keeps the state in memory equal to the state in storage, and the alarm set for its next deadline. */
-export class Keeper {
+export class Transactions {
   readonly store: Store;
-  readonly shelf: Shelf;
+  readonly transferStore: TransferStore;
   state: State | undefined;
   alarmLatenessMs = 0;
 
   readonly #platform: Platform;
   readonly #doorbells: Doorbells;
   readonly #audience: Audience;
-  readonly #wakefulness: Wakefulness;
+  readonly #keepAwake: KeepAwake;
   readonly #grace: Grace;
-  readonly #alerter = new Alerter();
+  readonly #outbox = new WebhookOutbox();
   /** Undefined while we don't know what the platform has. */
   #alarmAt: number | undefined;
 
@@ -44,9 +44,9 @@ export class Keeper {
     this.#doorbells = doorbells;
     this.#audience = audience;
     this.store = new Store(platform.sql);
-    this.shelf = new Shelf(platform.sql);
+    this.transferStore = new TransferStore(platform.sql);
     this.#grace = new Grace(platform.sql);
-    this.#wakefulness = new Wakefulness(platform, doorbells);
+    this.#keepAwake = new KeepAwake(platform, doorbells);
   }
 
   /** Runs one input. Whatever it throws, memory and storage agree afterwards. */
@@ -55,7 +55,7 @@ export class Keeper {
     try {
       return { ok: true, value: work(now) };
     } catch (error) {
-      if (error instanceof Refusal && (this.state?.journal.isEmpty ?? true)) {
+      if (error instanceof RequestError && (this.state?.journal.isEmpty ?? true)) {
         return { ok: false, code: error.code, message: error.message };
       }
       // Memory may now be ahead of storage, so only storage is believed. The platform gives up on an
@@ -74,7 +74,7 @@ export class Keeper {
   /** Undefined if the cluster doesn't exist. */
   load(now: number): State | undefined {
     this.state ??= this.#restore(now);
-    if (this.state) this.#wakefulness.forgiveStall(this.state, now);
+    if (this.state) this.#keepAwake.forgiveStall(this.state, now);
     return this.state;
   }
 
@@ -96,12 +96,12 @@ export class Keeper {
   }
 
   /** Sees to it that the alarm rings for what was just put on the shelf. */
-  mindShelf(): void {
+  setAlarmForTransfers(): void {
     this.#setAlarm(this.#alarmAt ?? this.#platform.now());
   }
 
   erase(state: State): void {
-    this.shelf.sweep(Number.MAX_VALUE);
+    this.transferStore.sweep(Number.MAX_VALUE);
     this.store.erase(state.journal);
     this.#doorbells.closeDeparted(state, state.journal.touchedNodes);
     this.#forget();
@@ -110,13 +110,13 @@ export class Keeper {
 
   /** Reconciles, and stores all that has changed in one transaction, before anyone hears of it. */
   commit(state: State, now: number): void {
-    if (now >= state.agenda.silences.earliest) {
+    if (now >= state.dirty.silences.earliest) {
       this.#doorbells.listen(state, now);
       allowForAbsence(state, now);
     }
     this.#grace.apply(state, now);
     reconcile(state, now);
-    const deliveries = this.#alerter.advance(state, now);
+    const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
     if (!journal.isEmpty) {
       this.store.commit(journal, now);
@@ -124,17 +124,13 @@ export class Keeper {
     }
 
     // Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm.
-    const next = Math.min(
-      state.agenda.silences.earliest,
-      this.#nextWork(state),
-      this.#wakefulness.deadline(state, now),
-    );
+    const next = Math.min(state.dirty.silences.earliest, this.#nextWork(state), this.#keepAwake.deadline(state, now));
     if (this.#alarmAt === undefined || next < this.#alarmAt || next === Infinity) this.#setAlarm(next);
-    this.#wakefulness.update(state, now, () => this.catchUp());
+    this.#keepAwake.update(state, now, () => this.catchUp());
     if (journal.isEmpty) return;
-    const agents = this.#audience.agents();
-    for (const nodeId of new Set([...journal.touchedNodes, ...journal.listeners])) agents.nudge(nodeId);
-    if (journal.concernsAll) agents.nudgeAll(state);
+    const dispatcher = this.#audience.dispatcher();
+    for (const nodeId of new Set([...journal.touchedNodes, ...journal.listeners])) dispatcher.notify(nodeId);
+    if (journal.concernsAll) dispatcher.notifyAll(state);
     this.#audience.announce();
     for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
     for (const delivery of deliveries) this.#deliver(delivery);
@@ -145,17 +141,17 @@ export class Keeper {
     if (latenessMs >= 0) this.alarmLatenessMs = latenessMs;
     this.#alarmAt = undefined;
     this.attempt((now) => {
-      this.shelf.sweep(now);
-      const until = this.state ? now : restsUntil(this.store, this.#platform, now);
+      this.transferStore.sweep(now);
+      const until = this.state ? now : idleUntil(this.store, this.#platform, now);
       if (until > now) return this.#setAlarm(until);
       const state = this.load(now);
       if (!state) return this.#setAlarm(Infinity);
       this.commit(state, now);
-      const agents = this.#audience.agents();
-      agents.slowEarlyJoiners(state);
-      agents.ring(state, now);
-      const mayRest = state.liveNodeCount > 0 && !this.#wakefulness.isNeeded(state, now) && !agents.isBusy;
-      if (mayRest) this.store.writeRest(this.#nextWork(state));
+      const dispatcher = this.#audience.dispatcher();
+      dispatcher.slowEarlyJoiners(state);
+      dispatcher.ring(state, now);
+      const mayIdle = state.liveNodeCount > 0 && !this.#keepAwake.isNeeded(state, now) && !dispatcher.isBusy;
+      if (mayIdle) this.store.writeIdleUntil(this.#nextWork(state));
     });
   }
 
@@ -177,15 +173,15 @@ export class Keeper {
     allowForAbsence(state, now);
     // An input that is refused, or only answers a held sync, leaves the state in memory without reconciling it.
     for (const node of state.nodes.values()) planReview(state, node, now);
-    reviewDirectory(state, now);
+    reviewMeshView(state, now);
     // A ring may have been lost with our memory.
-    if (this.store.readRest() === 0)
-      for (const nodeId of this.#doorbells.nodeIds) this.#audience.agents().nudge(nodeId);
+    if (this.store.readIdleUntil() === 0)
+      for (const nodeId of this.#doorbells.nodeIds) this.#audience.dispatcher().notify(nodeId);
     return state;
   }
 
   #nextWork(state: State): number {
-    return Math.min(state.agenda.nextWork, this.#alerter.nextDeadline(state));
+    return Math.min(state.dirty.nextWork, this.#outbox.nextDeadline(state));
   }
 
   #deliver(delivery: Delivery): void {
@@ -195,13 +191,13 @@ export class Keeper {
   }
 
   #setAlarm(wanted: number): void {
-    const time = Math.min(wanted, this.shelf.nextExpiry);
+    const time = Math.min(wanted, this.transferStore.nextExpiry);
     if (time !== this.#alarmAt) this.#platform.setAlarm(time === Infinity ? null : time);
     this.#alarmAt = time;
   }
 
   #forget(): void {
     this.state = undefined;
-    this.#wakefulness.stop();
+    this.#keepAwake.stop();
   }
 }

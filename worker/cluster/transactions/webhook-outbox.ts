@@ -13,7 +13,7 @@ const RETRY_DELAYS_MS = [1, 5, 15, 60, 180, 600, 1_200, 1_800, 3_600].map((secon
  * Decides when alerts are reviewed and sent. A webhook gets its messages in order and at least once:
  * an attempt is stored before it is made, and nothing ever waits for one.
  */
-export class Alerter {
+export class WebhookOutbox {
   #reviewAt = 0;
   #state: State | undefined;
 
@@ -34,20 +34,20 @@ export class Alerter {
 }
 
 function attempt(state: State, webhook: WebhookRecord, now: number): Delivery[] {
-  const [letter, ...rest] = webhook.outbox;
-  if (!letter || now < letter.dueAt) return [];
+  const [queued, ...rest] = webhook.outbox;
+  if (!queued || now < queued.dueAt) return [];
   const { name, sealedTarget } = webhook;
-  if (letter.attempts > RETRY_DELAYS_MS.length) {
-    const message = `an alert for webhook ${name} was dropped after ${letter.attempts} attempts: ${webhook.lastError}`;
+  if (queued.attempts > RETRY_DELAYS_MS.length) {
+    const message = `an alert for webhook ${name} was dropped after ${queued.attempts} attempts: ${webhook.lastError}`;
     state.journal.log({ type: "webhook.failed", message });
     const lighter = { ...webhook, outbox: rest };
     state.putPlain("webhooks", name, lighter);
     return attempt(state, lighter, now);
   }
   // If memory is lost before the result is in, this is when it is tried again.
-  const tried = { ...letter, attempts: letter.attempts + 1, dueAt: now + 2 * DELIVERY_TIMEOUT_MS };
+  const tried = { ...queued, attempts: queued.attempts + 1, dueAt: now + 2 * DELIVERY_TIMEOUT_MS };
   state.putPlain("webhooks", name, { ...webhook, outbox: [tried, ...rest] });
-  return [{ webhook: name, sealedTarget, id: letter.id, body: letter.body }];
+  return [{ webhook: name, sealedTarget, id: queued.id, body: queued.body }];
 }
 
 export function recordDelivery(
@@ -57,9 +57,9 @@ export function recordDelivery(
   now: number,
 ): void {
   const webhook = state.webhooks.get(name);
-  const [letter, ...rest] = webhook?.outbox ?? [];
-  if (!webhook || letter?.id !== id) return;
-  const retry = { ...letter, dueAt: now + (RETRY_DELAYS_MS[letter.attempts - 1] ?? 0) };
+  const [queued, ...rest] = webhook?.outbox ?? [];
+  if (!webhook || queued?.id !== id) return;
+  const retry = { ...queued, dueAt: now + (RETRY_DELAYS_MS[queued.attempts - 1] ?? 0) };
   const result = error === undefined ? { outbox: rest, lastDeliveredAt: now } : { outbox: [retry, ...rest] };
   state.putPlain("webhooks", name, { ...webhook, ...result, lastError: error });
 }

@@ -107,6 +107,6 @@ export function enqueue(state: State, webhook: WebhookRecord, news: News, now: n
     time: timestamp(now),
     alerts,
   };
-  const letter = { id: state.drawId(), body: JSON.stringify(message), attempts: 0, dueAt: now };
-  state.putPlain("webhooks", webhook.name, { ...webhook, outbox: [...webhook.outbox, letter].slice(-MAX_OUTBOX) });
+  const queued = { id: state.drawId(), body: JSON.stringify(message), attempts: 0, dueAt: now };
+  state.putPlain("webhooks", webhook.name, { ...webhook, outbox: [...webhook.outbox, queued].slice(-MAX_OUTBOX) });
 }

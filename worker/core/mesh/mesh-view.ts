@@ -5,31 +5,31 @@ import { allTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { Endpoints } from "./endpoints.ts";
 import { Peers } from "./peers.ts";
-import { Catalogue } from "./service-catalog.ts";
+import { ServiceCatalog } from "./service-catalog.ts";
 import { isMeshOn, subnetOf } from "./subnets.ts";
 
-const directories = new WeakMap<State, Directory>();
+const meshViews = new WeakMap<State, MeshView>();
 
 /** Undefined while the network is off. */
-export function directoryOf(state: State): Directory | undefined {
-  const directory = directories.get(state);
+export function meshViewOf(state: State): MeshView | undefined {
+  const meshView = meshViews.get(state);
   // Its absence would tell every agent to take its tunnel down.
-  if (!directory && isMeshOn(state)) throw new Error("the network's directory is used before it is made");
-  return directory;
+  if (!meshView && isMeshOn(state)) throw new Error("the network's directory is used before it is made");
+  return meshView;
 }
 
 /** Follows what the journal holds, and notes there which nodes may have news of it. */
-export function reviewDirectory(state: State, now: number): void {
+export function reviewMeshView(state: State, now: number): void {
   const { journal } = state;
-  const known = directories.get(state);
+  const known = meshViews.get(state);
   if (!isMeshOn(state)) {
-    directories.delete(state);
+    meshViews.delete(state);
   } else if (known) {
     known.review([...journal.touchedNodes, ...(journal.rows.get("reports")?.keys() ?? [])], now);
   } else {
-    const directory = new Directory(state);
-    directories.set(state, directory);
-    directory.review(state.nodes.keys(), now);
+    const meshView = new MeshView(state);
+    meshViews.set(state, meshView);
+    meshView.review(state.nodes.keys(), now);
   }
 }
 
@@ -37,29 +37,29 @@ export function reviewDirectory(state: State, now: number): void {
  * What each node is told of the network. It is worked out from the state, and never stored. A node hears of
  * a service's addresses only if one of its tasks is that service's neighbour, or has asked for it by name.
  */
-export class Directory {
+export class MeshView {
   readonly peers = new Peers();
   readonly #endpoints = new Endpoints();
   readonly #listeners = new Groups<string>();
   readonly #wants = new Map<string, ReadonlySet<string>>();
   readonly #hashes = new Map<string, string>();
-  #catalogue: Catalogue;
+  #catalog: ServiceCatalog;
 
   constructor(private readonly state: State) {
-    this.#catalogue = new Catalogue(state);
+    this.#catalog = new ServiceCatalog(state);
   }
 
   review(changedNodes: Iterable<string>, now: number): void {
     const { state } = this;
-    const catalogue = state.journal.rows.has("services") ? new Catalogue(state) : this.#catalogue;
+    const catalog = state.journal.rows.has("services") ? new ServiceCatalog(state) : this.#catalog;
     const changedServices = new Set<string>();
     const nodeIds = new Set(changedNodes);
     for (const nodeId of nodeIds) {
       if (this.peers.review(state, nodeId)) state.journal.concernsAll = true;
       for (const service of this.#endpoints.review(state, nodeId, now)) changedServices.add(service);
     }
-    if (catalogue.text !== this.#catalogue.text) for (const nodeId of state.nodes.keys()) nodeIds.add(nodeId);
-    this.#catalogue = catalogue;
+    if (catalog.text !== this.#catalog.text) for (const nodeId of state.nodes.keys()) nodeIds.add(nodeId);
+    this.#catalog = catalog;
     for (const nodeId of nodeIds) {
       this.#reviewWants(nodeId);
       this.#outdate(nodeId);
@@ -80,16 +80,16 @@ export class Directory {
     const wants = this.#wants.get(nodeId) ?? new Set();
     const residents = this.#residentsOf(nodeId);
     const services = [...new Set([...residents, ...wants])].sort().flatMap((name) => {
-      const entry = this.#catalogue.entries.get(name);
+      const entry = this.#catalog.entries.get(name);
       return entry
         ? { ...entry, addresses: wants.has(name) ? this.#endpoints.addressesFor(name, nodeId) : undefined }
         : [];
     });
-    const asked = Object.fromEntries(this.#askedBy(nodeId).map((name) => [name, this.#catalogue.named(name)]));
+    const asked = Object.fromEntries(this.#askedBy(nodeId).map((name) => [name, this.#catalog.named(name)]));
     const mesh = {
       range: state.cluster.settings.networkRange,
       subnet,
-      stacks: residents.length > 0 ? this.#catalogue.stacks : [],
+      stacks: residents.length > 0 ? this.#catalog.stacks : [],
       services,
       asked,
     };
@@ -106,8 +106,8 @@ export class Directory {
   #reviewWants(nodeId: string): void {
     for (const service of this.#wants.get(nodeId) ?? []) this.#listeners.delete(service, nodeId);
     const wants = new Set([
-      ...this.#catalogue.neighboursOf(this.#residentsOf(nodeId)),
-      ...this.#askedBy(nodeId).flatMap((name) => this.#catalogue.named(name)),
+      ...this.#catalog.neighboursOf(this.#residentsOf(nodeId)),
+      ...this.#askedBy(nodeId).flatMap((name) => this.#catalog.named(name)),
     ]);
     for (const service of wants) this.#listeners.add(service, nodeId);
     if (wants.size > 0) this.#wants.set(nodeId, wants);

@@ -11,7 +11,7 @@ const scopesOf = ({ stack, networks = [] }: Entry) => [
 ];
 
 /** What services are called, and which belong together. */
-export class Catalogue {
+export class ServiceCatalog {
   readonly entries = new Map<string, Entry>();
   readonly stacks: string[];
   /** Equal for two catalogues that say the same. */

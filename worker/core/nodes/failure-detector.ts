@@ -90,7 +90,7 @@ export function reviewNodes(state: State, ids: Iterable<string>, now: number): v
   for (const id of ids) {
     const node = state.nodes.get(id);
     if (!node) {
-      for (const deadlines of [state.agenda.silences, state.agenda.nodeDeadlines]) deadlines.set(id, Infinity);
+      for (const deadlines of [state.dirty.silences, state.dirty.nodeDeadlines]) deadlines.set(id, Infinity);
       continue;
     }
     planReview(state, node, now);
@@ -116,7 +116,7 @@ export function forget(state: State, node: NodeRecord): void {
 }
 
 export function planReview(state: State, node: NodeRecord, now: number): void {
-  const { silences, nodeDeadlines } = state.agenda;
+  const { silences, nodeDeadlines } = state.dirty;
   silences.set(node.id, isLive(node) ? downAt(state, node) : Infinity);
   nodeDeadlines.set(node.id, soonest(now, [forgetAt(state, node), node.steadyAt, node.brakedUntil]));
 }

@@ -1,7 +1,7 @@
 import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { ownerOf } from "../rollout/replacement-reason.ts";
-import { type Demand, demandOf, hashFor, objectionToKeeping, usageFor } from "../scheduler/filters.ts";
+import { hashFor, type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
 import { holderOf } from "../scheduler/ports.ts";
 import {
   allTasks,
@@ -21,7 +21,7 @@ import { concurrencyLeft } from "./review-service.ts";
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
 export function adoptFrom(state: State, nodeId: string, now: number): void {
   const node = state.nodes.get(nodeId);
-  state.agenda.strays.delete(nodeId);
+  state.dirty.strays.delete(nodeId);
   if (!node) return;
   for (const reported of Object.values(state.reports.get(nodeId)?.tasks ?? {})) adopt(state, node, reported, now);
 }
@@ -33,7 +33,7 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   const known = slot && allTasks(slot).find((task) => task.nodeId === node.id && task.specHash === specHash);
   const lost = known && isRetired(known) && known.adoptable ? known : undefined;
   if ((known && !lost) || reported.state === "stopping" || lost?.standby) return;
-  state.agenda.strays.add(node.id);
+  state.dirty.strays.add(node.id);
 
   const service = ownerOf(state, place);
   const template = state.templates.get(specHash);
@@ -43,8 +43,8 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   if (run !== undefined && (specHash !== hashFor(state, service, run) || concurrencyLeft(state, service, run) <= 0))
     return;
   if (slot && !isOpen(slot, specHash, lost, now)) return;
-  const demand = demandOf(state, service, specHash);
-  if (objectionToKeeping(demand, node, slot) !== undefined || !portsAreFree(demand, node, slot, hostPorts)) return;
+  const request = placementRequestOf(state, service, specHash);
+  if (whyNotAdoptable(request, node, slot) !== undefined || !portsAreFree(request, node, slot, hostPorts)) return;
 
   const editor = SlotEditor.open(state, place, now);
   if (slot?.task) editor.retire(slot.task, "the task that it was to replace came back");
@@ -61,7 +61,7 @@ function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: numb
   editor.set({ task });
   editor.log("task.adopted", task, "is back, and was kept");
   editor.save();
-  settleVolumes(state, volumesOf(service, demand.template, place), node, now);
+  settleVolumes(state, volumesOf(service, request.template, place), node, now);
 }
 
 /** No other copy has been allowed to start, or may still be running where that would matter. */
@@ -73,9 +73,14 @@ function isOpen(slot: SlotRecord, specHash: string, lost: TaskRecord | undefined
   return !stopping && fencedUntil(slot, lost) <= now;
 }
 
-function portsAreFree(demand: Demand, node: NodeRecord, slot: SlotRecord | undefined, numbers: number[]): boolean {
-  const { ports = [] } = demand.template;
-  const usage = usageFor(demand.state, node.id, slot);
+function portsAreFree(
+  request: PlacementRequest,
+  node: NodeRecord,
+  slot: SlotRecord | undefined,
+  numbers: number[],
+): boolean {
+  const { ports = [] } = request.template;
+  const usage = usageFor(request.state, node.id, slot);
   return (
     numbers.length === ports.length &&
     ports.every((port, index) => {

@@ -1,13 +1,17 @@
 import { isGlobal, slotKey } from "../../../schemas/spec/modes.ts";
 import { beginHandover } from "../rollout/handover.ts";
-import { type Demand, demandOf, objection } from "../scheduler/filters.ts";
+import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { pickHostPorts } from "../scheduler/ports.ts";
 import { type NodeRecord, type ServiceRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { settleVolumes, volumesOf } from "../volumes/homes.ts";
 
-function newTask(editor: SlotEditor, { state, service, specHash, template }: Demand, node: NodeRecord): TaskRecord {
+function newTask(
+  editor: SlotEditor,
+  { state, service, specHash, template }: PlacementRequest,
+  node: NodeRecord,
+): TaskRecord {
   const id = editor.takeTaskId();
   return {
     id,
@@ -21,19 +25,19 @@ function newTask(editor: SlotEditor, { state, service, specHash, template }: Dem
 }
 
 /** Gives the slot a task on the node. It stands by until nothing of the slot's is in its way. */
-export function assign(editor: SlotEditor, demand: Demand, node: NodeRecord): void {
-  const task = newTask(editor, demand, node);
+export function assign(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): void {
+  const task = newTask(editor, request, node);
   editor.set({ task, previous: editor.slot.task });
   if (startBlocker(editor.slot, editor.now) !== undefined) editor.amend(task, { standby: true });
   editor.log("task.assigned", task, `was assigned, at revision ${task.revision}`);
   editor.save();
-  settleVolumes(demand.state, volumesOf(demand.service, demand.template, editor.slot), node, editor.now);
+  settleVolumes(request.state, volumesOf(request.service, request.template, editor.slot), node, editor.now);
 }
 
 /** Gives an empty slot a task. During a rollout, it too must prove itself. */
-export function fill(editor: SlotEditor, demand: Demand, node: NodeRecord): void {
-  const { service, template } = demand;
-  const handover = beginHandover(editor, demand, "stop-first");
+export function fill(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): void {
+  const { service, template } = request;
+  const handover = beginHandover(editor, request, "stop-first");
   if (handover.revision !== undefined) editor.set({ handover });
   if (template.job) {
     // A job that takes its nodes down with it must not be tried on all of them.
@@ -41,7 +45,7 @@ export function fill(editor: SlotEditor, demand: Demand, node: NodeRecord): void
     const allowed = 1 + (template.restart.condition === "none" ? 0 : (template.restart.maxAttempts ?? 0));
     if (placements >= allowed && !isGlobal(service.spec)) {
       const reason = `it lost its node ${placements === 1 ? "once" : `${placements} times`}, and may not be tried again`;
-      const task = { ...newTask(editor, demand, node), nodeId: "" };
+      const task = { ...newTask(editor, request, node), nodeId: "" };
       editor.set({ completion: { task, state: "failed", reason, restarts: 0 } });
       editor.log("task.failed", task, `has failed: ${reason}`);
       editor.save();
@@ -49,7 +53,7 @@ export function fill(editor: SlotEditor, demand: Demand, node: NodeRecord): void
     }
     editor.set({ placements: placements + 1 });
   }
-  assign(editor, demand, node);
+  assign(editor, request, node);
 }
 
 export function createSlots(state: State, { spec, runs }: ServiceRecord, now: number): void {
@@ -66,14 +70,14 @@ export function coverNodes(state: State, service: ServiceRecord, nodeIds: Iterab
   const { name, mode, schedule } = service.spec;
   const run = service.runs?.at(-1);
   if (mode === "global-job" && !run) return;
-  const demand = demandOf(state, service);
+  const request = placementRequestOf(state, service);
   for (const id of nodeIds) {
     const node = state.nodes.get(id);
     // A node that joined after a scheduled run waits for the next.
     if (!node || (schedule && node.joinedAt > (run?.startedAt ?? 0))) continue;
     const place = { service: name, key: slotKey(node.name, run?.run), run: run?.run };
     const slot = state.slots.get(slotId(place));
-    if (slot?.task || slot?.completion || objection(demand, node, slot) !== undefined) continue;
-    fill(SlotEditor.open(state, place, now), demand, node);
+    if (slot?.task || slot?.completion || whyIneligible(request, node, slot) !== undefined) continue;
+    fill(SlotEditor.open(state, place, now), request, node);
   }
 }

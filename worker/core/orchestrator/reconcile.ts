@@ -1,5 +1,5 @@
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { reviewDirectory } from "../mesh/mesh-view.ts";
+import { reviewMeshView } from "../mesh/mesh-view.ts";
 import { assignSubnets } from "../mesh/subnets.ts";
 import { reviewNodes } from "../nodes/failure-detector.ts";
 import { completeIfDone, haltIfFailing } from "../rollout/rollout.ts";
@@ -26,12 +26,12 @@ function take(marks: Set<string>): string[] {
  * never at what just happened, so requests, alarms and a cold start all run this same code.
  */
 export function reconcile(state: State, now: number): void {
-  state.agenda.markDue(now);
+  state.dirty.markDue(now);
   for (let steps = 0; step(state, now); steps++) {
     if (steps === MAX_STEPS) throw new Error("reconciling doesn't come to rest");
   }
   if (state.journal.rows.has("templates") || state.journal.rows.has("values")) sweepVersions(state);
-  reviewDirectory(state, now);
+  reviewMeshView(state, now);
 }
 
 /**
@@ -40,23 +40,23 @@ export function reconcile(state: State, now: number): void {
  * service, which has no choice of node, gets room before replicas do.
  */
 function step(state: State, now: number): boolean {
-  const { agenda } = state;
-  if (agenda.nodes.size > 0) {
-    const nodeIds = take(agenda.nodes);
+  const { dirty } = state;
+  if (dirty.nodes.size > 0) {
+    const nodeIds = take(dirty.nodes);
     reviewNodes(state, nodeIds, now);
     assignSubnets(state, nodeIds);
-  } else if (agenda.slots.size > 0) {
-    for (const id of take(agenda.slots)) reviewSlot(state, id, now);
-    agenda.markDependents();
-  } else if (agenda.specs.size > 0) {
-    for (const name of take(agenda.specs)) expandSpec(state, name, now);
-    agenda.markDependents();
-  } else if (agenda.reports.size > 0) {
-    for (const id of take(agenda.reports)) adoptFrom(state, id, now);
-  } else if (agenda.openings.size > 0) {
-    fillOpenings(state, take(agenda.openings), now);
-  } else if (agenda.services.size > 0) {
-    for (const name of take(agenda.services)) reviewService(state, name, now);
+  } else if (dirty.slots.size > 0) {
+    for (const id of take(dirty.slots)) reviewSlot(state, id, now);
+    dirty.markDependents();
+  } else if (dirty.specs.size > 0) {
+    for (const name of take(dirty.specs)) expandSpec(state, name, now);
+    dirty.markDependents();
+  } else if (dirty.reports.size > 0) {
+    for (const id of take(dirty.reports)) adoptFrom(state, id, now);
+  } else if (dirty.openings.size > 0) {
+    fillOpenings(state, take(dirty.openings), now);
+  } else if (dirty.services.size > 0) {
+    for (const name of take(dirty.services)) reviewService(state, name, now);
   } else {
     return false;
   }
@@ -65,14 +65,14 @@ function step(state: State, now: number): boolean {
 
 function expandSpec(state: State, name: string, now: number): void {
   const service = state.services.get(name);
-  state.agenda.services.add(name);
-  if (service && isGlobal(service.spec)) for (const id of state.nodes.keys()) state.agenda.openings.add(id);
+  state.dirty.services.add(name);
+  if (service && isGlobal(service.spec)) for (const id of state.nodes.keys()) state.dirty.openings.add(id);
   else if (service) createSlots(state, service, now);
 }
 
 function reviewService(state: State, name: string, now: number): void {
   const service = state.services.get(name);
-  state.agenda.serviceDeadlines.set(name, Infinity);
+  state.dirty.serviceDeadlines.set(name, Infinity);
   if (!service) return;
   if (service.gated && !unmetDependency(state, service)) state.putService(name, { ...service, gated: undefined });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
@@ -80,8 +80,8 @@ function reviewService(state: State, name: string, now: number): void {
   // Once it has changed, its slots must be reviewed before anything is placed.
   if (state.services.get(name) !== service) return;
   scheduleService(state, service, now);
-  if (state.agenda.slots.size === 0) completeIfDone(state, service);
-  else state.agenda.services.add(name);
+  if (state.dirty.slots.size === 0) completeIfDone(state, service);
+  else state.dirty.services.add(name);
 }
 
 function fillOpenings(state: State, nodeIds: string[], now: number): void {
@@ -90,5 +90,5 @@ function fillOpenings(state: State, nodeIds: string[], now: number): void {
   for (const service of state.services.values()) {
     if (isGlobal(service.spec)) coverNodes(state, service, nodeIds, now);
   }
-  state.agenda.markWaiting();
+  state.dirty.markWaiting();
 }

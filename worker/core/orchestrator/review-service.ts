@@ -1,6 +1,6 @@
-import { isHeld, isVacant, needOf, ownerOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { isHeld, isVacant, ownerOf, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { budgetOf, isPaused } from "../rollout/rollout.ts";
-import { demandOf, hashFor } from "../scheduler/filters.ts";
+import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { slotsOfRun } from "../services/jobs.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
@@ -31,18 +31,18 @@ function slotsIn(state: State, ids: Iterable<string>): SlotRecord[] {
 /** Fills a service's empty slots, and replaces the tasks that should give way. */
 export function scheduleService(state: State, service: ServiceRecord, now: number): void {
   const { name } = service.spec;
-  const waiting = slotsIn(state, state.agenda.waiting.get(name));
+  const waiting = slotsIn(state, state.dirty.waiting.get(name));
   for (const run of new Set(waiting.map((slot) => slot.run))) {
     const slots = waiting.filter((slot) => slot.run === run);
-    const placer = new Placer(demandOf(state, service, hashFor(state, service, run)));
+    const placer = new Placer(placementRequestOf(state, service, hashFor(state, service, run)));
     fillVacancies(placer, slots, concurrencyLeft(state, service, run), now);
     for (const slot of slots) tryReplacing(placer, slot, !isPaused(state, service), now);
   }
 
-  const { queued } = state.agenda;
+  const { queued } = state.dirty;
   let budget = queued.get(name).size > 0 ? budgetOf(state, service) : 0;
   if (budget <= 0) return;
-  const placer = new Placer(demandOf(state, service));
+  const placer = new Placer(placementRequestOf(state, service));
   for (const id of queued.inOrder(name)) {
     const slot = state.slots.get(id);
     if (isWanted(state, slot) && tryReplacing(placer, slot, true, now) && --budget === 0) return;
@@ -50,22 +50,22 @@ export function scheduleService(state: State, service: ServiceRecord, now: numbe
 }
 
 function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: number): void {
-  const { state, service } = placer.demand;
+  const { state, service } = placer.request;
   let left = limit;
   for (const slot of slots) {
     const node = left > 0 && isVacant(service, slot) && !isHeld(state, slot, now) ? placer.choose(slot) : undefined;
     if (!node) continue;
-    fill(new SlotEditor(state, slot, now), placer.demand, node);
+    fill(new SlotEditor(state, slot, now), placer.request, node);
     left -= 1;
   }
 }
 
 /** Whether a handover has begun. */
 function tryReplacing(placer: Placer, slot: SlotRecord, hasTurn: boolean, now: number): boolean {
-  const { state, service } = placer.demand;
-  const need = slot.task && needOf(state, service, slot, slot.task);
-  if (!slot.task || !need || (takesTurns(need) && !hasTurn)) return false;
+  const { state, service } = placer.request;
+  const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
+  if (!slot.task || !reason || (takesTurns(reason) && !hasTurn)) return false;
   const editor = new SlotEditor(state, slot, now);
-  replace(editor, placer, slot.task, need);
+  replace(editor, placer, slot.task, reason);
   return editor.slot.handover !== undefined && editor.slot.handover !== slot.handover;
 }

@@ -3,7 +3,14 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { lastSeen } from "../nodes/failure-detector.ts";
 import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
-import { brokenRule, DRAINED, isVacant, needOf, ownerOf, takesTurns } from "../rollout/replacement-reason.ts";
+import {
+  brokenRule,
+  DRAINED,
+  isVacant,
+  ownerOf,
+  replacementReasonOf,
+  takesTurns,
+} from "../rollout/replacement-reason.ts";
 import { hashFor } from "../scheduler/filters.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
 import { recordCompletion } from "../services/jobs.ts";
@@ -22,12 +29,12 @@ import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
 /** Everything that can be decided about a slot without choosing a node. */
 export function reviewSlot(state: State, id: string, now: number): void {
   const stored = state.slots.get(id);
-  state.agenda.slotDeadlines.set(id, Infinity);
+  state.dirty.slotDeadlines.set(id, Infinity);
   if (!stored) return;
   const service = ownerOf(state, stored);
   const editor = new SlotEditor(state, stored, now);
   // A rollout's end and a job's next step each depend on all of the service's slots.
-  if (state.rollouts.get(stored.service)?.state !== "completed") state.agenda.services.add(stored.service);
+  if (state.rollouts.get(stored.service)?.state !== "completed") state.dirty.services.add(stored.service);
 
   recordCompletion(editor);
   if (editor.slot.completion) reviewFinished(editor, service);
@@ -108,12 +115,12 @@ function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
     editor.amend(task, { hostPorts: pickHostPorts(usage, template, state.drawId()) });
     return;
   }
-  const need = needOf(state, service, slot, task);
-  if (!need) return;
-  const isStopgap = need.kind === "outdated" && task.specHash === state.rollouts.get(slot.service)?.fallback;
+  const reason = replacementReasonOf(state, service, slot, task);
+  if (!reason) return;
+  const isStopgap = reason.kind === "outdated" && task.specHash === state.rollouts.get(slot.service)?.fallback;
   // A replacement that is itself unwanted is called off, and a global task has nowhere else to go.
-  const calledOff = previous !== undefined && need.kind !== "obstructed" && !isStopgap;
-  if (calledOff || (need.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, need.why);
+  const calledOff = previous !== undefined && reason.kind !== "obstructed" && !isStopgap;
+  if (calledOff || (reason.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, reason.why);
 }
 
 function reviewRetired(editor: SlotEditor, task: RetiredTask): void {
@@ -161,24 +168,24 @@ function planNextReview(
   service: ServiceRecord | undefined,
   handoverDue?: number,
 ): void {
-  const { agenda, timings } = state;
+  const { dirty, timings } = state;
   const id = slotId(slot);
   const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDue, ...Object.values(slot.avoid ?? {})];
   for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
   for (const { lostAt, fencedUntil } of slot.retired) {
     times.push(fencedUntil, lostAt === undefined ? undefined : lostAt + timings.pruneAfterMs);
   }
-  agenda.slotDeadlines.set(id, soonest(now, times));
+  dirty.slotDeadlines.set(id, soonest(now, times));
 
-  agenda.line(slot.service, id, service && lineOf(state, service, slot, now));
+  dirty.line(slot.service, id, service && lineOf(state, service, slot, now));
 }
 
 function lineOf(state: State, service: ServiceRecord, slot: SlotRecord, now: number) {
   const { task, handover } = slot;
   if (!task) return isVacant(service, slot) ? "waiting" : undefined;
-  const need = needOf(state, service, slot, task);
-  if (!need) return undefined;
+  const reason = replacementReasonOf(state, service, slot, task);
+  if (!reason) return undefined;
   // What doesn't serve can't be made worse, so it doesn't wait for its turn.
   const serves = !handover?.failed && taskStatus(state, slot, task, now).state === "running";
-  return serves && takesTurns(need) ? "queued" : "waiting";
+  return serves && takesTurns(reason) ? "queued" : "waiting";
 }

@@ -1,6 +1,6 @@
 // One slot's part in a rollout: its new task starts, takes over from the old one, and proves itself.
 import { formatDuration } from "../../../schemas/primitives/duration.ts";
-import type { Demand } from "../scheduler/filters.ts";
+import type { PlacementRequest } from "../scheduler/filters.ts";
 import type { Handover, ServiceRecord, TaskRecord } from "../state/records.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { type TaskStatus, taskStatus } from "../tasks/status.ts";
@@ -14,7 +14,7 @@ const FIRST_REVISION_RESTARTS = 5;
 
 export function beginHandover(
   { state, now }: SlotEditor,
-  { service, specHash }: Demand,
+  { service, specHash }: PlacementRequest,
   order: Handover["order"],
 ): Handover {
   const rollout = state.rollouts.get(service.spec.name);

@@ -6,7 +6,7 @@ import type { State } from "../state/state.ts";
 import { reportOf } from "../tasks/status.ts";
 
 /** Why a task should give way to another. */
-export type Need =
+export type ReplacementReason =
   /** Its node no longer takes it. It goes, with or without a replacement. */
   | { kind: "evicted"; why: string }
   /** Its node is being drained. It goes once it has a replacement, or at the drain's deadline. */
@@ -18,7 +18,7 @@ export type Need =
   /** A rebalance chose it. It moves in its turn, if an emptier node takes it. */
   | { kind: "surplus"; why: string };
 
-export const takesTurns = ({ kind }: Need) => kind === "outdated" || kind === "surplus";
+export const takesTurns = ({ kind }: ReplacementReason) => kind === "outdated" || kind === "surplus";
 
 export const DRAINED = "the node is drained";
 
@@ -50,7 +50,12 @@ export function brokenRule(state: State, service: ServiceRecord, node: NodeRecor
 const hostsReplicas = (state: State, node: NodeRecord) =>
   [...state.slotsOn(node.id)].some(({ key, run, completion }) => !completion && placeOf(key, run) !== node.name);
 
-export function needOf(state: State, service: ServiceRecord, slot: SlotRecord, task: TaskRecord): Need | undefined {
+export function replacementReasonOf(
+  state: State,
+  service: ServiceRecord,
+  slot: SlotRecord,
+  task: TaskRecord,
+): ReplacementReason | undefined {
   const node = state.nodes.get(task.nodeId);
   if (!node || slot.completion) return undefined;
   const global = isGlobal(service.spec);

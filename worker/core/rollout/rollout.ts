@@ -1,7 +1,7 @@
 import { isRestorable, rollBack } from "../services/revisions.ts";
 import type { RevisionRecord, RolloutRecord, ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { needOf } from "./replacement-reason.ts";
+import { replacementReasonOf } from "./replacement-reason.ts";
 import { policyOf } from "./update-policy.ts";
 
 export const isPaused = (state: State, { spec }: ServiceRecord) => state.rollouts.get(spec.name)?.state === "paused";
@@ -44,10 +44,10 @@ function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): b
     // Failures that were within the budget are accepted. A paused rollout ends only if they all mend.
     if (handover?.restUntil === undefined && (paused || !handover?.failed)) return false;
   }
-  for (const line of [state.agenda.queued, state.agenda.waiting]) {
+  for (const line of [state.dirty.queued, state.dirty.waiting]) {
     for (const id of line.get(name)) {
       const slot = state.slots.get(id);
-      if (slot?.task && needOf(state, service, slot, slot.task)?.kind === "outdated") return false;
+      if (slot?.task && replacementReasonOf(state, service, slot, slot.task)?.kind === "outdated") return false;
     }
   }
   const slots = [...state.slotsOf(name)];

@@ -16,7 +16,7 @@ import { homesOf, volumesOf } from "../volumes/homes.ts";
 import { hasRoomForDynamicPorts, holderOf } from "./ports.ts";
 
 /** What a task of a service asks of a node. */
-export interface Demand {
+export interface PlacementRequest {
   state: State;
   service: ServiceRecord;
   specHash: string;
@@ -41,7 +41,11 @@ export function hashFor(state: State, { spec, specHash, runs }: ServiceRecord, r
   return runs?.find((one) => one.run === run)?.specHash ?? state.rollouts.get(spec.name)?.fallback ?? specHash;
 }
 
-export function demandOf(state: State, service: ServiceRecord, specHash = hashFor(state, service)): Demand {
+export function placementRequestOf(
+  state: State,
+  service: ServiceRecord,
+  specHash = hashFor(state, service),
+): PlacementRequest {
   const template = state.templateOf({ specHash });
   return { state, service, specHash, template, features: featuresOf(template) };
 }
@@ -55,7 +59,12 @@ export function brokenConstraint(service: ServiceRecord, node: NodeRecord): stri
 }
 
 /** A rule and its explanation in one, so that `explain` can't drift from the scheduler. */
-type Filter = (demand: Demand, node: NodeRecord, usage: Usage, slot: SlotRecord | undefined) => string | undefined;
+type Filter = (
+  request: PlacementRequest,
+  node: NodeRecord,
+  usage: Usage,
+  slot: SlotRecord | undefined,
+) => string | undefined;
 
 const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runtime);
 
@@ -121,7 +130,7 @@ const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
     : `the node has the most replicas allowed, ${spec.maxReplicasPerNode}`;
 };
 
-const FOR_A_NEWCOMER = [
+const FOR_NEW_SLOT = [
   isNotGated,
   isUsable,
   isNotDraining,
@@ -138,10 +147,10 @@ const FOR_A_NEWCOMER = [
 ];
 
 /** A paused or flapping node takes no new slots, but keeps those that it has. */
-const FOR_A_RESIDENT = FOR_A_NEWCOMER.filter((filter) => filter !== isNotPaused && filter !== isSteady);
+const FOR_REPLACEMENT = FOR_NEW_SLOT.filter((filter) => filter !== isNotPaused && filter !== isSteady);
 
 /** A container that exists has its address, even if its agent has only just started. */
-const FOR_A_CONTAINER = FOR_A_RESIDENT.filter((filter) => filter !== isOnMesh);
+const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => filter !== isOnMesh);
 
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */
 export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {
@@ -151,26 +160,31 @@ export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefi
   return usageOf(state, nodeId, others);
 }
 
-function firstObjection(filters: Filter[], demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
-  const alone = usageFor(demand.state, node.id, slot);
-  const usage = demand.beside
-    ? { ...demand.state.usageOn(node.id), replicas: alone.replicas, slots: alone.slots }
+function firstRejection(
+  filters: Filter[],
+  request: PlacementRequest,
+  node: NodeRecord,
+  slot?: SlotRecord,
+): string | undefined {
+  const alone = usageFor(request.state, node.id, slot);
+  const usage = request.beside
+    ? { ...request.state.usageOn(node.id), replicas: alone.replicas, slots: alone.slots }
     : alone;
   for (const filter of filters) {
-    const reason = filter(demand, node, usage, slot);
+    const reason = filter(request, node, usage, slot);
     if (reason !== undefined) return reason;
   }
   return undefined;
 }
 
 /** Why a new task can't go to this node, if it can't. */
-export function objection(demand: Demand, node: NodeRecord, slot?: SlotRecord): string | undefined {
-  const filters = slot?.task?.nodeId === node.id ? FOR_A_RESIDENT : FOR_A_NEWCOMER;
+export function whyIneligible(request: PlacementRequest, node: NodeRecord, slot?: SlotRecord): string | undefined {
+  const filters = slot?.task?.nodeId === node.id ? FOR_REPLACEMENT : FOR_NEW_SLOT;
   // The agent couldn't tell the two apart, so the old one would never be seen to stop.
-  const twin = slot?.retired.some(({ nodeId, specHash }) => nodeId === node.id && specHash === demand.specHash);
-  return firstObjection(filters, demand, node, slot) ?? (twin ? "the slot's last task is still stopping" : undefined);
+  const twin = slot?.retired.some(({ nodeId, specHash }) => nodeId === node.id && specHash === request.specHash);
+  return firstRejection(filters, request, node, slot) ?? (twin ? "the slot's last task is still stopping" : undefined);
 }
 
 /** Why a container that is already on this node can't be kept, if it can't. */
-export const objectionToKeeping = (demand: Demand, node: NodeRecord, slot?: SlotRecord) =>
-  firstObjection(FOR_A_CONTAINER, demand, node, slot);
+export const whyNotAdoptable = (request: PlacementRequest, node: NodeRecord, slot?: SlotRecord) =>
+  firstRejection(FOR_ADOPTION, request, node, slot);

@@ -2,7 +2,7 @@ import TinyQueue from "tinyqueue";
 import { parseAttribute } from "../../../schemas/spec/constraint.ts";
 import { attributeOf } from "../nodes/attributes.ts";
 import { allTasks, type NodeRecord, type SlotRecord } from "../state/records.ts";
-import { type Demand, objection } from "./filters.ts";
+import { type PlacementRequest, whyIneligible } from "./filters.ts";
 
 interface Candidate {
   node: NodeRecord;
@@ -30,14 +30,14 @@ const byLoad = (a: Candidate, b: Candidate) =>
 export class Placer {
   #zones: Zone[] | undefined;
 
-  constructor(readonly demand: Demand) {}
+  constructor(readonly request: PlacementRequest) {}
 
   /** The caller must give the slot a task on the node that this returns. */
   choose(slot: SlotRecord, accepts: (node: NodeRecord) => boolean = () => true): NodeRecord | undefined {
-    const fits = (node: NodeRecord) => accepts(node) && objection(this.demand, node, slot) === undefined;
+    const fits = (node: NodeRecord) => accepts(node) && whyIneligible(this.request, node, slot) === undefined;
     // A slot stays where it is if it can: the image is there, and so is the room that it gives up.
     for (const { nodeId } of allTasks(slot)) {
-      const node = this.demand.state.nodes.get(nodeId);
+      const node = this.request.state.nodes.get(nodeId);
       if (node && fits(node)) return node;
     }
     return this.#best(fits);
@@ -55,7 +55,7 @@ export class Placer {
           zone.candidates.push(candidate);
           return candidate.node;
         }
-        if (objection(this.demand, candidate.node) === undefined) skipped.push([zone, candidate]);
+        if (whyIneligible(this.request, candidate.node) === undefined) skipped.push([zone, candidate]);
       }
       return undefined;
     } finally {
@@ -73,7 +73,7 @@ export class Placer {
   }
 
   #rank(): Zone[] {
-    const { state, service } = this.demand;
+    const { state, service } = this.request;
     const attributes = (service.spec.spread ?? []).flatMap((text) => parseAttribute(text) ?? []);
     const zones = new Map<string, Zone>();
     const tallies = new Map<string, { replicas: number }>();

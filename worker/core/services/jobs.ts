@@ -63,7 +63,7 @@ export function withRuns(
 /** Starts a run whose time has come. However many times were missed, it stays due until it has run once. */
 export function reviewSchedule(state: State, service: ServiceRecord, now: number): void {
   const { spec, runs = [], nextRunAt = Infinity } = service;
-  state.agenda.serviceDeadlines.set(spec.name, nextRunAt > now ? nextRunAt : Infinity);
+  state.dirty.serviceDeadlines.set(spec.name, nextRunAt > now ? nextRunAt : Infinity);
   if (!spec.schedule || now < nextRunAt) return;
   const ended = runs.filter((run) => hasEnded(state, service, run));
   if (runs.length - ended.length >= (spec.schedule.allowOverlap ? LIMITS.jobRuns : 1)) return;

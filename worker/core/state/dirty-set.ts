@@ -6,7 +6,7 @@ import { Queues } from "../primitives/queues.ts";
  * What `reconcile` has yet to look at. It only saves work: marking everything gives the same
  * result, which is how a freshly loaded state starts, and what the simulator checks.
  */
-export class Agenda {
+export class DirtySet {
   /** Nodes whose status may be out of date. */
   readonly nodes = new Set<string>();
   /** Services whose spec changed. */

@@ -1,6 +1,6 @@
 import { Groups } from "../primitives/groups.ts";
 import { Ids } from "../primitives/ids.ts";
-import { Agenda } from "./dirty-set.ts";
+import { DirtySet } from "./dirty-set.ts";
 import { Journal } from "./journal.ts";
 import type { Presence } from "./presence.ts";
 import {
@@ -33,11 +33,11 @@ type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 const CLUSTER_KEY = "this";
 
 /**
- * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks on the
- * agenda all that the change could affect, so no caller has to know what follows from its write.
+ * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks as
+ * dirty all that the change could affect, so no caller has to know what follows from its write.
  */
 export class State {
-  readonly agenda = new Agenda();
+  readonly dirty = new DirtySet();
   readonly presence = new Map<string, Presence>();
   journal = new Journal();
   /** No silence counts from before this: our own absence isn't a node's. */
@@ -178,8 +178,8 @@ export class State {
 
   markEverything(): void {
     for (const id of this.nodes.keys()) this.#markNode(id);
-    for (const name of this.services.keys()) this.agenda.specs.add(name);
-    for (const id of this.slots.keys()) this.agenda.slots.add(id);
+    for (const name of this.services.keys()) this.dirty.specs.add(name);
+    for (const id of this.slots.keys()) this.dirty.slots.add(id);
   }
 
   putCluster(cluster: ClusterRecord): void {
@@ -211,7 +211,7 @@ export class State {
 
   putReport(nodeId: string, report: ReportRecord | undefined): void {
     this.#write("reports", nodeId, report);
-    this.agenda.reports.add(nodeId);
+    this.dirty.reports.add(nodeId);
     this.markSlotsOn(nodeId);
   }
 
@@ -224,8 +224,8 @@ export class State {
     const old = this.#write("services", name, service);
     const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? [])] : []);
     this.#swapTemplateUsers(users(old), users(service));
-    if (service?.gated) this.agenda.gated.add(name);
-    else this.agenda.gated.delete(name);
+    if (service?.gated) this.dirty.gated.add(name);
+    else this.dirty.gated.delete(name);
     this.#markService(name);
   }
 
@@ -242,7 +242,7 @@ export class State {
     const users = (record?: RolloutRecord) => (record?.fallback ? [{ specHash: record.fallback }] : []);
     this.#swapTemplateUsers(users(old), users(rollout));
     if (old?.fallback !== rollout?.fallback) this.#markService(service);
-    this.agenda.services.add(service);
+    this.dirty.services.add(service);
   }
 
   putSlot(slot: SlotRecord): void {
@@ -255,8 +255,8 @@ export class State {
 
   putVolume(name: string, volume: VolumeRecord | undefined): void {
     const old = this.#write("volumes", name, volume);
-    if (old) this.agenda.nodes.add(old.nodeId);
-    this.agenda.markWaiting();
+    if (old) this.dirty.nodes.add(old.nodeId);
+    this.dirty.markWaiting();
   }
 
   putPlain<T extends (typeof PLAIN_TABLES)[number]>(table: T, key: string, record: Records[T] | undefined): void {
@@ -264,7 +264,7 @@ export class State {
   }
 
   markSlotsOn(nodeId: string): void {
-    for (const slot of this.slotsOn(nodeId)) this.agenda.slots.add(slotId(slot));
+    for (const slot of this.slotsOn(nodeId)) this.dirty.slots.add(slotId(slot));
   }
 
   /** What these nodes are to be told may have changed. */
@@ -283,14 +283,14 @@ export class State {
   }
 
   #markService(name: string): void {
-    this.agenda.specs.add(name);
-    for (const slot of this.slotsOf(name)) this.agenda.slots.add(slotId(slot));
+    this.dirty.specs.add(name);
+    for (const slot of this.slotsOf(name)) this.dirty.slots.add(slotId(slot));
   }
 
   #markNode(id: string): void {
-    this.agenda.nodes.add(id);
-    this.agenda.reports.add(id);
-    this.agenda.openings.add(id);
+    this.dirty.nodes.add(id);
+    this.dirty.reports.add(id);
+    this.dirty.openings.add(id);
     this.touchNodes([id]);
     this.markSlotsOn(id);
   }
@@ -300,19 +300,19 @@ export class State {
     const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
     if (old) {
       this.#slots.delete(old);
-      if (old.handover !== slot?.handover) this.agenda.services.add(old.service);
-      if (!slot) this.agenda.line(old.service, id, undefined);
+      if (old.handover !== slot?.handover) this.dirty.services.add(old.service);
+      if (!slot) this.dirty.line(old.service, id, undefined);
       // Retiring a task frees its place in the count per node; dropping it frees the rest.
       const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
       for (const task of before) {
         if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
-          this.agenda.openings.add(task.nodeId);
+          this.dirty.openings.add(task.nodeId);
       }
     }
     if (slot) this.#slots.add(slot);
     this.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
     this.#swapTemplateUsers(before, after);
-    this.agenda.slots.add(id);
+    this.dirty.slots.add(id);
   }
 
   #swapTemplateUsers(before: { specHash: string }[], after: { specHash: string }[]): void {

@@ -6,7 +6,7 @@ import { hash } from "../primitives/hash.ts";
 import { assignedTasks, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 
-export interface NodeOrders {
+export interface NodeAssignments {
   assignments: Assignments;
   /** The ids of tasks that were taken off the node, and aren't yet known to have stopped. */
   retired: string[];
@@ -19,9 +19,10 @@ export interface NodeOrders {
   provesAt: number;
 }
 
-export const ordersFor = (state: State, nodeId: string): NodeOrders => state.derive(nodeId, makeOrders);
+export const assignmentsFor = (state: State, nodeId: string): NodeAssignments =>
+  state.derive(nodeId, computeAssignments);
 
-function makeOrders(state: State, nodeId: string): NodeOrders {
+function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
   const retired: { id: string; retiredAt: number }[] = [];

@@ -1,7 +1,7 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { byText, timestamp } from "../primitives/format.ts";
-import { needOf, ownerOf } from "../rollout/replacement-reason.ts";
-import { demandOf } from "../scheduler/filters.ts";
+import { ownerOf, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { placementRequestOf } from "../scheduler/filters.ts";
 import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";
@@ -19,7 +19,8 @@ function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: num
   }
   if (slot.run !== undefined) return `job ${name} is left to finish`;
   return (
-    needOf(state, service, slot, task) && `${name} has nowhere to go: ${whyNoNode(demandOf(state, service), slot)}`
+    replacementReasonOf(state, service, slot, task) &&
+    `${name} has nowhere to go: ${whyNoNode(placementRequestOf(state, service), slot)}`
   );
 }
 

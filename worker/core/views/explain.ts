@@ -1,8 +1,8 @@
 import type { ExplainRow } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { byText, timestamp } from "../primitives/format.ts";
-import { isHeld, needOf } from "../rollout/replacement-reason.ts";
-import { type Demand, demandOf, objection } from "../scheduler/filters.ts";
+import { isHeld, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -21,46 +21,46 @@ const slotOn = (state: State, { spec }: ServiceRecord, node: NodeRecord) =>
 
 /** For every node, what the service has there, or why it has nothing. */
 export function explain(state: State, service: ServiceRecord, now: number): ExplainRow[] {
-  const demand = demandOf(state, service);
+  const request = placementRequestOf(state, service);
   const held = [...state.slotsOf(service.spec.name)].some((slot) => isHeld(state, slot, now));
   const rows = [...state.nodes.values()].map((node) => {
     const slots = slotOn(state, service, node);
-    const placed = slots.flatMap((slot) => describePlaced(demand, slot, node, now));
+    const placed = slots.flatMap((slot) => describePlaced(request, slot, node, now));
     if (placed.length > 0) return { node: node.name, placed: true, reason: some(placed, "; ") };
     const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no task is waiting for a node";
-    return { node: node.name, placed: false, reason: objection(demand, node, slots[0]) ?? eligible };
+    return { node: node.name, placed: false, reason: whyIneligible(request, node, slots[0]) ?? eligible };
   });
   return rows.sort((a, b) => byText(a.node, b.node));
 }
 
-function describePlaced(demand: Demand, slot: SlotRecord, node: NodeRecord, now: number): string[] {
-  const { state, service } = demand;
+function describePlaced(request: PlacementRequest, slot: SlotRecord, node: NodeRecord, now: number): string[] {
+  const { state, service } = request;
   return (slot.completion ? [slot.completion.task] : assignedTasks(slot))
     .filter((task) => task.nodeId === node.id)
     .map((task) => {
       const status = taskStatus(state, slot, task, now);
       const subject = isGlobal(service.spec) ? "its task" : `replica ${slot.key}`;
-      const outdated = needOf(state, service, slot, task)?.kind === "outdated";
-      const obstacle = outdated && task === slot.task ? objection(demand, node, slot) : undefined;
+      const outdated = replacementReasonOf(state, service, slot, task)?.kind === "outdated";
+      const obstacle = outdated && task === slot.task ? whyIneligible(request, node, slot) : undefined;
       const notes = [status.reason, obstacle && `it can't be updated here: ${obstacle}`].filter(Boolean);
       return [`${subject} is ${status.state}`, ...notes].join(": ");
     });
 }
 
 /** In one line, why no node takes a task: the commonest reasons, each with the nodes that give it. */
-export function whyNoNode(demand: Demand, slot?: SlotRecord): string {
-  const { state, service, template } = demand;
+export function whyNoNode(request: PlacementRequest, slot?: SlotRecord): string {
+  const { state, service, template } = request;
   const gate = service.gated && unmetDependency(state, service);
   if (gate) return gate.reason;
   const [home] = homesOf(state, volumesOf(service, template, slot));
   const homeNode = home && state.nodes.get(home.nodeId);
   if (home && homeNode) {
-    const why = objection(demand, homeNode, slot) ?? "the slot's last task is still stopping";
+    const why = whyIneligible(request, homeNode, slot) ?? "the slot's last task is still stopping";
     return `volume ${home.name} has its home on ${home.nodeName}, and there ${why}`;
   }
   const nodesByReason = new Map<string, string[]>();
   for (const node of state.nodes.values()) {
-    const reason = objection(demand, node, slot);
+    const reason = whyIneligible(request, node, slot);
     if (reason === undefined) continue;
     const names = nodesByReason.get(reason) ?? [];
     nodesByReason.set(reason, names);

@@ -5,7 +5,7 @@ import { hasDoorbell, isLive } from "../nodes/failure-detector.ts";
 import { someOf } from "../primitives/format.ts";
 import type { NodeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { ordersFor } from "../sync/assignments.ts";
+import { assignmentsFor } from "../sync/assignments.ts";
 
 const DAY_MS = 86_400_000;
 const FREE_REQUESTS_PER_DAY = 100_000;
@@ -18,7 +18,7 @@ export function forecastView(state: State): Status["forecast"] {
   let perMs = state.liveNodeCount > 0 ? 1 / (downAfterMs - heartbeatMs) : 0;
   for (const node of state.nodes.values()) {
     if (!isLive(node)) continue;
-    const leasePaceMs = anyFence ? ordersFor(state, node.id).fenceAfterMs / SYNCS_PER_LEASE : Infinity;
+    const leasePaceMs = anyFence ? assignmentsFor(state, node.id).fenceAfterMs / SYNCS_PER_LEASE : Infinity;
     const syncMs = Math.min(hasDoorbell(state, node) ? IDLE_SYNC_MS : heartbeatMs, leasePaceMs);
     // A sync stands in for the ping that would have been due.
     perMs += 1 / syncMs + (Math.ceil(syncMs / heartbeatMs) - 1) / syncMs / PINGS_PER_REQUEST;

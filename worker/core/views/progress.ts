@@ -1,8 +1,8 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
-import { isVacant, needOf, ownerOf } from "../rollout/replacement-reason.ts";
-import { demandOf, objection } from "../scheduler/filters.ts";
+import { isVacant, ownerOf, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -32,7 +32,7 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
       if (!atWork && (taskState === "running" || taskState === "completed" || taskState === "lost")) continue;
       const story = `${name} ${taskState === "failed" ? "has" : "is"} ${taskState}${reason && `: ${reason}`}`;
       // What an outdated task is doing is beside the point: it matters why it hasn't been replaced.
-      if (task === slot.task && needOf(state, service, slot, task)?.kind === "outdated") isOutdated = true;
+      if (task === slot.task && replacementReasonOf(state, service, slot, task)?.kind === "outdated") isOutdated = true;
       else if (taskState === "failed" || (task === slot.task && slot.handover?.failed)) failure ??= story;
       else return converging(story);
     }
@@ -42,7 +42,7 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
     if (handover?.restUntil === undefined && !handover?.failed)
       return converging(`${name} is running, and being watched`);
     if (handover.failed) failure ??= `${name} has been failing`;
-    else if (state.agenda.queued.get(service.spec.name).size > 0)
+    else if (state.dirty.queued.get(service.spec.name).size > 0)
       return converging(`waiting out the delay after ${name}`);
   }
   if (failure !== undefined && !isOutdated) return blocked(failure);
@@ -63,16 +63,16 @@ function gateProgress(state: State, service: ServiceRecord, now: number): Progre
 
 /** With nothing under way, whatever is still waiting has found no node. */
 function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): string | undefined {
-  const demand = demandOf(state, service);
+  const request = placementRequestOf(state, service);
   const global = isGlobal(service.spec);
   const awaitsItsTime = service.spec.schedule !== undefined && !service.runs;
-  if (global && !awaitsItsTime && slots.every((slot) => !slot.task && !slot.completion)) return whyNoNode(demand);
+  if (global && !awaitsItsTime && slots.every((slot) => !slot.task && !slot.completion)) return whyNoNode(request);
   for (const slot of slots) {
     if (!ownerOf(state, slot)) continue;
     if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);
-    if (!slot.task || !needOf(state, service, slot, slot.task)) continue;
+    if (!slot.task || !replacementReasonOf(state, service, slot, slot.task)) continue;
     const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
-    const why = node ? objection(demand, node, slot) : whyNoNode(demand, slot);
+    const why = node ? whyIneligible(request, node, slot) : whyNoNode(request, slot);
     return `${slot.service}.${slot.key} can't be replaced, and stays as it was: ${why}`;
   }
   return undefined;

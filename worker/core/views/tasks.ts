@@ -4,7 +4,7 @@ import { addressOf } from "../mesh/endpoints.ts";
 import { concurrencyLeft } from "../orchestrator/review-service.ts";
 import { timestamp } from "../primitives/format.ts";
 import { isVacant, ownerOf } from "../rollout/replacement-reason.ts";
-import { demandOf, hashFor } from "../scheduler/filters.ts";
+import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
@@ -17,11 +17,11 @@ export function vacancyReasons(state: State, now: number) {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
     const isOwnCase = state.templateOf(service).mounts || slot.retired.some(isStopping);
-    if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(demandOf(state, service), slot);
+    if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(placementRequestOf(state, service), slot);
     const reason =
       reasons.get(service) ??
       (concurrencyLeft(state, service, slot.run) > 0
-        ? whyNoNode(demandOf(state, service))
+        ? whyNoNode(placementRequestOf(state, service))
         : `only ${service.spec.maxConcurrent} of the job's tasks may run at once`);
     reasons.set(service, reason);
     return reason;
