@@ -1,25 +1,13 @@
-import * as z from "zod";
-import type { Labels } from "../schemas/primitives/text.ts";
-import { call, isDismissal } from "./control-plane/client.ts";
+import type { AgentConfig } from "./membership/config.ts";
 import { join } from "./membership/join.ts";
+import { announceStopped } from "./membership/leave.ts";
 import { sleep } from "./platform/backoff.ts";
-import type { Environment } from "./platform/platform.ts";
 import type { Identity, StateFiles } from "./storage/state-files.ts";
 import { SyncLoop } from "./sync/sync-loop.ts";
 import { Converger } from "./tasks/converger.ts";
+import type { Environment } from "./tasks/environment.ts";
 
-const LEAVE_TIMEOUT_MS = 10_000;
-const STOPPED_TIMEOUT_MS = 2_000;
 const CLEAR_RETRY_MS = 1_000;
-
-export interface AgentConfig {
-  url: string;
-  cluster: string;
-  name: string;
-  labels: Labels;
-  /** Needed only until the node has joined. */
-  joinToken?: string | undefined;
-}
 
 /** `stopped` leaves the tasks running, and the other two leave nothing. */
 export type Ending = "stopped" | "left" | "removed";
@@ -80,24 +68,6 @@ async function clearPatiently(env: Environment, converger: Converger, signal: Ab
     await sleep(env.clock, CLEAR_RETRY_MS, signal);
   }
   return false;
-}
-
-/** Tells the control plane that the node leaves. Throws unless the node is now known not to be a member. */
-export async function announceLeaving(
-  { transport }: Environment,
-  stateFiles: StateFiles,
-  identity: Identity,
-): Promise<void> {
-  const request = { route: "leave", body: {}, answer: z.undefined(), timeoutMs: LEAVE_TIMEOUT_MS };
-  const reply = await call(transport, identity, request);
-  if (!reply.ok && !isDismissal(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
-  stateFiles.write("dismissal", { nodeId: identity.nodeId, ending: "left" });
-}
-
-/** Tells it that the tasks are gone, so that their replacements needn't wait for leases. If this fails, they wait. */
-export async function announceStopped({ transport }: Environment, identity: Identity): Promise<void> {
-  const request = { route: "leave?stopped=true", body: {}, answer: z.undefined(), timeoutMs: STOPPED_TIMEOUT_MS };
-  await call(transport, identity, request);
 }
 
 /** Stops and removes all of a node's tasks in these runtimes, and its network, while no agent runs. Throws if any remains. */

@@ -2,11 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { printable } from "../schemas/primitives/text.ts";
 import { VERSION } from "../schemas/primitives/version.ts";
-import { announceLeaving, announceStopped, removeTasks, runAgent } from "./agent.ts";
+import { removeTasks, runAgent } from "./agent.ts";
 import { lockFolder, takeFolderOver } from "./host/folder-lock.ts";
-import { hostEnvironment } from "./host/index.ts";
+import { hostPlatform } from "./host/index.ts";
 import { enrol } from "./membership/join-command.ts";
+import { announceLeaving, announceStopped } from "./membership/leave.ts";
 import { MeshNetwork } from "./network/mesh-network.ts";
+import type { NetworkContext } from "./network/network.ts";
 import { configFor, HELP, type Options, parseOptions, UsageError } from "./options.ts";
 import { messageOf } from "./platform/platform.ts";
 import { DEFAULT_DOCKER_HOST } from "./runtimes/docker/address.ts";
@@ -39,8 +41,9 @@ function setUp({ folder, secretsFolder, network }: Options) {
   const processFolder = join(folder, "processes");
   const docker = new DockerRuntime(dockerHost, { folder, secretsFolder });
   const processes = new ProcessRuntime(processFolder);
-  const env = hostEnvironment(folder, [docker, processes]);
-  env.openNetwork = (membership) => new MeshNetwork(env, new Engine(dockerHost), network, membership);
+  const platform = hostPlatform(folder);
+  const openNetwork = (context: NetworkContext) => new MeshNetwork(platform, new Engine(dockerHost), network, context);
+  const env = { ...platform, runtimes: [docker, processes], openNetwork };
   return {
     env,
     docker,

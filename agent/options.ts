@@ -8,7 +8,8 @@ import { describeIssues } from "../schemas/api/error.ts";
 import { Labels, Name } from "../schemas/primitives/text.ts";
 import { controlPlaneUrl } from "../schemas/primitives/url.ts";
 import { HostAddress } from "../schemas/protocol/mesh.ts";
-import type { AgentConfig } from "./agent.ts";
+import type { AgentConfig } from "./membership/config.ts";
+import { claimsOf } from "./membership/config.ts";
 import { messageOf } from "./platform/platform.ts";
 import type { Identity } from "./storage/state-files.ts";
 
@@ -130,15 +131,6 @@ export function parseOptions(args: string[], variables: NodeJS.ProcessEnv) {
 }
 
 export type Options = ReturnType<typeof parseOptions>;
-
-/** A signed token names its cluster. Reading that takes no key, and the control plane checks it. */
-export function claimsOf(token: string | undefined): { cluster?: unknown; cid?: unknown } {
-  try {
-    return { ...JSON.parse(Buffer.from(token?.split(".")[1] ?? "", "base64url").toString()) };
-  } catch {
-    return {};
-  }
-}
 
 function parseLabel(text: string): [string, string] {
   const split = text.indexOf("=");

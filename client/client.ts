@@ -9,18 +9,11 @@ import type { Stack, StackPlan, StackSpecInput } from "../schemas/api/stack.ts";
 import type { Grid, Status } from "../schemas/api/status.ts";
 import type { Task, TaskFilter } from "../schemas/api/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/api/token.ts";
-import type {
-  ConfigWithData,
-  Registry,
-  RegistryLogin,
-  Rekeyed,
-  Value,
-  ValueKind,
-  ValueWrite,
-} from "../schemas/api/value.ts";
+import type { ConfigWithData, Registry, RegistryLogin, Rekeyed, Value, ValueWrite } from "../schemas/api/value.ts";
 import type { Volume, VolumeRelease } from "../schemas/api/volume.ts";
 import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/api/webhook.ts";
 import type { LogPage, LogsOpen } from "../schemas/protocol/logs.ts";
+import type { ValueKind } from "../schemas/spec/parts.ts";
 import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";

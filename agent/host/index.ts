@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
-import type { Environment } from "../platform/platform.ts";
-import type { Runtime } from "../runtimes/runtime.ts";
+import type { Platform } from "../platform/platform.ts";
 import { folderDisk } from "./disk.ts";
 import { streamLog } from "./log.ts";
 import { bootId } from "./process-identity.ts";
@@ -12,7 +11,7 @@ import { HttpTransport } from "./transport.ts";
 const ARCHITECTURES: Partial<Record<string, string>> = { x64: "amd64", ia32: "386", ppc64: "ppc64le" };
 
 /** The real world, as the agent sees it. */
-export function hostEnvironment(folder: string, runtimes: Runtime[]): Environment & { transport: HttpTransport } {
+export function hostPlatform(folder: string): Platform & { transport: HttpTransport } {
   const transport = new HttpTransport();
   const platform = { os: process.platform, arch: ARCHITECTURES[process.arch] ?? process.arch };
   const capacity = { cpus: availableParallelism(), memoryBytes: totalmem() };
@@ -35,7 +34,6 @@ export function hostEnvironment(folder: string, runtimes: Runtime[]): Environmen
     transport,
     disk: folderDisk(folder),
     log: streamLog(process.stderr),
-    runtimes,
     describeHost: () => ({ platform, capacity, address: transport.localAddress }),
   };
 }

@@ -2,7 +2,7 @@ import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { type LogBatch, LogReceipt } from "../../schemas/protocol/logs.ts";
 import { type Address, call } from "../control-plane/client.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 
 type Line = LogBatch["lines"][number];
 
@@ -23,7 +23,7 @@ export class Outbox {
   #waiting: (() => void)[] = [];
 
   constructor(
-    private readonly env: Environment,
+    private readonly env: Platform,
     private readonly destination: { id: string; address(): Address },
     private readonly signal: AbortSignal,
   ) {

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import type { LogsSection } from "../../schemas/protocol/sync.ts";
 import type { Address } from "../control-plane/client.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import { Outbox } from "./outbox.ts";
 import { Reading } from "./reading.ts";
 import type { Holdings } from "./sources.ts";
@@ -14,7 +14,7 @@ export class LogRequests {
   readonly #served = new Map<string, AbortController>();
 
   constructor(
-    private readonly env: Environment,
+    private readonly env: Platform,
     private readonly holdings: Holdings,
     private readonly address: () => Address,
   ) {}

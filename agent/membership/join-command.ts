@@ -1,14 +1,15 @@
 // `muster agent join`. It lets a service be set up without the join token, with which a removed node would join
 // again at its next start.
+
 import * as z from "zod";
-import type { AgentConfig } from "../agent.ts";
 import { call, type Reply } from "../control-plane/client.ts";
 import { lockFolder, takeFolderOver } from "../host/folder-lock.ts";
 import type { HttpTransport } from "../host/transport.ts";
-import { claimsOf } from "../options.ts";
 import { sleep } from "../platform/backoff.ts";
-import type { Environment, Request } from "../platform/platform.ts";
+import type { Platform, Request } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
+import type { AgentConfig } from "./config.ts";
+import { claimsOf } from "./config.ts";
 import { requestJoin } from "./join.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -16,7 +17,7 @@ const TIMEOUT_MS = 10_000;
 const TRIES = 3;
 const RETRY_MS = 250;
 
-type Host = Environment & { transport: HttpTransport };
+type Host = Platform & { transport: HttpTransport };
 
 /** Resolves once the control plane at the configured URL has this host as a node. */
 export async function enrol(env: Host, stateFiles: StateFiles, config: AgentConfig, folder: string): Promise<void> {
@@ -53,7 +54,7 @@ async function isMember(env: Host, { url, joinToken }: AgentConfig, identity: Id
   );
 }
 
-async function persist<T>({ clock }: Environment, attempt: () => Promise<Reply<T>>): Promise<Reply<T>> {
+async function persist<T>({ clock }: Platform, attempt: () => Promise<Reply<T>>): Promise<Reply<T>> {
   for (let tries = 1; ; tries++) {
     const reply = await attempt();
     if (reply.ok || reply.definite || tries === TRIES) return reply;

@@ -1,14 +1,14 @@
 import { JoinAnswer } from "../../schemas/protocol/sync.ts";
 import { type Address, call, isDismissal, type Reply } from "../control-plane/client.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 
 const TIMEOUT_MS = 5_000;
 
 /** Asks once to join. The caller completes the join, if it wants the identity. */
 export async function requestJoin(
-  env: Environment,
+  env: Platform,
   stateFiles: StateFiles,
   address: Address,
   name: string,
@@ -26,13 +26,7 @@ export async function requestJoin(
 }
 
 /** Keeps asking while the control plane is away. Throws when it refuses; undefined when aborted. */
-export async function join(
-  env: Environment,
-  stateFiles: StateFiles,
-  address: Address,
-  name: string,
-  signal: AbortSignal,
-) {
+export async function join(env: Platform, stateFiles: StateFiles, address: Address, name: string, signal: AbortSignal) {
   let lastMessage: string | undefined;
   for (let failures = 1; !signal.aborted; failures++) {
     const reply = await requestJoin(env, stateFiles, address, name);

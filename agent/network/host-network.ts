@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
-import { type Environment, messageOf } from "../platform/platform.ts";
+import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Owner } from "../runtimes/runtime.ts";
 import type { Content, StateFiles } from "../storage/state-files.ts";
@@ -41,7 +41,7 @@ export class HostNetwork {
   #localAddress: string | undefined;
 
   constructor(
-    private readonly env: Pick<Environment, "clock" | "disk" | "describeHost">,
+    private readonly env: Pick<Platform, "clock" | "disk" | "describeHost">,
     private readonly stateFiles: StateFiles,
     private readonly names: Resolver,
     private readonly settings: Settings,

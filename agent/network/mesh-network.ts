@@ -2,7 +2,7 @@ import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { backoffMs } from "../platform/backoff.ts";
-import { type Environment, messageOf } from "../platform/platform.ts";
+import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Engine } from "../runtimes/docker/engine.ts";
 import type { Attachment } from "../runtimes/runtime.ts";
 import { takeAddress } from "./addresses.ts";
@@ -44,7 +44,7 @@ export class MeshNetwork implements Network {
   #cancelTimer = () => {};
 
   constructor(
-    private readonly env: Environment,
+    private readonly env: Platform,
     engine: Engine,
     private readonly settings: Settings,
     private readonly context: NetworkContext,

@@ -1,6 +1,4 @@
 import type { HostFacts } from "../../schemas/protocol/sync.ts";
-import type { Network, NetworkContext } from "../network/network.ts";
-import type { Runtime } from "../runtimes/runtime.ts";
 
 export interface Clock {
   /** Milliseconds that only go forward, and mean the same to every process of one boot. Never the date. */
@@ -51,8 +49,8 @@ export interface Disk {
 
 export type Log = (level: "info" | "warn" | "error", message: string, fields?: Record<string, string>) => void;
 
-/** All that the agent knows of the world. A host supplies it, and so does the simulator. */
-export interface Environment {
+/** What the agent is given of its host. A real one supplies it, and so does the simulator. */
+export interface Platform {
   clock: Clock;
   /** From 0 up to 1, for jitter. */
   random(): number;
@@ -61,9 +59,6 @@ export interface Environment {
   transport: Transport;
   disk: Disk;
   log: Log;
-  runtimes: readonly Runtime[];
-  /** Carries on with the sections that were saved. Without it, the node takes no part in the network. */
-  openNetwork?: ((context: NetworkContext) => Network) | undefined;
   describeHost(): Pick<HostFacts, "platform" | "capacity" | "address">;
 }
 

@@ -1,7 +1,7 @@
 import { DOORBELL, IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
 import { type Address, routeUrl } from "../control-plane/client.ts";
 import { backoffMs } from "../platform/backoff.ts";
-import type { Environment, Socket } from "../platform/platform.ts";
+import type { Platform, Socket } from "../platform/platform.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const FIRST_RETRY_MS = 1_000;
@@ -26,7 +26,7 @@ export class Doorbell {
   #failures = 0;
   #openedAt = 0;
 
-  constructor(private readonly env: Environment) {}
+  constructor(private readonly env: Platform) {}
 
   /** Call it after a sync that succeeded. If there is no socket, this tries for one within a while. */
   tend(address: () => Address, spreadMs: number): void {

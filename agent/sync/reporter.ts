@@ -3,7 +3,7 @@ import type { Labels } from "../../schemas/primitives/text.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";
 import type { Report } from "../../schemas/protocol/sync.ts";
 import { FEATURES } from "../../schemas/protocol/template.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Converger } from "../tasks/converger.ts";
 
 export interface HashedReport {
@@ -12,7 +12,7 @@ export interface HashedReport {
 }
 
 /** Returns a function that gives the node's report as it is now, or undefined while there is none yet. */
-export function reporter(env: Environment, converger: Converger, labels: Labels): () => HashedReport | undefined {
+export function reporter(env: Platform, converger: Converger, labels: Labels): () => HashedReport | undefined {
   let last: (HashedReport & { text: string }) | undefined;
   return () => {
     const seen = converger.report();

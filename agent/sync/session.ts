@@ -1,5 +1,5 @@
 import { MAX_PREVIOUS_SESSIONS, type SyncRequest } from "../../schemas/protocol/sync.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 
 /** One run of the agent under one identity. It lets the control plane tell a restart from a clone. */
@@ -12,7 +12,7 @@ export class Session {
   #previous: string[] | undefined;
   #sequence = 0;
 
-  constructor(env: Environment, stateFiles: StateFiles, identity: Identity) {
+  constructor(env: Platform, stateFiles: StateFiles, identity: Identity) {
     this.#id = env.randomId();
     this.#bootId = env.clock.bootId;
     this.#stateFiles = stateFiles;

@@ -4,7 +4,7 @@ import { call, type Failure, isDismissal, type Reply } from "../control-plane/cl
 import { LogRequests } from "../logs/requests.ts";
 import { requestJoin } from "../membership/join.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import type { Converger } from "../tasks/converger.ts";
 import { Doorbell } from "./doorbell.ts";
@@ -39,7 +39,7 @@ export class SyncLoop {
   #lastComplaint: string | undefined;
 
   constructor(
-    private readonly env: Environment,
+    private readonly env: Platform,
     private readonly stateFiles: StateFiles,
     private readonly converger: Converger,
     private readonly options: SyncOptions,

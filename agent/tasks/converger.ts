@@ -8,10 +8,10 @@ import {
   taskKey,
 } from "../../schemas/protocol/sync.ts";
 import type { Network } from "../network/network.ts";
-import type { Environment } from "../platform/platform.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { describeForNetwork, describeTask, isDebris } from "./describe.ts";
+import type { Environment } from "./environment.ts";
 import { GarbageCollector } from "./garbage-collector.ts";
 import { Histories } from "./histories.ts";
 import { launchesOf } from "./launch.ts";

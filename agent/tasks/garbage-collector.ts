@@ -1,4 +1,4 @@
-import { type Environment, messageOf } from "../platform/platform.ts";
+import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Kept, Needs } from "../runtimes/runtime.ts";
 import type { Observer } from "./observer.ts";
 
@@ -31,7 +31,7 @@ export class GarbageCollector {
 
   constructor(
     readonly observer: Observer,
-    private readonly env: Environment,
+    private readonly env: Platform,
     /** Whether the runtime held kept containers when it was last seen. */
     public isKeeping: boolean,
     private readonly onChange: () => void,

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { RuntimeHealth } from "../../schemas/protocol/sync.ts";
-import { type Environment, messageOf } from "../platform/platform.ts";
+import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Observation, Owner, Runtime } from "../runtimes/runtime.ts";
 
 /** Events only make a look come sooner, so a missed one costs at most this. */
@@ -24,7 +24,7 @@ export class Observer {
   constructor(
     readonly runtime: Runtime,
     readonly owner: Owner,
-    private readonly env: Environment,
+    private readonly env: Platform,
     private readonly onChange: () => void,
   ) {}
 

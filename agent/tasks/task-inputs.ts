@@ -1,7 +1,7 @@
 import { registryOf } from "../../schemas/primitives/registry-host.ts";
 import type { ConfigsSection, SecretsSection, SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { expand } from "../../schemas/spec/placeholders.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Credentials, Launch, TaskFile } from "../runtimes/runtime.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { fillIn, placeholdersOf } from "./launch.ts";
@@ -21,7 +21,7 @@ export class TaskInputs {
   #address: string | undefined;
 
   constructor(
-    private readonly env: Environment,
+    private readonly env: Platform,
     private readonly stateFiles: StateFiles,
     private readonly identity: Identity,
   ) {

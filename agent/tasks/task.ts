@@ -1,6 +1,6 @@
 import type { TaskIdentity } from "../../schemas/protocol/sync.ts";
 import type { Network } from "../network/network.ts";
-import type { Environment } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import type { Instance, Launch } from "../runtimes/runtime.ts";
 import type { History } from "../storage/state-files.ts";
 import { type Fence, fenceOf } from "./lease.ts";
@@ -9,7 +9,7 @@ import type { TaskInputs } from "./task-inputs.ts";
 
 /** The rest of the node, as one task sees it. */
 export interface TaskContext {
-  env: Environment;
+  env: Platform;
   inputs: TaskInputs;
   network: Network | undefined;
   mayStart(task: Task, launch: Launch): boolean;

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { Address } from "../../agent/control-plane/client.ts";
 import { join } from "../../agent/membership/join.ts";
-import type { Environment, Transport } from "../../agent/platform/platform.ts";
+import type { Transport } from "../../agent/platform/platform.ts";
 import { memoryDisk } from "../../agent/storage/memory-disk.fixture.ts";
 import { StateFiles } from "../../agent/storage/state-files.ts";
 import { SyncLoop } from "../../agent/sync/sync-loop.ts";
 import type { Converger } from "../../agent/tasks/converger.ts";
+import type { Environment } from "../../agent/tasks/environment.ts";
 import { InstantConverger } from "./instant-converger.ts";
 import { CountedTransport, type Traffic } from "./traffic.ts";
 

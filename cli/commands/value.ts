@@ -1,9 +1,11 @@
 // `muster secret` and `muster config`, which differ only in that a config can be read back.
+
 import { createReadStream } from "node:fs";
 import type { MusterClient } from "../../client/index.ts";
-import type { ValueKind, ValueWrite } from "../../schemas/api/value.ts";
+import type { ValueWrite } from "../../schemas/api/value.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { isJob } from "../../schemas/spec/modes.ts";
+import type { ValueKind } from "../../schemas/spec/parts.ts";
 import { connect } from "../connection/connection.ts";
 import { forEachTarget, messageOf, UsageError } from "../system/failure.ts";
 import { note, print, printText } from "../terminal/output.ts";

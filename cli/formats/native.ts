@@ -1,8 +1,10 @@
 // Muster's own files: one spec, a list of them, or a whole stack as `convert` prints it.
+
 import * as z from "zod";
 import { StackSpec } from "../../schemas/api/stack.ts";
-import { type ValueKind, ValueWrite } from "../../schemas/api/value.ts";
+import { ValueWrite } from "../../schemas/api/value.ts";
 import { Name } from "../../schemas/primitives/text.ts";
+import type { ValueKind } from "../../schemas/spec/parts.ts";
 import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import type { Field } from "./reader/field.ts";
 import { readElsewhere } from "./reader/key-handlers.ts";

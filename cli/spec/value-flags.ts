@@ -1,5 +1,4 @@
-import type { ValueKind } from "../../schemas/api/value.ts";
-import type { ValueUse } from "../../schemas/spec/parts.ts";
+import type { ValueKind, ValueUse } from "../../schemas/spec/parts.ts";
 import { count, expected, fileMode, type Reader, truth, verbatim } from "../flags/readers.ts";
 import { readFields } from "./fields.ts";
 import { list, matching, one, orEmpty, type SpecFlag } from "./flag.ts";

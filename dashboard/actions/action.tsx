@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { IsLive } from "../live/use-live.ts";
 import { onSubmit } from "../parts/forms.ts";
-import { messageOf, sentence } from "../parts/words.ts";
 import { type Access, allows, useSession } from "../session/session.ts";
+import { messageOf, sentence } from "../text/words.ts";
 
 interface Props {
   verb: string;

@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import type { Service } from "../../schemas/api/service.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { navigate } from "../navigation/address.ts";
-import { plural } from "../parts/words.ts";
 import { usePaths, useSession } from "../session/session.ts";
+import { plural } from "../text/words.ts";
 import { Action } from "./action.tsx";
 
 export function ServiceActions({ service: { name, mode, desired, job, spec } }: { service: Service }) {

@@ -8,7 +8,7 @@ import { worstFirst } from "../parts/order.ts";
 import { State } from "../parts/state.tsx";
 import { nameOf } from "../parts/task-table.tsx";
 import { NodeLink, Reason, ServiceLink } from "../parts/text.tsx";
-import { plural } from "../parts/words.ts";
+import { plural } from "../text/words.ts";
 
 /** Why the cell that the address names is as it is; nothing if it names none. */
 export async function readCell(client: MusterClient, grid: Grid, query: URLSearchParams) {

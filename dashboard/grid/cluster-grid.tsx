@@ -5,7 +5,7 @@ import { setQuery, useAddress } from "../navigation/address.ts";
 import { Section } from "../parts/layout.tsx";
 import { useFirst } from "../parts/more.tsx";
 import { useSearch } from "../parts/search.tsx";
-import { number } from "../parts/words.ts";
+import { number } from "../text/words.ts";
 import { arrange, inOrderFor } from "./arrange.ts";
 import { Legend, Matrix } from "./matrix.tsx";
 import { NodeMap } from "./node-map.tsx";

@@ -1,5 +1,5 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import { messageOf } from "../parts/words.ts";
+import { messageOf } from "../text/words.ts";
 import { pause } from "./pause.ts";
 
 /** With `GRACE_MS`, less than the default `downAfter`: a hung control plane is noticed before a silent node would be. */

@@ -4,7 +4,7 @@ import { Section } from "../parts/layout.tsx";
 import { useFirst } from "../parts/more.tsx";
 import { Mark } from "../parts/state.tsx";
 import { NodeLink, Reason } from "../parts/text.tsx";
-import { number, plural, sentence } from "../parts/words.ts";
+import { number, plural, sentence } from "../text/words.ts";
 import { Lines } from "./lines.tsx";
 import { type Reading, useLogs } from "./use-logs.ts";
 

@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import type { LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { pause } from "../live/pause.ts";
 import { whileVisible } from "../live/while-visible.ts";
-import { messageOf } from "../parts/words.ts";
 import { useSession } from "../session/session.ts";
+import { messageOf } from "../text/words.ts";
 import { EMPTY, type Scrollback, withLines } from "./scrollback.ts";
 
 const COALESCE_MS = 250;

@@ -2,7 +2,7 @@ import type { Node } from "../../schemas/api/node.ts";
 import { Notice } from "../parts/notice.tsx";
 import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
-import { plural } from "../parts/words.ts";
+import { plural } from "../text/words.ts";
 
 export function DrainNotice({ node: { drain, running, status }, now }: { node: Node; now: number }) {
   if (!drain) return null;

@@ -2,7 +2,7 @@ import { ApiError } from "../../client/index.ts";
 import type { Event, EventType } from "../../schemas/api/event.ts";
 import { setQuery, useAddress, withQuery } from "../navigation/address.ts";
 import { Timeline } from "../parts/timeline.tsx";
-import { sentence } from "../parts/words.ts";
+import { sentence } from "../text/words.ts";
 import type { Page } from "./page.ts";
 
 const PAGE_SIZE = 100;

@@ -2,8 +2,8 @@ import type { Node } from "../../schemas/api/node.ts";
 import { Facts, Section } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
 import { Reason } from "../parts/text.tsx";
-import { number } from "../parts/words.ts";
 import { usePaths } from "../session/session.ts";
+import { number } from "../text/words.ts";
 
 /** A node's part in the network between nodes. */
 export function Network({ network }: Node) {

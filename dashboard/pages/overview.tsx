@@ -6,7 +6,7 @@ import { Facts, Section } from "../parts/layout.tsx";
 import type { Shown } from "../parts/looks.ts";
 import { Mark } from "../parts/state.tsx";
 import { Timeline } from "../parts/timeline.tsx";
-import { number, plural } from "../parts/words.ts";
+import { number, plural } from "../text/words.ts";
 import { FirstNode, FirstService } from "./first-steps.tsx";
 import type { Page } from "./page.ts";
 import { Problems } from "./problems.tsx";

@@ -2,8 +2,8 @@ import type { Problem, Status } from "../../schemas/api/status.ts";
 import { useFirst } from "../parts/more.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Reason } from "../parts/text.tsx";
-import { number } from "../parts/words.ts";
 import { usePaths } from "../session/session.ts";
+import { number } from "../text/words.ts";
 
 export function Problems({ problems, problemCount, warnings }: Status) {
   const paths = usePaths();

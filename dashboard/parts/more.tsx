@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { number } from "./words.ts";
+import { number } from "../text/words.ts";
 
 const STEP = 100;
 

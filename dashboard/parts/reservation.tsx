@@ -1,7 +1,7 @@
 import type { Node } from "../../schemas/api/node.ts";
 import { formatBytes } from "../../schemas/primitives/bytes.ts";
+import { number } from "../text/words.ts";
 import { Gauge } from "./gauge.tsx";
-import { number } from "./words.ts";
 
 const FORMATS = { cpus: number, memoryBytes: formatBytes };
 

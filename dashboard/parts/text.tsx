@@ -5,8 +5,8 @@ import type { Service } from "../../schemas/api/service.ts";
 import { printable } from "../../schemas/primitives/printable.ts";
 import type { Labels } from "../../schemas/primitives/text.ts";
 import { usePaths } from "../session/session.ts";
+import { number } from "../text/words.ts";
 import { useFirst } from "./more.tsx";
-import { number } from "./words.ts";
 
 export const None = () => <span class="none">–</span>;
 

@@ -1,5 +1,5 @@
 import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
-import { plural } from "../parts/words.ts";
+import { plural } from "../text/words.ts";
 
 type Check = NonNullable<ServiceSpec["healthcheck"]>;
 

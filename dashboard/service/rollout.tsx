@@ -5,8 +5,8 @@ import type { Shown } from "../parts/looks.ts";
 import { Notice } from "../parts/notice.tsx";
 import { Reason } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
-import { number, plural } from "../parts/words.ts";
 import { useSession } from "../session/session.ts";
+import { number, plural } from "../text/words.ts";
 
 /** A rollout that is shown once it has completed didn't go as planned, so none is green. */
 const LOOKS: Record<Rollout["state"], Shown> = { updating: "updating", paused: "paused", completed: "restarting" };

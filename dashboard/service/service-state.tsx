@@ -3,7 +3,7 @@ import type { Service } from "../../schemas/api/service.ts";
 import type { Shown } from "../parts/looks.ts";
 import { State } from "../parts/state.tsx";
 import { Replicas } from "../parts/text.tsx";
-import { number } from "../parts/words.ts";
+import { number } from "../text/words.ts";
 
 /** A global service that loses a node is still `converged`, on fewer nodes, and mustn't look as if all were well. */
 export const worstOf = ({ state, lost }: Service): Shown => (lost > 0 ? "lost" : state);

@@ -3,7 +3,7 @@ import { ServiceActions } from "../actions/service-actions.tsx";
 import { Facts } from "../parts/layout.tsx";
 import { Digest, LabelList, Reason, Replicas, StackLink } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
-import { number } from "../parts/words.ts";
+import { number } from "../text/words.ts";
 import { healthCheckInWords } from "./health-check.ts";
 import { Standing } from "./service-state.tsx";
 

@@ -2,7 +2,7 @@ import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import { MusterClient } from "../../client/index.ts";
 import type { Identity } from "../../schemas/api/token.ts";
 import { navigate } from "../navigation/address.ts";
-import { messageOf } from "../parts/words.ts";
+import { messageOf } from "../text/words.ts";
 import { allows } from "./session.ts";
 
 export interface Login {

@@ -2,7 +2,7 @@ import type { Cluster } from "../../schemas/api/cluster.ts";
 import type { Live } from "../live/use-live.ts";
 import { Mark } from "../parts/state.tsx";
 import { Time } from "../parts/time.tsx";
-import { sentence } from "../parts/words.ts";
+import { sentence } from "../text/words.ts";
 
 export function LostBanner({ trouble = "", confirmedAt }: Live<unknown>) {
   return (

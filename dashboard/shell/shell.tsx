@@ -2,8 +2,8 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { IsLive, useLive } from "../live/use-live.ts";
 import type { Place } from "../navigation/places.ts";
 import { pageAt } from "../pages/index.ts";
-import { sentence } from "../parts/words.ts";
 import { useSession } from "../session/session.ts";
+import { sentence } from "../text/words.ts";
 import { BrakeBanner, LostBanner } from "./banners.tsx";
 import { Header } from "./header.tsx";
 

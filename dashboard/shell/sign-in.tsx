@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { onSubmit } from "../parts/forms.ts";
 import { Logo } from "../parts/logo.tsx";
-import { sentence } from "../parts/words.ts";
+import { sentence } from "../text/words.ts";
 
 interface Props {
   signIn(token: string): void;

@@ -3,9 +3,6 @@ import * as z from "zod";
 import { LIMITS } from "../primitives/limits.ts";
 import { LongName, Name, Timestamp } from "../primitives/text.ts";
 
-export const ValueKind = z.enum(["secret", "config"]);
-export type ValueKind = z.infer<typeof ValueKind>;
-
 const Data = z
   .base64("must be base64")
   .max(Math.ceil(LIMITS.valueBytes / 3) * 4, `must be at most ${LIMITS.valueBytes} bytes`);

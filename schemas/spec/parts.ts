@@ -168,6 +168,9 @@ export const UpdateSpec = z
   .meta({ id: "UpdateSpec" });
 export type UpdateSpec = z.infer<typeof UpdateSpec>;
 
+export const ValueKind = z.enum(["secret", "config"]);
+export type ValueKind = z.infer<typeof ValueKind>;
+
 export const ValueUse = z
   .strictObject({
     source: LongName,

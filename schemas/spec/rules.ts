@@ -1,6 +1,6 @@
-import type { ValueKind } from "../api/value.ts";
 import { LIMITS } from "../primitives/limits.ts";
 import { isGlobal, isJob } from "./modes.ts";
+import type { ValueKind } from "./parts.ts";
 import { ENGINE_SETTINGS, type PortSpec, type ValueUse } from "./parts.ts";
 import { isPlaceholder, PLACEHOLDER_NAMES, placeholdersIn } from "./placeholders.ts";
 import type { ServiceSpec } from "./service-spec.ts";

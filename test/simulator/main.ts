@@ -12,11 +12,9 @@ const { values } = parseArgs({
   },
 });
 
-const [from, seeds, maxFailures] = [
-  values.seed ?? values.from,
-  values.seed ? "1" : values.seeds,
-  values["max-failures"],
-].map(Number);
+const from = Number(values.seed ?? values.from);
+const seeds = values.seed ? 1 : Number(values.seeds);
+const maxFailures = Number(values["max-failures"]);
 if (![from, seeds, maxFailures].every(Number.isSafeInteger)) {
   console.error("--seed, --from, --seeds and --max-failures take whole numbers");
   process.exit(2);

@@ -1,8 +1,8 @@
 // Secrets and configs. Those that a service uses travel with the stack, unless they are external.
+
 import { posix } from "node:path";
-import type { ValueKind } from "../../../schemas/api/value.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
-import type { ValueUse } from "../../../schemas/spec/parts.ts";
+import type { ValueKind, ValueUse } from "../../../schemas/spec/parts.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { readBytes } from "../reader/source.ts";

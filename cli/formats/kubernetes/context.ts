@@ -1,5 +1,5 @@
 // What the parts of the Kubernetes reader share.
-import type { ValueKind } from "../../../schemas/api/value.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { Draft } from "../reader/draft.ts";
 import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import type { StackDraft } from "../reader/stack-draft.ts";

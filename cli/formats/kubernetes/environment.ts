@@ -1,6 +1,6 @@
 // A container's variables, and `$(NAME)` in them and in its command.
 
-import type { ValueKind } from "../../../schemas/api/value.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import type { Field } from "../reader/field.ts";
 import { all, readElsewhere } from "../reader/key-handlers.ts";

@@ -1,5 +1,5 @@
 // ConfigMaps and Secrets. Each key becomes a config or secret of its own, named OBJECT_KEY.
-import type { ValueKind } from "../../../schemas/api/value.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { Field } from "../reader/field.ts";
 import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { ValueKind } from "../../../schemas/api/value.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";

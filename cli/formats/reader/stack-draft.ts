@@ -1,10 +1,11 @@
 // What a reader makes: services, with the secrets and configs that travel with them.
+
 import { createHash } from "node:crypto";
 import type { StackSpec } from "../../../schemas/api/stack.ts";
-import type { ValueKind } from "../../../schemas/api/value.ts";
 import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { LongName, Name } from "../../../schemas/primitives/text.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import { Draft } from "./draft.ts";
 import type { Field } from "./field.ts";
 import { LimitExceeded } from "./report.ts";

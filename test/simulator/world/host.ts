@@ -1,7 +1,8 @@
-import { announceLeaving, announceStopped, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
-import type { Environment } from "../../../agent/platform/platform.ts";
+import { type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
+import { announceLeaving, announceStopped } from "../../../agent/membership/leave.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
 import { StateFiles } from "../../../agent/storage/state-files.ts";
+import type { Environment } from "../../../agent/tasks/environment.ts";
 import type { Context } from "./context.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { Engine } from "./engine.ts";

@@ -39,7 +39,7 @@ export class SimulatedNetwork implements Network {
   async attachment() {
     const subnet = this.sections.mesh?.subnet;
     if (!subnet) throw new Error("the network between nodes isn't ready");
-    const takeAddress = () => {
+    const takeAddress = (): string => {
       const address = subnet.replace("0/24", String(this.context.random.between(2, 254)));
       return this.agent.node.tasks().some((task) => task.address === address) ? takeAddress() : address;
     };

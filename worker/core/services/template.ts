@@ -1,7 +1,7 @@
-import type { ValueKind } from "../../../schemas/api/value.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import { ENGINE_SETTINGS } from "../../../schemas/spec/parts.ts";
 import { fileTarget, fixedHostPort, sharesHostNetwork } from "../../../schemas/spec/rules.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";

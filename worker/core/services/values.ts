@@ -1,5 +1,5 @@
-import { ValueKind } from "../../../schemas/api/value.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
+import { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Groups } from "../primitives/groups.ts";
 import { assignedTasks, type ServiceRecord, type ValueRecord, valueKey } from "../state/records.ts";
