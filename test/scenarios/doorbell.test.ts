@@ -162,7 +162,7 @@ describe("a doorbell", () => {
     for (let index = 0; index < 299; index++) world.call("join", { name: `n${index}`, joinKey: "0123456789abcdef" });
     await world.advance("2s");
     expect([...world.controlPlane.sockets].map(({ binding }) => binding.downAfterMs)).toEqual([3_000]);
-    expect(world.controlPlane.memory.presence.get(world.host("a").nodeId).downAfterMs).toBe(3_000);
+    expect(world.controlPlane.memory.liveness.of(world.host("a").nodeId).downAfterMs).toBe(3_000);
   });
 
   it("is closed when its node is removed, so that the agent hears of it", async () => {

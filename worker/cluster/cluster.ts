@@ -8,7 +8,7 @@ import {
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { LogBatch, LogPage, LogReceipt } from "../../schemas/protocol/logs.ts";
 import { RequestError, type Result } from "../common/request-error.ts";
-import { setStatus } from "../core/nodes/failure-detector.ts";
+import { setStatus } from "../core/nodes/node-status.ts";
 import { removeNode } from "../core/orchestrator/node-removal.ts";
 import { State } from "../core/state/state.ts";
 import { clusterView } from "../core/views/cluster.ts";
@@ -43,7 +43,8 @@ export class Cluster {
     this.#watchers = new LongPolls(platform);
     this.#logs = new LogRelay(platform, (nodeId) => this.dispatcher.notify(nodeId));
     this.#transactions = new Transactions(platform, this.#doorbells, {
-      dispatcher: () => this.dispatcher,
+      notify: (nodeId) => this.dispatcher.notify(nodeId),
+      notifyAll: (state) => this.dispatcher.notifyAll(state),
       announce: () => this.#announce(),
     });
     this.dispatcher = new Dispatcher(platform, this.#transactions, this.#doorbells, this.#logs);
@@ -62,7 +63,7 @@ export class Cluster {
       const state = this.#open(caller, now);
       this.#doorbells.freshen(state, now);
       const { downAfter } = state.cluster.settings;
-      const { store, alarmLatenessMs } = transactions;
+      const [store, alarmLatenessMs] = [transactions.store, transactions.alarm.latenessMs];
       const output = operations[operation]({ state, now, store, alarmLatenessMs, logs: this.#logs }, input);
       transactions.commit(state, now);
       if (state.cluster.settings.downAfter !== downAfter) this.dispatcher.releaseAll();
@@ -136,7 +137,7 @@ export class Cluster {
   }
 
   alarm(): void {
-    this.#transactions.alarm();
+    this.#transactions.onAlarm((state, now) => this.dispatcher.onAlarm(state, now));
   }
 
   /** The state for this caller, brought up to `now`, so that a late alarm can't make a read stale. */

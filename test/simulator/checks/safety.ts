@@ -116,9 +116,8 @@ function valuesGoOnlyWhereNeeded(state: State): void {
 export const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
 function fullPassFindsNothing(state: State, now: number): void {
-  const copy = State.restore(state.read, state.loadedAt) as State;
-  copy.listeningSince = state.listeningSince;
-  for (const [id, presence] of state.presence) copy.presence.set(id, presence);
+  const copy = State.restore(state.read, now) as State;
+  copy.liveness.copyFrom(state.liveness);
   reconcile(copy, now);
   const { rows, isEmpty } = copy.journal;
   const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
@@ -201,7 +200,7 @@ export function enforceSafety(world: World): void {
     const isAtRest =
       state &&
       state.dirty.nodes.size + state.dirty.slots.size + state.dirty.specs.size + state.dirty.services.size === 0 &&
-      state.dirty.nextDeadline > lastInputAt;
+      Math.min(state.liveness.nextDeadline, state.dirty.nextWork) > lastInputAt;
     if (!isAtRest || (checked.state === state && checked.commits === database.commits)) return;
     checked = { state, commits: database.commits };
     viewsAgree(state, lastInputAt);
@@ -219,12 +218,12 @@ export function checkRead(world: World): void {
   const { heard, listeningSince, loadedAt, sockets, memory } = world.controlPlane;
   if (!memory) return;
   // With no sign that anyone was answered, the cluster may rightly suspect itself, and give its nodes a grace period.
-  const since = Math.max(listeningSince, memory.listeningSince);
+  const since = Math.max(listeningSince, memory.liveness.listeningSince);
   for (const { id, node } of running) {
     const nodeId = memory.nodeNamed(node ?? "")?.id ?? "";
     const hasRecord = [...sockets].some((socket) => socket.nodeId === nodeId && socket.binding);
     const silentMs = world.time.now - Math.max(since, hasRecord ? 0 : loadedAt, heard.get(nodeId) ?? 0);
-    const holds = silentMs < Math.max(memory.timings.downAfterMs, memory.presence.get(nodeId)?.downAfterMs ?? 0);
+    const holds = silentMs < memory.liveness.downAfterMsOf(nodeId);
     ensure(holds, "no ghost tasks", () => `task ${id} is running on ${node}, which has been silent for ${silentMs} ms`);
   }
 }

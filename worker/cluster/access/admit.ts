@@ -1,6 +1,6 @@
 import type { Role } from "../../../schemas/api/token.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { describeStatus } from "../../core/nodes/failure-detector.ts";
+import { describeStatus } from "../../core/nodes/node-status.ts";
 import type { NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { Store } from "../storage/store.ts";

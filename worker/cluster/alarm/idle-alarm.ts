@@ -4,7 +4,7 @@ import type { Store } from "../storage/store.ts";
 
 /**
  * When an object with nothing in memory next has work, as far as can be told without loading the cluster.
- * That is now, unless it was at rest when it hibernated, and every live node is still pinging.
+ * That is now, unless it was idle when it hibernated, and every live node is still pinging.
  */
 export function idleUntil(store: Store, platform: Pick<Platform, "sockets">, now: number): number {
   let until = store.readIdleUntil();

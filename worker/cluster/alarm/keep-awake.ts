@@ -19,15 +19,17 @@ export class KeepAwake {
     this.#doorbells = doorbells;
   }
 
-  /** A hearing is kept only in memory too. */
-  isNeeded({ liveNodeCount, listeningSince, timings }: State, now: number): boolean {
-    return liveNodeCount > this.#doorbells.size || (liveNodeCount > 0 && now < listeningSince + timings.downAfterMs);
+  /** The grace after an outage is kept only in memory too. */
+  isNeeded({ liveNodeCount, liveness, timings }: State, now: number): boolean {
+    return (
+      liveNodeCount > this.#doorbells.size || (liveNodeCount > 0 && now < liveness.listeningSince + timings.downAfterMs)
+    );
   }
 
-  /** A suspended or starved control plane heard nothing, through no fault of the nodes. */
+  /** A timer that is long overdue shows that we were suspended or starved. */
   forgiveStall(state: State, now: number): void {
     if (!this.#timer || now <= this.#timer.dueAt + this.#timer.toleranceMs) return;
-    state.listeningSince = now;
+    state.liveness.wasAway(now);
     this.stop();
   }
 
@@ -43,7 +45,7 @@ export class KeepAwake {
     const { heartbeatMs } = state.timings;
     const cancel = this.#platform.setTimer(heartbeatMs, () => {
       this.forgiveStall(state, this.#platform.now());
-      state.awakeAt = this.#platform.now();
+      state.liveness.wasAwake(this.#platform.now());
       this.#timer = undefined;
       onTick();
     });

@@ -22,7 +22,7 @@ export class Backups {
   beginExport(caller: Caller, keyIds: string[]): Result<Export> {
     return this.transactions.attempt((now) => {
       const taken = takeExport(this.platform, this.transactions.transferStore, this.open(caller, now), keyIds, now);
-      this.transactions.setAlarmForTransfers();
+      this.transactions.alarm.coverTransfers();
       return taken;
     });
   }
@@ -46,7 +46,7 @@ export class Backups {
       requireEmpty(this.transactions.load(now), now);
       const id = this.platform.randomId();
       const expiresAt = timestamp(this.transactions.transferStore.open({ kind: "import", id }, [], now));
-      this.transactions.setAlarmForTransfers();
+      this.transactions.alarm.coverTransfers();
       return { id, expiresAt };
     });
   }

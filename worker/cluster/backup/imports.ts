@@ -2,9 +2,9 @@ import type { ExportHeader } from "../../../schemas/api/backup.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { Tombstone } from "../../core/state/records.ts";
+import { ANY_SESSION, isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { Sql } from "../platform/platform.ts";
-import { Grace } from "../storage/import-grace.ts";
 import { STORAGE_VERSION, storedVersion } from "../storage/migrations.ts";
 import { Store } from "../storage/store.ts";
 import { damaged, type Entry } from "./file.ts";
@@ -64,6 +64,17 @@ function skipDrawnIds(state: State, now: number): void {
   state.putCluster({ ...cluster, serial: Math.max(cluster.serial, now * 1_000) });
 }
 
+function awaitNodes(state: State, until: number, now: number): void {
+  for (const node of [...state.nodes.values()].filter(isLive)) {
+    state.putNode({ ...node, session: { id: ANY_SESSION, bootId: node.session?.bootId ?? "", sequence: 0 } });
+  }
+  // A rollout mustn't fail for want of a node that isn't due yet.
+  for (const slot of [...state.slots.values()]) {
+    if (slot.handover) state.putSlot({ ...slot, handover: { ...slot.handover, since: until } });
+  }
+  state.liveness.awaitImportedNodes(until, now);
+}
+
 function tombstonesIn(sql: Sql): Tombstone[] {
   if (storedVersion(sql) === 0) return [];
   return sql.exec<Tombstone>("SELECT node_id AS nodeId, message FROM tombstones ORDER BY id");
@@ -88,7 +99,8 @@ function unpack(sql: Sql, { header, entries, awaitedUntil }: Arrival, now: numbe
   const message = `cluster ${header.cluster.name} was imported, as it was at ${header.exportedAt}`;
   state.journal.log({ type: "cluster.created", message });
   skipDrawnIds(state, now);
-  new Grace(sql).begin(state, awaitedUntil, now);
+  store.writeImportGrace(awaitedUntil);
+  awaitNodes(state, awaitedUntil, now);
   reconcile(state, now);
   store.commit(state.takeJournal(), now);
   return state;

@@ -1,8 +1,9 @@
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { isAwaited, isLive, planReview, setStatus } from "../../core/nodes/failure-detector.ts";
+import { setStatus } from "../../core/nodes/node-status.ts";
 import { pruneTasksOn } from "../../core/orchestrator/node-removal.ts";
 import type { NodeRecord } from "../../core/state/records.ts";
+import { isAwaited } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { assignmentsFor } from "../../core/sync/assignments.ts";
 import { recordReport } from "../../core/sync/reports.ts";
@@ -10,7 +11,7 @@ import { recordReport } from "../../core/sync/reports.ts";
 export function lastSequence(state: State, { id, session }: NodeRecord): number {
   const report = state.reports.get(id);
   const reported = report && report.session === session?.id ? report.sequence : 0;
-  return Math.max(state.presence.get(id)?.sequence ?? 0, session?.sequence ?? 0, reported);
+  return Math.max(state.liveness.of(id)?.sequence ?? 0, session?.sequence ?? 0, reported);
 }
 
 /** A restarted agent knows the session that it replaces. A clone that lost the race for it doesn't. */
@@ -45,15 +46,9 @@ export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, 
   const { assignments, retired, provesAt } = assignmentsFor(state, node.id);
   const known = reportHash !== undefined && state.reports.get(node.id)?.hash === reportHash;
   const informed = (known || report !== undefined) && request.holds.assignments === assignments.hash;
-  state.presence.set(node.id, {
-    heardAt: now,
-    syncedAt: now,
-    sequence,
-    downAfterMs: state.timings.downAfterMs,
-    told: informed && retired.length > 0 ? new Set(retired) : undefined,
-    pollingSince: (isLive(node) ? state.presence.get(node.id)?.pollingSince : undefined) ?? now,
-  });
-  if ((informed && retired.length > 0) || provesAt <= now) state.markSlotsOn(node.id);
+  const told = informed && retired.length > 0 ? new Set(retired) : undefined;
+  state.liveness.synced(node, { sequence, told }, now);
+  if (told || provesAt <= now) state.markSlotsOn(node.id);
   if (node.keyId !== keyId) {
     node = { ...node, keyId };
     state.putNode(node);
@@ -61,6 +56,5 @@ export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, 
 
   if (node.status === "down") node = setStatus(state, node, "initializing", now);
   if (report && reportHash && !known) recordReport(state, node, report, { hash: reportHash, session, sequence }, now);
-  planReview(state, node, now);
   return true;
 }

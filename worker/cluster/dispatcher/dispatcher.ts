@@ -1,7 +1,6 @@
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { RequestError, type Result } from "../../common/request-error.ts";
-import { isLive } from "../../core/nodes/failure-detector.ts";
-import { beforeFirstSync } from "../../core/state/presence.ts";
+import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { admitNode, type Grant } from "../access/admit.ts";
 import { DoorbellNotifier } from "../doorbell/doorbell-notifier.ts";
@@ -39,7 +38,7 @@ export class Dispatcher {
     this.#notifier = new DoorbellNotifier(platform, doorbells, () =>
       transactions.attempt((now) => {
         const state = transactions.load(now);
-        if (state) this.ring(state, now);
+        if (state) this.#ring(state, now);
       }),
     );
   }
@@ -60,17 +59,11 @@ export class Dispatcher {
     });
   }
 
-  /** Some node may have news that it has yet to fetch. */
-  get isBusy(): boolean {
+  /** The alarm's turn. Returns whether some node may have news that it has yet to fetch. */
+  onAlarm(state: State, now: number): boolean {
+    this.#slowEarlyJoiners(state);
+    this.#ring(state, now);
     return this.#isGathering || this.#notifier.isBusy;
-  }
-
-  /** Rings the doorbells that are due. */
-  ring(state: State, now: number): void {
-    this.#notifier.ring(state, now, (nodeId) => {
-      const node = state.nodes.get(nodeId);
-      return newsFor(state, nodeId, node ? this.logs.requestsFor(state, node, now) : []);
-    });
   }
 
   releaseAll(): void {
@@ -138,8 +131,16 @@ export class Dispatcher {
     });
   }
 
+  /** Rings the doorbells that are due. */
+  #ring(state: State, now: number): void {
+    this.#notifier.ring(state, now, (nodeId) => {
+      const node = state.nodes.get(nodeId);
+      return newsFor(state, nodeId, node ? this.logs.requestsFor(state, node, now) : []);
+    });
+  }
+
   /** An agent that joined a far smaller cluster pings too often, and gives up too soon for an object this busy. */
-  slowEarlyJoiners({ timings }: State): void {
+  #slowEarlyJoiners({ timings }: State): void {
     for (const nodeId of this.doorbells.nodeIds) {
       const told = this.doorbells.of(nodeId)?.binding.downAfterMs ?? Infinity;
       if (told * OUTGROWN < timings.downAfterMs) this.#requestSync(nodeId);
@@ -152,11 +153,10 @@ export class Dispatcher {
     this.#notifier.mark(nodeId);
   }
 
-  /** Our overload is no fault of the node's, so it still counts as heard. */
   #turnAway(state: State, nodeId: string, { session }: SyncRequest, now: number): never {
     const node = state.nodes.get(nodeId);
     if (node && isLive(node)) {
-      state.presence.set(nodeId, { ...(state.presence.get(nodeId) ?? beforeFirstSync(now)), heardAt: now });
+      state.liveness.turnedAway(nodeId, now);
       if (session === node.session?.id) this.doorbells.amend(nodeId, { heardAt: now, dueAt: now });
     }
     throw overloaded();

@@ -61,7 +61,7 @@ export class DoorbellNotifier {
       const doorbell = this.doorbells.of(nodeId);
       if (doorbell && doorbell.binding.news !== newsFor(nodeId)) {
         if (++awaited > MAX_AWAITED || !this.#rateLimit.take(now)) break;
-        const downAfterMs = Math.max(state.presence.get(nodeId)?.downAfterMs ?? 0, state.timings.downAfterMs);
+        const downAfterMs = state.liveness.downAfterMsOf(nodeId);
         this.doorbells.amend(nodeId, { dueAt: Math.min(doorbell.binding.dueAt, now), downAfterMs });
         doorbell.socket.send(DOORBELL.ring);
         this.#unanswered.set(nodeId, now);

@@ -1,5 +1,5 @@
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { isLive, planReview } from "../../core/nodes/failure-detector.ts";
+import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { Binding, Platform, Socket } from "../platform/platform.ts";
 
@@ -50,7 +50,7 @@ export class Doorbells {
   /** Takes in the pings, which arrive unnoticed. Nobody may be judged silent without it. */
   listen(state: State, now: number): void {
     this.#listenedAt = now;
-    for (const [nodeId, doorbell] of this.#bound) this.#hear(state, nodeId, doorbell, now);
+    for (const [nodeId, doorbell] of this.#bound) state.liveness.pinged(nodeId, heardAt(doorbell));
   }
 
   /** Enough for a view. */
@@ -70,13 +70,12 @@ export class Doorbells {
       socket?.close();
       socket = id === undefined ? undefined : this.#platform.sockets(nodeId).find((one) => one.id === id);
     }
-    const presence = state.presence.get(nodeId);
-    if (!socket || !presence) {
+    if (!socket) {
       this.#bound.delete(nodeId);
       return;
     }
-    presence.pollingSince = undefined;
-    const { downAfterMs } = presence;
+    state.liveness.doorbellOpened(nodeId);
+    const { downAfterMs } = state.timings;
     this.#bound.set(nodeId, {
       socket,
       binding: { session, sequence, syncedAt: now, heardAt: now, dueAt: now, downAfterMs, news: "" },
@@ -95,12 +94,12 @@ export class Doorbells {
   closed(state: State, socket: Socket, now: number): void {
     const { nodeId } = socket;
     // If this is what woke the object, the socket was no longer there to be listed.
-    if (!state.presence.has(nodeId)) this.#recall(state, socket);
-    const [doorbell, presence] = [this.#bound.get(nodeId), state.presence.get(nodeId)];
-    if (doorbell?.socket.id !== socket.id || !presence) return;
-    this.#hear(state, nodeId, doorbell, now);
+    if (!state.liveness.of(nodeId)) this.#recall(state, socket);
+    const doorbell = this.#bound.get(nodeId);
+    if (doorbell?.socket.id !== socket.id) return;
     this.#bound.delete(nodeId);
-    presence.pollingSince = now;
+    state.liveness.pinged(nodeId, heardAt(doorbell));
+    state.liveness.doorbellClosed(nodeId, now);
   }
 
   /** A node that is down or gone loses its sockets, so that its agent syncs, and hears why. */
@@ -113,13 +112,6 @@ export class Doorbells {
     }
   }
 
-  #hear(state: State, nodeId: string, doorbell: Doorbell, now: number): void {
-    const [node, presence] = [state.nodes.get(nodeId), state.presence.get(nodeId)];
-    if (!node || !presence) return;
-    presence.heardAt = Math.max(presence.heardAt, heardAt(doorbell));
-    planReview(state, node, now);
-  }
-
   #recall(state: State, socket: Socket): void {
     const { nodeId, binding } = socket;
     const node = state.nodes.get(nodeId);
@@ -130,6 +122,6 @@ export class Doorbells {
     }
     const { sequence, syncedAt, downAfterMs } = binding;
     this.#bound.set(nodeId, { socket, binding });
-    state.presence.set(nodeId, { heardAt: heardAt({ socket, binding }), syncedAt, sequence, downAfterMs });
+    state.liveness.recalled(nodeId, { heardAt: heardAt({ socket, binding }), syncedAt, sequence, downAfterMs });
   }
 }

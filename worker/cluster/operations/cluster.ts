@@ -34,11 +34,7 @@ export const clusterOperations = {
     const wasOn = isMeshOn(state);
     if (settings.networkRange !== cluster.settings.networkRange) checkRangeIsFree(state);
     if (!same(settings, cluster.settings)) {
-      // Agents have been keeping to the old heartbeat, and mustn't be judged by the new one for that.
-      if (settings.downAfter !== cluster.settings.downAfter) {
-        state.listeningSince = now;
-        for (const presence of state.presence.values()) presence.downAfterMs = 0;
-      }
+      if (settings.downAfter !== cluster.settings.downAfter) state.liveness.downAfterChanged(now);
       state.putCluster({ ...cluster, settings });
       const values = Object.entries(settings).map(([setting, value]) => `${setting} ${value ?? "never"}`);
       state.journal.log({ type: "cluster.updated", message: `the settings are now ${values.join(", ")}` });

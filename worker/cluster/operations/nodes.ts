@@ -4,11 +4,11 @@ import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { JoinRequest } from "../../../schemas/protocol/sync.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { forget, isHome, isLive } from "../../core/nodes/failure-detector.ts";
+import { forget, isHome } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { hash, same } from "../../core/primitives/hash.ts";
-import { beforeFirstSync } from "../../core/state/presence.ts";
+import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { networkViews } from "../../core/views/network.ts";
 import { nodeView } from "../../core/views/nodes.ts";
@@ -56,7 +56,7 @@ export const nodeOperations = {
     if (!holder && state.nodes.size >= LIMITS.nodes) makeRoom(state);
 
     if (holder) removeNode(state, holder, "was removed, because another host joined under its name", now);
-    state.presence.set(id, beforeFirstSync(now));
+    state.liveness.joined(id, now);
     state.putNode({
       id,
       name,

@@ -56,7 +56,7 @@ export class Store {
     });
   }
 
-  /** Until when the cluster has nothing to do, provided that its nodes keep pinging. Any commit ends the rest. */
+  /** Until when the cluster has nothing to do, provided that its nodes keep pinging. Any commit ends that. */
   readIdleUntil(): number {
     if (storedVersion(this.#sql) !== STORAGE_VERSION) return 0;
     return this.#sql.exec<{ until: number }>("SELECT until FROM rest")[0]?.until ?? 0;
@@ -64,6 +64,15 @@ export class Store {
 
   writeIdleUntil(until: number): void {
     this.#sql.exec("UPDATE rest SET until = ?1 WHERE until != ?1", Math.min(until, Number.MAX_SAFE_INTEGER));
+  }
+
+  /** Until when an imported cluster's nodes may take to check in. */
+  readImportGrace(): number {
+    return this.#sql.exec<{ until: number }>("SELECT until FROM grace")[0]?.until ?? 0;
+  }
+
+  writeImportGrace(until: number): void {
+    this.#sql.exec("UPDATE grace SET until = ?", until);
   }
 
   liveNodeIds(): string[] {

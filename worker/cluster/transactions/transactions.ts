@@ -1,25 +1,24 @@
 import { RequestError, type Result } from "../../common/request-error.ts";
 import { reviewMeshView } from "../../core/mesh/mesh-view.ts";
-import { planReview } from "../../core/nodes/failure-detector.ts";
-import { allowForAbsence } from "../../core/nodes/outage-grace.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { State } from "../../core/state/state.ts";
+import { Alarm } from "../alarm/alarm.ts";
 import { idleUntil } from "../alarm/idle-alarm.ts";
 import { KeepAwake } from "../alarm/keep-awake.ts";
-import type { Dispatcher } from "../dispatcher/dispatcher.ts";
 import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Delivery, Platform } from "../platform/platform.ts";
-import { Grace } from "../storage/import-grace.ts";
 import { Store } from "../storage/store.ts";
 import { TransferStore } from "../storage/transfer-store.ts";
 import { recordDelivery, WebhookOutbox } from "./webhook-outbox.ts";
 
 const RETRY_AFTER_FAILURE_MS = 1_000;
 
-/** Those who pass changes on. */
-export interface Audience {
-  dispatcher(): Pick<Dispatcher, "notify" | "notifyAll" | "ring" | "isBusy" | "slowEarlyJoiners">;
-  /** Something was committed. */
+/** Who hears of what was committed. */
+export interface Subscriber {
+  /** There may be news for this node. */
+  notify(nodeId: string): void;
+  notifyAll(state: State): void;
+  /** Some view may have changed. */
   announce(): void;
 }
 
@@ -27,25 +26,22 @@ export interface Audience {
 export class Transactions {
   readonly store: Store;
   readonly transferStore: TransferStore;
+  readonly alarm: Alarm;
   state: State | undefined;
-  alarmLatenessMs = 0;
 
   readonly #platform: Platform;
   readonly #doorbells: Doorbells;
-  readonly #audience: Audience;
+  readonly #subscriber: Subscriber;
   readonly #keepAwake: KeepAwake;
-  readonly #grace: Grace;
   readonly #outbox = new WebhookOutbox();
-  /** Undefined while we don't know what the platform has. */
-  #alarmAt: number | undefined;
 
-  constructor(platform: Platform, doorbells: Doorbells, audience: Audience) {
+  constructor(platform: Platform, doorbells: Doorbells, subscriber: Subscriber) {
     this.#platform = platform;
     this.#doorbells = doorbells;
-    this.#audience = audience;
+    this.#subscriber = subscriber;
     this.store = new Store(platform.sql);
     this.transferStore = new TransferStore(platform.sql);
-    this.#grace = new Grace(platform.sql);
+    this.alarm = new Alarm(platform, this.transferStore);
     this.#keepAwake = new KeepAwake(platform, doorbells);
   }
 
@@ -62,7 +58,7 @@ export class Transactions {
       // alarm that keeps throwing; setting our own means that reconciling always resumes.
       this.#forget();
       this.#platform.logError("an input failed, and was rolled back", error);
-      this.#setAlarm(Math.min(now + RETRY_AFTER_FAILURE_MS, this.#alarmAt ?? Infinity));
+      this.alarm.ringBy(now + RETRY_AFTER_FAILURE_MS);
       return {
         ok: false,
         code: "unavailable",
@@ -88,16 +84,8 @@ export class Transactions {
   adopt(state: State): void {
     this.#forget();
     this.state = state;
-    this.attempt((now) => {
-      this.#grace.restore(state, now);
-      this.commit(state, now);
-    });
-    this.#audience.announce();
-  }
-
-  /** Sees to it that the alarm rings for what was just put on the shelf. */
-  setAlarmForTransfers(): void {
-    this.#setAlarm(this.#alarmAt ?? this.#platform.now());
+    this.attempt((now) => this.commit(state, now));
+    this.#subscriber.announce();
   }
 
   erase(state: State): void {
@@ -105,16 +93,15 @@ export class Transactions {
     this.store.erase(state.journal);
     this.#doorbells.closeDeparted(state, state.journal.touchedNodes);
     this.#forget();
-    this.#setAlarm(Infinity);
+    this.alarm.set(Infinity);
   }
 
   /** Reconciles, and stores all that has changed in one transaction, before anyone hears of it. */
   commit(state: State, now: number): void {
-    if (now >= state.dirty.silences.earliest) {
+    if (now >= state.liveness.nextDeadline) {
       this.#doorbells.listen(state, now);
-      allowForAbsence(state, now);
+      state.liveness.allowForOutage(now);
     }
-    this.#grace.apply(state, now);
     reconcile(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
@@ -123,34 +110,30 @@ export class Transactions {
       this.#doorbells.closeDeparted(state, journal.touchedNodes);
     }
 
-    // Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm.
-    const next = Math.min(state.dirty.silences.earliest, this.#nextWork(state), this.#keepAwake.deadline(state, now));
-    if (this.#alarmAt === undefined || next < this.#alarmAt || next === Infinity) this.#setAlarm(next);
+    const next = Math.min(state.liveness.nextDeadline, this.#nextWork(state), this.#keepAwake.deadline(state, now));
+    if (next === Infinity) this.alarm.set(next);
+    else this.alarm.ringBy(next);
     this.#keepAwake.update(state, now, () => this.catchUp());
     if (journal.isEmpty) return;
-    const dispatcher = this.#audience.dispatcher();
-    for (const nodeId of new Set([...journal.touchedNodes, ...journal.listeners])) dispatcher.notify(nodeId);
-    if (journal.concernsAll) dispatcher.notifyAll(state);
-    this.#audience.announce();
+    for (const nodeId of new Set([...journal.touchedNodes, ...journal.listeners])) this.#subscriber.notify(nodeId);
+    if (journal.concernsAll) this.#subscriber.notifyAll(state);
+    this.#subscriber.announce();
     for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
     for (const delivery of deliveries) this.#deliver(delivery);
   }
 
-  alarm(): void {
-    const latenessMs = this.#platform.now() - (this.#alarmAt ?? Infinity);
-    if (latenessMs >= 0) this.alarmLatenessMs = latenessMs;
-    this.#alarmAt = undefined;
+  /** @param dispatch Runs once the state is up to date. Returns whether it has work left that only memory holds. */
+  onAlarm(dispatch: (state: State, now: number) => boolean): void {
+    this.alarm.fired();
     this.attempt((now) => {
       this.transferStore.sweep(now);
       const until = this.state ? now : idleUntil(this.store, this.#platform, now);
-      if (until > now) return this.#setAlarm(until);
+      if (until > now) return this.alarm.set(until);
       const state = this.load(now);
-      if (!state) return this.#setAlarm(Infinity);
+      if (!state) return this.alarm.set(Infinity);
       this.commit(state, now);
-      const dispatcher = this.#audience.dispatcher();
-      dispatcher.slowEarlyJoiners(state);
-      dispatcher.ring(state, now);
-      const mayIdle = state.liveNodeCount > 0 && !this.#keepAwake.isNeeded(state, now) && !dispatcher.isBusy;
+      const isBusy = dispatch(state, now);
+      const mayIdle = state.liveNodeCount > 0 && !this.#keepAwake.isNeeded(state, now) && !isBusy;
       if (mayIdle) this.store.writeIdleUntil(this.#nextWork(state));
     });
   }
@@ -169,14 +152,13 @@ export class Transactions {
     const state = this.store.load(now);
     if (!state) return undefined;
     this.#doorbells.restore(state, now);
-    this.#grace.restore(state, now);
-    allowForAbsence(state, now);
+    state.liveness.awaitImportedNodes(this.store.readImportGrace(), now);
+    state.liveness.allowForOutage(now);
     // An input that is refused, or only answers a held sync, leaves the state in memory without reconciling it.
-    for (const node of state.nodes.values()) planReview(state, node, now);
+    for (const node of state.nodes.values()) state.liveness.watch(node);
     reviewMeshView(state, now);
     // A ring may have been lost with our memory.
-    if (this.store.readIdleUntil() === 0)
-      for (const nodeId of this.#doorbells.nodeIds) this.#audience.dispatcher().notify(nodeId);
+    if (this.store.readIdleUntil() === 0) for (const nodeId of this.#doorbells.nodeIds) this.#subscriber.notify(nodeId);
     return state;
   }
 
@@ -188,12 +170,6 @@ export class Transactions {
     this.#platform.deliver(delivery, (error) =>
       this.catchUp((state, now) => recordDelivery(state, delivery, error, now)),
     );
-  }
-
-  #setAlarm(wanted: number): void {
-    const time = Math.min(wanted, this.transferStore.nextExpiry);
-    if (time !== this.#alarmAt) this.#platform.setAlarm(time === Infinity ? null : time);
-    this.#alarmAt = time;
   }
 
   #forget(): void {

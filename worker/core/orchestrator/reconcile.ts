@@ -27,6 +27,7 @@ function take(marks: Set<string>): string[] {
  */
 export function reconcile(state: State, now: number): void {
   state.dirty.markDue(now);
+  for (const id of state.liveness.takeOverdue(now)) state.dirty.nodes.add(id);
   for (let steps = 0; step(state, now); steps++) {
     if (steps === MAX_STEPS) throw new Error("reconciling doesn't come to rest");
   }

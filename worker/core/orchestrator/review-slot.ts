@@ -1,6 +1,5 @@
 import { formatDuration } from "../../../schemas/primitives/duration.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { lastSeen } from "../nodes/failure-detector.ts";
 import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
 import {
@@ -83,7 +82,7 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
     editor.retire(task, "its node is gone");
   } else if (lost !== undefined) {
     // The new revision may be what took the host down, if the host lived to get it.
-    if (task === slot.task && !task.standby && task.revision > 1 && lastSeen(state, node) > task.createdAt)
+    if (task === slot.task && !task.standby && task.revision > 1 && state.liveness.lastSeen(node) > task.createdAt)
       failHandover(editor, `was lost just after its update: ${lost}`);
     editor.retire(task, "it was lost, and isn't wanted back", { adoptable: true, lostAt: lostSince(editor, task) });
     editor.log("task.lost", task, `is lost: ${lost}`);
@@ -136,7 +135,7 @@ function reviewRetired(editor: SlotEditor, task: RetiredTask): void {
     if (task.lostAt === undefined) editor.amend(task, { lostAt });
     if (now >= lostAt + pruneAfterMs)
       editor.prune(task, `it was lost for ${formatDuration(pruneAfterMs)}`, { mayReturn: true });
-  } else if (state.presence.get(node.id)?.told?.has(task.id) && !reportOf(state, slot, task)) {
+  } else if (state.liveness.of(node.id)?.told?.has(task.id) && !reportOf(state, slot, task)) {
     // Absence alone proves nothing: the assignment might still be on its way to the agent.
     editor.drop(task);
     if (!task.standby) editor.log("task.stopped", task, `has stopped: ${task.why}`);

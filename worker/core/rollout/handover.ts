@@ -92,7 +92,7 @@ function watch(editor: SlotEditor, service: ServiceRecord, task: TaskRecord, { r
   const isFresh = slot.handover?.provenAt === undefined || slot.handover.restarts !== reported?.restarts;
   if (isFresh) amend(editor, { provenAt: now + monitorMs, restarts: reported?.restarts });
   // The node must check in after the period: a revision that kills its host leaves "running" as the last word.
-  if ((state.presence.get(task.nodeId)?.syncedAt ?? 0) < (editor.slot.handover?.provenAt ?? Infinity)) return;
+  if ((state.liveness.of(task.nodeId)?.syncedAt ?? 0) < (editor.slot.handover?.provenAt ?? Infinity)) return;
 
   if (slot.previous) editor.retire(slot.previous, `task ${task.id} replaces it`);
   if (delayMs > 0 && service.revision > 1)

@@ -6,7 +6,7 @@ import { type Constraint, parseConstraint } from "../../../schemas/spec/constrai
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
 import { violation } from "../nodes/attributes.ts";
-import { whyUnusable } from "../nodes/failure-detector.ts";
+import { whyUnusable } from "../nodes/node-status.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { featuresOf } from "../services/template.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";

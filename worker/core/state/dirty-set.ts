@@ -30,15 +30,9 @@ export class DirtySet {
   /** Services whose first start is waiting for others. */
   readonly gated = new Set<string>();
 
-  /** When each live node goes down, unless it is heard. */
-  readonly silences = new Deadlines();
   readonly nodeDeadlines = new Deadlines();
   readonly slotDeadlines = new Deadlines();
   readonly serviceDeadlines = new Deadlines();
-
-  get nextDeadline(): number {
-    return Math.min(this.silences.earliest, this.nextWork);
-  }
 
   /** The next deadline that stands even if every node keeps checking in. */
   get nextWork(): number {
@@ -46,7 +40,6 @@ export class DirtySet {
   }
 
   markDue(now: number): void {
-    for (const id of this.silences.takeDue(now)) this.nodes.add(id);
     for (const id of this.nodeDeadlines.takeDue(now)) this.nodes.add(id);
     for (const id of this.slotDeadlines.takeDue(now)) this.slots.add(id);
     for (const name of this.serviceDeadlines.takeDue(now)) this.services.add(name);

@@ -320,3 +320,11 @@ export const isStopping = (task: RetiredTask) => task.lostAt === undefined && !t
 export const valueKey = ({ kind, name }: Pick<ValueRecord, "kind" | "name">) => `${kind} ${name}`;
 
 export const isRetired = (task: TaskRecord): task is RetiredTask => "retiredAt" in task;
+
+export const isLive = (node: NodeRecord) => node.status !== "down" && node.status !== "left";
+
+/** No agent's session has this id. */
+export const ANY_SESSION = "";
+
+/** It was imported, and hasn't checked in since. Its agent may be any number of sessions further on. */
+export const isAwaited = (node: NodeRecord) => node.session?.id === ANY_SESSION;

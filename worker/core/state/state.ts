@@ -2,7 +2,7 @@ import { Groups } from "../primitives/groups.ts";
 import { Ids } from "../primitives/ids.ts";
 import { DirtySet } from "./dirty-set.ts";
 import { Journal } from "./journal.ts";
-import type { Presence } from "./presence.ts";
+import { LivenessTracker } from "./liveness-tracker.ts";
 import {
   assignedTasks,
   type ClusterRecord,
@@ -38,12 +38,8 @@ const CLUSTER_KEY = "this";
  */
 export class State {
   readonly dirty = new DirtySet();
-  readonly presence = new Map<string, Presence>();
+  readonly liveness: LivenessTracker;
   journal = new Journal();
-  /** No silence counts from before this: our own absence isn't a node's. */
-  listeningSince = 0;
-  /** The latest moment at which we know that we were there to hear. */
-  awakeAt = 0;
 
   readonly #tables = Object.fromEntries(TABLES.map((name) => [name, new Map()])) as Tables;
   readonly nodes: Table<"nodes"> = this.#tables.nodes;
@@ -71,11 +67,8 @@ export class State {
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
 
-  /** @param loadedAt Silence counts from here for a node of which there is no record. */
-  constructor(
-    cluster: ClusterRecord,
-    readonly loadedAt: number,
-  ) {
+  constructor(cluster: ClusterRecord, loadedAt: number) {
+    this.liveness = new LivenessTracker(this, loadedAt);
     this.#cluster = cluster;
     this.#ids = new Ids(cluster.id);
     this.putCluster(cluster);
@@ -205,7 +198,8 @@ export class State {
     this.#write("nodes", node.id, undefined);
     this.#timings = undefined;
     this.#nodeIdsByName.delete(node.name);
-    for (const index of [this.#liveNodes, this.#initializing, this.#derived, this.presence]) index.delete(node.id);
+    for (const index of [this.#liveNodes, this.#initializing, this.#derived]) index.delete(node.id);
+    this.liveness.forget(node.id);
     this.#markNode(node.id);
   }
 

@@ -1,6 +1,6 @@
 import { type Report, type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
 import { withOwnKeyOnly } from "../mesh/peers.ts";
-import { lastSeen, setStatus } from "../nodes/failure-detector.ts";
+import { setStatus } from "../nodes/node-status.ts";
 import { same } from "../primitives/hash.ts";
 import {
   assignedTasks,
@@ -28,7 +28,7 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
   state.putReport(old.id, { nodeId: old.id, ...receipt, tasks });
 
   const host = withOwnKeyOnly(state, old, report.host);
-  const node = { ...old, host, lastSeen: lastSeen(state, old) };
+  const node = { ...old, host, lastSeen: state.liveness.lastSeen(old) };
   const status = report.host.runtimes.some(({ healthy }) => healthy) ? "ready" : "unhealthy";
   if (status !== old.status) setStatus(state, node, status, now);
   else if (!same(old.host, host)) state.putNode(node);

@@ -1,4 +1,3 @@
-import { silentSince } from "../nodes/failure-detector.ts";
 import type { SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 
@@ -13,7 +12,7 @@ export function leaseEnd(state: State, task: TaskRecord, now: number): number | 
   const { fenceAfterMs } = state.templateOf(task);
   if (fenceAfterMs === undefined || task.standby) return undefined;
   const node = state.nodes.get(task.nodeId);
-  return (node ? silentSince(state, node) : now) + fenceAfterMs + marginMs(fenceAfterMs);
+  return (node ? state.liveness.silentSince(node) : now) + fenceAfterMs + marginMs(fenceAfterMs);
 }
 
 /** Until when a fenced copy of this slot may still be running somewhere; 0 if none can be. */

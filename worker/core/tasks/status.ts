@@ -1,6 +1,6 @@
 import type { TaskState } from "../../../schemas/api/task.ts";
 import { type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
-import { describeStatus, whyUnusable } from "../nodes/failure-detector.ts";
+import { describeStatus, whyUnusable } from "../nodes/node-status.ts";
 import { isRetired, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { startBlocker } from "./slot-editor.ts";

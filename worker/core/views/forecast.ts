@@ -1,9 +1,9 @@
 import type { Status, Warning } from "../../../schemas/api/status.ts";
 import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import { SYNCS_PER_LEASE } from "../../../schemas/protocol/sync.ts";
-import { hasDoorbell, isLive } from "../nodes/failure-detector.ts";
 import { someOf } from "../primitives/format.ts";
 import type { NodeRecord } from "../state/records.ts";
+import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { assignmentsFor } from "../sync/assignments.ts";
 
@@ -19,7 +19,7 @@ export function forecastView(state: State): Status["forecast"] {
   for (const node of state.nodes.values()) {
     if (!isLive(node)) continue;
     const leasePaceMs = anyFence ? assignmentsFor(state, node.id).fenceAfterMs / SYNCS_PER_LEASE : Infinity;
-    const syncMs = Math.min(hasDoorbell(state, node) ? IDLE_SYNC_MS : heartbeatMs, leasePaceMs);
+    const syncMs = Math.min(state.liveness.hasDoorbell(node) ? IDLE_SYNC_MS : heartbeatMs, leasePaceMs);
     // A sync stands in for the ping that would have been due.
     perMs += 1 / syncMs + (Math.ceil(syncMs / heartbeatMs) - 1) / syncMs / PINGS_PER_REQUEST;
   }
@@ -28,7 +28,7 @@ export function forecastView(state: State): Status["forecast"] {
 
 /** A node that has just joined, or whose socket was just dropped, is about to open one. */
 const lacksDoorbell = (state: State, node: NodeRecord, now: number) =>
-  isLive(node) && now - (state.presence.get(node.id)?.pollingSince ?? now) >= state.timings.downAfterMs;
+  isLive(node) && now - (state.liveness.of(node.id)?.pollingSince ?? now) >= state.timings.downAfterMs;
 
 export function doorbellWarnings(state: State, now: number): Warning[] {
   const names = [...state.nodes.values()].flatMap((node) => (lacksDoorbell(state, node, now) ? node.name : []));

@@ -1,6 +1,6 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { labelsOf } from "../nodes/attributes.ts";
-import { describeStatus, hasDoorbell, lastSeen } from "../nodes/failure-detector.ts";
+import { describeStatus } from "../nodes/node-status.ts";
 import { timestamp } from "../primitives/format.ts";
 import { type NodeRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -22,8 +22,8 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
     availability,
     drain: drainView(state, node, now),
     labels: labelsOf(node),
-    lastSeen: timestamp(lastSeen(state, node)),
-    doorbell: hasDoorbell(state, node),
+    lastSeen: timestamp(state.liveness.lastSeen(node)),
+    doorbell: state.liveness.hasDoorbell(node),
     joinedAt: timestamp(node.joinedAt),
     address: host?.address ?? null,
     network: networkOf(node),

@@ -1,7 +1,7 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
-import { describeStatus } from "../nodes/failure-detector.ts";
+import { describeStatus } from "../nodes/node-status.ts";
 import { byText } from "../primitives/format.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";

@@ -1,0 +1,38 @@
+import type { Platform } from "../platform/platform.ts";
+import type { TransferStore } from "../storage/transfer-store.ts";
+
+/** The object's one durable alarm. Whatever it is set for, it also rings when a transfer expires. */
+export class Alarm {
+  /** How late it last fired. */
+  latenessMs = 0;
+  /** Undefined while we don't know what the platform has. */
+  #at: number | undefined;
+
+  constructor(
+    private readonly platform: Pick<Platform, "now" | "setAlarm">,
+    private readonly transfers: Pick<TransferStore, "nextExpiry">,
+  ) {}
+
+  /** Infinity cancels it. */
+  set(wanted: number): void {
+    const time = Math.min(wanted, this.transfers.nextExpiry);
+    if (time !== this.#at) this.platform.setAlarm(time === Infinity ? null : time);
+    this.#at = time;
+  }
+
+  /** Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm. */
+  ringBy(time: number): void {
+    this.set(Math.min(time, this.#at ?? Infinity));
+  }
+
+  /** A transfer has been stored. */
+  coverTransfers(): void {
+    this.set(this.#at ?? this.platform.now());
+  }
+
+  fired(): void {
+    const latenessMs = this.platform.now() - (this.#at ?? Infinity);
+    if (latenessMs >= 0) this.latenessMs = latenessMs;
+    this.#at = undefined;
+  }
+}
