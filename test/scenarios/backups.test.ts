@@ -189,7 +189,7 @@ describe("a transfer", () => {
     world.controlPlane.loseData();
     send(world, texts);
     await world.advance("59m");
-    expect(world.controlPlane.database.sizes()).toEqual({ transferStore: 1, shelf_parts: 1 });
+    expect(world.controlPlane.database.sizes()).toEqual({ shelf: 1, shelf_parts: 1 });
     await world.advance("2m");
     expect([world.controlPlane.database.sizes(), world.controlPlane.alarmAt]).toEqual([{}, null]);
   });
