@@ -136,3 +136,7 @@ export type Template = z.infer<typeof Template>;
  * those. New behaviour therefore goes in a new top-level field, never inside an old one.
  */
 export const FEATURES = Object.keys(Template.shape);
+
+/** What an agent must understand to obey all of a template. */
+export const featuresOf = (template: Template): string[] =>
+  (Object.keys(template) as (keyof Template)[]).filter((field) => template[field] !== undefined);

@@ -268,4 +268,3 @@ export const EngineSettings = z.strictObject({
     .optional()
     .describe("Where tasks find each other by name: on one node, unless the network between nodes is on"),
 });
-export const ENGINE_SETTINGS = EngineSettings.keyof().options;

@@ -1,7 +1,8 @@
 import { LIMITS } from "../primitives/limits.ts";
+import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
+import { CONTAINER_FIELDS } from "./fields.ts";
 import { isGlobal, isJob } from "./modes.ts";
-import type { ValueKind } from "./parts.ts";
-import { ENGINE_SETTINGS, type PortSpec, type ValueUse } from "./parts.ts";
+import type { PortSpec } from "./parts.ts";
 import { isPlaceholder, PLACEHOLDER_NAMES, placeholdersIn } from "./placeholders.ts";
 import type { ServiceSpec } from "./service-spec.ts";
 
@@ -11,16 +12,6 @@ interface Contradiction {
 }
 
 type Rule = (spec: ServiceSpec) => Iterable<Contradiction>;
-
-export const sharesHostNetwork = (spec: ServiceSpec) => spec.network === "host" || spec.image === undefined;
-
-/** The host port that a spec asks for, or `undefined` where Muster picks one. */
-export const fixedHostPort = (spec: ServiceSpec, port: PortSpec) =>
-  port.published ?? (sharesHostNetwork(spec) ? port.target : undefined);
-
-/** Where a secret or config appears as a file; undefined if it is given as a variable. */
-export const fileTarget = (kind: ValueKind, { source, target, env }: ValueUse) =>
-  env === undefined ? (target ?? `${kind === "secret" ? "/run/secrets" : ""}/${source}`) : undefined;
 
 const size: Rule = function* (spec) {
   if (JSON.stringify(spec).length > LIMITS.specBytes) {
@@ -43,15 +34,6 @@ const mode: Rule = function* (spec) {
     yield { path: ["rollback", "failureAction"], message: "must be pause or continue" };
   }
 };
-
-const CONTAINER_FIELDS = [
-  "entrypoint",
-  "containerLabels",
-  "hostname",
-  "network",
-  "mounts",
-  ...ENGINE_SETTINGS,
-] as const;
 
 const runtime: Rule = function* (spec) {
   if (spec.image !== undefined) return;

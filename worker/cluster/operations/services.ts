@@ -59,7 +59,7 @@ export const serviceOperations = {
   planService(context: Context, request: Replacement) {
     checkName(request);
     admitChange(context, { specs: [request.spec] });
-    return planSave(context.state, request.spec, request);
+    return planSave(context.state, request.spec, context.now, request);
   },
 
   createService(context: Context, spec: ServiceSpec) {

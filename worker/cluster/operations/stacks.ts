@@ -98,9 +98,10 @@ export const stackOperations = {
         ...values.map((value) => ({ value, action: actionOn(state, value) })),
         ...unwanted.map((value) => ({ value, action: "remove" as const })),
       ].flatMap(({ value, action }) => (value.kind === kind ? { name: value.name, action } : []));
+    const unsavedValues = new Set(changed.map(valueKey));
     const plan = {
       services: [
-        ...specs.map((spec) => planSave(state, spec, optionsFor(spec))),
+        ...specs.map((spec) => planSave(state, spec, now, { ...optionsFor(spec), unsavedValues })),
         ...removed.map((name) => planRemoval(state, name)),
       ],
       secrets: planValues("secret"),

@@ -1,4 +1,5 @@
 import { formatDuration } from "../../../schemas/primitives/milliseconds.ts";
+import type { SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 export const BRAKE_MS = 5 * 60_000;
 const BRAKE_MIN_NODES = 3;
@@ -20,4 +21,10 @@ export function engageBrake(state: State, now: number): boolean {
     state.journal.log({ type: "cluster.braked", message });
   }
   return true;
+}
+
+/** Whether the brake is keeping this empty slot for a node that may yet return. */
+export function isHeld(state: State, { hold }: SlotRecord, now: number): boolean {
+  const status = hold && hold.replaceAt > now ? state.nodes.get(hold.nodeId)?.status : undefined;
+  return status === "down" || status === "initializing";
 }

@@ -1,8 +1,8 @@
 import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
-import { ownerOf } from "../rollout/replacement-reason.ts";
 import { hashFor, type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
 import { holderOf } from "../scheduler/ports.ts";
+import { ownerOf } from "../services/slot-owner.ts";
 import {
   allTasks,
   isRetired,

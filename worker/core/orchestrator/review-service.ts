@@ -1,8 +1,10 @@
-import { isHeld, isVacant, ownerOf, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { isHeld } from "../nodes/brake.ts";
+import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { budgetOf, isPaused } from "../rollout/rollout.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { slotsOfRun } from "../services/jobs.ts";
+import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";

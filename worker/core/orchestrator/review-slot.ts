@@ -2,17 +2,10 @@ import { formatDuration } from "../../../schemas/primitives/duration.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
-import {
-  brokenRule,
-  DRAINED,
-  isVacant,
-  ownerOf,
-  replacementReasonOf,
-  takesTurns,
-} from "../rollout/replacement-reason.ts";
-import { hashFor } from "../scheduler/filters.ts";
+import { brokenRule, DRAINED, isOutdated, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
 import { recordCompletion } from "../services/jobs.ts";
+import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import {
   assignedTasks,
   type RetiredTask,
@@ -93,7 +86,7 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
       task,
       !lives ? "the service was removed" : slot.run ? "its run was called off" : "the service was scaled down",
     );
-  } else if (slot.run !== undefined && task.specHash !== hashFor(state, service, slot.run)) {
+  } else if (slot.run !== undefined && isOutdated(service, slot, task)) {
     editor.retire(task, "its run starts over with the new spec");
     editor.set({ placements: undefined });
   } else if (now >= (node.drainDeadline ?? Infinity) && service.spec.mode !== "global") {

@@ -1,4 +1,4 @@
-import { isGlobal, isJob, placeOf } from "../../../schemas/spec/modes.ts";
+import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { brokenConstraint } from "../scheduler/filters.ts";
 import { runOf } from "../services/jobs.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
@@ -22,23 +22,12 @@ export const takesTurns = ({ kind }: ReplacementReason) => kind === "outdated" |
 
 export const DRAINED = "the node is drained";
 
-/** The service that wants this slot, if any does. */
-export function ownerOf(state: State, slot: Pick<SlotRecord, "service" | "key" | "run">): ServiceRecord | undefined {
-  const service = state.services.get(slot.service);
-  if (!service) return undefined;
-  const run = runOf(service, slot);
-  if (!run && (slot.run !== undefined || isJob(service.spec))) return undefined;
-  const place = placeOf(slot.key, slot.run);
-  if (isGlobal(service.spec)) return state.nodeNamed(place) ? service : undefined;
-  const number = Number(place);
-  return number >= 1 && number <= ((run ?? service.spec).replicas ?? 0) && String(number) === place
-    ? service
-    : undefined;
-}
+/** It runs something other than what its service, or its job's run, now asks for. */
+export const isOutdated = (service: ServiceRecord, slot: SlotRecord, task: TaskRecord) =>
+  task.specHash !== (runOf(service, slot) ?? service).specHash;
 
-/** Whether the slot is empty and waiting for a node. A global service has no such slots. */
-export const isVacant = (service: ServiceRecord, slot: SlotRecord) =>
-  !slot.task && !slot.completion && !isGlobal(service.spec);
+/** A job that has started is left to finish, since moving it would do its work twice. */
+export const isMovable = (slot: SlotRecord, task: TaskRecord) => slot.run === undefined || task.standby === true;
 
 export function brokenRule(state: State, service: ServiceRecord, node: NodeRecord): string | undefined {
   const { name, maxReplicasPerNode } = service.spec;
@@ -59,8 +48,7 @@ export function replacementReasonOf(
   const node = state.nodes.get(task.nodeId);
   if (!node || slot.completion) return undefined;
   const global = isGlobal(service.spec);
-  // A job that has started is left to finish, since moving it would do its work twice.
-  if (slot.run === undefined || task.standby) {
+  if (isMovable(slot, task)) {
     if (node.availability === "drain") {
       return global && hostsReplicas(state, node) ? undefined : { kind: global ? "evicted" : "draining", why: DRAINED };
     }
@@ -69,17 +57,11 @@ export function replacementReasonOf(
     const isNodesFault = task.rulesVersion === service.rulesVersion;
     if (broken !== undefined) return { kind: isNodesFault ? "evicted" : "outdated", why: broken };
   }
-  if (slot.run === undefined && task.specHash !== service.specHash) {
+  if (slot.run === undefined && isOutdated(service, slot, task)) {
     return { kind: "outdated", why: `revision ${service.revision} replaces it` };
   }
   if (task.surplus) return { kind: "surplus", why: "the service is being rebalanced" };
   const port = reportOf(state, slot, task)?.blockedPort;
   if (global || port === undefined || !task.hostPorts.includes(port)) return undefined;
   return { kind: "obstructed", why: `another program holds port ${port}` };
-}
-
-/** Whether the brake is keeping this empty slot for a node that may yet return. */
-export function isHeld(state: State, { hold }: SlotRecord, now: number): boolean {
-  const status = hold && hold.replaceAt > now ? state.nodes.get(hold.nodeId)?.status : undefined;
-  return status === "down" || status === "initializing";
 }

@@ -31,11 +31,20 @@ const hasBegun = (state: State, service: ServiceRecord, { run }: JobRun) =>
     (slot) => slot.completion || (slot.task && reportOf(state, slot, slot.task)?.containerId),
   );
 
-function withNewRun(state: State, service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
+function withNewRun(service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
   const { spec, specHash, runs } = service;
   const run = (runs?.at(-1)?.run ?? 0) + 1;
-  state.journal.log({ type: "job.started", service: spec.name, message: `run ${run} of job ${spec.name} has started` });
   return { ...service, runs: [...kept, { run, specHash, replicas: spec.replicas, startedAt: now }] };
+}
+
+/** Stores a service, and logs the run that it may have gained. */
+export function putServiceWithRuns(state: State, service: ServiceRecord): void {
+  const { name } = service.spec;
+  const run = service.runs?.at(-1)?.run;
+  if (run !== state.services.get(name)?.runs?.at(-1)?.run) {
+    state.journal.log({ type: "job.started", service: name, message: `run ${run} of job ${name} has started` });
+  }
+  state.putService(name, service);
 }
 
 /** A job whose spec has changed. Without a schedule it runs anew; with one, a run that is under way goes on. */
@@ -56,7 +65,7 @@ export function withRuns(
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
-  if (last?.specHash !== service.specHash) return withNewRun(state, unscheduled, [], now);
+  if (last?.specHash !== service.specHash) return withNewRun(unscheduled, [], now);
   return { ...unscheduled, runs: service.runs?.map((run) => (run === last ? { ...run, replicas } : run)) };
 }
 
@@ -68,13 +77,8 @@ export function reviewSchedule(state: State, service: ServiceRecord, now: number
   const ended = runs.filter((run) => hasEnded(state, service, run));
   if (runs.length - ended.length >= (spec.schedule.allowOverlap ? LIMITS.jobRuns : 1)) return;
   const dropped = ended.slice(0, -ENDED_RUNS_KEPT);
-  const started = withNewRun(
-    state,
-    service,
-    runs.filter((run) => !dropped.includes(run)),
-    now,
-  );
-  state.putService(spec.name, { ...started, nextRunAt: nextTime(spec.schedule, now) });
+  const kept = runs.filter((run) => !dropped.includes(run));
+  putServiceWithRuns(state, { ...withNewRun(service, kept, now), nextRunAt: nextTime(spec.schedule, now) });
 }
 
 /** Stores how a job's task ended, so that the result outlives its report and its node. */

@@ -1,20 +1,24 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
+import { meshFieldsFor, PLACEMENT_RULES, POLICY_FIELDS, templateFor, used } from "../../../schemas/spec/fields.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
+import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { canonical, hash, same } from "../primitives/hash.ts";
-import { assignedTasks, type RevisionRecord, type ServiceRecord } from "../state/records.ts";
+import type { TemplateRecord } from "../state/records.ts";
+import { assignedTasks, type RevisionRecord, type ServiceRecord, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { withRuns } from "./jobs.ts";
-import { meshFieldsFor, templateFor, valueIdsOf } from "./template.ts";
-import { latestVersions } from "./values.ts";
+import { putServiceWithRuns, withRuns } from "./jobs.ts";
+import { valueIdsOf } from "./values.ts";
 
 export interface SaveOptions {
   /** Replace the tasks though nothing has changed. */
   force?: boolean;
   /** Names a secret or config of the service's that has a new version. */
   newValue?: string | undefined;
+  /** For a plan: by `valueKey`, the values whose new versions aren't stored. */
+  unsavedValues?: ReadonlySet<string>;
 }
 
 export const withDefaults = (spec: ServiceSpec): ServiceSpec =>
@@ -31,52 +35,68 @@ export function sizeOf(spec: ServiceSpec): number {
 export const runsOnce = (spec: ServiceSpec) => isJob(spec) && !spec.schedule;
 
 export const sameRules = (a: ServiceSpec, b: ServiceSpec) =>
-  same(a.constraints ?? [], b.constraints ?? []) && a.maxReplicasPerNode === b.maxReplicasPerNode;
+  PLACEMENT_RULES.every((field) => same(used(a[field]), used(b[field])));
 
 /**
  * The template that the service's tasks must change to, if they must. Specs are compared, not hashes,
  * so the stored hash stands while the meaning does, even if a later Muster would hash it differently.
  */
-export function changedTemplate(
-  state: State,
-  spec: ServiceSpec,
-  { force, newValue }: SaveOptions,
-): Template | undefined {
+function changedTemplate(state: State, spec: ServiceSpec, options: SaveOptions): Template | undefined {
+  const { force, newValue, unsavedValues } = options;
   const old = state.services.get(spec.name);
-  const templateOf = (one: ServiceSpec) => templateFor(one, latestVersions(state), isMeshOn(state));
+  const versionOf = (kind: ValueKind, name: string) => {
+    const key = valueKey({ kind, name });
+    return (unsavedValues?.has(key) ? undefined : state.values.get(key)?.id) ?? "";
+  };
+  const templateOf = (one: ServiceSpec) => templateFor(one, { versionOf, isMeshOn: isMeshOn(state) });
   const template = templateOf(spec);
   // A new password is no reason to run an old migration again.
   const isRolled = newValue && !runsOnce(spec);
   return old && !force && !isRolled && same(templateOf(old.spec), template) ? undefined : template;
 }
 
-/** Creates or changes a service. It gets a new revision only if its tasks may have to be replaced. */
-export function saveService(state: State, given: ServiceSpec, now: number, options: SaveOptions = {}): void {
+/** A service as it is about to be stored. */
+interface Update {
+  service: ServiceRecord;
+  /** If it needs one that isn't stored. */
+  template?: TemplateRecord | undefined;
+  revised: NewRevision | undefined;
+}
+
+/** What saving the spec would store, without storing it. Undefined if that changes nothing. */
+export function prepareUpdate(
+  state: State,
+  id: string,
+  given: ServiceSpec,
+  now: number,
+  options: SaveOptions,
+): Update | undefined {
   const spec = withDefaults(given);
   const old = state.services.get(spec.name);
   const template = changedTemplate(state, spec, options);
-  if (old && !template && same(old.spec, spec)) return;
+  if (old && !template && same(old.spec, spec)) return undefined;
 
-  const id = old?.id ?? state.drawId();
-  const revision = (old?.revision ?? 0) + 1;
   let specHash = old?.specHash ?? "";
+  let record: TemplateRecord | undefined;
   if (template) {
+    const revision = (old?.revision ?? 0) + 1;
     // Going back to what some tasks still run leaves those as they are.
     const running = options.force ? undefined : hashInUse(state, spec.name, id, template);
     specHash = running ?? hash(canonical([id, revision, template]));
     // A change of anything else must not ship whatever the tag has since come to mean.
     const keepsPin = old && !options.force && old.spec.image === spec.image;
     const digest = keepsPin ? state.templates.get(old.specHash)?.digest : undefined;
-    if (!running) state.putTemplate({ specHash, serviceId: id, revision, template, digest });
+    if (!running) record = { specHash, serviceId: id, revision, template, digest };
   }
   const isRevised = !old || template !== undefined || !sameRules(old.spec, spec);
-  store(
-    state,
-    { id, spec, specHash },
-    now,
-    isRevised ? { cause: causeOf(old, spec, options) } : undefined,
-    options.force,
-  );
+  const revised = isRevised ? { cause: causeOf(old, spec, options) } : undefined;
+  return { ...updateTo(state, { id, spec, specHash }, now, revised, options.force), template: record };
+}
+
+/** Creates or changes a service. It gets a new revision only if its tasks may have to be replaced. */
+export function saveService(state: State, spec: ServiceSpec, now: number, options: SaveOptions = {}): void {
+  const update = prepareUpdate(state, state.services.get(spec.name)?.id ?? state.drawId(), spec, now, options);
+  if (update) store(state, update, now);
 }
 
 function hashInUse(state: State, name: string, serviceId: string, template: Template): string | undefined {
@@ -108,13 +128,13 @@ export function rollBack(
   now: number,
   failure?: string,
 ): void {
-  // These say how the service is run, not what it runs, so they stay as they are now.
-  const { replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent } = old.spec;
-  const spec = { ...target.spec, replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent };
+  const policy = Object.fromEntries(POLICY_FIELDS.map((field) => [field, old.spec[field]]));
+  const spec = { ...target.spec, ...policy };
   const cause = `rolled back to revision ${target.revision}${failure ? `, because ${failure}` : ""}`;
   // After a failure only what is known to have worked will do, since the network may be what failed.
   const specHash = failure && isMeshOn(state) ? target.specHash : onPresentNetwork(state, old, target);
-  store(state, { id: old.id, spec, specHash }, now, { cause, rolledBackFrom: old.revision, failure });
+  const revised = { cause, rolledBackFrom: old.revision, failure };
+  store(state, updateTo(state, { id: old.id, spec, specHash }, now, revised), now);
 }
 
 /** The network has been turned on or off, and a container can't change its own. */
@@ -122,7 +142,7 @@ export function followNetwork(state: State, now: number): void {
   for (const service of [...state.services.values()]) {
     const specHash = runsOnce(service.spec) ? service.specHash : onPresentNetwork(state, service, service);
     const cause = `the network was turned ${isMeshOn(state) ? "on" : "off"}`;
-    if (specHash !== service.specHash) store(state, { ...service, specHash }, now, { cause });
+    if (specHash !== service.specHash) store(state, updateTo(state, { ...service, specHash }, now, { cause }), now);
   }
 }
 
@@ -149,15 +169,14 @@ interface NewRevision {
   failure?: string | undefined;
 }
 
-function store(
+function updateTo(
   state: State,
   { id, spec, specHash }: Pick<ServiceRecord, "id" | "spec" | "specHash">,
   now: number,
   revised: NewRevision | undefined,
   runNow = false,
-): void {
-  const { name } = spec;
-  const old = state.services.get(name);
+): Update {
+  const old = state.services.get(spec.name);
   const version = (old?.version ?? 0) + 1;
   const revision = (old?.revision ?? 0) + (revised ? 1 : 0);
   const service: ServiceRecord = {
@@ -172,6 +191,13 @@ function store(
     createdAt: old?.createdAt ?? now,
     updatedAt: now,
   };
+  return { service: isJob(spec) ? withRuns(state, old, service, now, runNow) : service, revised };
+}
+
+function store(state: State, { service, template, revised }: Update, now: number): void {
+  const { spec, specHash, revision } = service;
+  const { name } = spec;
+  const old = state.services.get(name);
   const scaled =
     old?.spec.replicas === spec.replicas ? "was updated" : `was scaled from ${old?.spec.replicas} to ${spec.replicas}`;
   const what = !old ? "was created" : revised ? `is at revision ${revision}: ${revised.cause}` : scaled;
@@ -180,7 +206,8 @@ function store(
     service: name,
     message: `service ${name} ${what}`,
   });
-  state.putService(name, isJob(spec) ? withRuns(state, old, service, now, runNow) : service);
+  if (template) state.putTemplate(template);
+  putServiceWithRuns(state, service);
   if (!revised) return;
 
   const { cause, rolledBackFrom, failure } = revised;

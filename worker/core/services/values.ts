@@ -4,7 +4,6 @@ import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Groups } from "../primitives/groups.ts";
 import { assignedTasks, type ServiceRecord, type ValueRecord, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { type VersionFinder, valueIdsOf } from "./template.ts";
 
 const KINDS = ValueKind.options;
 
@@ -17,10 +16,7 @@ export interface SealedValue {
   fingerprints: string[];
 }
 
-export const latestVersions =
-  (state: State): VersionFinder =>
-  (kind, name) =>
-    state.values.get(valueKey({ kind, name }))?.id ?? "";
+export const valueIdsOf = ({ secrets = [], configs = [] }: Template) => [...secrets, ...configs].map(({ id }) => id);
 
 export const usesValue = (spec: ServiceSpec, { kind, name }: Pick<ValueRecord, "kind" | "name">) =>
   kind !== "registry" && (spec[`${kind}s`]?.some(({ source }) => source === name) ?? false);

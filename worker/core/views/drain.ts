@@ -1,7 +1,8 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { byText, timestamp } from "../primitives/format.ts";
-import { ownerOf, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
+import { ownerOf } from "../services/slot-owner.ts";
 import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";

@@ -1,7 +1,8 @@
 import type { ExplainRow } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { isHeld } from "../nodes/brake.ts";
 import { byText, timestamp } from "../primitives/format.ts";
-import { isHeld, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../state/records.ts";

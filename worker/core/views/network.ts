@@ -1,10 +1,10 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import type { Warning } from "../../../schemas/api/status.ts";
 import { gatewayOf, MAX_UNREACHABLE, type Tunnel } from "../../../schemas/protocol/mesh.ts";
+import { meshFieldsFor } from "../../../schemas/spec/fields.ts";
 import { isForming, isMeshOn, subnetOf, whyOffMesh } from "../mesh/subnets.ts";
 import { byText, someOf } from "../primitives/format.ts";
 import { runsOnce } from "../services/revisions.ts";
-import { meshFieldsFor } from "../services/template.ts";
 import type { NodeRecord } from "../state/records.ts";
 import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";

@@ -2,8 +2,9 @@ import type { ServicePlan } from "../../../schemas/api/service.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { byText } from "../primitives/format.ts";
 import { canonical, same } from "../primitives/hash.ts";
-import { brokenRule } from "../rollout/replacement-reason.ts";
-import { changedTemplate, type SaveOptions, withDefaults } from "../services/revisions.ts";
+import { brokenRule, isMovable, isOutdated } from "../rollout/replacement-reason.ts";
+import { prepareUpdate, type SaveOptions, withDefaults } from "../services/revisions.ts";
+import { wantsSlot } from "../services/slot-owner.ts";
 import type { NodeRecord, SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 
@@ -37,22 +38,21 @@ function tasksWhere(
 }
 
 /** What saving this spec would do. It changes nothing. */
-export function planSave(state: State, given: ServiceSpec, options: SaveOptions): ServicePlan {
-  const spec = withDefaults(given);
-  const { name, replicas = Infinity } = spec;
+export function planSave(state: State, spec: ServiceSpec, now: number, options: SaveOptions): ServicePlan {
+  const { name } = spec;
   const old = state.services.get(name);
-  const changes = differences(old?.spec, spec);
+  const changes = differences(old?.spec, withDefaults(spec));
   if (!old) return { name, action: "create", changes, replaces: [] };
-  const template = changedTemplate(state, spec, options);
-  if (!template && changes.length === 0) return { name, action: "none", changes, replaces: [] };
+  const { service } = prepareUpdate(state, old.id, spec, now, options) ?? {};
+  if (!service) return { name, action: "none", changes, replaces: [] };
 
-  const service = { ...old, spec };
-  const isOutdated = (task: TaskRecord) =>
-    template && (options.force || options.newValue || !same(state.templateOf(task), template));
-  const replaces = tasksWhere(state, name, (slot, task, node) =>
-    slot.run === undefined
-      ? isOutdated(task) || Number(slot.key) > replicas || brokenRule(state, service, node)
-      : template && !spec.schedule,
+  const replaces = tasksWhere(
+    state,
+    name,
+    (slot, task, node) =>
+      !wantsSlot(state, service, slot) ||
+      isOutdated(service, slot, task) ||
+      (isMovable(slot, task) && brokenRule(state, service, node)),
   );
   return { name, action: "update", changes, replaces };
 }

@@ -1,9 +1,10 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
-import { isVacant, ownerOf, replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
+import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";

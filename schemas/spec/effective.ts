@@ -1,0 +1,13 @@
+// What a spec comes to, where that depends on several of its fields.
+import type { PortSpec, ValueKind, ValueUse } from "./parts.ts";
+import type { ServiceSpec } from "./service-spec.ts";
+
+export const sharesHostNetwork = (spec: ServiceSpec) => spec.network === "host" || spec.image === undefined;
+
+/** The host port that a spec asks for, or `undefined` where Muster picks one. */
+export const fixedHostPort = (spec: ServiceSpec, port: PortSpec) =>
+  port.published ?? (sharesHostNetwork(spec) ? port.target : undefined);
+
+/** Where a secret or config appears as a file; undefined if it is given as a variable. */
+export const fileTarget = (kind: ValueKind, { source, target, env }: ValueUse) =>
+  env === undefined ? (target ?? `${kind === "secret" ? "/run/secrets" : ""}/${source}`) : undefined;

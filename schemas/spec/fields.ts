@@ -1,0 +1,159 @@
+// What each field of a spec means. Spec hashes, revisions, rollback, plans and the features that an agent needs all
+// follow from this table, and a field that is missing from it doesn't compile.
+import { toMs } from "../primitives/milliseconds.ts";
+import type { Template } from "../protocol/template.ts";
+import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
+import { isJob } from "./modes.ts";
+import type { ValueKind } from "./parts.ts";
+import type { ServiceSpec } from "./service-spec.ts";
+
+export type SpecField = keyof ServiceSpec;
+
+/** What a template depends on, beside the spec. */
+export interface TemplateContext {
+  /** Gives the id of the version of a secret or config that tasks are to get. */
+  versionOf(kind: ValueKind, name: string): string;
+  isMeshOn: boolean;
+}
+
+type Converter = (spec: ServiceSpec, context: TemplateContext) => Partial<Template>;
+
+/** A field may go without a converter only if the template has one of the same name and type. */
+type Conversion<F extends SpecField> = F extends keyof Template
+  ? ServiceSpec[F] extends Template[F]
+    ? { convert?: Converter }
+    : { convert: Converter }
+  : { convert: Converter };
+
+type Meaning<F extends SpecField> =
+  /** What a task runs. A change makes a revision and replaces the tasks, and agents must support what it adds. */
+  | ({ part: "template"; needsImage?: true } & Conversion<F>)
+  /** Where tasks run. A change of a rule makes a revision and moves the tasks that break it; a preference moves none. */
+  | { part: "placement"; isRule: boolean }
+  /** How the service is run. A change replaces nothing, and a rollback leaves it as it is. */
+  | { part: "policy" };
+
+const JOB_ATTEMPTS = 3;
+
+/** Time for a stopping task to leave every node's names, and for the last answer that had it to expire. */
+const MESH_SHUTDOWN_DELAY_MS = 3_000;
+
+const policy = { part: "policy" } as const;
+const copied = { part: "template" } as const;
+const containerOnly = { part: "template", needsImage: true } as const;
+const converted = (convert: Converter) => ({ ...copied, convert });
+
+const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
+  name: policy,
+  replicas: policy,
+  labels: policy,
+  stack: policy,
+  dependsOn: policy,
+  update: policy,
+  rollback: policy,
+  schedule: policy,
+  maxConcurrent: policy,
+
+  constraints: { part: "placement", isRule: true },
+  maxReplicasPerNode: { part: "placement", isRule: true },
+  spread: { part: "placement", isRule: false },
+
+  mode: converted((spec) => ({ job: used(isJob(spec)) })),
+  image: converted(({ image }) => ({ runtime: image === undefined ? "process" : "docker", image })),
+  command: copied,
+  env: copied,
+  user: copied,
+  workingDir: copied,
+  ports: converted((spec) => ({
+    ports: used(spec.ports?.map((port) => ({ ...port, published: fixedHostPort(spec, port) }))),
+  })),
+  secrets: converted((spec, context) => ({ secrets: valueUses("secret", spec, context) })),
+  configs: converted((spec, context) => ({ configs: valueUses("config", spec, context) })),
+  resources: converted(({ resources }) => ({
+    reservations: used(resources?.reservations),
+    limits: used(resources?.limits),
+  })),
+  healthcheck: converted(({ healthcheck: { interval, timeout, startPeriod, ...check } = {} }) => ({
+    healthcheck: used({ ...check, intervalMs: ms(interval), timeoutMs: ms(timeout), startPeriodMs: ms(startPeriod) }),
+  })),
+  restart: converted((spec) => ({
+    restart: {
+      condition: spec.restart?.condition ?? (isJob(spec) ? "on-failure" : "any"),
+      delayMs: toMs(spec.restart?.delay ?? "0s"),
+      maxAttempts: spec.restart?.maxAttempts ?? (isJob(spec) ? JOB_ATTEMPTS : undefined),
+    },
+  })),
+  stopSignal: converted(({ stopSignal }) => ({ stopSignal: stopSignal?.replace(/^(?:SIG)?/, "SIG") })),
+  stopGracePeriod: converted(({ stopGracePeriod = "10s" }) => ({ stopGraceMs: toMs(stopGracePeriod) })),
+  shutdownDelay: converted((spec, { isMeshOn }) => meshFieldsFor(spec, isMeshOn)),
+  fenceAfter: converted(({ fenceAfter }) => ({ fenceAfterMs: ms(fenceAfter) })),
+
+  // An empty one isn't unused: it clears the image's.
+  entrypoint: { ...containerOnly, convert: ({ entrypoint }) => ({ entrypoint }) },
+  containerLabels: { ...containerOnly, convert: (spec) => ({ labels: used(spec.containerLabels) }) },
+  hostname: containerOnly,
+  network: { ...containerOnly, convert: (spec) => ({ network: sharesHostNetwork(spec) ? "host" : "bridge" }) },
+  mounts: containerOnly,
+  privileged: containerOnly,
+  capAdd: containerOnly,
+  capDrop: containerOnly,
+  devices: containerOnly,
+  hostPid: containerOnly,
+  hostIpc: containerOnly,
+  sysctls: containerOnly,
+  ulimits: containerOnly,
+  securityOptions: containerOnly,
+  readOnly: containerOnly,
+  init: containerOnly,
+  tty: containerOnly,
+  stdinOpen: containerOnly,
+  groups: containerOnly,
+  shmSizeBytes: containerOnly,
+  extraHosts: containerOnly,
+  dns: containerOnly,
+  dnsSearch: containerOnly,
+  dnsOptions: containerOnly,
+  logging: containerOnly,
+  networks: containerOnly,
+};
+
+const fieldsWhere = (chosen: (meaning: Meaning<SpecField>) => unknown) =>
+  (Object.keys(FIELDS) as SpecField[]).filter((field) => chosen(FIELDS[field]));
+
+export const POLICY_FIELDS = fieldsWhere(({ part }) => part === "policy");
+export const PLACEMENT_RULES = fieldsWhere((meaning) => meaning.part === "placement" && meaning.isRule);
+export const CONTAINER_FIELDS = fieldsWhere((meaning) => meaning.part === "template" && meaning.needsImage);
+
+/** Specs that mean the same give the same template. What isn't used is left out, so a new field restarts nothing. */
+export function templateFor(spec: ServiceSpec, context: TemplateContext): Template {
+  const parts = (Object.keys(FIELDS) as SpecField[]).map((field) => {
+    const meaning = FIELDS[field];
+    return meaning.part === "template" && (meaning.convert?.(spec, context) ?? { [field]: used(spec[field]) });
+  });
+  return Object.assign({}, ...parts);
+}
+
+/** The fields of a template that depend on whether the network between nodes is on. */
+export function meshFieldsFor(spec: ServiceSpec, isMeshOn: boolean): Pick<Template, "mesh" | "shutdownDelayMs"> {
+  const mesh = isMeshOn && !sharesHostNetwork(spec);
+  const shutdownDelayMs = ms(spec.shutdownDelay) ?? (mesh && !isJob(spec) ? MESH_SHUTDOWN_DELAY_MS : 0);
+  return { mesh: used(mesh), shutdownDelayMs: shutdownDelayMs || undefined };
+}
+
+/** Undefined for what has no effect: false, and an empty list or object. */
+export function used<T>(value: T | undefined): T | undefined {
+  const isEmpty = typeof value === "object" && Object.values(value ?? {}).every((part) => part === undefined);
+  return value === false || isEmpty ? undefined : value;
+}
+
+const ms = (duration: string | undefined) => (duration === undefined ? undefined : toMs(duration));
+
+const valueUses = (kind: ValueKind, spec: ServiceSpec, { versionOf }: TemplateContext) =>
+  used(
+    spec[`${kind}s`]?.map(({ source, ...use }) => ({
+      ...use,
+      id: versionOf(kind, source),
+      name: source,
+      target: fileTarget(kind, { source, ...use }),
+    })),
+  );
