@@ -13,7 +13,7 @@ const MIN_COMMON_USES = 5;
 
 const INTRODUCTION = `# Commands
 
-<!-- Made by "npm run reference". -->
+<!-- Made by "npm run generate". -->
 
 \`--help\` after any command adds examples. The exit status is 0 for done, 1 for failed and 2 for wrong usage.
 

@@ -8,7 +8,7 @@ import { readStored, refresh, STORED, servedDocument } from "./openapi/stored.ts
 it("the API keeps all that the stored document promises, and offers nothing that is not stored", async () => {
   const served = await servedDocument();
   expect(losses(readStored(), served)).toEqual([]);
-  expect(losses(served, readStored()), "these are new, so run `npm run openapi`").toEqual([]);
+  expect(losses(served, readStored()), "these are new, so run `npm run generate`").toEqual([]);
 });
 
 const CLUSTER = "/v1/clusters/{cluster}";

@@ -111,6 +111,6 @@ describe("no input crashes a reader", () => {
   });
 });
 
-it('publishes the current JSON Schema (if not, run "npm run schema")', () => {
+it('publishes the current JSON Schema (if not, run "npm run generate")', () => {
   expect(JSON.parse(readFileSync("docs/muster.schema.json", "utf8"))).toEqual(nativeJsonSchema());
 });

@@ -5,7 +5,8 @@ import { hunt, mutate } from "./plant.ts";
 
 describe("planted bugs", () => {
   it.each(MUTANTS)("still fit the source: $bug", async (mutant) => {
-    expect(await mutate(mutant)).not.toBe(await readFile(mutant.file, "utf8"));
+    const { path, contents } = mutate(mutant);
+    expect(contents).not.toBe(await readFile(path, "utf8"));
   });
 
   it.each([

@@ -1,7 +1,6 @@
 export interface Mutant {
   bug: string;
-  file: string;
-  /** Must occur exactly once in the file. */
+  /** Must occur exactly once in the source of the control plane and the agent. */
   find: string;
   replace: string;
 }
@@ -10,98 +9,82 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     bug: "A down node's tasks go on counting as running (promise 1)",
-    file: "worker/core/tasks/status.ts",
     find: 'if (lost !== undefined) return { state: "lost", reason: lost };',
     replace: 'if (lost !== undefined) return { state: "running", reason: "" };',
   },
   {
     bug: "A node whose engine comes up late gets no global task (promise 2)",
-    file: "worker/core/state/state.ts",
-    find: "this.agenda.openings.add(id);",
-    replace: "if (!this.nodes.get(id)?.lapses.length) this.agenda.openings.add(id);",
+    find: "this.dirty.openings.add(id);",
+    replace: "if (!this.nodes.get(id)?.lapses.length) this.dirty.openings.add(id);",
   },
   {
     bug: "A service's count includes tasks that the list calls lost (promise 3)",
-    file: "worker/core/views/services.ts",
     find: 'if (status === "running") counts.running += 1;',
     replace: 'if (status === "running" || status === "lost") counts.running += 1;',
   },
   {
     bug: "A global service skips nodes that have been down",
-    file: "worker/core/orchestrator/assign.ts",
     find: "if (slot?.task ||",
     replace: "if (node.lapses.length > 0 || slot?.task ||",
   },
   {
     bug: "A silent node stays up until an alarm fires",
-    file: "worker/cluster/cluster.ts",
-    find: "    this.#keeper.commit(state, now);\n    return state;\n  }\n\n  #admitNode",
+    find: "    this.#transactions.commit(state, now);\n    return state;\n  }\n\n  #admitNode",
     replace: "    return state;\n  }\n\n  #admitNode",
   },
   {
     bug: "The memory filter forgets what is reserved",
-    file: "worker/core/scheduler/filters.ts",
     find: " - usage.memoryBytes",
     replace: "",
   },
   {
     bug: "A stopping task's port counts as free",
-    file: "worker/core/state/usage.ts",
     find: "of ports.entries()",
     replace: "of isRetired(task) ? [] : ports.entries()",
   },
   {
     bug: "A lease is forgotten when its task is pruned",
-    file: "worker/core/tasks/slot-editor.ts",
     find: "const { fencedUntil = 0 } = task;",
     replace: "const fencedUntil = 0;",
   },
   {
     bug: "A lease is counted from the answer, not from the request",
-    file: "agent/sync/sync-loop.ts",
     find: "this.converger.renewLeases(sentAt);",
     replace: "this.converger.renewLeases(this.env.clock.now());",
   },
   {
     bug: "A volume's home doesn't hold while that node is down",
-    file: "worker/core/scheduler/filters.ts",
     find: "nodeId !== node.id);",
     replace: 'nodeId !== node.id && state.nodes.get(nodeId)?.status !== "down");',
   },
   {
     bug: "Memory is kept after a failed commit",
-    file: "worker/cluster/transactions/transactions.ts",
     find: "this.#forget();\n      this.#platform.logError",
     replace: "this.#platform.logError",
   },
   {
     bug: "The alarm is set only for nodes' deadlines",
-    file: "worker/cluster/transactions/transactions.ts",
-    find: "Math.min(state.agenda.nextWork,",
-    replace: "Math.min(state.agenda.nodeDeadlines.earliest,",
+    find: "Math.min(state.dirty.nextWork,",
+    replace: "Math.min(state.dirty.nodeDeadlines.earliest,",
   },
   {
     bug: "A job's result is forgotten when its node is lost",
-    file: "worker/core/orchestrator/review-slot.ts",
     find: "if (!wanted) editor.set({ completion",
     replace: "if (!wanted || (task && !editor.slot.task)) editor.set({ completion",
   },
   {
     bug: "A change of addresses reaches only the node where it happened",
-    file: "worker/core/mesh/mesh-view.ts",
     find: "of this.#listeners.get(service)) this.#outdate(nodeId);",
     replace: "of this.#listeners.get(service)) this.#hashes.delete(nodeId);",
   },
   {
     bug: "An alarm that finds every node pinging ignores all other deadlines",
-    file: "worker/cluster/transactions/transactions.ts",
-    find: "this.store.writeRest(this.#nextWork(state))",
-    replace: "this.store.writeRest(Infinity)",
+    find: "this.store.writeIdleUntil(this.#nextWork(state))",
+    replace: "this.store.writeIdleUntil(Infinity)",
   },
   {
     bug: "The agent never removes what it isn't assigned",
-    file: "agent/sync/sync-loop.ts",
-    find: "this.converger.condemnUnassigned(sent.report.tasks);",
+    find: "this.converger.removeUnassigned(sent.report.tasks);",
     replace: "",
   },
 ];

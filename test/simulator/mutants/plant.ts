@@ -1,4 +1,5 @@
-import { readFile, rm } from "node:fs/promises";
+import { readdirSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -7,15 +8,29 @@ import type { Mutant } from "./mutants.ts";
 
 let bundles = 0;
 
-export async function mutate({ bug, file, find, replace }: Mutant): Promise<string> {
-  const parts = (await readFile(file, "utf8")).split(find);
-  if (parts.length !== 2) throw new Error(`"${bug}" matches ${file} in ${parts.length - 1} places, not one`);
-  return parts.join(replace);
+const SOURCES = ["worker", "agent"]
+  .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => resolve(folder, name)))
+  .filter((path) => /(?<!\.test|\.fixture)\.ts$/.test(path))
+  .map((path) => ({ path, text: readFileSync(path, "utf8") }));
+
+/** The file that holds the mutant's text, wherever that is, with the bug in it. */
+export function mutate({ bug, find, replace }: Mutant): { path: string; contents: string } {
+  const matches = SOURCES.flatMap((source) =>
+    source.text
+      .split(find)
+      .slice(1)
+      .map(() => source),
+  );
+  const [source] = matches;
+  if (!source || matches.length > 1) {
+    throw new Error(`"${bug}" matches in ${matches.length} places, not one: ${matches.map(({ path }) => path)}`);
+  }
+  return { path: source.path, contents: source.text.replace(find, () => replace) };
 }
 
 /** Runs seeds against a bundle that has the bug, until a check fails. */
 export async function hunt(mutant: Mutant, maxSeeds: number): Promise<Outcome | undefined> {
-  const contents = await mutate(mutant);
+  const planted = mutate(mutant);
   const outfile = resolve(`node_modules/.cache/muster/mutant-${process.pid}-${bundles++}.mjs`);
   await build({
     entryPoints: ["test/simulator/simulate.ts"],
@@ -29,7 +44,7 @@ export async function hunt(mutant: Mutant, maxSeeds: number): Promise<Outcome | 
         name: "plant",
         setup: (bundler) =>
           bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
-            path === resolve(mutant.file) ? { contents, loader: "ts" } : undefined,
+            path === planted.path ? { contents: planted.contents, loader: "ts" } : undefined,
           ),
       },
     ],
