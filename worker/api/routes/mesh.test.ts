@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { aCluster } from "../../api/client.fixture.ts";
+import { aCluster } from "../client.fixture.ts";
 
 const keyOf = (name) => btoa(name.repeat(32));
 
