@@ -236,3 +236,8 @@ export function removeService(state: State, name: string): void {
   for (const revision of state.revisionsOf(name)) state.deleteRevision(revision);
   state.journal.log({ type: "service.removed", service: name, message: `service ${name} was removed` });
 }
+
+export function setOutcome(state: State, { spec, revision }: ServiceRecord, outcome: RevisionRecord["outcome"]): void {
+  const record = state.revisionsOf(spec.name).find((one) => one.revision === revision);
+  if (record) state.putRevision({ ...record, outcome });
+}

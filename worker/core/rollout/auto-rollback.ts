@@ -1,0 +1,22 @@
+import { isRestorable, rollBack, setOutcome } from "../services/revisions.ts";
+import type { ServiceRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { policyOf } from "./update-policy.ts";
+/** Pauses or rolls back a rollout that has had too many failures. */
+export function haltIfFailing(state: State, service: ServiceRecord, now: number): void {
+  const { name } = service.spec;
+  const rollout = state.rollouts.get(name);
+  if (rollout?.state !== "updating" || rollout.failures === 0) return;
+  const { allowedFailures, failureAction } = policyOf(state, service);
+  if (rollout.failures <= allowedFailures) return;
+
+  setOutcome(state, service, "failed");
+  const good = state.revisionsOf(name).findLast((one) => one.outcome === "completed" && isRestorable(state, one));
+  if (failureAction === "rollback" && good) {
+    rollBack(state, service, good, now, rollout.lastFailure);
+    return;
+  }
+  state.putRollout(name, { ...rollout, state: "paused", failure: rollout.lastFailure, fallback: good?.specHash });
+  const message = `revision ${service.revision} of service ${name} is paused: ${rollout.lastFailure}`;
+  state.journal.log({ type: "rollout.paused", service: name, message });
+}
