@@ -48,6 +48,12 @@ describe("the docs", () => {
     expect(broken.map(([link]) => link)).toEqual([]);
   });
 
+  it("follow a heartbeat and a deploy through files that exist", () => {
+    const paths = Array.from(read("docs/architecture.md").matchAll(/`([\w-]+\/[\w/.-]*)`/g), ([, path]) => path);
+    const roots = [".", "worker", "schemas"];
+    expect(paths.filter((path) => !roots.some((root) => existsSync(join(root, path))))).toEqual([]);
+  });
+
   it("are all listed in the README", () => {
     expect(pages.filter((page) => page !== "README.md" && !read("README.md").includes(`](${page})`))).toEqual([]);
   });

@@ -267,6 +267,22 @@ describe("revisions", () => {
     });
     expect(world.service("web").version).toBe(version);
   });
+
+  it.each([
+    ["back to what one of them still runs", { image: "web:1" }, ["1"]],
+    ["of a label, while one is still outdated", { labels: { team: "a" } }, ["2"]],
+  ])("plans just the replacements that follow a change %s", async (_, fields, slots) => {
+    const world = await aService({ update: { delay: "1m" } }, ["a", "b"]);
+    world.update("web", { image: "web:2" });
+    await world.advance("10s");
+    const before = world.tasks("web");
+    const { replaces } = world.call("planService", { name: "web", spec: { ...world.service("web").spec, ...fields } });
+    world.update("web", fields);
+    await world.advance("3m");
+    const kept = world.tasks("web").map(({ id }) => id);
+    expect(before.filter(({ id }) => !kept.includes(id)).map(({ slot }) => `${slot}`)).toEqual(slots);
+    expect(replaces.map(({ slot }) => slot)).toEqual(slots);
+  });
 });
 
 describe("a rebalance", () => {
