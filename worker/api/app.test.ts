@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Cluster } from "../../schemas/api/cluster.ts";
 import { Event } from "../../schemas/api/event.ts";
 import { Node } from "../../schemas/api/node.ts";
+import routeTable from "../../schemas/api/routes.ts?raw";
 import { ExplainRow, Service } from "../../schemas/api/service.ts";
 import { Grid, Status } from "../../schemas/api/status.ts";
 import { Task } from "../../schemas/api/task.ts";
@@ -16,6 +17,16 @@ describe("the API", () => {
     expect(openapi).toBe("3.1.0");
     expect(paths["/v1/clusters/{cluster}/services/{name}/tasks"].get.operationId).toBe("serviceTasks");
     expect(components.schemas.ServiceSpec).toMatchObject({ required: ["name"], additionalProperties: false });
+  });
+
+  // The compiler finds a route that the table lacks, but not the reverse. Types can't be listed, so this reads the text.
+  it("serves every route in the table that the client is typed by", async () => {
+    const { paths } = (await send("GET", "/openapi.json", { token: "" })).body;
+    const served = Object.keys(paths).flatMap((path) =>
+      Object.keys(paths[path]).map((method) => `${method.toUpperCase()} ${path}`),
+    );
+    const listed = [...routeTable.matchAll(/^ {2}"(.+?)":/gm)].map(([, route]) => route);
+    expect(listed.sort()).toEqual(served.sort());
   });
 
   it("answers with exactly what its schemas say", async () => {

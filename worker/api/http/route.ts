@@ -7,6 +7,7 @@ import { RequestError } from "../../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";
 import type { Env } from "./env.ts";
+import type { AsInTable } from "./route-check.ts";
 
 export const CLUSTER = "/v1/clusters/{cluster}";
 
@@ -38,7 +39,7 @@ export const NO_CONTENT = { 204: { description: "Done" } };
 /** A route with its guard. The token is checked first, so a stranger's body is never read. */
 export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
   access: Access,
-  config: R,
+  config: R & AsInTable<R>,
   maxBodyBytes: number = LIMITS.bodyBytes,
 ): R {
   return createRoute({

@@ -1,0 +1,115 @@
+// The contract between the Worker's routes and the client: each compiles only if it agrees with this table.
+// It holds types alone, so that the client loads no zod.
+import type { LogBatch, LogPage, LogReceipt, LogsOpen } from "../protocol/logs.ts";
+import type { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../protocol/sync.ts";
+import type { ServiceSpecInput } from "../spec/service-spec.ts";
+import type { Export, ExportPart, Import, ImportCommit, Imported } from "./backup.ts";
+import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "./cluster.ts";
+import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "./discovery.ts";
+import type { Event, EventQuery } from "./event.ts";
+import type { Node, NodeUpdate } from "./node.ts";
+import type { PageQuery } from "./page.ts";
+import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "./service.ts";
+import type { Stack, StackPlan, StackSpecInput } from "./stack.ts";
+import type { Grid, Status } from "./status.ts";
+import type { Task, TaskFilter } from "./task.ts";
+import type { Identity, NewToken, Token, TokenCreate } from "./token.ts";
+import type { ConfigWithData, Registry, RegistryLogin, Rekeyed, Value, ValueWrite } from "./value.ts";
+import type { Volume, VolumeRelease } from "./volume.ts";
+import type { NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
+
+type Force = { force?: boolean };
+type UpdateQuery = Force & { ifVersion?: number };
+type ApplyQuery = { prune?: boolean; dryRun?: boolean };
+
+/** An answer is `null` if it has no content, and `unknown` if it isn't JSON. */
+interface Routes {
+  "GET /v1/identity": { answer: Identity };
+  "GET /v1/clusters": { answer: Cluster[] };
+  "POST /v1/clusters": { body: ClusterCreate; answer: Cluster };
+  "GET /v1/clusters/{cluster}": { answer: Cluster };
+  "PATCH /v1/clusters/{cluster}": { body: ClusterUpdate; answer: Cluster };
+  "DELETE /v1/clusters/{cluster}": { query: Force; answer: null };
+
+  "GET /v1/clusters/{cluster}/status": { answer: Status };
+  "GET /v1/clusters/{cluster}/grid": { answer: Grid };
+  "GET /v1/clusters/{cluster}/metrics": { answer: unknown };
+  "GET /v1/clusters/{cluster}/events": { query: Partial<EventQuery>; answer: Event[] };
+  "GET /v1/clusters/{cluster}/changes": { query: { cursor?: string; wait?: string }; answer: Changes };
+  "GET /v1/clusters/{cluster}/discovery/traefik": { query: Partial<TraefikQuery>; answer: TraefikConfiguration };
+  "GET /v1/clusters/{cluster}/discovery/prometheus": { query: Partial<PrometheusQuery>; answer: TargetGroup[] };
+
+  "POST /v1/clusters/{cluster}/exports": { answer: Export };
+  "GET /v1/clusters/{cluster}/exports/{id}/parts/{part}": { answer: ExportPart };
+  "DELETE /v1/clusters/{cluster}/exports/{id}": { answer: null };
+  "POST /v1/clusters/{cluster}/imports": { answer: Import };
+  "PUT /v1/clusters/{cluster}/imports/{id}/parts/{part}": { body: ExportPart; answer: null };
+  "POST /v1/clusters/{cluster}/imports/{id}/commit": { body: ImportCommit; answer: Imported };
+  "DELETE /v1/clusters/{cluster}/imports/{id}": { answer: null };
+
+  "GET /v1/clusters/{cluster}/tokens": { answer: Token[] };
+  "POST /v1/clusters/{cluster}/tokens": { body: TokenCreate; answer: NewToken };
+  "DELETE /v1/clusters/{cluster}/tokens/{id}": { answer: null };
+
+  "GET /v1/clusters/{cluster}/webhooks": { answer: Webhook[] };
+  "POST /v1/clusters/{cluster}/webhooks": { body: WebhookCreate; answer: NewWebhook };
+  "POST /v1/clusters/{cluster}/webhooks/{name}/test": { answer: null };
+  "DELETE /v1/clusters/{cluster}/webhooks/{name}": { answer: null };
+
+  "GET /v1/clusters/{cluster}/nodes": { query: PageQuery; answer: Node[] };
+  "GET /v1/clusters/{cluster}/nodes/{node}": { answer: Node };
+  "PATCH /v1/clusters/{cluster}/nodes/{node}": { body: NodeUpdate; answer: Node };
+  "DELETE /v1/clusters/{cluster}/nodes/{node}": { query: Force; answer: null };
+  "GET /v1/clusters/{cluster}/nodes/{node}/tasks": { answer: Task[] };
+
+  "GET /v1/clusters/{cluster}/services": { query: PageQuery; answer: Service[] };
+  "POST /v1/clusters/{cluster}/services": { body: ServiceSpecInput; answer: Service };
+  "GET /v1/clusters/{cluster}/services/{name}": { answer: Service };
+  "PUT /v1/clusters/{cluster}/services/{name}": { query: UpdateQuery; body: ServiceSpecInput; answer: Service };
+  "DELETE /v1/clusters/{cluster}/services/{name}": { answer: null };
+  "POST /v1/clusters/{cluster}/services/{name}/plan": { query: Force; body: ServiceSpecInput; answer: ServicePlan };
+  "POST /v1/clusters/{cluster}/services/{name}/scale": { body: { replicas: number }; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/rollback": { body: RollbackRequest; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/restart": { answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/resume": { answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/rebalance": { answer: Service };
+  "GET /v1/clusters/{cluster}/services/{name}/revisions": { answer: Revision[] };
+  "GET /v1/clusters/{cluster}/services/{name}/explain": { answer: ExplainRow[] };
+  "GET /v1/clusters/{cluster}/services/{name}/tasks": { query: PageQuery; answer: Task[] };
+  "GET /v1/clusters/{cluster}/tasks": { query: TaskFilter & PageQuery; answer: Task[] };
+
+  "POST /v1/clusters/{cluster}/services/{name}/logs": { body: LogsOpen; answer: { id: string } };
+  "GET /v1/clusters/{cluster}/logs/{id}": { query: { cursor?: number }; answer: LogPage };
+  "DELETE /v1/clusters/{cluster}/logs/{id}": { answer: null };
+
+  "GET /v1/clusters/{cluster}/stacks": { answer: Stack[] };
+  "PUT /v1/clusters/{cluster}/stacks/{name}": { query: ApplyQuery; body: StackSpecInput; answer: StackPlan };
+  "DELETE /v1/clusters/{cluster}/stacks/{name}": { answer: null };
+
+  "GET /v1/clusters/{cluster}/secrets": { answer: Value[] };
+  "POST /v1/clusters/{cluster}/secrets": { body: ValueWrite; answer: Value };
+  "DELETE /v1/clusters/{cluster}/secrets/{name}": { answer: null };
+  "GET /v1/clusters/{cluster}/configs": { answer: Value[] };
+  "POST /v1/clusters/{cluster}/configs": { body: ValueWrite; answer: Value };
+  "GET /v1/clusters/{cluster}/configs/{name}": { answer: ConfigWithData };
+  "DELETE /v1/clusters/{cluster}/configs/{name}": { answer: null };
+  "GET /v1/clusters/{cluster}/registries": { answer: Registry[] };
+  "POST /v1/clusters/{cluster}/registries": { body: RegistryLogin; answer: Registry };
+  "DELETE /v1/clusters/{cluster}/registries/{host}": { answer: null };
+  "POST /v1/clusters/{cluster}/rekey": { answer: Rekeyed };
+
+  "GET /v1/clusters/{cluster}/volumes": { answer: Volume[] };
+  "POST /v1/clusters/{cluster}/volumes/{name}/release": { body: VolumeRelease; answer: null };
+
+  "POST /v1/clusters/{cluster}/join": { body: JoinRequest; answer: JoinAnswer };
+  "POST /v1/clusters/{cluster}/sync": { body: SyncRequest; answer: SyncAnswer };
+  "GET /v1/clusters/{cluster}/doorbell": { query: { id: string }; answer: unknown };
+  "POST /v1/clusters/{cluster}/logs/{id}": { body: LogBatch; answer: LogReceipt };
+  "POST /v1/clusters/{cluster}/leave": { query: { stopped?: boolean }; answer: null };
+}
+
+export type Route = keyof Routes;
+
+export type QueryOf<R extends Route> = Routes[R] extends { query: infer Query } ? Query : undefined;
+export type BodyOf<R extends Route> = Routes[R] extends { body: infer Body } ? Body : undefined;
+export type AnswerOf<R extends Route> = Routes[R]["answer"];
