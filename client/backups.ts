@@ -1,10 +1,7 @@
-import type { Export, ExportPart, Import, ImportCommit, Imported } from "../schemas/api/backup.ts";
+import type { ImportCommit, Imported } from "../schemas/api/backup.ts";
 import { LIMITS } from "../schemas/primitives/limits.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
-import type { RequestOptions } from "./http.ts";
-
-/** Calls a route of one cluster. */
-type Send = <T>(method: string, route: string, options?: RequestOptions) => Promise<T>;
+import type { Send } from "./routes.ts";
 
 /** A text in pieces of any length. */
 export type Pieces = Iterable<string> | AsyncIterable<string>;
@@ -28,17 +25,18 @@ async function persist<T>(request: () => Promise<T>): Promise<T> {
 }
 
 /** One that isn't discarded expires anyway. */
-const discard = (send: Send, route: string) => send("DELETE", route).catch(() => {});
+const discard = (send: Send, kind: "export" | "import", id: string) =>
+  send(`DELETE /v1/clusters/{cluster}/${kind}s/{id}`, { params: { id } }).catch(() => {});
 
 export async function* download(send: Send): AsyncGenerator<string> {
-  const { id, parts } = await send<Export>("POST", "/exports", { holdMs });
-  const route = `/exports/${encodeURIComponent(id)}`;
+  const { id, parts } = await send("POST /v1/clusters/{cluster}/exports", { holdMs });
   try {
     for (let part = 0; part < parts; part++) {
-      yield (await persist(() => send<ExportPart>("GET", `${route}/parts/${part}`))).text;
+      const params = { id, part };
+      yield (await persist(() => send("GET /v1/clusters/{cluster}/exports/{id}/parts/{part}", { params }))).text;
     }
   } finally {
-    await discard(send, route);
+    await discard(send, "export", id);
   }
 }
 
@@ -55,16 +53,16 @@ async function* partsOf(pieces: Pieces): AsyncGenerator<string> {
 }
 
 export async function upload(send: Send, pieces: Pieces, body: ImportCommit): Promise<Imported> {
-  const { id } = await send<Import>("POST", "/imports");
-  const route = `/imports/${encodeURIComponent(id)}`;
+  const { id } = await send("POST /v1/clusters/{cluster}/imports");
   try {
     let part = 0;
     for await (const text of partsOf(pieces)) {
-      await persist(() => send("PUT", `${route}/parts/${part}`, { body: { text } }));
+      const params = { id, part };
+      await persist(() => send("PUT /v1/clusters/{cluster}/imports/{id}/parts/{part}", { params, body: { text } }));
       part += 1;
     }
-    return await send("POST", `${route}/commit`, { body, holdMs });
+    return await send("POST /v1/clusters/{cluster}/imports/{id}/commit", { params: { id }, body, holdMs });
   } finally {
-    await discard(send, route);
+    await discard(send, "import", id);
   }
 }

@@ -1,9 +1,10 @@
 import type { ImportCommit, Imported } from "../schemas/api/backup.ts";
-import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "../schemas/api/cluster.ts";
+import type { Cluster, ClusterCreate, ClusterUpdate } from "../schemas/api/cluster.ts";
 import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../schemas/api/discovery.ts";
 import type { Event, EventQuery } from "../schemas/api/event.ts";
 import type { Node, NodeUpdate } from "../schemas/api/node.ts";
 import type { Page, PageQuery } from "../schemas/api/page.ts";
+import type { Route } from "../schemas/api/routes.ts";
 import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "../schemas/api/service.ts";
 import type { Stack, StackPlan, StackSpecInput } from "../schemas/api/stack.ts";
 import type { Grid, Status } from "../schemas/api/status.ts";
@@ -17,20 +18,11 @@ import type { ValueKind } from "../schemas/spec/parts.ts";
 import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
+import { fillIn, type Params, type Send } from "./routes.ts";
 
 export interface ClientOptions extends HttpOptions {
   /** Default: `default`. */
   cluster?: string | undefined;
-}
-
-/** A tagged template that keeps each value to one segment of the path. */
-function path(parts: TemplateStringsArray, ...values: string[]): string {
-  const segments = values.map((value) => {
-    // A URL drops these whatever their encoding, which would aim the request at the parent.
-    if (/^\.{0,2}$/.test(value)) throw new Error(`"${value}" is not a name`);
-    return encodeURIComponent(value);
-  });
-  return String.raw(parts, ...segments);
 }
 
 /** The API of one cluster, a method for each route. Nodes are named by name or id. */
@@ -48,117 +40,117 @@ export class MusterClient {
   }
 
   identity(): Promise<Identity> {
-    return this.#http.request("GET", "/v1/identity");
+    return this.#send("GET /v1/identity");
   }
 
   listClusters(): Promise<Cluster[]> {
-    return this.#http.request("GET", "/v1/clusters");
+    return this.#send("GET /v1/clusters");
   }
 
   createCluster(body: ClusterCreate): Promise<Cluster> {
-    return this.#http.request("POST", "/v1/clusters", { body });
+    return this.#send("POST /v1/clusters", { body });
   }
 
   getCluster(): Promise<Cluster> {
-    return this.#request("GET", "");
+    return this.#send("GET /v1/clusters/{cluster}");
   }
 
   updateCluster(body: ClusterUpdate): Promise<Cluster> {
-    return this.#request("PATCH", "", { body });
+    return this.#send("PATCH /v1/clusters/{cluster}", { body });
   }
 
   async removeCluster(query: { force?: boolean | undefined } = {}): Promise<void> {
-    await this.#request("DELETE", "", { query });
+    await this.#send("DELETE /v1/clusters/{cluster}", { query });
   }
 
   /** Yields the text of one snapshot of the whole cluster, in pieces. Secrets stay encrypted. */
   exportCluster(): AsyncGenerator<string> {
-    return download(this.#request.bind(this));
+    return download(this.#send);
   }
 
   /** Makes an export's text this cluster, which must be absent or empty. A refusal changes nothing. */
   importCluster(pieces: Pieces, body: ImportCommit = {}): Promise<Imported> {
-    return upload(this.#request.bind(this), pieces, body);
+    return upload(this.#send, pieces, body);
   }
 
   /** What is wrong, and counts of everything. */
   getStatus(): Promise<Status> {
-    return this.#request("GET", "/status");
+    return this.#send("GET /v1/clusters/{cluster}/status");
   }
 
   /** Nodes by services. */
   getGrid(): Promise<Grid> {
-    return this.#request("GET", "/grid");
+    return this.#send("GET /v1/clusters/{cluster}/grid");
   }
 
   /** What Traefik's HTTP provider polls, with the problems in services' labels. */
   discoverForTraefik(query: Partial<TraefikQuery> = {}): Promise<TraefikConfiguration> {
-    return this.#request("GET", "/discovery/traefik", { query });
+    return this.#send("GET /v1/clusters/{cluster}/discovery/traefik", { query });
   }
 
   discoverForPrometheus(query: Partial<PrometheusQuery> = {}): Promise<TargetGroup[]> {
-    return this.#request("GET", "/discovery/prometheus", { query });
+    return this.#send("GET /v1/clusters/{cluster}/discovery/prometheus", { query });
   }
 
   listWebhooks(): Promise<Webhook[]> {
-    return this.#request("GET", "/webhooks");
+    return this.#send("GET /v1/clusters/{cluster}/webhooks");
   }
 
   createWebhook(body: WebhookCreate): Promise<NewWebhook> {
-    return this.#request("POST", "/webhooks", { body });
+    return this.#send("POST /v1/clusters/{cluster}/webhooks", { body });
   }
 
   /** Queues a test message. The webhook's `pending` and `lastError` then tell how it went. */
   async testWebhook(name: string): Promise<void> {
-    await this.#request("POST", path`/webhooks/${name}/test`);
+    await this.#send("POST /v1/clusters/{cluster}/webhooks/{name}/test", { params: { name } });
   }
 
   async removeWebhook(name: string): Promise<void> {
-    await this.#request("DELETE", path`/webhooks/${name}`);
+    await this.#send("DELETE /v1/clusters/{cluster}/webhooks/{name}", { params: { name } });
   }
 
   listTokens(): Promise<Token[]> {
-    return this.#request("GET", "/tokens");
+    return this.#send("GET /v1/clusters/{cluster}/tokens");
   }
 
   createToken(body: TokenCreate): Promise<NewToken> {
-    return this.#request("POST", "/tokens", { body });
+    return this.#send("POST /v1/clusters/{cluster}/tokens", { body });
   }
 
   async removeToken(id: string): Promise<void> {
-    await this.#request("DELETE", path`/tokens/${id}`);
+    await this.#send("DELETE /v1/clusters/{cluster}/tokens/{id}", { params: { id } });
   }
 
   listNodes(): Promise<Node[]> {
-    return this.#request("GET", "/nodes");
+    return this.#send("GET /v1/clusters/{cluster}/nodes");
   }
 
   getNode(node: string): Promise<Node> {
-    return this.#request("GET", path`/nodes/${node}`);
+    return this.#send("GET /v1/clusters/{cluster}/nodes/{node}", { params: { node } });
   }
 
   updateNode(node: string, body: NodeUpdate): Promise<Node> {
-    return this.#request("PATCH", path`/nodes/${node}`, { body });
+    return this.#send("PATCH /v1/clusters/{cluster}/nodes/{node}", { params: { node }, body });
   }
 
   async removeNode(node: string, query: { force?: boolean | undefined } = {}): Promise<void> {
-    await this.#request("DELETE", path`/nodes/${node}`, { query });
+    await this.#send("DELETE /v1/clusters/{cluster}/nodes/{node}", { params: { node }, query });
   }
 
   nodeTasks(node: string): Promise<Task[]> {
-    return this.#request("GET", path`/nodes/${node}/tasks`);
+    return this.#send("GET /v1/clusters/{cluster}/nodes/{node}/tasks", { params: { node } });
   }
 
   listServices(): Promise<Service[]> {
-    return this.#request("GET", "/services");
+    return this.#send("GET /v1/clusters/{cluster}/services");
   }
 
   getService(name: string): Promise<Service> {
-    return this.#request("GET", path`/services/${name}`);
+    return this.#send("GET /v1/clusters/{cluster}/services/{name}", { params: { name } });
   }
 
   createService(body: ServiceSpecInput): Promise<Service> {
-    return this.#request("POST", "/services", { body });
+    return this.#send("POST /v1/clusters/{cluster}/services", { body });
   }
 
   /** Replaces the whole spec. With `ifVersion`, fails with `stale_version` if someone else wrote first.
@@ -167,92 +159,105 @@ export class MusterClient {
     body: ServiceSpecInput,
     query: { ifVersion?: number | undefined; force?: boolean | undefined } = {},
   ): Promise<Service> {
-    return this.#request("PUT", path`/services/${body.name}`, { body, query });
+    return this.#send("PUT /v1/clusters/{cluster}/services/{name}", { params: { name: body.name }, body, query });
   }
 
   scaleService(name: string, replicas: number): Promise<Service> {
-    return this.#request("POST", path`/services/${name}/scale`, { body: { replicas } });
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/scale", { params: { name }, body: { replicas } });
   }
 
   restartService(name: string): Promise<Service> {
-    return this.#request("POST", path`/services/${name}/restart`);
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/restart", { params: { name } });
   }
 
   /** What creating or updating the service would do. It changes nothing. */
   planService(body: ServiceSpecInput, query: { force?: boolean | undefined } = {}): Promise<ServicePlan> {
-    return this.#request("POST", path`/services/${body.name}/plan`, { body, query });
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/plan", { params: { name: body.name }, body, query });
   }
 
   /** Oldest first. */
   serviceHistory(name: string): Promise<Revision[]> {
-    return this.#request("GET", path`/services/${name}/revisions`);
+    return this.#send("GET /v1/clusters/{cluster}/services/{name}/revisions", { params: { name } });
   }
 
   rollbackService(name: string, body: RollbackRequest = {}): Promise<Service> {
-    return this.#request("POST", path`/services/${name}/rollback`, { body });
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback", { params: { name }, body });
   }
 
   /** Lets a paused rollout go on. */
   resumeService(name: string): Promise<Service> {
-    return this.#request("POST", path`/services/${name}/resume`);
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/resume", { params: { name } });
   }
 
   rebalanceService(name: string): Promise<Service> {
-    return this.#request("POST", path`/services/${name}/rebalance`);
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rebalance", { params: { name } });
   }
 
   /** Yields pages until it has caught up, or with `follow` until aborted. Nodes send only as fast as this is read. */
   async *logs(name: string, body: LogsOpen = {}, signal?: AbortSignal): AsyncGenerator<LogPage> {
-    const { id } = await this.#request<{ id: string }>("POST", path`/services/${name}/logs`, { body, signal });
+    const { id } = await this.#send("POST /v1/clusters/{cluster}/services/{name}/logs", {
+      params: { name },
+      body,
+      signal,
+    });
     try {
       for (let cursor = 0; ; ) {
-        const page = await this.#request<LogPage>("GET", path`/logs/${id}`, { query: { cursor }, signal });
+        const page = await this.#send("GET /v1/clusters/{cluster}/logs/{id}", {
+          params: { id },
+          query: { cursor },
+          signal,
+        });
         yield page;
         if (page.caughtUp && !body.follow) return;
         cursor = page.cursor;
       }
     } finally {
       // A reader that vanishes is closed after a while anyway.
-      await this.#request("DELETE", path`/logs/${id}`, { signal: AbortSignal.timeout(1_000) }).catch(() => {});
+      await this.#send("DELETE /v1/clusters/{cluster}/logs/{id}", {
+        params: { id },
+        signal: AbortSignal.timeout(1_000),
+      }).catch(() => {});
     }
   }
 
   listValues(kind: ValueKind): Promise<Value[]> {
-    return this.#request("GET", `/${kind}s`);
+    return this.#send(`GET /v1/clusters/{cluster}/${kind}s`);
   }
 
   /** Creates a secret or config, or gives it a new version, which rolls the services that use it. */
   saveValue(kind: ValueKind, body: ValueWrite): Promise<Value> {
-    return this.#request("POST", `/${kind}s`, { body });
+    return this.#send(`POST /v1/clusters/{cluster}/${kind}s`, { body });
   }
 
   getConfig(name: string): Promise<ConfigWithData> {
-    return this.#request("GET", path`/configs/${name}`);
+    return this.#send("GET /v1/clusters/{cluster}/configs/{name}", { params: { name } });
   }
 
   async removeValue(kind: ValueKind, name: string): Promise<void> {
-    await this.#request("DELETE", path`/${`${kind}s`}/${name}`);
+    // A caller without types could pass any kind.
+    const segment = `${encodeURIComponent(kind) as ValueKind}s` as const;
+    await this.#send(`DELETE /v1/clusters/{cluster}/${segment}/{name}`, { params: { name } });
   }
 
   listRegistries(): Promise<Registry[]> {
-    return this.#request("GET", "/registries");
+    return this.#send("GET /v1/clusters/{cluster}/registries");
   }
 
   saveRegistry(body: RegistryLogin): Promise<Registry> {
-    return this.#request("POST", "/registries", { body });
+    return this.#send("POST /v1/clusters/{cluster}/registries", { body });
   }
 
   async removeRegistry(host: string): Promise<void> {
-    await this.#request("DELETE", path`/registries/${host}`);
+    await this.#send("DELETE /v1/clusters/{cluster}/registries/{host}", { params: { host } });
   }
 
   /** Encrypts everything anew under the first key in MUSTER_KEY, and says what still needs an older one. */
   rekey(): Promise<Rekeyed> {
-    return this.#request("POST", "/rekey");
+    return this.#send("POST /v1/clusters/{cluster}/rekey");
   }
 
   listStacks(): Promise<Stack[]> {
-    return this.#request("GET", "/stacks");
+    return this.#send("GET /v1/clusters/{cluster}/stacks");
   }
 
   /** All of it or none of it. Returns what was done, or with `dryRun` what would be. */
@@ -261,53 +266,53 @@ export class MusterClient {
     body: StackSpecInput,
     query: { prune?: boolean | undefined; dryRun?: boolean | undefined } = {},
   ): Promise<StackPlan> {
-    return this.#request("PUT", path`/stacks/${name}`, { body, query });
+    return this.#send("PUT /v1/clusters/{cluster}/stacks/{name}", { params: { name }, body, query });
   }
 
   /** Removes its services, and those of its secrets and configs that nothing else uses. */
   async removeStack(name: string): Promise<void> {
-    await this.#request("DELETE", path`/stacks/${name}`);
+    await this.#send("DELETE /v1/clusters/{cluster}/stacks/{name}", { params: { name } });
   }
 
   async removeService(name: string): Promise<void> {
-    await this.#request("DELETE", path`/services/${name}`);
+    await this.#send("DELETE /v1/clusters/{cluster}/services/{name}", { params: { name } });
   }
 
   serviceTasks(name: string): Promise<Task[]> {
-    return this.#request("GET", path`/services/${name}/tasks`);
+    return this.#send("GET /v1/clusters/{cluster}/services/{name}/tasks", { params: { name } });
   }
 
   explainService(name: string): Promise<ExplainRow[]> {
-    return this.#request("GET", path`/services/${name}/explain`);
+    return this.#send("GET /v1/clusters/{cluster}/services/{name}/explain", { params: { name } });
   }
 
   listTasks(query: TaskFilter = {}): Promise<Task[]> {
-    return this.#request("GET", "/tasks", { query });
+    return this.#send("GET /v1/clusters/{cluster}/tasks", { query });
   }
 
   pageOfNodes(query: PageQuery): Promise<Page<Node>> {
-    return this.#page("/nodes", query);
+    return pageOf((onHeaders) => this.#send("GET /v1/clusters/{cluster}/nodes", { query, onHeaders }));
   }
 
   pageOfServices(query: PageQuery): Promise<Page<Service>> {
-    return this.#page("/services", query);
+    return pageOf((onHeaders) => this.#send("GET /v1/clusters/{cluster}/services", { query, onHeaders }));
   }
 
   pageOfTasks(query: TaskFilter & PageQuery): Promise<Page<Task>> {
-    return this.#page("/tasks", query);
+    return pageOf((onHeaders) => this.#send("GET /v1/clusters/{cluster}/tasks", { query, onHeaders }));
   }
 
   listVolumes(): Promise<Volume[]> {
-    return this.#request("GET", "/volumes");
+    return this.#send("GET /v1/clusters/{cluster}/volumes");
   }
 
   async releaseVolume(name: string, body: VolumeRelease = {}): Promise<void> {
-    await this.#request("POST", path`/volumes/${name}/release`, { body });
+    await this.#send("POST /v1/clusters/{cluster}/volumes/{name}/release", { params: { name }, body });
   }
 
   /** Oldest first. */
   listEvents(query: Partial<EventQuery> = {}): Promise<Event[]> {
-    return this.#request("GET", "/events", { query });
+    return this.#send("GET /v1/clusters/{cluster}/events", { query });
   }
 
   /**
@@ -320,23 +325,22 @@ export class MusterClient {
     let cursor: string | undefined;
     for (;;) {
       const query = { cursor, wait: `${holdMs}ms` };
-      const next = await this.#request<Changes>("GET", "/changes", { query, signal, holdMs });
+      const next = await this.#send("GET /v1/clusters/{cluster}/changes", { query, signal, holdMs });
       const changed = next.cursor !== cursor;
       if (changed || pulseMs !== undefined) yield changed;
       cursor = next.cursor;
     }
   }
 
-  async #page<T>(route: string, query: RequestOptions["query"]): Promise<Page<T>> {
-    let next: string | undefined;
-    const onHeaders = (headers: Pick<Headers, "get">) => {
-      const link = /<(\?[^>]*)>; rel="next"/.exec(headers.get("link") ?? "")?.[1];
-      next = new URLSearchParams(link).get("after") ?? undefined;
-    };
-    return { items: await this.#request<T[]>("GET", route, { query, onHeaders }), next };
-  }
+  readonly #send: Send = (route: Route, { params, ...options }: RequestOptions & { params?: Params } = {}) =>
+    this.#http.request(...fillIn(route, { cluster: this.cluster, ...params }), options);
+}
 
-  #request<T>(method: string, route: string, options?: RequestOptions): Promise<T> {
-    return this.#http.request(method, path`/v1/clusters/${this.cluster}` + route, options);
-  }
+async function pageOf<T>(list: (onHeaders: RequestOptions["onHeaders"]) => Promise<T[]>): Promise<Page<T>> {
+  let next: string | undefined;
+  const items = await list((headers) => {
+    const link = /<(\?[^>]*)>; rel="next"/.exec(headers.get("link") ?? "")?.[1];
+    next = new URLSearchParams(link).get("after") ?? undefined;
+  });
+  return { items, next };
 }
