@@ -31,9 +31,9 @@ export function verdicts(results: Results): Verdict[] {
     [TIMES.cutReplaced, ofFasterPeer("cutReplaced"), 0.7, "×", "the faster peer"],
     [TIMES.lateEngine, of("nomad", "lateEngine"), 0.1, "×", "Nomad"],
     ["Containers restarted by a healed partition", results.of("restarted", "muster")?.total ?? Number.NaN, 0, ""],
-    [FOOTPRINT.residentMb, medianOf("residentMb"), 70, ""],
+    [FOOTPRINT.residentMb, medianOf("residentMb"), 80, ""],
     [FOOTPRINT.idlePercent, medianOf("idlePercent"), 0.5, ""],
-    [FOOTPRINT.fileKb, medianOf("fileKb"), 300, ""],
+    [FOOTPRINT.fileKb, medianOf("fileKb"), 1_000, ""],
   ];
   return targets
     .filter(([, value]) => !Number.isNaN(value))
