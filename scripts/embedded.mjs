@@ -4,13 +4,12 @@ import { readFile } from "node:fs/promises";
 import { build } from "esbuild";
 import buildDashboard from "../dashboard/build.mjs";
 import { forNode, writeOutput } from "./bundling.mjs";
-import { trimLibraries } from "./trim.mjs";
 
 const AGENT = "muster-agent.mjs";
 
 async function buildAgent() {
   const options = { ...forNode, entryPoints: ["agent/bin.ts"], outfile: `dist/${AGENT}`, minify: true };
-  const [agent] = (await build({ ...options, plugins: [trimLibraries] })).outputFiles;
+  const [agent] = (await build(options)).outputFiles;
   const downloads = {
     "install.sh": await readFile("install/install.sh", "utf8"),
     [AGENT]: agent.text,
