@@ -25,6 +25,9 @@ const ls = () =>
       const clusters = await connect(self).listClusters();
       printList(CLUSTERS, clusters, options);
       note(...clusters.flatMap(brakeWarning));
+      note(
+        ...clusters.flatMap(({ name, error }) => (error ? [warning(`cluster ${name} can't be read: ${error}`)] : [])),
+      );
     });
 
 const create = () =>

@@ -14,14 +14,16 @@ import { list, NONE, port, relativeTime, replicas, serviceState, state, tally, t
 
 const PROCESS = paint("faint", "(process)");
 
+const ifReadable = (cell: (cluster: Cluster) => Line) => (cluster: Cluster) => (cluster.error ? NONE : cell(cluster));
+
 export const CLUSTERS: Columns<Cluster> = {
   NAME: (cluster) => cluster.name,
-  NODES: ({ nodes }) => tally(nodes),
-  SERVICES: (cluster) => `${cluster.services}`,
-  "DOWN AFTER": ({ settings }) => settings.downAfter,
-  "PRUNE AFTER": ({ settings }) => settings.pruneAfter,
-  "FORGET AFTER": ({ settings }) => settings.forgetAfter ?? "never",
-  "ALERT AFTER": ({ settings }) => settings.alertAfter,
+  NODES: ({ nodes, error }) => (error ? paint("bad", "unreadable") : tally(nodes)),
+  SERVICES: ifReadable((cluster) => `${cluster.services}`),
+  "DOWN AFTER": ifReadable(({ settings }) => settings.downAfter),
+  "PRUNE AFTER": ifReadable(({ settings }) => settings.pruneAfter),
+  "FORGET AFTER": ifReadable(({ settings }) => settings.forgetAfter ?? "never"),
+  "ALERT AFTER": ifReadable(({ settings }) => settings.alertAfter),
 };
 
 export const TOKENS: Columns<Token> = {

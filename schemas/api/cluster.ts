@@ -63,6 +63,12 @@ export const Cluster = z
       .object({ until: Timestamp, reason: z.string() })
       .nullable()
       .describe("Set while replacement is held, because most nodes fell silent together"),
+    error: z
+      .string()
+      .optional()
+      .describe(
+        "Only in the list of clusters: why this one can't be read. Its other fields, but for the name, mean nothing",
+      ),
   })
   .meta({ id: "Cluster" });
 export type Cluster = z.infer<typeof Cluster>;

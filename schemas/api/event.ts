@@ -17,6 +17,8 @@ export const EVENT_TYPES = [
   "service.created",
   "service.updated",
   "service.removed",
+  "error.raised",
+  "error.cleared",
   "rollout.completed",
   "rollout.paused",
   "rollout.resumed",

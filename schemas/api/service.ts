@@ -34,6 +34,7 @@ export const Service = z
     lost: z.int(),
     state: ServiceState,
     reason: z.string().describe("What keeps it from converging; empty when it has"),
+    error: z.string().nullable().describe("A bug of Muster's that blocks this service. It is tried again by itself"),
     rollout: Rollout.nullable().describe("Of the current revision. Null for a job"),
     job: z
       .object({

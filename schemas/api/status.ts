@@ -6,6 +6,7 @@ import { Service } from "./service.ts";
 import { TaskState } from "./task.ts";
 
 export const PROBLEM_KINDS = [
+  "internal-error",
   "brake",
   "node-down",
   "node-unhealthy",

@@ -31,6 +31,8 @@ export const ALERT_TYPES = [
   "node.back",
   "service.short",
   "service.recovered",
+  "error.raised",
+  "error.cleared",
   "brake.on",
   "brake.off",
   "test",

@@ -61,6 +61,7 @@ export const ReportedTask = TaskIdentity.extend({
   failures: z.int().min(0).optional().describe("Attempts in a row to pull or start it that have failed"),
   digest: Digest.optional().describe("What its image's tag named in the registry"),
   blockedPort: z.int().optional().describe("A host port that another program holds"),
+  nodeFault: z.boolean().optional().describe("What keeps it from starting is this node's trouble, such as a full disk"),
 });
 export type ReportedTask = z.infer<typeof ReportedTask>;
 

@@ -31,6 +31,8 @@ describe("placement", () => {
     ["node.datacenter==dc2,dc3", ["c"]],
     ["node.role==worker", ["a", "b", "c"]],
     ["node.role==manager", ["b"]],
+    ["node.role!=worker", ["b"]],
+    ["node.role!=manager", ["a", "c"]],
   ])("places by the constraint %s", async (constraint, nodes) => {
     const world = await aWorld([
       ...zoned("east", "a"),

@@ -184,6 +184,12 @@ export const FAULTS: Record<string, Action> = {
     host.diskIsFull = true;
     later(`${host.name}'s disk has room`, () => Object.assign(host, { diskIsFull: false }));
   },
+  breakService({ world, say, later }) {
+    const name = world.random.pick(SERVICE_NAMES);
+    say(`reconciling ${name} throws`);
+    world.brokenServices.add(name);
+    later(`reconciling ${name} works`, () => world.brokenServices.delete(name));
+  },
   loseMemory({ world, say }) {
     say("the object loses its memory");
     world.controlPlane.loseMemory();

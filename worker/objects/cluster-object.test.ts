@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { aCluster } from "../api/client.fixture.ts";
+import { aCluster, send } from "../api/client.fixture.ts";
 
 const query = (cluster, sql) => cluster.inside(({ storage }) => storage.sql.exec(sql).toArray());
 
@@ -49,6 +49,15 @@ describe("a cluster's object", () => {
     expect(
       await query(cluster, "SELECT version, (SELECT count(*) FROM services) AS services FROM schema_version"),
     ).toEqual([{ version: 99, services: 0 }]);
+  });
+
+  it("that can't be read is listed with the cause, beside the others", async () => {
+    const [broken, sound] = [await aCluster(), await aCluster()];
+    await query(broken, "UPDATE schema_version SET version = 99");
+    await broken.restart();
+    const { body } = await send("GET", "/v1/clusters");
+    expect(body.find(({ name }) => name === broken.name).error).toContain("a newer Muster wrote this cluster");
+    expect(body.find(({ name }) => name === sound.name)).toEqual(await sound.get(""));
   });
 
   it("keeps a webhook's URL and secret only encrypted", async () => {

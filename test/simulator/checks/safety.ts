@@ -183,6 +183,7 @@ export function enforceSafety(world: World): void {
   time.afterStep = () => {
     const [error] = controlPlane.errors;
     ensure(!error, "no errors", () => (error instanceof Error ? `${error.stack}` : `${error}`));
+    ensure(controlPlane.uncontained.length === 0, "a throw is contained", () => `${controlPlane.uncontained}`);
     for (const host of world.hosts) {
       // A dead agent can't fence, and neither can one whose engine doesn't answer.
       if (host.agentSince === undefined || !host.engine.isUp) unguardedUntil.set(host, Infinity);
@@ -208,7 +209,8 @@ export function enforceSafety(world: World): void {
     writesAreKept(world, state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);
-    fullPassFindsNothing(state, lastInputAt);
+    // A full pass would meet the bug where nothing has yet, or find that it has gone.
+    if (world.brokenServices.size + state.errors.size === 0) fullPassFindsNothing(state, lastInputAt);
   };
 }
 

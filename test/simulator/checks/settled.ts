@@ -83,6 +83,8 @@ function checkService(world: World, members: Member[], spec: ServiceSpec): void 
 
 /** Throws what is still wrong. */
 export function checkSettled(world: World): void {
+  const errors = world.call("getStatus").problems.filter(({ kind }) => kind === "internal-error");
+  ensure(errors.length === 0, "errors clear", () => `${errors[0]?.message}: ${errors[0]?.reason}`);
   const nodes = world.nodes();
   const tasks = world.tasks().filter((task) => task.node !== null);
   const working = world.hosts.filter((host) => host.agentSince !== undefined);

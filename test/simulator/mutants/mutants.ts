@@ -59,8 +59,8 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "Memory is kept after a failed commit",
-    find: "this.#forget();\n      this.#platform.logError",
-    replace: "this.#platform.logError",
+    find: "this.#forget();\n      throw error;",
+    replace: "throw error;",
   },
   {
     bug: "The alarm is set only for nodes' deadlines",
@@ -81,6 +81,11 @@ export const MUTANTS: Mutant[] = [
     bug: "An alarm that finds every node pinging ignores all other deadlines",
     find: "this.store.writeIdleUntil(this.#nextWork(state))",
     replace: "this.store.writeIdleUntil(Infinity)",
+  },
+  {
+    bug: "A throw while placing a service's replicas isn't contained",
+    find: 'run(name, "review", () => reviewService(state, name, now));',
+    replace: "reviewService(state, name, now);",
   },
   {
     bug: "The agent never removes what it isn't assigned",

@@ -9,6 +9,7 @@ import type { Input, Operation, Output } from "../../../worker/cluster/operation
 import type { Platform } from "../../../worker/cluster/platform/platform.ts";
 import type { Result } from "../../../worker/common/request-error.ts";
 import type { State } from "../../../worker/core/state/state.ts";
+import { InjectedBug } from "./bugs.ts";
 import type { Context } from "./context.ts";
 import { Database, InjectedFault } from "./database.ts";
 import { Receiver } from "./receiver.ts";
@@ -53,6 +54,8 @@ export class ControlPlane {
   database = new Database();
   /** Errors that the cluster logged, other than those that were injected. */
   readonly errors: unknown[] = [];
+  /** What the cluster logged of injected bugs that failed a whole input. */
+  readonly uncontained: string[] = [];
   /** When each node's last sync or ping arrived. */
   readonly heard = new Map<string, number>();
   /** Since when it has run without a break in its time. */
@@ -281,8 +284,9 @@ export class ControlPlane {
         ),
       sockets: (nodeId) => [...this.sockets].filter((socket) => nodeId === undefined || socket.nodeId === nodeId),
       logEvent: () => {},
-      logError: (_, error) => {
-        if (error instanceof InjectedFault) this.context.trace("! a commit fails");
+      logError: (message, error) => {
+        if (error instanceof InjectedBug && !message.includes("contained")) this.uncontained.push(message);
+        if (error instanceof InjectedFault) this.context.trace(`! ${error.message}`);
         else this.errors.push(error);
       },
     };

@@ -27,7 +27,7 @@ export class Database implements Sql {
     this.exec("BEGIN");
     try {
       work();
-      if (this.failCommit()) throw new InjectedFault("the commit failed");
+      if (this.failCommit()) throw new InjectedFault("a commit fails");
       this.exec("COMMIT");
       this.commits += 1;
     } catch (error) {

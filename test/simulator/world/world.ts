@@ -3,6 +3,7 @@ import { toMs } from "../../../schemas/primitives/duration.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import { RequestError, type Result } from "../../../worker/common/request-error.ts";
+import { brokenServicesOf } from "./bugs.ts";
 import { CALM, type Context } from "./context.ts";
 import { ControlPlane } from "./control-plane.ts";
 import type { Container } from "./engine.ts";
@@ -30,6 +31,9 @@ export class World implements Context {
   readonly acknowledged = { specs: new Map<string, ServiceSpec>(), releases: new Map<string, number>() };
   onStart = (_host: Host, _container: Container) => {};
 
+  /** Reconciling throws for these. */
+  readonly brokenServices: Set<string>;
+
   readonly #joinToken: string;
 
   constructor({ seed = 1, polling = false, ...settings }: { seed?: number; polling?: boolean } & ClusterUpdate = {}) {
@@ -38,6 +42,7 @@ export class World implements Context {
     this.controlPlane = new ControlPlane(this, "default");
     unwrap(this.controlPlane.wake().create({ name: "default", ...settings }));
     const { clusterId, token } = this.call("createToken", { role: "join", keyId: "key" });
+    this.brokenServices = brokenServicesOf(clusterId);
     this.#joinToken = JSON.stringify({ cluster: "default", clusterId, role: "join", subject: token.id });
   }
 

@@ -9,7 +9,7 @@ export function unwrap<T>(result: Result<T>): T {
   return result.value;
 }
 
-function asRefusal(error: Error): RequestError {
+export function asRequestError(error: Error): RequestError {
   if (error instanceof RequestError) return error;
   log("error", "a request failed", { error: stackOf(error) });
   // The platform marks errors that come from an object's overload, reset or move.
@@ -19,7 +19,7 @@ function asRefusal(error: Error): RequestError {
 }
 
 export function errorResponse(error: Error, c: Context): Response {
-  const { code, message } = asRefusal(error);
+  const { code, message } = asRequestError(error);
   const status = ERROR_STATUS[code];
   if (status === 401 || status === 403)
     log("warn", "a request was refused", { method: c.req.method, route: routePath(c), code });

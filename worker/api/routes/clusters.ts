@@ -1,14 +1,37 @@
+import type { Context } from "hono";
 import * as z from "zod";
-import { Changes, ChangesQuery, Cluster, ClusterCreate, ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import {
+  Changes,
+  ChangesQuery,
+  Cluster,
+  ClusterCreate,
+  ClusterUpdate,
+  DEFAULT_SETTINGS,
+} from "../../../schemas/api/cluster.ts";
 import { Event, EventQuery } from "../../../schemas/api/event.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { clusterObject, directoryObject, RequestError } from "../../objects/index.ts";
-import { unwrap } from "../http/errors.ts";
+import type { Env } from "../http/env.ts";
+import { asRequestError, unwrap } from "../http/errors.ts";
 import { attempt, forward, objectOf } from "../http/forward.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const clusterRoutes = router();
+
+/** One cluster that can't be read must not hide the others. */
+async function listedAs(c: Context<Env>, name: string): Promise<Cluster[]> {
+  try {
+    return [unwrap(await attempt(c, name, "getCluster"))];
+  } catch (thrown) {
+    const error = asRequestError(thrown as Error);
+    if (error.code === "not_found") return [];
+    if (c.var.caller.grant) throw error;
+    const nodes = { initializing: 0, ready: 0, unhealthy: 0, down: 0, left: 0 };
+    const unknown = { id: "0", createdAt: new Date(0).toISOString(), settings: DEFAULT_SETTINGS, nodes, services: 0 };
+    return [{ ...unknown, name, brake: null, error: error.message }];
+  }
+}
 
 clusterRoutes.openapi(
   route("read", {
@@ -21,8 +44,7 @@ clusterRoutes.openapi(
   async (c) => {
     const { cluster, grant } = c.var.caller;
     const names = grant ? [cluster] : await directoryObject(c.env).list();
-    const results = await Promise.all(names.map((name) => attempt(c, name, "getCluster")));
-    return c.json(results.filter((result) => result.ok || result.code !== "not_found").map(unwrap), 200);
+    return c.json((await Promise.all(names.map((name) => listedAs(c, name)))).flat(), 200);
   },
 );
 

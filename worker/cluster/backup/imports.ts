@@ -101,7 +101,9 @@ function unpack(sql: Sql, { header, entries, awaitedUntil }: Arrival, now: numbe
   skipDrawnIds(state, now);
   store.writeImportGrace(awaitedUntil);
   awaitNodes(state, awaitedUntil, now);
+  const knownErrors = new Set(state.errors.keys());
   reconcile(state, now);
+  for (const [owner, { message }] of state.errors) if (!knownErrors.has(owner)) throw new Error(message);
   store.commit(state.takeJournal(), now);
   return state;
 }

@@ -3,6 +3,7 @@ import type { LogRequest } from "../../../schemas/protocol/logs.ts";
 import type { PeerPages } from "../../../schemas/protocol/mesh.ts";
 import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
+import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -98,6 +99,8 @@ function meshSections(
   holds: SyncRequest["holds"],
 ): Pick<SyncAnswer, "network" | "peers"> {
   const meshView = meshViewOf(state);
+  // Without a view, the answer would tell every agent to take its tunnel down.
+  if (!meshView && isMeshOn(state)) return {};
   const networkHash = meshView?.hashFor(nodeId);
   const pages = networkHash === undefined ? undefined : meshView?.peers.pages;
   const peers: PeerPages = {};

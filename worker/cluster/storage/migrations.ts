@@ -23,6 +23,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `UPDATE clusters SET record = json_set(record, '$.settings.network', 'off', '$.settings.networkRange', '10.192.0.0/11')`,
   ],
   ["CREATE TABLE grace (until INTEGER NOT NULL)", "INSERT INTO grace VALUES (0)"],
+  [recordTable("errors")],
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

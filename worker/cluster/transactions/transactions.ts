@@ -1,6 +1,8 @@
 import { RequestError, type Result } from "../../common/request-error.ts";
-import { reviewMeshView } from "../../core/mesh/mesh-view.ts";
-import { reconcile } from "../../core/orchestrator/reconcile.ts";
+import { reconcile, reviewMesh } from "../../core/orchestrator/reconcile.ts";
+import { messageOf } from "../../core/primitives/format.ts";
+import type { Journal } from "../../core/state/journal.ts";
+import { LAST_COMMIT } from "../../core/state/journal.ts";
 import type { State } from "../../core/state/state.ts";
 import { Alarm } from "../alarm/alarm.ts";
 import { idleUntil } from "../alarm/idle-alarm.ts";
@@ -51,19 +53,21 @@ export class Transactions {
     try {
       return { ok: true, value: work(now) };
     } catch (error) {
-      if (error instanceof RequestError && (this.state?.journal.isEmpty ?? true)) {
-        return { ok: false, code: error.code, message: error.message };
+      if (this.state && !this.state.journal.isEmpty) {
+        this.state.rollBack(LAST_COMMIT);
+        this.state.markEverything();
       }
-      // Memory may now be ahead of storage, so only storage is believed. The platform gives up on an
-      // alarm that keeps throwing; setting our own means that reconciling always resumes.
-      this.#forget();
+      if (error instanceof RequestError) return { ok: false, code: error.code, message: error.message };
       this.#platform.logError("an input failed, and was rolled back", error);
+      // The platform gives up on an alarm that keeps throwing; setting our own means that reconciling always resumes.
       this.alarm.ringBy(now + RETRY_AFTER_FAILURE_MS);
-      return {
-        ok: false,
-        code: "unavailable",
-        message: "the control plane couldn't store this, and changed nothing: try again",
-      };
+      return this.state
+        ? { ok: false, code: "internal", message: `the control plane failed, and changed nothing: ${messageOf(error)}` }
+        : {
+            ok: false,
+            code: "unavailable",
+            message: "the control plane couldn't store this, and changed nothing: try again",
+          };
     }
   }
 
@@ -105,8 +109,9 @@ export class Transactions {
     reconcile(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
+    for (const error of journal.errors) this.#platform.logError("reconciling failed, and was contained", error);
     if (!journal.isEmpty) {
-      this.store.commit(journal, now);
+      this.#store(journal, now);
       this.#doorbells.closeDeparted(state, journal.touchedNodes);
     }
 
@@ -156,10 +161,20 @@ export class Transactions {
     state.liveness.allowForOutage(now);
     // An input that is refused, or only answers a held sync, leaves the state in memory without reconciling it.
     for (const node of state.nodes.values()) state.liveness.watch(node);
-    reviewMeshView(state, now);
+    reviewMesh(state, now);
     // A ring may have been lost with our memory.
     if (this.store.readIdleUntil() === 0) for (const nodeId of this.#doorbells.nodeIds) this.#subscriber.notify(nodeId);
     return state;
+  }
+
+  #store(journal: Journal, now: number): void {
+    try {
+      this.store.commit(journal, now);
+    } catch (error) {
+      // Memory is now ahead of storage, so only storage is believed.
+      this.#forget();
+      throw error;
+    }
   }
 
   #nextWork(state: State): number {

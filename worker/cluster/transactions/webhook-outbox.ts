@@ -1,5 +1,7 @@
 import { reviewAlerts } from "../../core/alerts/alerts.ts";
+import { contain } from "../../core/orchestrator/containment.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
+import { WHOLE_CLUSTER } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { DELIVERY_TIMEOUT_MS, type Delivery } from "../platform/platform.ts";
 
@@ -22,8 +24,12 @@ export class WebhookOutbox {
     if (state.webhooks.size === 0) return [];
     if (state !== this.#state) this.#reviewAt = now;
     this.#state = state;
-    if (now >= this.#reviewAt) this.#reviewAt = reviewAlerts(state, now);
-    else if (!state.journal.isEmpty) this.#reviewAt = Math.min(this.#reviewAt, now + REVIEW_DELAY_MS);
+    if (now >= this.#reviewAt) {
+      this.#reviewAt = Infinity;
+      contain(state, WHOLE_CLUSTER, "alerts", now, () => {
+        this.#reviewAt = reviewAlerts(state, now);
+      });
+    } else if (!state.journal.isEmpty) this.#reviewAt = Math.min(this.#reviewAt, now + REVIEW_DELAY_MS);
     return [...state.webhooks.values()].flatMap((webhook) => attempt(state, webhook, now));
   }
 

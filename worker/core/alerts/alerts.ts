@@ -1,9 +1,11 @@
 import type { AlertMessage } from "../../../schemas/api/webhook.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
+import { used } from "../../../schemas/spec/fields.ts";
 import { soonest } from "../primitives/deadlines.ts";
 import { byText, someOf, timestamp } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
 import type { AlertsRecord, WebhookRecord } from "../state/records.ts";
+import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "../views/cluster.ts";
 import { isShort, serviceView } from "../views/services.ts";
@@ -41,24 +43,29 @@ export function reviewAlerts(state: State, now: number): number {
   const alertAfterMs = toMs(state.cluster.settings.alertAfter);
   const earlier = new Map(old.short.map((entry) => [entry.name, entry]));
   const recoverAfterMs = Math.min(alertAfterMs, RECOVER_AFTER_MS);
-  const short = [...state.services.values()]
+  const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
+  const errors = services.flatMap(({ name, error }) => (error === null ? [] : name)).sort();
+  if (state.errors.has(WHOLE_CLUSTER)) errors.push(state.cluster.name);
+  const short = services
     .flatMap((service): AlertsRecord["short"] => {
-      const { name } = service.spec;
+      const { name } = service;
       const { since = now, announced = false, wholeSince = now } = earlier.get(name) ?? {};
-      if (isShort(serviceView(state, service, now)))
-        return [{ name, since, announced: announced || now >= since + alertAfterMs }];
+      if (isShort(service)) return [{ name, since, announced: announced || now >= since + alertAfterMs }];
       return earlier.has(name) && now < wholeSince + recoverAfterMs ? [{ name, since, announced, wholeSince }] : [];
     })
     .sort((a, b) => byText(a.name, b.name));
   const [announced, wereAnnounced] = [announcedIn(short), announcedIn(old.short)];
   const brake = clusterView(state).brake !== null;
 
-  const next = { nodesDown: nodes.flatMap((node) => (isDown(node) ? node.name : [])).sort(), brake, short };
+  const nodesDown = nodes.flatMap((node) => (isDown(node) ? node.name : [])).sort();
+  const next = { nodesDown, brake, short, errors: used(errors) };
   if (!same(next, old)) state.putPlain("alerts", ALERTS_KEY, next);
   const news: News = {
+    "error.raised": errors.filter((name) => !old.errors?.includes(name)),
     "brake.on": brake && !old.brake ? [state.cluster.name] : [],
     "node.down": changed.filter(isDown).map(({ name }) => name),
     "service.short": announced.filter((name) => !wereAnnounced.includes(name)),
+    "error.cleared": old.errors?.filter((name) => !errors.includes(name)) ?? [],
     "brake.off": !brake && old.brake ? [state.cluster.name] : [],
     "node.back": changed.filter((node) => !isDown(node)).map(({ name }) => name),
     "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && state.services.has(name)),
@@ -83,6 +90,8 @@ function sentence(type: AlertType, names: string[]): string {
     names.length === 1 ? `${noun} ${list} ${one}` : `${names.length} ${noun}s ${many}: ${list}`;
   const sentences: Record<AlertType, string> = {
     "brake.on": "the brake is on: most nodes fell silent together, and their replicas aren't being replaced",
+    "error.raised": `an internal error blocks ${list}: see muster status`,
+    "error.cleared": `the internal error no longer blocks ${list}`,
     "brake.off": "the brake is off",
     "node.down": subject("node", "is down", "are down"),
     "node.back": subject("node", "is back", "are back"),

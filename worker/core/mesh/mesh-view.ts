@@ -10,13 +10,11 @@ import { isMeshOn, subnetOf } from "./subnets.ts";
 
 const meshViews = new WeakMap<State, MeshView>();
 
-/** Undefined while the network is off. */
-export function meshViewOf(state: State): MeshView | undefined {
-  const meshView = meshViews.get(state);
-  // Its absence would tell every agent to take its tunnel down.
-  if (!meshView && isMeshOn(state)) throw new Error("the network's directory is used before it is made");
-  return meshView;
-}
+/** Undefined while the network is off, and after `discardMeshView`. */
+export const meshViewOf = (state: State) => meshViews.get(state);
+
+/** For one that may be half made. The next review makes it anew. */
+export const discardMeshView = (state: State) => void meshViews.delete(state);
 
 /** Follows what the journal holds, and notes there which nodes may have news of it. */
 export function reviewMeshView(state: State, now: number): void {

@@ -38,12 +38,12 @@ export function attributeOf(node: NodeRecord, attribute: Attribute): string | un
 }
 
 /** Values are compared without regard to case, as Swarm compares them. */
-function matches(node: NodeRecord, { attribute, value }: Constraint): boolean {
+function matches(node: NodeRecord, { attribute, value, equal }: Constraint): boolean {
   const fact = "fact" in attribute ? attribute.fact : undefined;
   const wanted = value.toLowerCase();
-  // With no managers, every node is a worker; `manager` is whatever is labelled role=manager.
-  if (fact === "node.role" && wanted === "worker") return true;
   const actual = attributeOf(node, attribute)?.toLowerCase();
+  // Every node works, so all meet `==worker`. `!=worker` is how files ask for a manager: one labelled role=manager.
+  if (fact === "node.role" && wanted === "worker") return equal || actual !== "manager";
   if (fact === "node.datacenter") return wanted.split(",").some((one) => one.trim() === actual);
   return actual === wanted || (fact === "node.platform.arch" && actual === ARCH_ALIASES.get(wanted));
 }

@@ -5,17 +5,17 @@ import type { State } from "../state/state.ts";
 import { BRAKE_MS, engageBrake } from "./brake.ts";
 import { setStatus } from "./node-status.ts";
 
-/** Marks the nodes down that have been silent too long, and ends whatever else of theirs has run out by `now`. */
-export function reviewNodes(state: State, ids: Iterable<string>, now: number): void {
+/** Returns what marks a node down if it has been silent too long, and ends whatever else of its has run out by `now`. */
+export function nodeReviewer(state: State, now: number): (id: string) => void {
   const { liveness, dirty } = state;
   let braking: boolean | undefined;
-  for (const id of ids) {
+  return (id) => {
     const node = state.nodes.get(id);
     dirty.nodeDeadlines.set(
       id,
       node ? soonest(now, [forgetAt(state, node), node.steadyAt, node.brakedUntil]) : Infinity,
     );
-    if (!node) continue;
+    if (!node) return;
     liveness.watch(node);
     if (now >= liveness.downAt(node)) {
       braking ??= engageBrake(state, now);
@@ -29,7 +29,7 @@ export function reviewNodes(state: State, ids: Iterable<string>, now: number): v
     } else if (now >= (node.brakedUntil ?? Infinity)) {
       state.putNode({ ...node, brakedUntil: undefined });
     }
-  }
+  };
 }
 
 /** Leaves no tombstone, so the host may join again by itself. */

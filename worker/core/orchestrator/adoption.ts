@@ -2,6 +2,7 @@ import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { hashFor, type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
 import { holderOf } from "../scheduler/ports.ts";
+import { concurrencyLeft } from "../services/jobs.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import {
   allTasks,
@@ -16,17 +17,11 @@ import type { State } from "../state/state.ts";
 import { fencedUntil } from "../tasks/fence.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
 import { settleVolumes, volumesOf } from "../volumes/homes.ts";
-import { concurrencyLeft } from "./review-service.ts";
 
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
-export function adoptFrom(state: State, nodeId: string, now: number): void {
+export function adopt(state: State, nodeId: string, reported: ReportedTask, now: number): void {
   const node = state.nodes.get(nodeId);
-  state.dirty.strays.delete(nodeId);
   if (!node) return;
-  for (const reported of Object.values(state.reports.get(nodeId)?.tasks ?? {})) adopt(state, node, reported, now);
-}
-
-function adopt(state: State, node: NodeRecord, reported: ReportedTask, now: number): void {
   const { specHash, hostPorts } = reported;
   const slot = state.slots.get(slotId({ service: reported.service, key: reported.slot }));
   const place = { service: reported.service, key: reported.slot, run: slot?.run };

@@ -1,25 +1,25 @@
 import { isGlobal, slotKey } from "../../../schemas/spec/modes.ts";
 import { beginHandover } from "../rollout/handover.ts";
-import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
+import { type PlacementRequest, placementRequestOf, usageSeenBy, whyIneligible } from "../scheduler/filters.ts";
 import { pickHostPorts } from "../scheduler/ports.ts";
 import { type NodeRecord, type ServiceRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { settleVolumes, volumesOf } from "../volumes/homes.ts";
 
-function newTask(
-  editor: SlotEditor,
-  { state, service, specHash, template }: PlacementRequest,
-  node: NodeRecord,
-): TaskRecord {
+function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): TaskRecord {
+  const { state, service, specHash, template } = request;
   const id = editor.takeTaskId();
+  const stored = state.slots.get(slotId(editor.slot));
+  const hostPorts = template.ports ? pickHostPorts(usageSeenBy(request, node.id, stored), template, id) : [];
+  if (!hostPorts) throw new Error(`node ${node.name} passed the filters, but has no dynamic port free`);
   return {
     id,
     nodeId: node.id,
     specHash,
     revision: specHash === service.specHash ? service.revision : (state.templates.get(specHash)?.revision ?? 0),
     rulesVersion: service.rulesVersion,
-    hostPorts: pickHostPorts(state.usageOn(node.id), template, id),
+    hostPorts,
     createdAt: editor.now,
   };
 }

@@ -1,6 +1,7 @@
-import { allTasks, isRetired, type NodeRecord, type TaskRecord } from "../state/records.ts";
+import { allTasks, isRetired, type NodeRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
+import { contain } from "./containment.ts";
 
 /** Takes tasks off a node and out of every view at once, without waiting to hear that they stopped. */
 export function pruneTasksOn(
@@ -11,11 +12,14 @@ export function pruneTasksOn(
   chosen: (task: TaskRecord) => boolean = () => true,
 ): void {
   for (const slot of [...state.slotsOn(node.id)]) {
-    const editor = new SlotEditor(state, slot, now);
-    for (const task of slot.completion ? slot.retired : allTasks(slot)) {
-      if (task.nodeId === node.id && chosen(task)) editor.prune(isRetired(task) ? task : editor.retire(task, why), why);
-    }
-    editor.save();
+    contain(state, slot.service, slotId(slot), now, () => {
+      const editor = new SlotEditor(state, slot, now);
+      for (const task of slot.completion ? slot.retired : allTasks(slot)) {
+        if (task.nodeId === node.id && chosen(task))
+          editor.prune(isRetired(task) ? task : editor.retire(task, why), why);
+      }
+      editor.save();
+    });
   }
 }
 

@@ -1,20 +1,21 @@
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { reviewMeshView } from "../mesh/mesh-view.ts";
+import { discardMeshView, reviewMeshView } from "../mesh/mesh-view.ts";
 import { assignSubnets } from "../mesh/subnets.ts";
-import { reviewNodes } from "../nodes/failure-detector.ts";
-import { haltIfFailing } from "../rollout/auto-rollback.ts";
-import { completeIfDone } from "../rollout/rollout.ts";
-import { unmetDependency } from "../services/dependencies.ts";
-import { reviewSchedule } from "../services/jobs.ts";
+import { nodeReviewer } from "../nodes/failure-detector.ts";
 import { sweepVersions } from "../services/values.ts";
+import { serviceOfSlot, WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { adoptFrom } from "./adoption.ts";
+import { adopt } from "./adoption.ts";
 import { coverNodes, createSlots } from "./assign.ts";
-import { scheduleService } from "./review-service.ts";
-import { reviewSlot } from "./review-slot.ts";
+import { clearMendedErrors, contain, retryFailedSteps } from "./containment.ts";
+import { reviewService } from "./review-service.ts";
+import { discardIfUnwanted, reviewSlot } from "./review-slot.ts";
 
 /** Far more than any input needs. Only rules that undo each other's work could reach it. */
-const MAX_STEPS = 100_000;
+const MAX_PASSES = 100_000;
+
+/** Does one step of a service's work, and says whether that succeeded. */
+type Run = (owner: string, step: string, work: () => void) => boolean;
 
 function take(marks: Set<string>): string[] {
   const taken = [...marks];
@@ -29,11 +30,24 @@ function take(marks: Set<string>): string[] {
 export function reconcile(state: State, now: number): void {
   state.dirty.markDue(now);
   for (const id of state.liveness.takeOverdue(now)) state.dirty.nodes.add(id);
-  for (let steps = 0; step(state, now); steps++) {
-    if (steps === MAX_STEPS) throw new Error("reconciling doesn't come to rest");
-  }
-  if (state.journal.rows.has("templates") || state.journal.rows.has("values")) sweepVersions(state);
-  reviewMeshView(state, now);
+  retryFailedSteps(state, now);
+
+  let passes = 0;
+  const run: Run = (owner, step, work) =>
+    contain(state, owner, step, now, () => {
+      if (passes > MAX_PASSES) throw new Error("reconciling doesn't come to rest");
+      work();
+    });
+  while (pass(state, now, run)) passes += 1;
+
+  const { rows } = state.journal;
+  if (rows.has("templates") || rows.has("values")) run(WHOLE_CLUSTER, "values", () => sweepVersions(state));
+  reviewMesh(state, now);
+  clearMendedErrors(state);
+}
+
+export function reviewMesh(state: State, now: number): void {
+  if (!contain(state, WHOLE_CLUSTER, "mesh", now, () => reviewMeshView(state, now))) discardMeshView(state);
 }
 
 /**
@@ -41,24 +55,32 @@ export function reconcile(state: State, now: number): void {
  * known before anything is placed, what exists is adopted before it is made anew, and a global
  * service, which has no choice of node, gets room before replicas do.
  */
-function step(state: State, now: number): boolean {
+function pass(state: State, now: number, run: Run): boolean {
   const { dirty } = state;
   if (dirty.nodes.size > 0) {
     const nodeIds = take(dirty.nodes);
-    reviewNodes(state, nodeIds, now);
-    assignSubnets(state, nodeIds);
+    const reviewNode = nodeReviewer(state, now);
+    for (const id of nodeIds) run(WHOLE_CLUSTER, id, () => reviewNode(id));
+    run(WHOLE_CLUSTER, "subnets", () => assignSubnets(state, nodeIds));
   } else if (dirty.slots.size > 0) {
-    for (const id of take(dirty.slots)) reviewSlot(state, id, now);
+    for (const id of take(dirty.slots)) {
+      if (!run(serviceOfSlot(id), id, () => reviewSlot(state, id, now))) discardIfUnwanted(state, id, now);
+    }
     dirty.markDependents();
   } else if (dirty.specs.size > 0) {
-    for (const name of take(dirty.specs)) expandSpec(state, name, now);
+    for (const name of take(dirty.specs)) run(name, "expand", () => expandSpec(state, name, now));
     dirty.markDependents();
   } else if (dirty.reports.size > 0) {
-    for (const id of take(dirty.reports)) adoptFrom(state, id, now);
+    for (const id of take(dirty.reports)) {
+      dirty.strays.delete(id);
+      for (const task of Object.values(state.reports.get(id)?.tasks ?? {})) {
+        run(task.service, "adopt", () => adopt(state, id, task, now));
+      }
+    }
   } else if (dirty.openings.size > 0) {
-    fillOpenings(state, take(dirty.openings), now);
+    fillOpenings(state, take(dirty.openings), now, run);
   } else if (dirty.services.size > 0) {
-    for (const name of take(dirty.services)) reviewService(state, name, now);
+    for (const name of take(dirty.services)) run(name, "review", () => reviewService(state, name, now));
   } else {
     return false;
   }
@@ -72,25 +94,11 @@ function expandSpec(state: State, name: string, now: number): void {
   else if (service) createSlots(state, service, now);
 }
 
-function reviewService(state: State, name: string, now: number): void {
-  const service = state.services.get(name);
-  state.dirty.serviceDeadlines.set(name, Infinity);
-  if (!service) return;
-  if (service.gated && !unmetDependency(state, service)) state.putService(name, { ...service, gated: undefined });
-  else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
-  else haltIfFailing(state, service, now);
-  // Once it has changed, its slots must be reviewed before anything is placed.
-  if (state.services.get(name) !== service) return;
-  scheduleService(state, service, now);
-  if (state.dirty.slots.size === 0) completeIfDone(state, service);
-  else state.dirty.services.add(name);
-}
-
-function fillOpenings(state: State, nodeIds: string[], now: number): void {
+function fillOpenings(state: State, nodeIds: string[], now: number, run: Run): void {
   // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
   for (const id of nodeIds) state.markSlotsOn(id);
   for (const service of state.services.values()) {
-    if (isGlobal(service.spec)) coverNodes(state, service, nodeIds, now);
+    if (isGlobal(service.spec)) run(service.spec.name, "cover", () => coverNodes(state, service, nodeIds, now));
   }
   state.dirty.markWaiting();
 }

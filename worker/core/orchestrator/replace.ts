@@ -69,7 +69,7 @@ export function replace(editor: SlotEditor, placer: Placer, task: TaskRecord, re
     if (goesNow) editor.retire(task, reason.why);
     const order: Handover["order"] = beside ? "start-first" : "stop-first";
     if (!template.job) editor.set({ handover: beginHandover(editor, placer.request, order) });
-    assign(editor, placer.request, node);
+    assign(editor, { ...placer.request, beside: beside !== undefined }, node);
     return;
   }
   const isTied = volumesOf(service, template, slot).length > 0;

@@ -1,9 +1,11 @@
 import { isHeld } from "../nodes/brake.ts";
+import { haltIfFailing } from "../rollout/auto-rollback.ts";
 import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
-import { budgetOf, isPaused } from "../rollout/rollout.ts";
+import { budgetOf, completeIfDone, isPaused } from "../rollout/rollout.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
-import { slotsOfRun } from "../services/jobs.ts";
+import { unmetDependency } from "../services/dependencies.ts";
+import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -14,13 +16,6 @@ import { replace } from "./replace.ts";
 const inOrder = (a: SlotRecord, b: SlotRecord) =>
   (a.run ?? 0) - (b.run ?? 0) || a.key.length - b.key.length || (a.key < b.key ? -1 : 1);
 
-/** How many more tasks of a job's run may be under way. */
-export function concurrencyLeft(state: State, service: ServiceRecord, run: number | undefined): number {
-  const { maxConcurrent } = service.spec;
-  if (maxConcurrent === undefined) return Infinity;
-  return maxConcurrent - slotsOfRun(state, service, run).filter((slot) => slot.task && !slot.completion).length;
-}
-
 const isWanted = (state: State, slot: SlotRecord | undefined): slot is SlotRecord =>
   slot !== undefined && ownerOf(state, slot) !== undefined;
 
@@ -30,8 +25,22 @@ function slotsIn(state: State, ids: Iterable<string>): SlotRecord[] {
     .sort(inOrder);
 }
 
+export function reviewService(state: State, name: string, now: number): void {
+  const service = state.services.get(name);
+  state.dirty.serviceDeadlines.set(name, Infinity);
+  if (!service) return;
+  if (service.gated && !unmetDependency(state, service)) state.putService(name, { ...service, gated: undefined });
+  else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
+  else haltIfFailing(state, service, now);
+  // Once it has changed, its slots must be reviewed before anything is placed.
+  if (state.services.get(name) !== service) return;
+  scheduleService(state, service, now);
+  if (state.dirty.slots.size === 0) completeIfDone(state, service);
+  else state.dirty.services.add(name);
+}
+
 /** Fills a service's empty slots, and replaces the tasks that should give way. */
-export function scheduleService(state: State, service: ServiceRecord, now: number): void {
+function scheduleService(state: State, service: ServiceRecord, now: number): void {
   const { name } = service.spec;
   const waiting = slotsIn(state, state.dirty.waiting.get(name));
   for (const run of new Set(waiting.map((slot) => slot.run))) {

@@ -13,8 +13,10 @@ import {
   type SlotRecord,
   slotId,
   type TaskRecord,
+  tasksOnRecord,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { fencedUntil, leaseEnd } from "../tasks/fence.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
 
@@ -45,6 +47,18 @@ export function reviewSlot(state: State, id: string, now: number): void {
   }
   editor.save();
   planNextReview(editor, service, handoverDue);
+}
+
+/** For a slot whose review throws: a removal must work even so. Nothing waits for its tasks, but for their leases. */
+export function discardIfUnwanted(state: State, id: string, now: number): void {
+  const slot = state.slots.get(id);
+  if (!slot || state.services.has(slot.service)) return;
+  const { service, key, run, nextTaskId } = slot;
+  const leases = assignedTasks(slot).map((task) => leaseEnd(state, task, now) ?? 0);
+  const until = Math.max(fencedUntil(slot), ...leases);
+  if (until <= now) state.deleteSlot(slot);
+  else if (tasksOnRecord(slot).length > 0)
+    state.putSlot({ service, key, run, nextTaskId, retired: [], fencedUntil: until });
 }
 
 function lostSince({ state, now }: SlotEditor, task: TaskRecord): number {
@@ -102,9 +116,9 @@ function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
   if (!task || slot.completion) return;
   const template = state.templateOf(task);
   const blocked = task.hostPorts.indexOf(reportOf(state, slot, task)?.blockedPort ?? 0);
-  const usage = state.usageOn(task.nodeId);
-  if (blocked >= 0 && template.ports?.[blocked]?.published === undefined && hasRoomForDynamicPorts(usage, template)) {
-    editor.amend(task, { hostPorts: pickHostPorts(usage, template, state.drawId()) });
+  const isDynamic = blocked >= 0 && template.ports?.[blocked]?.published === undefined;
+  if (isDynamic && hasRoomForDynamicPorts(state.usageOn(task.nodeId), template)) {
+    editor.amend(task, { hostPorts: pickHostPorts(state.usageOn(task.nodeId), template, state.drawId()) });
     return;
   }
   const reason = replacementReasonOf(state, service, slot, task);

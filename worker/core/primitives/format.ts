@@ -1,3 +1,5 @@
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** As people sort: node-2 before node-10. Only equal texts tie, so that it can order pages. */
@@ -12,3 +14,6 @@ export function someOf(names: readonly string[]): string {
   const more = names.length - MAX_NAMES;
   return [...names].sort(byText).slice(0, MAX_NAMES).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
+
+export const messageOf = (error: unknown) =>
+  (error instanceof Error ? error.message : String(error)).slice(0, LIMITS.reasonLength);

@@ -11,7 +11,7 @@ export type ReplacementReason =
   | { kind: "evicted"; why: string }
   /** Its node is being drained. It goes once it has a replacement, or at the drain's deadline. */
   | { kind: "draining"; why: string }
-  /** Another program holds its port. It moves if it can, and otherwise keeps trying. */
+  /** Its node can't start it: another program holds its port, say. It moves if it can, and otherwise keeps trying. */
   | { kind: "obstructed"; why: string }
   /** The spec has changed. It is replaced in its turn, and runs on until then. */
   | { kind: "outdated"; why: string }
@@ -61,7 +61,9 @@ export function replacementReasonOf(
     return { kind: "outdated", why: `revision ${service.revision} replaces it` };
   }
   if (task.surplus) return { kind: "surplus", why: "the service is being rebalanced" };
-  const port = reportOf(state, slot, task)?.blockedPort;
-  if (global || port === undefined || !task.hostPorts.includes(port)) return undefined;
-  return { kind: "obstructed", why: `another program holds port ${port}` };
+  if (global) return undefined;
+  const { blockedPort = 0, nodeFault, reason } = reportOf(state, slot, task) ?? {};
+  if (nodeFault) return { kind: "obstructed", why: `its node couldn't start it: ${reason}` };
+  if (!task.hostPorts.includes(blockedPort)) return undefined;
+  return { kind: "obstructed", why: `another program holds port ${blockedPort}` };
 }

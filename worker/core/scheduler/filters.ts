@@ -107,6 +107,12 @@ const hasCpus: Filter = ({ template }, node, usage) => {
   return wanted <= free ? undefined : `not enough CPU: it reserves ${wanted / 1_000}, and ${free / 1_000} is free`;
 };
 
+/** The engine refuses such a container. */
+const hasCoresForLimit: Filter = ({ template }, node) => {
+  const [limit, cores] = [template.limits?.cpus ?? 0, node.host?.capacity.cpus ?? 0];
+  return limit <= cores ? undefined : `not enough CPU: its limit is ${limit}, and the node has ${cores}`;
+};
+
 const hasMemory: Filter = ({ template }, node, usage) => {
   const wanted = template.reservations?.memoryBytes ?? 0;
   const free = Math.max(0, (node.host?.capacity.memoryBytes ?? 0) - usage.memoryBytes);
@@ -140,6 +146,7 @@ const FOR_NEW_SLOT = [
   meetsConstraints,
   isHome,
   hasCpus,
+  hasCoresForLimit,
   hasMemory,
   hasFreePorts,
   hasRoomForReplica,
@@ -149,8 +156,8 @@ const FOR_NEW_SLOT = [
 /** A paused or flapping node takes no new slots, but keeps those that it has. */
 const FOR_REPLACEMENT = FOR_NEW_SLOT.filter((filter) => filter !== isNotPaused && filter !== isSteady);
 
-/** A container that exists has its address, even if its agent has only just started. */
-const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => filter !== isOnMesh);
+/** A container that exists has its address and its limit, even if its agent has only just started. */
+const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => filter !== isOnMesh && filter !== hasCoresForLimit);
 
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */
 export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {
@@ -160,16 +167,19 @@ export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefi
   return usageOf(state, nodeId, others);
 }
 
+/** What the filters judge a node by, and so what the task's ports must be picked from. */
+export function usageSeenBy({ state, beside }: PlacementRequest, nodeId: string, slot: SlotRecord | undefined): Usage {
+  const alone = usageFor(state, nodeId, slot);
+  return beside ? { ...state.usageOn(nodeId), replicas: alone.replicas, slots: alone.slots } : alone;
+}
+
 function firstRejection(
   filters: Filter[],
   request: PlacementRequest,
   node: NodeRecord,
   slot?: SlotRecord,
 ): string | undefined {
-  const alone = usageFor(request.state, node.id, slot);
-  const usage = request.beside
-    ? { ...request.state.usageOn(node.id), replicas: alone.replicas, slots: alone.slots }
-    : alone;
+  const usage = usageSeenBy(request, node.id, slot);
   for (const filter of filters) {
     const reason = filter(request, node, usage, slot);
     if (reason !== undefined) return reason;

@@ -15,22 +15,33 @@ export function holderOf(usage: Usage, number: number, { protocol, hostIp }: Por
     ?.find((holder) => holder.hostIp === hostIp || isWildcard(holder.hostIp) || isWildcard(hostIp));
 }
 
-export const hasRoomForDynamicPorts = (usage: Usage, { ports = [] }: Template) =>
-  usage.ports.size + ports.length <= DYNAMIC_PORT_COUNT;
+/** Whether `pickHostPorts` succeeds, which doesn't depend on the task. */
+export const hasRoomForDynamicPorts = (usage: Usage, template: Template) =>
+  usage.ports.size + (template.ports?.length ?? 0) <= DYNAMIC_PORT_COUNT ||
+  pickHostPorts(usage, template, "0") !== undefined;
 
 /**
- * A host port for each of the template's. The search starts at a place that depends on the task, so
- * a port that was just freed, and may still be in some client's list, is seldom used again at once.
+ * A host port for each of the template's, or undefined if there aren't enough. The search starts at a place that
+ * depends on the task, so a port that was just freed, and may still be in some client's list, is seldom used again at once.
  */
-export function pickHostPorts(usage: Usage, { ports = [] }: Template, taskId: string): number[] {
-  const taken = new Set(ports.map((port) => port.published));
+export function pickHostPorts(usage: Usage, { ports = [] }: Template, taskId: string): number[] | undefined {
+  const taken = new Set(ports.map(({ published, protocol }) => `${published}/${protocol}`));
   let offset = Number.parseInt(taskId.slice(0, 8), 16);
-  return ports.map((port) => {
-    if (port.published !== undefined) return port.published;
+  const nextFree = ({ protocol }: Port) => {
     for (let tries = 0; tries < DYNAMIC_PORT_COUNT; tries++) {
       const number = FIRST_DYNAMIC_PORT + (offset++ % DYNAMIC_PORT_COUNT);
-      if (!taken.has(number) && !holderOf(usage, number, port)) return number;
+      const key = `${number}/${protocol}`;
+      if (taken.has(key) || usage.ports.has(key)) continue;
+      taken.add(key);
+      return number;
     }
-    throw new Error("no dynamic port is free, though the node passed the filter");
-  });
+    return undefined;
+  };
+  const numbers: number[] = [];
+  for (const port of ports) {
+    const number = port.published ?? nextFree(port);
+    if (number === undefined) return undefined;
+    numbers.push(number);
+  }
+  return numbers;
 }

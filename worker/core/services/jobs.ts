@@ -93,3 +93,10 @@ export function recordCompletion(editor: SlotEditor): void {
   const node = state.nodes.get(task.nodeId)?.name;
   editor.set({ completion: { task, node, state: outcome, reason, exitCode, restarts, containerId } });
 }
+
+/** How many more tasks of a job's run may be under way. */
+export function concurrencyLeft(state: State, service: ServiceRecord, run: number | undefined): number {
+  const { maxConcurrent } = service.spec;
+  if (maxConcurrent === undefined) return Infinity;
+  return maxConcurrent - slotsOfRun(state, service, run).filter((slot) => slot.task && !slot.completion).length;
+}

@@ -30,13 +30,18 @@ export class DirtySet {
   /** Services whose first start is waiting for others. */
   readonly gated = new Set<string>();
 
+  /** By service, the steps that have thrown, and when each service is tried again. */
+  readonly failedSteps = new Groups<string>();
+  readonly retries = new Deadlines();
+
   readonly nodeDeadlines = new Deadlines();
   readonly slotDeadlines = new Deadlines();
   readonly serviceDeadlines = new Deadlines();
 
   /** The next deadline that stands even if every node keeps checking in. */
   get nextWork(): number {
-    return Math.min(this.nodeDeadlines.earliest, this.slotDeadlines.earliest, this.serviceDeadlines.earliest);
+    const all = [this.nodeDeadlines, this.slotDeadlines, this.serviceDeadlines, this.retries];
+    return Math.min(...all.map(({ earliest }) => earliest));
   }
 
   markDue(now: number): void {

@@ -3,6 +3,19 @@ import type { EventRecord, Records, TableName, Tombstone } from "./records.ts";
 /** Placing a thousand replicas must not push everything else out of the event log. */
 const MAX_TASK_EVENTS = 200;
 
+export interface Write {
+  table: TableName;
+  key: string;
+  old: Records[TableName] | undefined;
+  /** An earlier write of this input had changed the row too. */
+  wasChanged: boolean;
+}
+
+/** A point in a journal, to which its state can be taken back. */
+export type Savepoint = Readonly<{ writes: number; tombstones: number; events: number; taskEvents: number }>;
+
+export const LAST_COMMIT: Savepoint = { writes: 0, tombstones: 0, events: 0, taskEvents: 0 };
+
 /** What one input changed: the unit that is committed. */
 export class Journal {
   /** By table and key. Undefined deletes the row. */
@@ -14,6 +27,9 @@ export class Journal {
   readonly listeners = new Set<string>();
   /** Every node may have. */
   concernsAll = false;
+  /** What was thrown and contained, for the log. */
+  readonly errors: unknown[] = [];
+  readonly #writes: Write[] = [];
   readonly #events: EventRecord[] = [];
   #taskEvents = 0;
 
@@ -27,9 +43,27 @@ export class Journal {
     return [...this.#events, { type: "task.omitted", message: `${omitted} more task events happened at once` }];
   }
 
-  write<T extends TableName>(table: T, key: string, record: Records[T] | undefined): void {
+  write<T extends TableName>(table: T, key: string, record: Records[T] | undefined, old: Records[T] | undefined): void {
     const rows = this.rows.get(table) ?? new Map();
+    this.#writes.push({ table, key, old, wasChanged: rows.has(key) });
     this.rows.set(table, rows.set(key, record));
+  }
+
+  savepoint(): Savepoint {
+    const [writes, events] = [this.#writes.length, this.#events.length];
+    return { writes, tombstones: this.tombstones.length, events, taskEvents: this.#taskEvents };
+  }
+
+  /** Forgets all that came after the savepoint. `undo` puts each row back, the latest first. */
+  rewind({ writes, tombstones, events, taskEvents }: Savepoint, undo: (write: Write) => void): void {
+    const undone = this.#writes.slice(writes).reverse();
+    for (const write of undone) undo(write);
+    for (const { table, key, wasChanged } of undone) if (!wasChanged) this.rows.get(table)?.delete(key);
+    for (const [table, rows] of this.rows) if (rows.size === 0) this.rows.delete(table);
+    this.#writes.length = writes;
+    this.tombstones.length = tombstones;
+    this.#events.length = events;
+    this.#taskEvents = taskEvents;
   }
 
   log(event: EventRecord): void {

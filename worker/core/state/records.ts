@@ -194,7 +194,7 @@ export type SlotRecord = Readonly<{
   hold?: Readonly<{ nodeId: string; replaceAt: number }>;
   /** A fenced task that is no longer on record may run until then. */
   fencedUntil?: number;
-  /** Nodes where another program held its port, with the time to try each again. */
+  /** Nodes that couldn't start its task, with the time to try each again. */
   avoid?: Readonly<Record<string, number>>;
 }>;
 
@@ -242,11 +242,18 @@ export type WebhookRecord = Readonly<{
 export type AlertsRecord = Readonly<{
   nodesDown: readonly string[];
   brake: boolean;
+  errors?: readonly string[];
   short: readonly Readonly<{ name: string; since: number; announced: boolean; wholeSince?: number }>[];
 }>;
 
 /** A service's counters, kept apart from it because counting changes no decision. */
 export type TallyRecord = Readonly<{ restarts: number }>;
+
+/** Something that was thrown while reconciling. Its key is the service's name, or `WHOLE_CLUSTER`. */
+export type ErrorRecord = Readonly<{ message: string; since: number }>;
+
+/** No service has this name. */
+export const WHOLE_CLUSTER = "*";
 
 export interface Records {
   clusters: ClusterRecord;
@@ -264,11 +271,13 @@ export interface Records {
   webhooks: WebhookRecord;
   alerts: AlertsRecord;
   tallies: TallyRecord;
+  errors: ErrorRecord;
 }
 export type TableName = keyof Records;
 
 /** Tables that no index and no decision of `reconcile` depends on. */
-export const PLAIN_TABLES = ["values", "blobs", "tokens", "webhooks", "alerts", "tallies"] as const;
+export const PLAIN_TABLES = ["values", "blobs", "tokens", "webhooks", "alerts", "tallies", "errors"] as const;
+/** In an order in which they can be loaded. */
 export const TABLES = [
   "clusters",
   "nodes",
@@ -294,6 +303,8 @@ export type EventRecord = Readonly<{
 }>;
 
 export const slotId = ({ service, key }: Pick<SlotRecord, "service" | "key">) => `${service}/${key}`;
+
+export const serviceOfSlot = (id: string) => id.slice(0, id.indexOf("/"));
 
 /** The tasks that nodes are told about. */
 export function assignedTasks({ task, previous }: SlotRecord): TaskRecord[] {

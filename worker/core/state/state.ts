@@ -1,13 +1,14 @@
 import { Groups } from "../primitives/groups.ts";
 import { Ids } from "../primitives/ids.ts";
 import { DirtySet } from "./dirty-set.ts";
+import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
 import {
   assignedTasks,
   type ClusterRecord,
   type NodeRecord,
-  PLAIN_TABLES,
+  type PLAIN_TABLES,
   type Records,
   type ReportRecord,
   type RevisionRecord,
@@ -32,6 +33,8 @@ type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 
 const CLUSTER_KEY = "this";
 
+const revisionKey = ({ service, revision }: RevisionRecord) => `${service}/${revision}`;
+
 /**
  * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks as
  * dirty all that the change could affect, so no caller has to know what follows from its write.
@@ -55,6 +58,7 @@ export class State {
   readonly webhooks: Table<"webhooks"> = this.#tables.webhooks;
   readonly alerts: Table<"alerts"> = this.#tables.alerts;
   readonly tallies: Table<"tallies"> = this.#tables.tallies;
+  readonly errors: Table<"errors"> = this.#tables.errors;
 
   readonly #nodeIdsByName = new Map<string, string>();
   readonly #liveNodes = new Set<string>();
@@ -66,6 +70,19 @@ export class State {
   readonly #ids: Ids;
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
+  #isLoading = false;
+
+  /** How a row of each table is put in place, when it is loaded or a write is undone. */
+  readonly #setters: { [T in TableName]?: (key: string, record: Records[T] | undefined) => void } = {
+    clusters: (_, cluster) => cluster && this.#setCluster(cluster),
+    nodes: (id, node) => (node ? this.putNode(node) : this.deleteNode(this.nodes.get(id) as NodeRecord)),
+    reports: (id, report) => this.putReport(id, report),
+    services: (name, service) => this.putService(name, service),
+    revisions: (key, revision) => this.#swapRevision(key, revision),
+    rollouts: (name, rollout) => this.putRollout(name, rollout),
+    slots: (id, slot) => this.#swapSlot(id, slot),
+    volumes: (name, volume) => this.putVolume(name, volume),
+  };
 
   constructor(cluster: ClusterRecord, loadedAt: number) {
     this.liveness = new LivenessTracker(this, loadedAt);
@@ -79,15 +96,9 @@ export class State {
     const [row] = read("clusters");
     if (!row) return undefined;
     const state = new State(row[1], now);
-    for (const [, node] of read("nodes")) state.putNode(node);
-    for (const [id, report] of read("reports")) state.putReport(id, report);
-    for (const [, template] of read("templates")) state.putTemplate(template);
-    for (const [name, service] of read("services")) state.putService(name, service);
-    for (const [, revision] of read("revisions")) state.putRevision(revision);
-    for (const [name, rollout] of read("rollouts")) state.putRollout(name, rollout);
-    for (const [, slot] of read("slots")) state.putSlot(slot);
-    for (const [name, volume] of read("volumes")) state.putVolume(name, volume);
-    for (const table of PLAIN_TABLES) for (const [key, record] of read(table)) state.putPlain(table, key, record);
+    state.#isLoading = true;
+    for (const table of TABLES) for (const [key, record] of read(table)) state.#put(table, key, record);
+    state.#isLoading = false;
     state.takeJournal();
     return state;
   }
@@ -166,7 +177,14 @@ export class State {
   takeJournal(): Journal {
     const { journal } = this;
     this.journal = new Journal();
+    // Not before, since until now a node's removal could be undone.
+    for (const [id, node] of journal.rows.get("nodes") ?? []) if (!node) this.liveness.forget(id);
     return journal;
+  }
+
+  /** Undoes every write since the savepoint. What they had marked stays marked. */
+  rollBack(savepoint: Savepoint): void {
+    this.journal.rewind(savepoint, ({ table, key, old }) => this.#put(table, key, old));
   }
 
   markEverything(): void {
@@ -176,9 +194,7 @@ export class State {
   }
 
   putCluster(cluster: ClusterRecord): void {
-    this.#cluster = cluster;
-    this.#timings = undefined;
-    this.#write("clusters", CLUSTER_KEY, cluster);
+    this.#setCluster(cluster);
     this.markEverything();
   }
 
@@ -199,7 +215,6 @@ export class State {
     this.#timings = undefined;
     this.#nodeIdsByName.delete(node.name);
     for (const index of [this.#liveNodes, this.#initializing, this.#derived]) index.delete(node.id);
-    this.liveness.forget(node.id);
     this.#markNode(node.id);
   }
 
@@ -220,22 +235,22 @@ export class State {
     this.#swapTemplateUsers(users(old), users(service));
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
-    this.#markService(name);
+    this.markService(name);
   }
 
   putRevision(revision: RevisionRecord): void {
-    this.#swapRevision(revision, revision);
+    this.#swapRevision(revisionKey(revision), revision);
   }
 
   deleteRevision(revision: RevisionRecord): void {
-    this.#swapRevision(revision, undefined);
+    this.#swapRevision(revisionKey(revision), undefined);
   }
 
   putRollout(service: string, rollout: RolloutRecord | undefined): void {
     const old = this.#write("rollouts", service, rollout);
     const users = (record?: RolloutRecord) => (record?.fallback ? [{ specHash: record.fallback }] : []);
     this.#swapTemplateUsers(users(old), users(rollout));
-    if (old?.fallback !== rollout?.fallback) this.#markService(service);
+    if (old?.fallback !== rollout?.fallback) this.markService(service);
     this.dirty.services.add(service);
   }
 
@@ -257,6 +272,11 @@ export class State {
     this.#write(table, key, record);
   }
 
+  markService(name: string): void {
+    this.dirty.specs.add(name);
+    for (const slot of this.slotsOf(name)) this.dirty.slots.add(slotId(slot));
+  }
+
   markSlotsOn(nodeId: string): void {
     for (const slot of this.slotsOn(nodeId)) this.dirty.slots.add(slotId(slot));
   }
@@ -269,16 +289,23 @@ export class State {
     }
   }
 
-  #swapRevision({ service, revision: number }: RevisionRecord, revision: RevisionRecord | undefined): void {
-    const old = this.#write("revisions", `${service}/${number}`, revision);
-    if (old) this.#revisions.delete(service, old);
-    if (revision) this.#revisions.add(service, revision);
-    this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
+  #put<T extends TableName>(table: T, key: string, record: Records[T] | undefined): void {
+    const set = this.#setters[table];
+    if (set) set(key, record);
+    else this.#write(table, key, record);
   }
 
-  #markService(name: string): void {
-    this.dirty.specs.add(name);
-    for (const slot of this.slotsOf(name)) this.dirty.slots.add(slotId(slot));
+  #setCluster(cluster: ClusterRecord): void {
+    this.#cluster = cluster;
+    this.#timings = undefined;
+    this.#write("clusters", CLUSTER_KEY, cluster);
+  }
+
+  #swapRevision(key: string, revision: RevisionRecord | undefined): void {
+    const old = this.#write("revisions", key, revision);
+    if (old) this.#revisions.delete(old.service, old);
+    if (revision) this.#revisions.add(revision.service, revision);
+    this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
   }
 
   #markNode(id: string): void {
@@ -324,7 +351,7 @@ export class State {
     const old = table.get(key);
     if (record) table.set(key, record);
     else table.delete(key);
-    if (record || old) this.journal.write(name, key, record);
+    if ((record || old) && !this.#isLoading) this.journal.write(name, key, record, old);
     return old;
   }
 }

@@ -1,6 +1,7 @@
 import { type Report, type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
 import { withOwnKeyOnly } from "../mesh/peers.ts";
 import { setStatus } from "../nodes/node-status.ts";
+import { contain } from "../orchestrator/containment.ts";
 import { same } from "../primitives/hash.ts";
 import {
   assignedTasks,
@@ -21,8 +22,10 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
     for (const task of assignedTasks(slot)) {
       const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
       if (task.nodeId !== old.id || !reported) continue;
-      logProgress(state, slot, task, reported);
-      if (reported.digest) pin(state, slot.service, task.specHash, reported.digest);
+      contain(state, slot.service, "report", now, () => {
+        logProgress(state, slot, task, reported);
+        if (reported.digest) pin(state, slot.service, task.specHash, reported.digest);
+      });
     }
   }
   state.putReport(old.id, { nodeId: old.id, ...receipt, tasks });

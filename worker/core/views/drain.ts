@@ -7,7 +7,7 @@ import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord 
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";
 import { servicesMounting } from "../volumes/homes.ts";
-import { whyNoNode } from "./explain.ts";
+import { reasonOrError, whyNoNode } from "./explain.ts";
 
 /** Undefined for a global task, which only waits for the others. */
 function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: number): string | undefined {
@@ -33,7 +33,9 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
     ),
   );
   let reason: string | undefined;
-  for (const { slot, task } of remaining) reason ??= whyStillHere(state, slot, task, now);
+  for (const { slot, task } of remaining) {
+    reason ||= reasonOrError(state, slot.service, () => whyStillHere(state, slot, task, now) ?? "");
+  }
   const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
   const mounters = servicesMounting(state);
   return {

@@ -1,7 +1,7 @@
 import type { ExplainRow } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isHeld } from "../nodes/brake.ts";
-import { byText, timestamp } from "../primitives/format.ts";
+import { byText, messageOf, timestamp } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
@@ -17,6 +17,18 @@ function some(items: string[], separator: string): string {
   return [...items.slice(0, MAX_LISTED), ...more].join(separator);
 }
 
+export const describeError = (message: string) => `Muster met an internal error, and will try again: ${message}`;
+
+/** A bug that blocks a service may lie in the very filters that would explain it. */
+export function reasonOrError(state: State, service: string, reason: () => string): string {
+  const error = state.errors.get(service);
+  try {
+    return error ? describeError(error.message) : reason();
+  } catch (thrown) {
+    return describeError(messageOf(thrown));
+  }
+}
+
 const slotOn = (state: State, { spec }: ServiceRecord, node: NodeRecord) =>
   [...state.slotsOn(node.id)].filter((slot) => slot.service === spec.name).sort((a, b) => byText(a.key, b.key));
 
@@ -29,7 +41,8 @@ export function explain(state: State, service: ServiceRecord, now: number): Expl
     const placed = slots.flatMap((slot) => describePlaced(request, slot, node, now));
     if (placed.length > 0) return { node: node.name, placed: true, reason: some(placed, "; ") };
     const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no task is waiting for a node";
-    return { node: node.name, placed: false, reason: whyIneligible(request, node, slots[0]) ?? eligible };
+    const reason = reasonOrError(state, service.spec.name, () => whyIneligible(request, node, slots[0]) ?? eligible);
+    return { node: node.name, placed: false, reason };
   });
   return rows.sort((a, b) => byText(a.node, b.node));
 }

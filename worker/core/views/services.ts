@@ -1,6 +1,6 @@
 import type { Revision, Service } from "../../../schemas/api/service.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
-import { timestamp } from "../primitives/format.ts";
+import { messageOf, timestamp } from "../primitives/format.ts";
 import { slotsOfRun } from "../services/jobs.ts";
 import { staleValuesOf } from "../services/values.ts";
 import {
@@ -12,10 +12,58 @@ import {
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
+import { describeError } from "./explain.ts";
 import { progressOf } from "./progress.ts";
 
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {
   const { id, spec, revision, version } = service;
+  const rollout = state.rollouts.get(spec.name);
+  let error = state.errors.get(spec.name)?.message;
+  let condition = unknownCondition(service);
+  try {
+    condition = conditionOf(state, service, now);
+  } catch (thrown) {
+    // Lists, the status and alerts all come through here, and must go on for the other services.
+    error ??= messageOf(thrown);
+  }
+  return {
+    id,
+    name: spec.name,
+    mode: spec.mode,
+    image: spec.image ?? null,
+    ...condition,
+    ...(error !== undefined && { state: "blocked", reason: describeError(error) }),
+    error: error ?? null,
+    rollout: rollout ? rolloutView(rollout) : null,
+    stack: spec.stack ?? null,
+    digest: state.templates.get(service.specHash)?.digest ?? null,
+    revision,
+    version,
+    spec,
+    createdAt: timestamp(service.createdAt),
+    updatedAt: timestamp(service.updatedAt),
+  };
+}
+
+type Condition = Pick<
+  Service,
+  "running" | "upToDate" | "completed" | "lost" | "desired" | "state" | "reason" | "job" | "staleValues"
+>;
+
+const unknownCondition = (service: ServiceRecord): Condition => ({
+  running: 0,
+  upToDate: 0,
+  completed: 0,
+  lost: 0,
+  desired: service.spec.replicas ?? 0,
+  state: "blocked",
+  reason: "",
+  job: isJob(service.spec) ? jobView(service, []) : null,
+  staleValues: [],
+});
+
+function conditionOf(state: State, service: ServiceRecord, now: number): Condition {
+  const { spec } = service;
   const run = service.runs?.at(-1);
   const counts = { running: 0, upToDate: 0, completed: 0, lost: 0 };
   for (const slot of state.slotsOf(spec.name)) {
@@ -27,25 +75,12 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     }
   }
   const slots = slotsOfRun(state, service, run?.run);
-  const rollout = state.rollouts.get(spec.name);
   return {
-    id,
-    name: spec.name,
-    mode: spec.mode,
-    image: spec.image ?? null,
     ...counts,
     desired: (run ?? spec).replicas ?? slots.filter((slot) => slot.task || slot.completion).length,
     ...progressOf(state, service, slots, now),
-    rollout: rollout ? rolloutView(rollout) : null,
     job: isJob(spec) ? jobView(service, slots) : null,
     staleValues: staleValuesOf(state, service),
-    stack: spec.stack ?? null,
-    digest: state.templates.get(service.specHash)?.digest ?? null,
-    revision,
-    version,
-    spec,
-    createdAt: timestamp(service.createdAt),
-    updatedAt: timestamp(service.updatedAt),
   };
 }
 

@@ -3,8 +3,10 @@ import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/s
 import { TaskState } from "../../../schemas/api/task.ts";
 import { describeStatus } from "../nodes/node-status.ts";
 import { byText } from "../primitives/format.ts";
+import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
+import { describeError } from "./explain.ts";
 import { doorbellWarnings, forecastView } from "./forecast.ts";
 import { networkWarnings } from "./network.ts";
 import { isShort, serviceView } from "./services.ts";
@@ -23,6 +25,7 @@ function serviceProblem(service: Service): Problem[] {
   const problem = (kind: (typeof PROBLEM_KINDS)[number], what: string) => [
     { kind, node: null, service: name, message: `service ${name} ${what}`, reason },
   ];
+  if (service.error !== null) return problem("internal-error", "can't be reconciled");
   if (isShort(service)) {
     return desired === 0
       ? problem("service-nowhere", "runs nowhere")
@@ -56,6 +59,11 @@ export function statusView(state: State, now: number): Status {
       message: "the brake is on",
       reason: cluster.brake.reason,
     });
+  const error = state.errors.get(WHOLE_CLUSTER);
+  if (error) {
+    const message = "the cluster can't be fully reconciled";
+    problems.push({ kind: "internal-error", node: null, service: null, message, reason: describeError(error.message) });
+  }
   problems.sort((a, b) => byText(a.message, b.message));
   return {
     healthy: problems.length === 0,

@@ -1,14 +1,14 @@
 import type { Task, TaskState } from "../../../schemas/api/task.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { addressOf } from "../mesh/endpoints.ts";
-import { concurrencyLeft } from "../orchestrator/review-service.ts";
 import { timestamp } from "../primitives/format.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
+import { concurrencyLeft } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
-import { whyHeld, whyNoNode } from "./explain.ts";
+import { reasonOrError, whyHeld, whyNoNode } from "./explain.ts";
 
 /** Gives the reason why a slot is empty. It asks every node, so it does that once for each service. */
 export function vacancyReasons(state: State, now: number) {
@@ -40,7 +40,9 @@ export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[
   return (slot) => {
     const rows = visibleTasks(slot).map((task) => taskView(state, slot, task, now));
     const service = awaitedBy(state, slot);
-    return service ? [pendingView(state, service, slot, whyVacant(service, slot)), ...rows] : rows;
+    if (!service) return rows;
+    const reason = reasonOrError(state, slot.service, () => whyVacant(service, slot));
+    return [pendingView(state, service, slot, reason), ...rows];
   };
 }
 
