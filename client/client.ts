@@ -11,7 +11,7 @@ import type { Grid, Status } from "../schemas/api/status.ts";
 import type { Task, TaskFilter } from "../schemas/api/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/api/token.ts";
 import type { ConfigWithData, Registry, RegistryLogin, Rekeyed, Value, ValueWrite } from "../schemas/api/value.ts";
-import type { Volume, VolumeRelease } from "../schemas/api/volume.ts";
+import type { Volume, VolumePin, VolumeRelease } from "../schemas/api/volume.ts";
 import type { NewWebhook, Webhook, WebhookCreate } from "../schemas/api/webhook.ts";
 import type { LogPage, LogsOpen } from "../schemas/protocol/logs.ts";
 import type { ValueKind } from "../schemas/spec/parts.ts";
@@ -304,6 +304,11 @@ export class MusterClient {
 
   listVolumes(): Promise<Volume[]> {
     return this.#send("GET /v1/clusters/{cluster}/volumes");
+  }
+
+  /** Gives a home to a named volume or a bind that has none. */
+  async pinVolume(body: VolumePin): Promise<void> {
+    await this.#send("POST /v1/clusters/{cluster}/volumes", { body });
   }
 
   async releaseVolume(name: string, body: VolumeRelease = {}): Promise<void> {

@@ -11,7 +11,7 @@ export { Status } from "./api/status.ts";
 export { Task } from "./api/task.ts";
 export { Identity, NewToken, Token, TokenCreate } from "./api/token.ts";
 export { ConfigWithData, Registry, RegistryLogin, Value, ValueWrite } from "./api/value.ts";
-export { Volume, VolumeRelease } from "./api/volume.ts";
+export { Volume, VolumePin, VolumeRelease } from "./api/volume.ts";
 export { AlertMessage, NewWebhook, Webhook, WebhookCreate } from "./api/webhook.ts";
 export { LogLine, LogPage, LogsOpen } from "./protocol/logs.ts";
 export { ServiceSpec, type ServiceSpecInput } from "./spec/service-spec.ts";

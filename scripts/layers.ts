@@ -18,7 +18,7 @@ const PARTS: Part[] = [
   { root: "worker/keys", folders: ".", uses: ["schemas", "worker/common"] },
   {
     root: "worker/core",
-    folders: `primitives state nodes tasks volumes mesh services scheduler rollout orchestrator sync
+    folders: `primitives state nodes tasks mesh services volumes scheduler rollout orchestrator sync
       discovery discovery/traefik views alerts`,
     uses: ["schemas"],
     bannedPackages: PLATFORMS,

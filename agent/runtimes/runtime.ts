@@ -1,5 +1,5 @@
 import type { LogBatch } from "../../schemas/protocol/logs.ts";
-import type { Assignment, TaskIdentity } from "../../schemas/protocol/sync.ts";
+import type { Assignment, Finding, Lookup, TaskIdentity } from "../../schemas/protocol/sync.ts";
 import type { Healthcheck, RuntimeName, Template } from "../../schemas/protocol/template.ts";
 
 /** Whose containers these are. A runtime shows and touches no others. */
@@ -166,6 +166,9 @@ export interface Runtime {
   probe(id: string, launch: Launch, probe: Probe, timeoutMs: number): Promise<ProbeResult>;
 
   logs(id: string, selection: LogSelection): LogReader;
+
+  /** Whether the node holds a named volume, or files under a path. A runtime without mounts has no such method. */
+  lookUp?(lookup: Lookup): Promise<Finding>;
 
   /** Removes the files, networks and images that it made for tasks, and that none needs any more. */
   tidy(owner: Owner, needs: Needs): Promise<void>;

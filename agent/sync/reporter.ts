@@ -19,7 +19,7 @@ export function reporter(env: Platform, converger: Converger, labels: Labels): (
     const { network } = converger;
     if (!seen || network?.isKnown === false) return undefined;
     const host = { agentVersion: VERSION, features: FEATURES, ...env.describeHost(), labels, runtimes: seen.runtimes };
-    const report = { host: { ...host, mesh: network?.facts }, tasks: seen.tasks };
+    const report = { host: { ...host, mesh: network?.facts }, tasks: seen.tasks, findings: seen.findings };
     const text = JSON.stringify(report);
     if (text !== last?.text)
       last = { report, text, hash: createHash("sha256").update(text).digest("hex").slice(0, 24) };

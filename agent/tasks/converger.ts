@@ -1,7 +1,7 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { Report } from "../../schemas/protocol/sync.ts";
 import {
   type Assignments,
-  type ReportedTask,
   type RuntimeHealth,
   type SyncAnswer,
   type TaskIdentity,
@@ -15,6 +15,7 @@ import type { Environment } from "./environment.ts";
 import { GarbageCollector } from "./garbage-collector.ts";
 import { Histories } from "./histories.ts";
 import { launchesOf } from "./launch.ts";
+import { Lookups } from "./lookups.ts";
 import { Observer } from "./observer.ts";
 import { Supervisor } from "./supervisor.ts";
 import { isUp, Task, type TaskContext } from "./task.ts";
@@ -34,6 +35,7 @@ export class Converger {
   readonly #collectors: GarbageCollector[];
   readonly #supervisors = new Map<string, Supervisor>();
   readonly #histories: Histories;
+  readonly #lookups: Lookups;
   readonly #context: TaskContext;
   #startsAllowed = false;
   #clearing = false;
@@ -59,6 +61,11 @@ export class Converger {
     this.network = env.openNetwork?.({ owner, stateFiles, node });
     const { inputs, network } = this;
     this.#context = { env, inputs, network, mayStart: (...start) => this.#mayStart(...start), onChange };
+    this.#lookups = new Lookups(
+      env.clock,
+      env.runtimes.find((runtime) => runtime.lookUp),
+      () => this.onChange(),
+    );
     this.#histories = new Histories(
       stateFiles,
       env.runtimes.map(({ name }) => name),
@@ -87,6 +94,7 @@ export class Converger {
     this.#closed = true;
     this.#cancelTimer();
     this.network?.close();
+    this.#lookups.close();
     for (const observer of this.observers) observer.close();
     for (const supervisor of this.#supervisors.values()) supervisor.close();
   }
@@ -101,6 +109,7 @@ export class Converger {
     const { resolved } = this.inputs;
     for (const specHash of resolved.keys()) if (!assignments.templates[specHash]) resolved.delete(specHash);
     this.inputs.nodeLabels = assignments.node?.labels ?? {};
+    this.#lookups.assign(assignments.lookups);
   }
 
   /** Takes the secrets and configs from an answer. */
@@ -158,7 +167,7 @@ export class Converger {
   }
 
   /** Undefined until every runtime has been looked at. */
-  report(): { runtimes: RuntimeHealth[]; tasks: ReportedTask[] } | undefined {
+  report(): ({ runtimes: RuntimeHealth[] } & Omit<Report, "host">) | undefined {
     const runtimes = this.observers.flatMap(({ health }) => health ?? []);
     if (runtimes.length < this.observers.length) return undefined;
     const now = this.env.clock.now();
@@ -167,7 +176,7 @@ export class Converger {
       .filter((supervisor) => supervisor.task.observer.health?.healthy && !isDebris(supervisor))
       .slice(0, LIMITS.tasksPerNode * 2)
       .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
-    return { runtimes, tasks };
+    return { runtimes, tasks, findings: this.#lookups.findings };
   }
 
   #observerOf(name: string): Observer | undefined {

@@ -3,6 +3,7 @@ import { connect } from "../connection/connection.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
+import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
 import { awaitConvergence } from "../wait/convergence.ts";
@@ -35,10 +36,11 @@ export function applyCommand() {
         );
       }
       note(...(await adviceOnNames(client, stack.services)).map(warning));
+      if (dryRun || detach) note(...serviceNotes(plan.services));
       if (dryRun) return;
       if (!detach) {
         const services = await Promise.all(stack.services.map(({ name }) => client.getService(name)));
-        await awaitConvergence(client, services, timeout);
+        note(...serviceNotes(await awaitConvergence(client, services, timeout)));
       }
       // Last, since a port that can't be reached shows only once a task runs.
       note(...(await adviceOnTraefik(client, stack.services)).map(warning));
@@ -47,7 +49,7 @@ export function applyCommand() {
 
 function stackPlanLines({ services, secrets, configs }: StackPlan, { inFull = false }): Line[] {
   const values = (kind: string, plans: StackPlan["secrets"]) =>
-    plans.map(({ name, action }) => ({ name: `${kind} ${name}`, action, changes: [], replaces: [] }));
+    plans.map(({ name, action }) => ({ name: `${kind} ${name}`, action, changes: [], replaces: [], notes: [] }));
   const headings = [...values("secret", secrets), ...values("config", configs)].flatMap((plan) =>
     planLines([plan]).slice(0, 1),
   );

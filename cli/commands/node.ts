@@ -4,10 +4,10 @@ import { allPages } from "../connection/pages.ts";
 import { duration, label, oneOf, repeated, verbatim } from "../flags/readers.ts";
 import { DEFAULT_LIFETIME } from "../hosts/add-line.ts";
 import { forEachTarget, UsageError } from "../system/failure.ts";
-import { print } from "../terminal/output.ts";
+import { note, print } from "../terminal/output.ts";
 import { printInspection, printStatusList } from "../views/listing.ts";
 import { NODES } from "../views/tables.ts";
-import { awaitDrains } from "../wait/drain.ts";
+import { awaitDrains, strandedWarning } from "../wait/drain.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
@@ -88,7 +88,9 @@ const update = () =>
         changed.push(await client.updateNode(node, change));
         print([node]);
       });
-      if (availability === "drain" && !detach) await awaitDrains(client, changed, timeout);
+      if (availability !== "drain") return;
+      note(...changed.flatMap(strandedWarning));
+      if (!detach) await awaitDrains(client, changed, timeout);
     });
 
 const rm = () =>

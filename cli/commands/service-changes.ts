@@ -1,4 +1,5 @@
 // The commands that change what runs, and then wait for it.
+
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service, ServicePlan } from "../../schemas/api/service.ts";
 import { connect } from "../connection/connection.ts";
@@ -7,6 +8,7 @@ import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
 import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print, printJson } from "../terminal/output.ts";
+import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
 import { awaitConvergence } from "../wait/convergence.ts";
 import { waitingCommand } from "./command.ts";
@@ -132,6 +134,7 @@ function specCommand(name: string, description: string, examples: string[]) {
 function printPlan(plan: ServicePlan, json: boolean | undefined): void {
   if (json) printJson(plan);
   else print(planLines([plan]));
+  note(...serviceNotes([plan]));
 }
 
 async function changeAndWait<Target>(
@@ -146,7 +149,7 @@ async function changeAndWait<Target>(
     changed.push(service);
     print([service.name]);
   });
-  if (!detach) await awaitConvergence(client, changed, timeout, { runNow });
+  note(...serviceNotes(detach ? changed : await awaitConvergence(client, changed, timeout, { runNow })));
 }
 
 /** If someone else writes first, the edits are made again on top of theirs, so neither change is lost. */

@@ -10,11 +10,13 @@ const SPELLINGS = {
   source: ["src"],
   target: ["dst", "destination"],
   readonly: ["ro"],
+  shared: [],
   "bind-propagation": [],
   "bind-create-src": [],
   "volume-driver": [],
   "volume-opt": [],
   "volume-nocopy": [],
+  "volume-external": [],
   "tmpfs-size": [],
   "tmpfs-mode": [],
 };
@@ -28,6 +30,7 @@ export const readMount: Reader<MountSpec> = (text) => {
   const type = oneOf("volume", "bind", "tmpfs")(fields.type ?? "volume");
   const target = fields.target ?? expected("a target, as in target=/data");
   const readOnly = isOn(fields.readonly);
+  const shared = isOn(fields.shared);
   for (const field of Object.keys(fields)) {
     const [owner, rest] = field.split("-");
     if (rest !== undefined && owner !== type) expected(`type=${owner} with ${field}`);
@@ -36,6 +39,7 @@ export const readMount: Reader<MountSpec> = (text) => {
   switch (type) {
     case "tmpfs":
       if (source !== undefined || readOnly) expected("no source or readonly with type=tmpfs");
+      if (shared) expected("a bind or a volume with shared");
       return tmpfs(target, fields["tmpfs-size"], fields["tmpfs-mode"]);
     case "bind":
       return {
@@ -43,6 +47,7 @@ export const readMount: Reader<MountSpec> = (text) => {
         source: hostPath(source ?? ""),
         target,
         readOnly,
+        shared,
         create: isOn(fields["bind-create-src"]),
         propagation: propagation === undefined ? undefined : oneOf(...PROPAGATIONS)(propagation),
       };
@@ -55,6 +60,8 @@ export const readMount: Reader<MountSpec> = (text) => {
         source: source || undefined,
         target,
         readOnly,
+        shared,
+        external: isOn(fields["volume-external"]),
         noCopy: isOn(fields["volume-nocopy"]),
         driver: fields["volume-driver"],
         driverOptions: options.length > 0 ? Object.fromEntries(options) : undefined,

@@ -83,7 +83,7 @@ export const EXPLANATION: Columns<ExplainRow> = {
 };
 
 export const VOLUMES: Columns<Volume> = {
-  NAME: (volume) => volume.name,
+  NAME: (volume) => volume.path ?? volume.name,
   HOME: (volume) => volume.node,
   SERVICES: (volume) => list(volume.services),
   CREATED: (volume) => relativeTime(volume.createdAt),

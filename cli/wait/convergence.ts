@@ -23,24 +23,28 @@ interface Ending {
 
 /**
  * Shows progress until each change has ended. Any end but convergence is explained, and fails the
- * command. A scheduled job is waited for only if it was told to run now.
+ * command. A scheduled job is waited for only if it was told to run now. Returns the services as they were last seen.
  */
 export async function awaitConvergence(
   client: MusterClient,
   services: Service[],
   timeout: string,
   { runNow = false } = {},
-): Promise<void> {
+): Promise<Service[]> {
   const signal = timeLimit(toMs(timeout));
+  const seen: Service[] = [];
   for (const changed of services) {
     try {
-      if (changed.spec.schedule && !runNow) note(nextRun(changed));
-      else await conclude(client, changed, await followProgress(client, changed, signal), timeout);
+      const ending = changed.spec.schedule && !runNow ? undefined : await followProgress(client, changed, signal);
+      if (ending) await conclude(client, changed, ending, timeout);
+      else note(nextRun(changed));
+      seen.push(ending?.service ?? changed);
     } catch (error) {
       if (!(error instanceof ApiError && error.code === "not_found")) throw error;
       reportFailure(`${changed.name} was removed by someone else`);
     }
   }
+  return seen;
 }
 
 async function followProgress(client: MusterClient, changed: Service, signal: AbortSignal): Promise<Ending> {

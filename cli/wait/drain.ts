@@ -3,12 +3,22 @@ import type { Node } from "../../schemas/api/node.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { timeLimit, watch } from "../connection/watch.ts";
 import { reportFailure } from "../system/failure.ts";
+import type { Line } from "../terminal/line.ts";
 import { paint } from "../terminal/line.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
 
 /** At its deadline a drain only begins to stop what is left. */
 const TIME_TO_STOP_MS = 5 * 60_000;
+
+export const strandedWarning = ({ name, drain }: Node): Line[] =>
+  drain && drain.stranded.length > 0
+    ? [
+        warning(
+          `these will stop last, until ${name} is active again, because their data is there: ${drain.stranded.join(", ")}`,
+        ),
+      ]
+    : [];
 
 /** Shows what each drain waits for, until its host is safe to reboot. */
 export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: string | undefined): Promise<void> {
@@ -19,13 +29,6 @@ export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: 
   const signal = timeLimit(timeout === undefined ? untilDeadlineMs + TIME_TO_STOP_MS : toMs(timeout));
   for (const node of nodes) {
     const { name, status, drain } = await followDrain(client, node, signal);
-    if (drain && drain.stranded.length > 0) {
-      note(
-        warning(
-          `these stop until ${name} is active again, because their volumes are there: ${drain.stranded.join(", ")}`,
-        ),
-      );
-    }
     if (status === "down" || status === "unhealthy") {
       note(warning(`${name} is ${status}, so its lost tasks may still be running there`));
     }

@@ -27,8 +27,8 @@ export function DrainNotice({ node: { drain, running, status }, now }: { node: N
       {stranded.length > 0 && (
         <div>
           <strong>Stranded:</strong> <ServiceLinks names={stranded} /> can't move, because{" "}
-          {stranded.length === 1 ? "its volume is" : "their volumes are"} here. Activate the node, or release the data
-          with <code>muster volume release</code>.
+          {stranded.length === 1 ? "its" : "their"} data is here. Activate the node, or release the data with{" "}
+          <code>muster volume release</code>.
         </div>
       )}
     </Notice>

@@ -30,6 +30,13 @@ export function Summary({ service }: { service: Service }) {
           Revision: revision,
           Updated: <Time of={updatedAt} dated />,
           "Health check": check !== undefined && <Reason text={check} />,
+          Data:
+            service.notes.length > 0 &&
+            service.notes.map((text) => (
+              <div key={text}>
+                <Reason text={text} />
+              </div>
+            )),
           Labels: spec.labels ? <LabelList labels={spec.labels} /> : null,
         }}
       />

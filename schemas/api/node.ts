@@ -24,7 +24,9 @@ export const Node = z
         done: z.boolean().describe("Nothing of Muster's runs there, so the host is safe to reboot"),
         reason: z.string().describe("What it is waiting for"),
         deadline: Timestamp.describe("When the remaining tasks are stopped, replaced or not"),
-        stranded: z.array(Name).describe("Services that stop in place, because their volume's home is here"),
+        stranded: z
+          .array(Name)
+          .describe("Services that stop in place, after all others have moved, because their data's home is here"),
       })
       .nullable(),
     labels: Labels,

@@ -15,7 +15,7 @@ import type { Grid, Status } from "./status.ts";
 import type { Task, TaskFilter } from "./task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "./token.ts";
 import type { ConfigWithData, Registry, RegistryLogin, Rekeyed, Value, ValueWrite } from "./value.ts";
-import type { Volume, VolumeRelease } from "./volume.ts";
+import type { Volume, VolumePin, VolumeRelease } from "./volume.ts";
 import type { NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
 
 type Force = { force?: boolean };
@@ -99,6 +99,7 @@ interface Routes {
   "POST /v1/clusters/{cluster}/rekey": { answer: Rekeyed };
 
   "GET /v1/clusters/{cluster}/volumes": { answer: Volume[] };
+  "POST /v1/clusters/{cluster}/volumes": { body: VolumePin; answer: null };
   "POST /v1/clusters/{cluster}/volumes/{name}/release": { body: VolumeRelease; answer: null };
 
   "POST /v1/clusters/{cluster}/join": { body: JoinRequest; answer: JoinAnswer };

@@ -21,6 +21,8 @@ export const Rollout = z
   .meta({ id: "Rollout" });
 export type Rollout = z.infer<typeof Rollout>;
 
+const Notes = z.array(z.string()).describe("What its mounts mean for where it runs");
+
 export const Service = z
   .object({
     id: Id,
@@ -46,6 +48,7 @@ export const Service = z
     staleValues: z
       .array(z.string())
       .describe("Its secrets and configs that have a later version, such as `secret password`"),
+    notes: Notes,
     stack: Name.nullable(),
     digest: z.string().nullable().describe("What the image's tag is pinned to, once a node has pulled it"),
     revision: z.int().describe("Rises with each change to what tasks run, or to where they may run"),
@@ -84,6 +87,7 @@ export const ServicePlan = z
     replaces: z
       .array(z.object({ slot: z.string(), node: Name }))
       .describe("The tasks that would be replaced or stopped"),
+    notes: Notes,
   })
   .meta({ id: "ServicePlan" });
 export type ServicePlan = z.infer<typeof ServicePlan>;

@@ -65,11 +65,27 @@ export const ReportedTask = TaskIdentity.extend({
 });
 export type ReportedTask = z.infer<typeof ReportedTask>;
 
+/** Asks a node whether it holds a named volume, or files under a path. */
+export const Lookup = z.object({ id: Id, type: z.enum(["bind", "volume"]), source: z.string() });
+export type Lookup = z.infer<typeof Lookup>;
+
+export const Finding = z
+  .enum(["data", "nothing", "special", "unknown"])
+  .describe("special: a socket, a pipe or a device. unknown: the node couldn't look");
+export type Finding = z.infer<typeof Finding>;
+
+export const MAX_LOOKUPS = 1_000;
+
 export const Report = z
   .object({
     host: HostFacts,
     // Beside its tasks, a node may hold as many containers again that it is stopping.
     tasks: z.array(ReportedTask).max(LIMITS.tasksPerNode * 2),
+    findings: z
+      .record(Id, Finding)
+      .refine((all) => Object.keys(all).length <= MAX_LOOKUPS, `there are at most ${MAX_LOOKUPS} lookups`)
+      .optional()
+      .describe("By the id of each lookup that it has made"),
   })
   .meta({ id: "Report" });
 export type Report = z.infer<typeof Report>;
@@ -131,6 +147,7 @@ export const Assignments = z
       .object({ labels: z.record(z.string(), z.string()) })
       .optional()
       .describe("For placeholders"),
+    lookups: z.array(Lookup).optional().describe("To be made again and again, for as long as they are here"),
   })
   .refine(({ tasks, templates }) => tasks.every((task) => Object.hasOwn(templates, task.specHash)), {
     message: "a task's template is missing",

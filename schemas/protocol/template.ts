@@ -135,8 +135,10 @@ export type Template = z.infer<typeof Template>;
  * An agent reports the template fields that it was built with, and is given only templates made of
  * those. New behaviour therefore goes in a new top-level field, never inside an old one.
  */
-export const FEATURES = Object.keys(Template.shape);
+export const FEATURES = [...Object.keys(Template.shape), "lookups"];
 
 /** What an agent must understand to obey all of a template. */
 export const featuresOf = (template: Template): string[] =>
   (Object.keys(template) as (keyof Template)[]).filter((field) => template[field] !== undefined);
+
+export type Mount = NonNullable<Template["mounts"]>[number];

@@ -1,7 +1,8 @@
 // What each field of a spec means. Spec hashes, revisions, rollback, plans and the features that an agent needs all
 // follow from this table, and a field that is missing from it doesn't compile.
+
 import { toMs } from "../primitives/milliseconds.ts";
-import type { Template } from "../protocol/template.ts";
+import type { Mount, Template } from "../protocol/template.ts";
 import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
 import { isJob } from "./modes.ts";
 import type { ValueKind } from "./parts.ts";
@@ -93,7 +94,7 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   containerLabels: { ...containerOnly, convert: (spec) => ({ labels: used(spec.containerLabels) }) },
   hostname: containerOnly,
   network: { ...containerOnly, convert: (spec) => ({ network: sharesHostNetwork(spec) ? "host" : "bridge" }) },
-  mounts: containerOnly,
+  mounts: { ...containerOnly, convert: ({ mounts }) => ({ mounts: used(mounts?.map(withoutPlacement)) }) },
   privileged: containerOnly,
   capAdd: containerOnly,
   capDrop: containerOnly,
@@ -157,3 +158,8 @@ const valueUses = (kind: ValueKind, spec: ServiceSpec, { versionOf }: TemplateCo
       target: fileTarget(kind, { source, ...use }),
     })),
   );
+
+/** These say where a mount's data is. The task runs the same without them, so changing them restarts nothing. */
+function withoutPlacement({ shared, external, ...mount }: Mount & { shared?: boolean; external?: boolean }): Mount {
+  return mount;
+}

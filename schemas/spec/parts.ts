@@ -42,6 +42,11 @@ export const PortSpec = z
   .meta({ id: "PortSpec" });
 export type PortSpec = z.infer<typeof PortSpec>;
 
+const Shared = z
+  .boolean()
+  .optional()
+  .describe("Every node has the same data there, as on NFS, so it gives its service no home");
+
 export const MountSpec = z
   .discriminatedUnion("type", [
     z.strictObject({
@@ -54,6 +59,7 @@ export const MountSpec = z
         .optional()
         .describe("Make a folder at the source if nothing is there, as `docker run -v` does"),
       propagation: z.enum(["private", "rprivate", "shared", "rshared", "slave", "rslave"]).optional(),
+      shared: Shared,
     }),
     z.strictObject({
       type: z.literal("volume"),
@@ -65,6 +71,8 @@ export const MountSpec = z
       noCopy: z.boolean().optional().describe("Don't fill a new volume from the image"),
       driver: Word.optional().describe("Default: local"),
       driverOptions: Options.optional(),
+      shared: Shared,
+      external: z.boolean().optional().describe("It exists already. Its home is the node that has it"),
     }),
     z.strictObject({
       type: z.literal("tmpfs"),

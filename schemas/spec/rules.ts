@@ -97,6 +97,12 @@ const mounts: Rule = function* (spec) {
     if (seen.has(normal)) yield { path, message: `${target} is mounted twice` };
     seen.add(normal);
   }
+  for (const [index, mount] of (spec.mounts ?? []).entries()) {
+    for (const field of ["shared", "external"] as const) {
+      if (mount.type === "volume" && mount[field] && mount.source === undefined)
+        yield { path: ["mounts", index, field], message: "needs a source: an anonymous volume is one task's own" };
+    }
+  }
 };
 
 const values: Rule = function* (spec) {

@@ -3,6 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
 import { folderDisk } from "../../host/disk.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { portInUse, requireFreePorts } from "../ports.ts";
@@ -28,6 +29,7 @@ import { containerPath, HasId, inspect, stateOf } from "./inspect.ts";
 import { Inventory } from "./inventory.ts";
 import { ownerOf, readLabels } from "./labels.ts";
 import { ContainerLog } from "./logs.ts";
+import { lookUp } from "./lookups.ts";
 import { Networks } from "./networks.ts";
 import { probeContainer } from "./probe.ts";
 import { PulledImages } from "./pulled-images.ts";
@@ -176,6 +178,10 @@ export class DockerRuntime implements Runtime {
 
   logs(id: string, selection: LogSelection): LogReader {
     return new ContainerLog(this.#engine, id, selection);
+  }
+
+  lookUp(lookup: Lookup): Promise<Finding> {
+    return lookUp(this.#engine, lookup);
   }
 
   async tidy(owner: Owner, needs: Needs): Promise<void> {

@@ -97,11 +97,11 @@ function toPatch(context: Context, mount: Mount): SpecPatch {
   }
   if (source === undefined) return { mounts: [{ type, target, readOnly, noCopy }] };
   const volume = declared(context, "volumes", source, field);
-  if (volume.external) volume.field.note("is made empty on a node that doesn't have it yet");
   const [driver, options] = [volume.field.get("driver")?.text(), volume.field.get("driver_opts")];
   const engine = {
     driver: driver === "local" ? undefined : driver || undefined,
     driverOptions: options && textMap(options),
+    external: volume.external || undefined,
   };
   return {
     mounts: [{ type, source: swarmTemplate(context, volume.field, volume.name), target, readOnly, noCopy, ...engine }],
@@ -113,6 +113,22 @@ export function readVolumes(context: Context, list: Field): void {
   list.each((field) => mounts.push(field.isMap ? longSyntax(field) : shortSyntax(field)));
   for (const mount of unique(mounts, ({ target }) => cleanTarget(target))) {
     mount.field.attempt(context.draft.take(() => toPatch(context, mount)));
+  }
+}
+
+/** `x-muster: { shared: [/mnt/nfs, media] }`, which names mounts by their source or target, as the file does. */
+export function markShared(context: Context, list: Field): void {
+  for (const field of list.oneOrMore()) {
+    field.attempt(() => {
+      const text = field.text();
+      const source = text.startsWith("/") ? cleanTarget(text) : declared(context, "volumes", text, field).name;
+      const mounts = (context.draft.spec.mounts ?? []).filter(
+        (mount) => "source" in mount && mount.source && [cleanTarget(mount.source), mount.target].includes(source),
+      );
+      if (mounts.length === 0)
+        field.refuse("isn't the source or the target of any of this service's binds and named volumes");
+      for (const mount of mounts) Object.assign(mount, { shared: true });
+    });
   }
 }
 

@@ -6,7 +6,7 @@ import { dependencyFates, isAwaitedToEnd } from "./dependencies.ts";
 import { deployFates, labelsTo } from "./deploy.ts";
 import { readDotenv } from "./dotenv.ts";
 import { environmentFates } from "./environment.ts";
-import { readVolumes, tmpfs } from "./mounts.ts";
+import { markShared, readVolumes, tmpfs } from "./mounts.ts";
 import { readNetworks } from "./networks.ts";
 import { readPorts } from "./ports.ts";
 import { type Context, readKeys } from "./project.ts";
@@ -53,7 +53,8 @@ export function readService(context: Context): void {
 
   const own = service.get("x-muster");
   own?.get("name")?.refuse("a service is named by its key in the file: remove this");
-  if (own) draft.putNative(own);
+  if (own) draft.putNative(own, ["shared"]);
+  own?.get("shared")?.attempt((list) => markShared(context, list));
 }
 
 function warnOfSwarmApi({ service, draft }: Context): void {

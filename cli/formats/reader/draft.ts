@@ -45,7 +45,7 @@ export class Draft {
   }
 
   /** Takes fields that are written in the spec's own words. `check` judges them. */
-  putNative(field: Field): void {
+  putNative(field: Field, except: readonly string[] = []): void {
     const convert = (part: Field, path: Path): unknown => {
       // `PORT: 80` is meant as text.
       const wantsText = /^(?:env|labels|containerLabels|sysctls|command|entrypoint|groups)\0[^\0]*$|^user$/.test(
@@ -56,7 +56,8 @@ export class Draft {
       return Object.fromEntries(part.entries().map(([name, child]) => [name, convert(child, [...path, name])]));
     };
     field.eachEntry((name, part) => {
-      if (name !== "$schema") this.#merge(this.spec, { [name]: convert(part, [name]) }, [], field, true);
+      if (name !== "$schema" && !except.includes(name))
+        this.#merge(this.spec, { [name]: convert(part, [name]) }, [], field, true);
     });
   }
 

@@ -54,8 +54,8 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A volume's home doesn't hold while that node is down",
-    find: "nodeId !== node.id);",
-    replace: 'nodeId !== node.id && state.nodes.get(nodeId)?.status !== "down");',
+    find: "slot).find(({ nodeId }) => nodeId !== node.id);",
+    replace: 'slot).find(({ nodeId }) => nodeId !== node.id && state.nodes.get(nodeId)?.status !== "down");',
   },
   {
     bug: "Memory is kept after a failed commit",

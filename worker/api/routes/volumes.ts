@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
+import { Volume, VolumePin, VolumeRelease } from "../../../schemas/api/volume.ts";
 import { LongName } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
@@ -11,11 +11,26 @@ volumeRoutes.openapi(
     method: "get",
     path: `${CLUSTER}/volumes`,
     operationId: "listVolumes",
-    summary: "List named volumes and their homes",
+    summary: "List the homes of named volumes and binds",
     request: { params: InCluster },
     responses: { 200: json(z.array(Volume)) },
   }),
   async (c) => c.json(await forward(c, "listVolumes"), 200),
+);
+
+volumeRoutes.openapi(
+  route("admin", {
+    method: "post",
+    path: `${CLUSTER}/volumes`,
+    operationId: "pinVolume",
+    summary: "Give a home to a named volume or a bind that has none",
+    request: { params: InCluster, body: body(VolumePin) },
+    responses: NO_CONTENT,
+  }),
+  async (c) => {
+    await forward(c, "pinVolume", c.req.valid("json"));
+    return c.body(null, 204);
+  },
 );
 
 volumeRoutes.openapi(

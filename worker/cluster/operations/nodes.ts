@@ -4,7 +4,7 @@ import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { JoinRequest } from "../../../schemas/protocol/sync.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { forget, isHome } from "../../core/nodes/failure-detector.ts";
+import { forget } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { hash, same } from "../../core/primitives/hash.ts";
@@ -12,7 +12,7 @@ import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { networkViews } from "../../core/views/network.ts";
 import { nodeView } from "../../core/views/nodes.ts";
-import { releaseHome } from "../../core/volumes/homes.ts";
+import { describeHome, releaseHome } from "../../core/volumes/homes.ts";
 import { type Context, checkLimit, findNode } from "./context.ts";
 import { page } from "./paging.ts";
 
@@ -23,7 +23,7 @@ type Named = { node: string };
 /** Records of departed nodes must never keep a live host out. */
 function makeRoom(state: State): void {
   const departed = [...state.nodes.values()].filter((node) => !isLive(node)).sort((a, b) => a.since - b.since);
-  const oldest = departed.find((node) => !isHome(state, node));
+  const oldest = departed.find((node) => state.homesOn(node.id).size === 0);
   if (oldest) forget(state, oldest);
   checkLimit(state.nodes.size + 1, LIMITS.nodes, "nodes in a cluster");
 }
@@ -101,14 +101,14 @@ export const nodeOperations = {
 
   removeNode({ state, now }: Context, { node: name, force }: Named & { force: boolean }) {
     const node = findNode(state, name);
-    const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
+    const homes = [...state.homesOn(node.id)];
     if (!force && isLive(node)) {
       const remedy = "run `muster agent leave` on it, or pass --force";
       throw new RequestError("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}`);
     }
     if (!force && homes[0]) {
       const remedy = "release it first, or pass --force to let its services start elsewhere on an empty one";
-      throw new RequestError("conflict", `node ${node.name} holds the data of volume ${homes[0].name}: ${remedy}`);
+      throw new RequestError("conflict", `node ${node.name} holds the data of ${describeHome(homes[0])}: ${remedy}`);
     }
     removeNode(state, node, "was removed from the cluster", now);
     for (const home of homes) releaseHome(state, home);

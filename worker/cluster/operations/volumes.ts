@@ -1,39 +1,141 @@
-import type { Volume, VolumeRelease } from "../../../schemas/api/volume.ts";
+import type { Volume, VolumePin, VolumeRelease } from "../../../schemas/api/volume.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { byText, timestamp } from "../../core/primitives/format.ts";
+import { byText, someOf, timestamp } from "../../core/primitives/format.ts";
+import type { NodeRecord, ServiceRecord, TaskRecord, VolumeRecord } from "../../core/state/records.ts";
 import { assignedTasks } from "../../core/state/records.ts";
-import { releaseHome, servicesMounting, setHome, volumesOf } from "../../core/volumes/homes.ts";
-import { type Context, findNode } from "./context.ts";
+import type { State } from "../../core/state/state.ts";
+import {
+  bindHomeName,
+  describeHome,
+  ownHomesOf,
+  releaseHome,
+  servicesByHome,
+  setBindHome,
+  setVolumeHome,
+} from "../../core/volumes/homes.ts";
+import { externalVolumesOf, localBindsOf, normalPath, overlaps } from "../../core/volumes/mounts.ts";
+import type { Context } from "./context.ts";
+import { checkLimit, findNode } from "./context.ts";
+
+/** Services of one stack that write to one folder each have a record of it. To the operator they are one home. */
+function recordsOf(state: State, home: VolumeRecord): VolumeRecord[] {
+  const { bind } = home;
+  if (bind?.stack === undefined) return [home];
+  return [...state.homesOn(home.nodeId)]
+    .filter((other) => other.bind?.path === bind.path && other.bind.stack === bind.stack)
+    .sort((a, b) => a.createdAt - b.createdAt || byText(a.name, b.name));
+}
+
+function requireUnused(state: State, home: VolumeRecord): void {
+  for (const slot of state.slotsOn(home.nodeId)) {
+    const service = slot.completion ? undefined : state.services.get(slot.service);
+    const uses = (task: TaskRecord) =>
+      service && ownHomesOf(state, service, state.templateOf(task), slot).includes(home);
+    if (!assignedTasks(slot).some(uses)) continue;
+    const remedy = `drain ${home.nodeName}, or scale the service to 0, first`;
+    throw new RequestError("conflict", `${describeHome(home)} is in use by ${slot.service}.${slot.key}: ${remedy}`);
+  }
+}
+
+/** Otherwise the search for the data would find the copy that was just given up. */
+function noteRelease(state: State, { name, bind, nodeId }: VolumeRecord): void {
+  const source = bind?.path ?? name;
+  for (const service of [...state.services.values()]) {
+    const mounts = bind ? service.spec.name === bind.service : externalVolumesOf(service).includes(name);
+    if (mounts)
+      state.putService(service.spec.name, { ...service, releasedFrom: { ...service.releasedFrom, [source]: nodeId } });
+  }
+}
+
+function alreadyHome(home: VolumeRecord): RequestError {
+  const remedy = `\`muster volume release ${home.bind?.path ?? home.name} --to NODE\` changes that`;
+  return new RequestError("conflict", `${describeHome(home)} has its home on ${home.nodeName}: ${remedy}`);
+}
+
+function pinVolume(state: State, name: string, node: NodeRecord, now: number): void {
+  const home = state.volumes.get(name);
+  if (home && home.nodeId !== node.id) throw alreadyHome(home);
+  if (home) return;
+  checkLimit(state.volumes.size + 1, LIMITS.volumes, "volumes with a home in a cluster");
+  setVolumeHome(state, name, node, now, PINNED);
+}
+
+/** For the single replicas that write there and have no home. Of several, those that run on other nodes have their own folders. */
+function pinBind(state: State, path: string, node: NodeRecord, now: number): void {
+  const writers = [...state.services.values()].filter(
+    (service) =>
+      (service.spec.replicas ?? Infinity) <= 1 &&
+      localBindsOf(service, service.spec).some((bind) => bind.isWritable && bind.path === path),
+  );
+  if (writers.length === 0) throw new RequestError("not_found", `no service with a single replica writes to ${path}`);
+  const homeOf = ({ spec }: ServiceRecord) => state.volumes.get(bindHomeName(spec.name, path));
+  const nodeIdOf = (service: ServiceRecord) =>
+    homeOf(service)?.nodeId ?? [...state.slotsOf(service.spec.name)].findLast(({ task }) => task)?.task?.nodeId;
+  const chosen =
+    writers.length === 1 ? writers : writers.filter((service) => (nodeIdOf(service) ?? node.id) === node.id);
+  if (chosen.length === 0) {
+    const names = someOf(writers.map(({ spec }) => spec.name));
+    throw new RequestError(
+      "conflict",
+      `${names} all write to ${path} on other nodes: scale the one that is meant to 0 first`,
+    );
+  }
+  for (const service of chosen) {
+    const { name, stack } = service.spec;
+    const home = homeOf(service);
+    if (home && home.nodeId !== node.id) throw alreadyHome(home);
+    if (!home) setBindHome(state, { path, service: name, stack }, node, now, PINNED);
+    for (const other of state.bindersAround(service)) {
+      // What only reads there follows it from now on.
+      const isPinned = (source: string) =>
+        other.id === service.id
+          ? normalPath(source) === path
+          : overlaps(normalPath(source), path) &&
+            !other.spec.mounts?.some((mount) => mount.type === "bind" && mount.source === source && !mount.readOnly);
+      const unpinnedBinds = other.unpinnedBinds?.filter((source) => !isPinned(source));
+      if (unpinnedBinds?.length !== other.unpinnedBinds?.length)
+        state.putService(other.spec.name, { ...other, unpinnedBinds });
+    }
+  }
+}
+
+const PINNED = "it was pinned there";
 
 export const volumeOperations = {
   listVolumes({ state }: Context): Volume[] {
-    const mounters = servicesMounting(state);
+    const users = servicesByHome(state);
     return [...state.volumes.values()]
-      .map(({ name, nodeName, createdAt }) => ({
-        name,
-        node: nodeName,
-        services: [...mounters.get(name)].sort(byText),
-        createdAt: timestamp(createdAt),
-      }))
-      .sort((a, b) => byText(a.name, b.name));
+      .flatMap((home): Volume | [] => {
+        const records = recordsOf(state, home);
+        if (records[0] !== home) return [];
+        return {
+          name: home.name,
+          type: home.bind ? "bind" : "volume",
+          path: home.bind?.path ?? null,
+          node: home.nodeName,
+          services: [...new Set(records.flatMap(({ name }) => [...users.get(name)]))].sort(byText),
+          createdAt: timestamp(home.createdAt),
+        };
+      })
+      .sort((a, b) => byText(a.path ?? a.name, b.path ?? b.name) || byText(a.name, b.name));
+  },
+
+  pinVolume({ state, now }: Context, { source, node }: VolumePin) {
+    if (source.startsWith("/")) pinBind(state, normalPath(source), findNode(state, node), now);
+    else pinVolume(state, source, findNode(state, node), now);
   },
 
   releaseVolume({ state, now }: Context, { name, to }: { name: string } & VolumeRelease) {
-    const home = state.volumes.get(name);
-    if (!home) throw new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
+    const named = state.volumes.get(name);
+    if (!named) throw new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
     const destination = to === undefined ? undefined : findNode(state, to);
-    for (const slot of state.slotsOn(home.nodeId)) {
-      const service = state.services.get(slot.service);
-      if (
-        service &&
-        !slot.completion &&
-        assignedTasks(slot).some((task) => volumesOf(service, state.templateOf(task), slot).includes(name))
-      ) {
-        const remedy = `drain ${home.nodeName}, or scale the service to 0, first`;
-        throw new RequestError("conflict", `volume ${name} is in use by ${slot.service}.${slot.key}: ${remedy}`);
-      }
+    for (const home of recordsOf(state, named)) {
+      requireUnused(state, home);
+      releaseHome(state, home);
+      if (!destination) noteRelease(state, home);
+      else if (home.bind) setBindHome(state, home.bind, destination, now, "it was released to there");
+      else setVolumeHome(state, name, destination, now);
     }
-    releaseHome(state, home);
-    if (destination) setHome(state, name, destination, now);
   },
 };

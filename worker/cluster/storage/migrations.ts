@@ -23,7 +23,14 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `UPDATE clusters SET record = json_set(record, '$.settings.network', 'off', '$.settings.networkRange', '10.192.0.0/11')`,
   ],
   ["CREATE TABLE grace (until INTEGER NOT NULL)", "INSERT INTO grace VALUES (0)"],
-  [recordTable("errors")],
+  [
+    ...["errors", "searches"].map(recordTable),
+    // Binds had no homes, and a service that was free to move stays so.
+    `UPDATE services SET record = json_set(record, '$.unpinnedBinds', json((
+      SELECT json_group_array(value ->> 'source') FROM json_each(services.record, '$.spec.mounts')
+      WHERE value ->> 'type' = 'bind'
+    ))) WHERE record -> '$.spec.mounts' IS NOT NULL`,
+  ],
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

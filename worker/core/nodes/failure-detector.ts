@@ -22,7 +22,7 @@ export function nodeReviewer(state: State, now: number): (id: string) => void {
       // Dated by the deadline, so that a late alarm delays nothing that follows from it.
       const down = setStatus(state, node, "down", liveness.downAt(node));
       if (braking) state.putNode({ ...down, brakedUntil: now + BRAKE_MS });
-    } else if (now >= forgetAt(state, node) && !isHome(state, node)) {
+    } else if (now >= forgetAt(state, node) && state.homesOn(id).size === 0) {
       forget(state, node);
     } else if (now >= (node.steadyAt ?? Infinity)) {
       state.putNode({ ...node, steadyAt: undefined });
@@ -41,6 +41,3 @@ export function forget(state: State, node: NodeRecord): void {
 /** Never while the brake is keeping slots for it. */
 const forgetAt = (state: State, node: NodeRecord) =>
   isLive(node) ? Infinity : Math.max(node.since + state.timings.forgetAfterMs, node.brakedUntil ?? 0);
-
-export const isHome = (state: State, node: NodeRecord) =>
-  [...state.volumes.values()].some(({ nodeId }) => nodeId === node.id);

@@ -16,7 +16,7 @@ import {
 import type { State } from "../state/state.ts";
 import { fencedUntil } from "../tasks/fence.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
-import { settleVolumes, volumesOf } from "../volumes/homes.ts";
+import { settleHomes } from "../volumes/search.ts";
 
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
 export function adopt(state: State, nodeId: string, reported: ReportedTask, now: number): void {
@@ -56,7 +56,7 @@ export function adopt(state: State, nodeId: string, reported: ReportedTask, now:
   editor.set({ task });
   editor.log("task.adopted", task, "is back, and was kept");
   editor.save();
-  settleVolumes(state, volumesOf(service, request.template, place), node, now);
+  settleHomes(state, service, request.template, place, node, now, "its task runs there");
 }
 
 /** No other copy has been allowed to start, or may still be running where that would matter. */

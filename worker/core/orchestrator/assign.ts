@@ -5,7 +5,7 @@ import { pickHostPorts } from "../scheduler/ports.ts";
 import { type NodeRecord, type ServiceRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
-import { settleVolumes, volumesOf } from "../volumes/homes.ts";
+import { settleHomes } from "../volumes/search.ts";
 
 function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): TaskRecord {
   const { state, service, specHash, template } = request;
@@ -31,7 +31,7 @@ export function assign(editor: SlotEditor, request: PlacementRequest, node: Node
   if (startBlocker(editor.slot, editor.now) !== undefined) editor.amend(task, { standby: true });
   editor.log("task.assigned", task, `was assigned, at revision ${task.revision}`);
   editor.save();
-  settleVolumes(request.state, volumesOf(request.service, request.template, editor.slot), node, editor.now);
+  settleHomes(request.state, request.service, request.template, editor.slot, node, editor.now);
 }
 
 /** Gives an empty slot a task. During a rollout, it too must prove itself. */

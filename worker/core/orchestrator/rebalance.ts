@@ -2,7 +2,7 @@ import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
-import { volumesOf } from "../volumes/homes.ts";
+import { homesOf } from "../volumes/homes.ts";
 
 /** Marks the replicas that must move for no node to have two more than an eligible one. They move in their turn. */
 export function markSurplus(state: State, service: ServiceRecord, now: number): void {
@@ -20,7 +20,7 @@ export function markSurplus(state: State, service: ServiceRecord, now: number): 
   // The fullest nodes keep the remainder, so that as few as possible move.
   for (const [rank, slots] of [...slotsByNode.values()].sort((a, b) => b.length - a.length).entries()) {
     const share = Math.floor(total / slotsByNode.size) + (rank < total % slotsByNode.size ? 1 : 0);
-    const movable = slots.filter((slot) => volumesOf(service, request.template, slot).length === 0);
+    const movable = slots.filter((slot) => homesOf(state, service, request.template, slot).length === 0);
     for (const slot of movable.slice(0, Math.max(0, slots.length - share))) {
       const editor = new SlotEditor(state, slot, now);
       if (slot.task) editor.amend(slot.task, { surplus: true });

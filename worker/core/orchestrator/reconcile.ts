@@ -5,6 +5,7 @@ import { nodeReviewer } from "../nodes/failure-detector.ts";
 import { sweepVersions } from "../services/values.ts";
 import { serviceOfSlot, WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { reviewSearch } from "../volumes/search.ts";
 import { adopt } from "./adoption.ts";
 import { coverNodes, createSlots } from "./assign.ts";
 import { clearMendedErrors, contain, retryFailedSteps } from "./containment.ts";
@@ -52,8 +53,8 @@ export function reviewMesh(state: State, now: number): void {
 
 /**
  * Does the most urgent kind of marked work, if there is any. The order matters: what is lost is
- * known before anything is placed, what exists is adopted before it is made anew, and a global
- * service, which has no choice of node, gets room before replicas do.
+ * known before anything is placed, what exists is adopted or found before it is made anew, and a
+ * global service, which has no choice of node, gets room before replicas do.
  */
 function pass(state: State, now: number, run: Run): boolean {
   const { dirty } = state;
@@ -77,6 +78,8 @@ function pass(state: State, now: number, run: Run): boolean {
         run(task.service, "adopt", () => adopt(state, id, task, now));
       }
     }
+  } else if (dirty.searches.size > 0) {
+    for (const name of take(dirty.searches)) run(name, "search", () => reviewSearch(state, name, now));
   } else if (dirty.openings.size > 0) {
     fillOpenings(state, take(dirty.openings), now, run);
   } else if (dirty.services.size > 0) {
@@ -90,6 +93,7 @@ function pass(state: State, now: number, run: Run): boolean {
 function expandSpec(state: State, name: string, now: number): void {
   const service = state.services.get(name);
   state.dirty.services.add(name);
+  state.dirty.searches.add(name);
   if (service && isGlobal(service.spec)) for (const id of state.nodes.keys()) state.dirty.openings.add(id);
   else if (service) createSlots(state, service, now);
 }

@@ -1,28 +1,36 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { brokenConstraint } from "../nodes/constraints.ts";
 import { beginHandover } from "../rollout/handover.ts";
 import type { ReplacementReason } from "../rollout/replacement-reason.ts";
 import { policyOf } from "../rollout/update-policy.ts";
-import { brokenConstraint, whyIneligible } from "../scheduler/filters.ts";
+import { whyIneligible } from "../scheduler/filters.ts";
 import type { Placer } from "../scheduler/placement.ts";
-import type { Handover, NodeRecord, TaskRecord } from "../state/records.ts";
+import type { Handover, NodeRecord, ServiceRecord, TaskRecord } from "../state/records.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { taskStatus } from "../tasks/status.ts";
-import { volumesOf } from "../volumes/homes.ts";
+import { homesOf } from "../volumes/homes.ts";
+import { exclusiveMountsOf, isShared } from "../volumes/mounts.ts";
 import { assign } from "./assign.ts";
 
 const AVOID_NODE_MS = 5 * 60_000;
 
-const hasExclusiveClaims = ({ ports = [], mounts = [] }: Template) =>
+const hasExclusiveClaims = (service: ServiceRecord, { ports = [], mounts = [] }: Template) =>
   ports.some(({ published }) => published !== undefined) ||
-  mounts.some(({ type, source }) => type === "volume" && source);
+  mounts.some((mount) => mount.type === "volume" && mount.source && !isShared(service, mount));
 
 /** Whether the new task may run beside the old one for a while. */
-function mayOverlap({ request }: Placer, old: TaskRecord, reason: ReplacementReason): boolean {
-  const templates = [request.state.templateOf(old), request.template];
+function mayOverlap(
+  { request: { state, service, template } }: Placer,
+  old: TaskRecord,
+  reason: ReplacementReason,
+): boolean {
+  const templates = [state.templateOf(old), template];
   if (templates.some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) return false;
-  if (reason.kind !== "outdated") return true;
-  return policyOf(request.state, request.service).order === "start-first" && !templates.some(hasExclusiveClaims);
+  const isAsked = policyOf(state, service).order === "start-first";
+  const written = templates.flatMap((one) => exclusiveMountsOf(service, one));
+  if (written.some((mount) => !(isAsked && isShared(service, mount)))) return false;
+  return reason.kind !== "outdated" || (isAsked && !templates.some((one) => hasExclusiveClaims(service, one)));
 }
 
 function destination(
@@ -72,7 +80,7 @@ export function replace(editor: SlotEditor, placer: Placer, task: TaskRecord, re
     assign(editor, { ...placer.request, beside: beside !== undefined }, node);
     return;
   }
-  const isTied = volumesOf(service, template, slot).length > 0;
+  const isTied = homesOf(editor.state, service, template, slot).length > 0;
   if (reason.kind === "evicted" || isNowElsewhere(placer, task) || (reason.kind === "draining" && (isTied || isIdle)))
     editor.retire(task, reason.why);
   if (reason.kind === "surplus") editor.amend(task, { surplus: undefined });

@@ -1,9 +1,12 @@
+import type { Template } from "../../../schemas/protocol/template.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
-import { brokenConstraint } from "../scheduler/filters.ts";
+import { brokenConstraint } from "../nodes/constraints.ts";
 import { runOf } from "../services/jobs.ts";
+import { ownerOf } from "../services/slot-owner.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { reportOf } from "../tasks/status.ts";
+import { describeHome, homesOf } from "../volumes/homes.ts";
 
 /** Why a task should give way to another. */
 export type ReplacementReason =
@@ -35,9 +38,39 @@ export function brokenRule(state: State, service: ServiceRecord, node: NodeRecor
   return crowded ? `the node may have only ${maxReplicasPerNode} replicas` : brokenConstraint(service, node);
 }
 
-/** Host daemons, such as log collectors, serve the replicas for as long as any is there. */
-const hostsReplicas = (state: State, node: NodeRecord) =>
-  [...state.slotsOn(node.id)].some(({ key, run, completion }) => !completion && placeOf(key, run) !== node.name);
+/**
+ * A drain first moves what can move, since that may need the rest to become healthy. Then it stops what has its home
+ * there, each service before those that it depends on. Host daemons, such as log collectors, serve until the end.
+ */
+function awaitsOthers(state: State, service: ServiceRecord, slot: SlotRecord, task: TaskRecord): boolean {
+  const global = isGlobal(service.spec);
+  const isTied = (owner: ServiceRecord, one: SlotRecord, mounts: Template["mounts"]) =>
+    homesOf(state, owner, { mounts }, one).length > 0;
+  if (!global && (task.standby || !isTied(service, slot, state.templateOf(task).mounts))) return false;
+  const nodeName = state.nodes.get(task.nodeId)?.name;
+  return [...state.slotsOn(task.nodeId)].some((other) => {
+    if (other.completion || placeOf(other.key, other.run) === nodeName) return false;
+    if (global) return true;
+    const owner = other.service === slot.service ? undefined : ownerOf(state, other);
+    if (!owner) return false;
+    if (other.run !== undefined || !isTied(owner, other, owner.spec.mounts)) return true;
+    return owner.spec.dependsOn?.some((dependency) => dependency.service === slot.service);
+  });
+}
+
+/** A bind's home can come about while its task runs elsewhere: after scaling down to one, or through another service. */
+function whyAwayFromHome(
+  state: State,
+  service: ServiceRecord,
+  slot: SlotRecord,
+  task: TaskRecord,
+): ReplacementReason | undefined {
+  const homes = homesOf(state, service, state.templateOf(task), slot);
+  const home = homes.find(({ bind, nodeId }) => bind && nodeId !== task.nodeId);
+  if (!home) return undefined;
+  const why = `${describeHome(home)} has its home on ${home.nodeName}`;
+  return { kind: home.bind?.service === slot.service ? "evicted" : "outdated", why };
+}
 
 export function replacementReasonOf(
   state: State,
@@ -50,12 +83,15 @@ export function replacementReasonOf(
   const global = isGlobal(service.spec);
   if (isMovable(slot, task)) {
     if (node.availability === "drain") {
-      return global && hostsReplicas(state, node) ? undefined : { kind: global ? "evicted" : "draining", why: DRAINED };
+      if (awaitsOthers(state, service, slot, task)) return undefined;
+      return { kind: global ? "evicted" : "draining", why: DRAINED };
     }
     const broken = brokenRule(state, service, node);
     // A mistyped constraint must not take a whole service down; a label that was removed must bite.
     const isNodesFault = task.rulesVersion === service.rulesVersion;
     if (broken !== undefined) return { kind: isNodesFault ? "evicted" : "outdated", why: broken };
+    const away = whyAwayFromHome(state, service, slot, task);
+    if (away) return away;
   }
   if (slot.run === undefined && isOutdated(service, slot, task)) {
     return { kind: "outdated", why: `revision ${service.revision} replaces it` };

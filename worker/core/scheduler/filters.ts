@@ -3,16 +3,17 @@ import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { MESH_TASKS_PER_NODE } from "../../../schemas/protocol/mesh.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { featuresOf } from "../../../schemas/protocol/template.ts";
-import { type Constraint, parseConstraint } from "../../../schemas/spec/constraint.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
-import { violation } from "../nodes/attributes.ts";
+import { brokenConstraint } from "../nodes/constraints.ts";
 import { whyUnusable } from "../nodes/node-status.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { toMilliCpus, type Usage, usageOf } from "../state/usage.ts";
-import { homesOf, volumesOf } from "../volumes/homes.ts";
+import type { DataRule } from "../volumes/data-rule.ts";
+import { dataRuleOf } from "../volumes/data-rule.ts";
+import { describeHome, homesOf } from "../volumes/homes.ts";
 import { hasRoomForDynamicPorts, holderOf } from "./ports.ts";
 
 /** What a task of a service asks of a node. */
@@ -22,18 +23,9 @@ export interface PlacementRequest {
   specHash: string;
   template: Template;
   features: readonly string[];
+  data: DataRule;
   /** It is to run beside the slot's current task, and so can't count on that one's room. */
   beside?: boolean;
-}
-
-const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
-
-function constraintsOf(service: ServiceRecord): Constraint[] {
-  const constraints =
-    parsedConstraints.get(service) ??
-    (service.spec.constraints ?? []).map(parseConstraint).filter((parsed) => typeof parsed !== "string");
-  parsedConstraints.set(service, constraints);
-  return constraints;
 }
 
 /** What a slot that needs a task is given. A paused revision must spread no further. */
@@ -47,15 +39,14 @@ export function placementRequestOf(
   specHash = hashFor(state, service),
 ): PlacementRequest {
   const template = state.templateOf({ specHash });
-  return { state, service, specHash, template, features: featuresOf(template) };
-}
-
-export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
-  for (const constraint of constraintsOf(service)) {
-    const reason = violation(node, constraint);
-    if (reason !== undefined) return reason;
-  }
-  return undefined;
+  return {
+    state,
+    service,
+    specHash,
+    template,
+    features: featuresOf(template),
+    data: dataRuleOf(state, service, template),
+  };
 }
 
 /** A rule and its explanation in one, so that `explain` can't drift from the scheduler. */
@@ -95,11 +86,15 @@ const isOnMesh: Filter = ({ state, template }, node, usage) => {
 const meetsConstraints: Filter = ({ service }, node) => brokenConstraint(service, node);
 
 const isHome: Filter = ({ state, service, template }, node, _, slot) => {
-  const home = homesOf(state, volumesOf(service, template, slot)).find(({ nodeId }) => nodeId !== node.id);
+  const home = homesOf(state, service, template, slot).find(({ nodeId }) => nodeId !== node.id);
   if (!home) return undefined;
-  if (state.nodes.has(home.nodeId)) return `volume ${home.name} has its home on ${home.nodeName}`;
-  return `volume ${home.name} had its home on an earlier node named ${home.nodeName}: see \`muster volume release\``;
+  if (state.nodes.has(home.nodeId)) return `${describeHome(home)} has its home on ${home.nodeName}`;
+  return `${describeHome(home)} had its home on an earlier node named ${home.nodeName}: see \`muster volume release\``;
 };
+
+const mayHaveData: Filter = ({ data: { wait, among } }, node) =>
+  wait ??
+  (among && !among.nodeIds.has(node.id) ? `other nodes have files in ${among.path}, and it has none` : undefined);
 
 const hasCpus: Filter = ({ template }, node, usage) => {
   const wanted = toMilliCpus(template.reservations?.cpus);
@@ -145,6 +140,7 @@ const FOR_NEW_SLOT = [
   isOnMesh,
   meetsConstraints,
   isHome,
+  mayHaveData,
   hasCpus,
   hasCoresForLimit,
   hasMemory,
@@ -156,8 +152,8 @@ const FOR_NEW_SLOT = [
 /** A paused or flapping node takes no new slots, but keeps those that it has. */
 const FOR_REPLACEMENT = FOR_NEW_SLOT.filter((filter) => filter !== isNotPaused && filter !== isSteady);
 
-/** A container that exists has its address and its limit, even if its agent has only just started. */
-const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => filter !== isOnMesh && filter !== hasCoresForLimit);
+/** A container that exists has its address, its limit and its data, even if its agent has only just started. */
+const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => ![isOnMesh, hasCoresForLimit, mayHaveData].includes(filter));
 
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */
 export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {

@@ -36,7 +36,7 @@ export class Placer {
   choose(slot: SlotRecord, accepts: (node: NodeRecord) => boolean = () => true): NodeRecord | undefined {
     const fits = (node: NodeRecord) => accepts(node) && whyIneligible(this.request, node, slot) === undefined;
     // A slot stays where it is if it can: the image is there, and so is the room that it gives up.
-    for (const { nodeId } of allTasks(slot)) {
+    for (const nodeId of [...allTasks(slot).map((task) => task.nodeId), ...(this.request.data.preferred ?? [])]) {
       const node = this.request.state.nodes.get(nodeId);
       if (node && fits(node)) return node;
     }

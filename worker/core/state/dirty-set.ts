@@ -14,6 +14,8 @@ export class DirtySet {
   readonly slots = new Set<string>();
   /** Nodes whose report may hold something to adopt. */
   readonly reports = new Set<string>();
+  /** Services whose data may need a search, or have been found. */
+  readonly searches = new Set<string>();
   /** Nodes that may have become eligible for something. */
   readonly openings = new Set<string>();
   /** Services that may be able to place a waiting slot. */

@@ -1,10 +1,11 @@
 // What a cluster stores. Records are immutable, and times are milliseconds on the control plane's clock.
 // A released field keeps its name and meaning; anything else takes a migration.
+
 import type { ClusterSettings } from "../../../schemas/api/cluster.ts";
 import type { EventType } from "../../../schemas/api/event.ts";
 import type { Availability, NodeStatus } from "../../../schemas/api/node.ts";
 import type { GrantedRole } from "../../../schemas/api/token.ts";
-import type { HostFacts, ReportedTask } from "../../../schemas/protocol/sync.ts";
+import type { HostFacts, Lookup, Report, ReportedTask } from "../../../schemas/protocol/sync.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 
@@ -63,6 +64,7 @@ export type ReportRecord = Readonly<{
   sequence: number;
   /** By `taskKey`. */
   tasks: Readonly<Record<string, ReportedTask>>;
+  findings?: Report["findings"];
 }>;
 
 export type ServiceRecord = Readonly<{
@@ -75,6 +77,12 @@ export type ServiceRecord = Readonly<{
   rulesVersion: number;
   /** Its first start is still waiting for its dependencies. */
   gated?: true;
+  /** Sources of binds that it had before binds got homes. They tie it to no node until they are pinned. */
+  unpinnedBinds?: readonly string[];
+  /** Paths of its binds at which a node found a socket or a device. */
+  specialFiles?: readonly string[];
+  /** By volume or path, the node whose copy the operator gave up. It is no longer taken for the data. */
+  releasedFrom?: Readonly<Record<string, string>>;
   /** A job's recent runs, oldest first. */
   runs?: readonly JobRun[];
   nextRunAt?: number;
@@ -198,8 +206,19 @@ export type SlotRecord = Readonly<{
   avoid?: Readonly<Record<string, number>>;
 }>;
 
-/** A volume's home. The name stays for messages after the node's record has gone. */
-export type VolumeRecord = Readonly<{ name: string; nodeId: string; nodeName: string; createdAt: number }>;
+/** The home of a named volume or of a bind. The node's name stays for messages after its record has gone. */
+export type VolumeRecord = Readonly<{
+  name: string;
+  nodeId: string;
+  nodeName: string;
+  createdAt: number;
+  /** How the node came to be chosen, where that was more than the volume's first use. */
+  why?: string;
+  bind?: Readonly<{ path: string; service: string; stack?: string }>;
+}>;
+
+/** What nodes are being asked about a service's data, which has no home yet. Its key is the service's name. */
+export type SearchRecord = Readonly<{ rulesVersion: number; lookups: readonly Lookup[] }>;
 
 export type TokenRecord = Readonly<{
   id: string;
@@ -267,6 +286,7 @@ export interface Records {
   values: ValueRecord;
   blobs: BlobRecord;
   volumes: VolumeRecord;
+  searches: SearchRecord;
   tokens: TokenRecord;
   webhooks: WebhookRecord;
   alerts: AlertsRecord;
@@ -288,6 +308,7 @@ export const TABLES = [
   "rollouts",
   "slots",
   "volumes",
+  "searches",
   ...PLAIN_TABLES,
 ] as const;
 

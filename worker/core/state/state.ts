@@ -1,9 +1,11 @@
 import { Groups } from "../primitives/groups.ts";
+import { same } from "../primitives/hash.ts";
 import { Ids } from "../primitives/ids.ts";
 import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
+import type { SearchRecord } from "./records.ts";
 import {
   assignedTasks,
   type ClusterRecord,
@@ -23,6 +25,7 @@ import {
   type VolumeRecord,
 } from "./records.ts";
 import { SlotIndex } from "./slot-index.ts";
+import { StackIndex, stackKey } from "./stack-index.ts";
 import { type Timings, timingsOf } from "./timings.ts";
 import type { Usage } from "./usage.ts";
 
@@ -54,6 +57,7 @@ export class State {
   readonly blobs: Table<"blobs"> = this.#tables.blobs;
   readonly slots: Table<"slots"> = this.#tables.slots;
   readonly volumes: Table<"volumes"> = this.#tables.volumes;
+  readonly searches: Table<"searches"> = this.#tables.searches;
   readonly tokens: Table<"tokens"> = this.#tables.tokens;
   readonly webhooks: Table<"webhooks"> = this.#tables.webhooks;
   readonly alerts: Table<"alerts"> = this.#tables.alerts;
@@ -64,6 +68,7 @@ export class State {
   readonly #liveNodes = new Set<string>();
   readonly #initializing = new Set<string>();
   readonly #slots = new SlotIndex(this);
+  readonly #stacks = new StackIndex();
   readonly #revisions = new Groups<RevisionRecord>();
   readonly #templateUses = new Map<string, number>();
   readonly #derived = new Map<string, Map<unknown, unknown>>();
@@ -82,6 +87,7 @@ export class State {
     rollouts: (name, rollout) => this.putRollout(name, rollout),
     slots: (id, slot) => this.#swapSlot(id, slot),
     volumes: (name, volume) => this.putVolume(name, volume),
+    searches: (name, search) => this.putSearch(name, search),
   };
 
   constructor(cluster: ClusterRecord, loadedAt: number) {
@@ -135,6 +141,22 @@ export class State {
   /** The slots that have a task on this node, retired ones included. */
   slotsOn(nodeId: string): ReadonlySet<SlotRecord> {
     return this.#slots.byNode.get(nodeId);
+  }
+
+  homesOn(nodeId: string): ReadonlySet<VolumeRecord> {
+    return this.#stacks.homesByNode.get(nodeId);
+  }
+
+  /** Those of the service's stack, its own included. */
+  bindHomesAround({ spec }: ServiceRecord): ReadonlySet<VolumeRecord> {
+    return this.#stacks.bindHomes.get(stackKey(spec.name, spec.stack));
+  }
+
+  /** The services of its stack that have binds. */
+  bindersAround({ spec }: ServiceRecord): ServiceRecord[] {
+    return [...this.#stacks.services.get(stackKey(spec.name, spec.stack))].flatMap(
+      (name) => this.services.get(name) ?? [],
+    );
   }
 
   /** Oldest first. */
@@ -219,7 +241,8 @@ export class State {
   }
 
   putReport(nodeId: string, report: ReportRecord | undefined): void {
-    this.#write("reports", nodeId, report);
+    const old = this.#write("reports", nodeId, report);
+    if (!same(old?.findings, report?.findings)) this.#markSearches();
     this.dirty.reports.add(nodeId);
     this.markSlotsOn(nodeId);
   }
@@ -233,6 +256,7 @@ export class State {
     const old = this.#write("services", name, service);
     const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? [])] : []);
     this.#swapTemplateUsers(users(old), users(service));
+    this.#stacks.swapService(old, service);
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
     this.markService(name);
@@ -264,8 +288,19 @@ export class State {
 
   putVolume(name: string, volume: VolumeRecord | undefined): void {
     const old = this.#write("volumes", name, volume);
+    this.#stacks.swapHome(old, volume);
     if (old) this.dirty.nodes.add(old.nodeId);
+    if (this.#isLoading) return;
+    for (const home of [old, volume]) if (home) this.#markFollowers(home);
+    this.#markSearches();
     this.dirty.markWaiting();
+  }
+
+  putSearch(service: string, search: SearchRecord | undefined): void {
+    this.#write("searches", service, search);
+    this.dirty.searches.add(service);
+    this.dirty.markWaiting();
+    this.touchNodes(this.nodes.keys());
   }
 
   putPlain<T extends (typeof PLAIN_TABLES)[number]>(table: T, key: string, record: Records[T] | undefined): void {
@@ -314,6 +349,18 @@ export class State {
     this.dirty.openings.add(id);
     this.touchNodes([id]);
     this.markSlotsOn(id);
+    this.#markSearches();
+    for (const home of this.homesOn(id)) this.#markFollowers(home);
+  }
+
+  #markSearches(): void {
+    for (const name of this.searches.keys()) this.dirty.searches.add(name);
+  }
+
+  #markFollowers({ bind }: VolumeRecord): void {
+    if (!bind) return;
+    for (const name of [bind.service, ...this.#stacks.services.get(stackKey(bind.service, bind.stack))])
+      this.markService(name);
   }
 
   #swapSlot(id: string, slot: SlotRecord | undefined): void {

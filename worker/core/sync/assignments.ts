@@ -1,10 +1,12 @@
 import { registryOf } from "../../../schemas/primitives/registry-host.ts";
 import type { Assignment, Assignments } from "../../../schemas/protocol/sync.ts";
+import { used } from "../../../schemas/spec/fields.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { labelsOf } from "../nodes/attributes.ts";
 import { hash } from "../primitives/hash.ts";
 import { assignedTasks, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { lookupsFor } from "../volumes/search.ts";
 
 export interface NodeAssignments {
   assignments: Assignments;
@@ -57,6 +59,10 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const onMesh = tasks.some(({ specHash }) => templates[specHash]?.mesh);
   const node = record && tasks.length > 0 ? { labels: labelsOf(record) } : undefined;
 
+  const lookups = record && used(lookupsFor(state, record));
+  // Left out while there are none, so that the hash of what a released version sent still holds.
+  const content = [tasks, retired, node, agentVersion, onMesh, ...(lookups ?? [])];
+
   const active = tasks.flatMap(({ specHash, finished }) => (finished ? [] : (templates[specHash] ?? [])));
   const logins = active.map(
     ({ image }) => image && state.values.get(valueKey({ kind: "registry", name: registryOf(image) })),
@@ -66,7 +72,7 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   return {
     // With the retired tasks in the hash, an agent that holds it has heard of their retirement, and
     // can't merely be holding an equal list from before they were assigned.
-    assignments: { hash: hash(JSON.stringify([tasks, retired, node, agentVersion, onMesh])), tasks, templates, node },
+    assignments: { hash: hash(JSON.stringify(content)), tasks, templates, node, lookups },
     retired: retired.map(({ id }) => id),
     secrets: idsOf([...active.flatMap(({ secrets }) => secrets), ...logins]),
     configs: idsOf(active.flatMap(({ configs }) => configs)),

@@ -6,10 +6,10 @@ import { ownerOf } from "../services/slot-owner.ts";
 import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";
-import { servicesMounting } from "../volumes/homes.ts";
+import { servicesByHome } from "../volumes/homes.ts";
 import { reasonOrError, whyNoNode } from "./explain.ts";
 
-/** Undefined for a global task, which only waits for the others. */
+/** Undefined for a task that only waits for the others. */
 function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: number): string | undefined {
   const name = `${slot.service}.${slot.key}`;
   const service = ownerOf(state, slot);
@@ -36,12 +36,12 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
   for (const { slot, task } of remaining) {
     reason ||= reasonOrError(state, slot.service, () => whyStillHere(state, slot, task, now) ?? "");
   }
-  const homes = [...state.volumes.values()].filter(({ nodeId }) => nodeId === node.id);
-  const mounters = servicesMounting(state);
+  const homes = [...state.homesOn(node.id)];
+  const mounters = homes.length > 0 ? servicesByHome(state) : undefined;
   return {
     done: remaining.length === 0,
     reason: reason ?? "",
     deadline: timestamp(node.drainDeadline),
-    stranded: [...new Set(homes.flatMap(({ name }) => [...mounters.get(name)]))].sort(byText),
+    stranded: [...new Set(homes.flatMap(({ name }) => [...(mounters?.get(name) ?? [])]))].sort(byText),
   };
 }

@@ -8,7 +8,7 @@ import { unmetDependency } from "../services/dependencies.ts";
 import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { BRAKE_REASON, taskStatus } from "../tasks/status.ts";
-import { homesOf, volumesOf } from "../volumes/homes.ts";
+import { describeHome, homesOf } from "../volumes/homes.ts";
 
 const MAX_LISTED = 3;
 
@@ -66,11 +66,12 @@ export function whyNoNode(request: PlacementRequest, slot?: SlotRecord): string 
   const { state, service, template } = request;
   const gate = service.gated && unmetDependency(state, service);
   if (gate) return gate.reason;
-  const [home] = homesOf(state, volumesOf(service, template, slot));
+  if (request.data.wait !== undefined) return request.data.wait;
+  const [home] = homesOf(state, service, template, slot);
   const homeNode = home && state.nodes.get(home.nodeId);
   if (home && homeNode) {
     const why = whyIneligible(request, homeNode, slot) ?? "the slot's last task is still stopping";
-    return `volume ${home.name} has its home on ${home.nodeName}, and there ${why}`;
+    return `${describeHome(home)} has its home on ${home.nodeName}, and there ${why}`;
   }
   const nodesByReason = new Map<string, string[]>();
   for (const node of state.nodes.values()) {

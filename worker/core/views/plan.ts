@@ -5,8 +5,9 @@ import { canonical, same } from "../primitives/hash.ts";
 import { brokenRule, isMovable, isOutdated } from "../rollout/replacement-reason.ts";
 import { prepareUpdate, type SaveOptions, withDefaults } from "../services/revisions.ts";
 import { wantsSlot } from "../services/slot-owner.ts";
-import type { NodeRecord, SlotRecord, TaskRecord } from "../state/records.ts";
+import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { dataNotes } from "./data-notes.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -42,9 +43,9 @@ export function planSave(state: State, spec: ServiceSpec, now: number, options: 
   const { name } = spec;
   const old = state.services.get(name);
   const changes = differences(old?.spec, withDefaults(spec));
-  if (!old) return { name, action: "create", changes, replaces: [] };
-  const { service } = prepareUpdate(state, old.id, spec, now, options) ?? {};
-  if (!service) return { name, action: "none", changes, replaces: [] };
+  const { service } = prepareUpdate(state, old?.id ?? "", spec, now, options) ?? {};
+  const notes = dataNotes(state, service ?? (old as ServiceRecord));
+  if (!old || !service) return { name, action: old ? "none" : "create", changes, replaces: [], notes };
 
   const replaces = tasksWhere(
     state,
@@ -54,12 +55,13 @@ export function planSave(state: State, spec: ServiceSpec, now: number, options: 
       isOutdated(service, slot, task) ||
       (isMovable(slot, task) && brokenRule(state, service, node)),
   );
-  return { name, action: "update", changes, replaces };
+  return { name, action: "update", changes, replaces, notes };
 }
 
 export const planRemoval = (state: State, name: string): ServicePlan => ({
   name,
   action: "remove",
   changes: [],
+  notes: [],
   replaces: tasksWhere(state, name, () => true),
 });

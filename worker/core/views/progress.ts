@@ -50,7 +50,8 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
 
   const obstacle = obstacleTo(state, service, slots, now);
   if (obstacle === undefined) return { state: "converged", reason: "" };
-  return state.roomMayOpen || isMeshForming(state) ? converging(obstacle) : blocked(obstacle);
+  const isBrief = state.roomMayOpen || isMeshForming(state) || placementRequestOf(state, service).data.isBrief;
+  return isBrief ? converging(obstacle) : blocked(obstacle);
 }
 
 /** It is stuck if something that it waits for is. */

@@ -12,6 +12,7 @@ import {
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
+import { dataNotes } from "./data-notes.ts";
 import { describeError } from "./explain.ts";
 import { progressOf } from "./progress.ts";
 
@@ -47,7 +48,7 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
 
 type Condition = Pick<
   Service,
-  "running" | "upToDate" | "completed" | "lost" | "desired" | "state" | "reason" | "job" | "staleValues"
+  "running" | "upToDate" | "completed" | "lost" | "desired" | "state" | "reason" | "job" | "staleValues" | "notes"
 >;
 
 const unknownCondition = (service: ServiceRecord): Condition => ({
@@ -60,6 +61,7 @@ const unknownCondition = (service: ServiceRecord): Condition => ({
   reason: "",
   job: isJob(service.spec) ? jobView(service, []) : null,
   staleValues: [],
+  notes: [],
 });
 
 function conditionOf(state: State, service: ServiceRecord, now: number): Condition {
@@ -81,6 +83,7 @@ function conditionOf(state: State, service: ServiceRecord, now: number): Conditi
     ...progressOf(state, service, slots, now),
     job: isJob(spec) ? jobView(service, slots) : null,
     staleValues: staleValuesOf(state, service),
+    notes: dataNotes(state, service),
   };
 }
 

@@ -1,64 +1,102 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
-import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
-import { expand, placeholdersIn } from "../../../schemas/spec/placeholders.ts";
+import { brokenConstraint } from "../nodes/constraints.ts";
 import { Groups } from "../primitives/groups.ts";
+import { hash } from "../primitives/hash.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, VolumeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { bindsOf, overlaps, volumesOf } from "./mounts.ts";
 
-type Mount = NonNullable<Template["mounts"]>[number];
+type Place = Pick<SlotRecord, "key" | "run">;
 
-/** Another driver, or the local one mounting a file server, gives every node the same data. */
-const isLocal = ({ driver = "local", driverOptions }: Mount) =>
-  driver === "local" && !/^(?:nfs|cifs|smb)/.test(driverOptions?.type ?? "");
+/** Two services may each have their own folder at one path, so a bind's home is one service's. */
+export const bindHomeName = (service: string, path: string) => `bind.${service}.${hash(path, 4)}`;
 
-/**
- * The volumes that tie a slot to a node; without a slot, those that tie every slot. A global service
- * has its own on each node, and so does a volume that is named after its node or its task.
- */
-export function volumesOf(
-  { spec }: ServiceRecord,
-  template: Template,
-  slot?: Pick<SlotRecord, "key" | "run">,
-): string[] {
-  if (isGlobal(spec) || !template.mounts) return [];
-  const known: Record<string, string | undefined> = {
-    "Service.Name": spec.name,
-    "Task.Slot": slot && placeOf(slot.key, slot.run),
-  };
-  return template.mounts.flatMap((mount) => {
-    const { type, source } = mount;
-    if (type !== "volume" || !source || !isLocal(mount)) return [];
-    return placeholdersIn(source).every((name) => known[name]) ? expand(source, (name) => known[name] ?? "") : [];
+/** What messages call it. */
+export const describeHome = ({ name, bind }: VolumeRecord) => bind?.path ?? `volume ${name}`;
+
+/** The homes of the slot's own data. It runs nowhere else. */
+export function ownHomesOf(
+  state: State,
+  service: ServiceRecord,
+  template: Pick<Template, "mounts">,
+  slot?: Place,
+): VolumeRecord[] {
+  const binds = bindsOf(service, template).map(({ path }) => bindHomeName(service.spec.name, path));
+  return [...volumesOf(service, template, slot), ...binds].flatMap((name) => state.volumes.get(name) ?? []);
+}
+
+/** The homes in the service's stack that its binds overlap, on nodes that its constraints allow. */
+export function overlappedHomesOf(
+  state: State,
+  service: ServiceRecord,
+  template: Pick<Template, "mounts">,
+): VolumeRecord[] {
+  const binds = bindsOf(service, template);
+  if (binds.length === 0) return [];
+  return [...state.bindHomesAround(service)].filter(({ bind, nodeId }) => {
+    const node = state.nodes.get(nodeId);
+    return bind && binds.some(({ path }) => overlaps(path, bind.path)) && !(node && brokenConstraint(service, node));
   });
 }
 
-export const homesOf = (state: State, volumes: readonly string[]): VolumeRecord[] =>
-  volumes.flatMap((name) => state.volumes.get(name) ?? []);
+export const areOnOneNode = (homes: readonly VolumeRecord[]) =>
+  homes.every(({ nodeId }) => nodeId === homes[0]?.nodeId);
 
-/** A volume's first use gives it its home. */
-export function settleVolumes(state: State, volumes: readonly string[], node: NodeRecord, now: number): void {
-  for (const name of volumes) if (!state.volumes.has(name)) setHome(state, name, node, now);
+/** The homes that say where a slot runs: its own, or else those that it overlaps, if they lead to one node. */
+export function homesOf(
+  state: State,
+  service: ServiceRecord,
+  template: Pick<Template, "mounts">,
+  slot?: Place,
+): VolumeRecord[] {
+  if (!template.mounts) return [];
+  const own = ownHomesOf(state, service, template, slot);
+  if (own.length > 0) return own;
+  const overlapped = overlappedHomesOf(state, service, template);
+  return areOnOneNode(overlapped) ? overlapped : [];
 }
 
-export function setHome(state: State, name: string, node: NodeRecord, now: number): void {
-  state.putVolume(name, { name, nodeId: node.id, nodeName: node.name, createdAt: now });
-  state.journal.log({ type: "volume.placed", node: node.name, message: `volume ${name} has its home on ${node.name}` });
+export function setVolumeHome(state: State, name: string, node: NodeRecord, now: number, why?: string): void {
+  putHome(state, { name, nodeId: node.id, nodeName: node.name, createdAt: now, why });
 }
 
-export function releaseHome(state: State, { name, nodeName }: VolumeRecord): void {
-  state.putVolume(name, undefined);
-  const message = `volume ${name} was released from ${nodeName}, where its data stays`;
-  state.journal.log({ type: "volume.released", node: nodeName, message });
+export function setBindHome(
+  state: State,
+  bind: NonNullable<VolumeRecord["bind"]>,
+  node: NodeRecord,
+  now: number,
+  why: string,
+): void {
+  const name = bindHomeName(bind.service, bind.path);
+  putHome(state, { name, nodeId: node.id, nodeName: node.name, createdAt: now, why, bind });
 }
 
-/** By volume, the services that mount it. */
-export function servicesMounting(state: State): Groups<string> {
-  const mounters = new Groups<string>();
+function putHome(state: State, home: VolumeRecord): void {
+  state.putVolume(home.name, home);
+  const message = `${describeHome(home)} has its home on ${home.nodeName}${home.why ? `: ${home.why}` : ""}`;
+  state.journal.log({ type: "volume.placed", node: home.nodeName, service: home.bind?.service, message });
+}
+
+export function releaseHome(state: State, home: VolumeRecord): void {
+  state.putVolume(home.name, undefined);
+  const message = `${describeHome(home)} was released from ${home.nodeName}, where its data stays`;
+  state.journal.log({ type: "volume.released", node: home.nodeName, service: home.bind?.service, message });
+}
+
+/** By the name of a home, the services that it places. */
+export function servicesByHome(state: State): Groups<string> {
+  const users = new Groups<string>();
   for (const service of state.services.values()) {
-    const template = state.templateOf(service);
-    for (const slot of template.mounts ? [undefined, ...state.slotsOf(service.spec.name)] : []) {
-      for (const volume of volumesOf(service, template, slot)) mounters.add(volume, service.spec.name);
+    const { name, mounts, replicas } = service.spec;
+    if (!mounts) continue;
+    // One that is scaled to nothing will come back to them.
+    const single = replicas === 0 ? { ...service, spec: { ...service.spec, replicas: 1 } } : service;
+    for (const slot of [undefined, ...state.slotsOf(name)]) {
+      for (const home of homesOf(state, single, { mounts }, slot)) users.add(home.name, name);
+    }
+    for (const home of overlappedHomesOf(state, single, { mounts })) {
+      if (homesOf(state, single, { mounts })[0]?.nodeId === home.nodeId) users.add(home.name, name);
     }
   }
-  return mounters;
+  return users;
 }

@@ -1,0 +1,51 @@
+import type { Constraint } from "../../../schemas/spec/constraint.ts";
+import { parseConstraint } from "../../../schemas/spec/constraint.ts";
+import type { NodeRecord, ServiceRecord } from "../state/records.ts";
+import { attributeOf } from "./attributes.ts";
+
+/** Kernels, Node and image manifests each spell architectures their own way. */
+const ARCH_ALIASES = new Map([
+  ["x86_64", "amd64"],
+  ["x64", "amd64"],
+  ["aarch64", "arm64"],
+]);
+
+/** Values are compared without regard to case, as Swarm compares them. */
+function matches(node: NodeRecord, { attribute, value, equal }: Constraint): boolean {
+  const fact = "fact" in attribute ? attribute.fact : undefined;
+  const wanted = value.toLowerCase();
+  const actual = attributeOf(node, attribute)?.toLowerCase();
+  // Every node works, so all meet `==worker`. `!=worker` is how files ask for a manager: one labelled role=manager.
+  if (fact === "node.role" && wanted === "worker") return equal || actual !== "manager";
+  if (fact === "node.datacenter") return wanted.split(",").some((one) => one.trim() === actual);
+  return actual === wanted || (fact === "node.platform.arch" && actual === ARCH_ALIASES.get(wanted));
+}
+
+/** Why the node breaks the constraint, if it does. */
+function violation(node: NodeRecord, constraint: Constraint): string | undefined {
+  if (matches(node, constraint) === constraint.equal) return undefined;
+  const { attribute, equal, value } = constraint;
+  const name = "label" in attribute ? `node.labels.${attribute.label}` : attribute.fact;
+  const actual = attributeOf(node, attribute);
+  const label = "label" in attribute ? attribute.label : name === "node.role" && "role";
+  const found = actual === undefined ? (label ? `it has no label ${label}` : "it is unknown") : `it is ${actual}`;
+  return `constraint ${name}${equal ? "==" : "!="}${value} is not met: ${found}`;
+}
+
+const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
+
+function constraintsOf(service: ServiceRecord): Constraint[] {
+  const constraints =
+    parsedConstraints.get(service) ??
+    (service.spec.constraints ?? []).map(parseConstraint).filter((parsed) => typeof parsed !== "string");
+  parsedConstraints.set(service, constraints);
+  return constraints;
+}
+
+export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
+  for (const constraint of constraintsOf(service)) {
+    const reason = violation(node, constraint);
+    if (reason !== undefined) return reason;
+  }
+  return undefined;
+}

@@ -1,0 +1,54 @@
+import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { someOf } from "../primitives/format.ts";
+import type { ServiceRecord, VolumeRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { areOnOneNode, bindHomeName, describeHome, overlappedHomesOf, ownHomesOf } from "../volumes/homes.ts";
+import { isSingle, localBindsOf } from "../volumes/mounts.ts";
+
+const HOW_TO_SHARE =
+  "If every node has the same folder, as with NFS, list it under `x-muster: { shared: […] }` or give its mount `shared`";
+
+/** What a service's binds mean for where it runs, which its spec alone doesn't show. */
+export function dataNotes(state: State, service: ServiceRecord): string[] {
+  const { spec } = service;
+  if (!spec.mounts || isGlobal(spec) || spec.replicas === 0) return [];
+  const written = localBindsOf(service, spec).filter(({ isWritable }) => isWritable);
+  if (!isSingle(service)) {
+    const paths = someOf(written.map(({ path }) => path));
+    return paths
+      ? [`each node has its own ${paths}, so replicas on different nodes don't see each other's files. ${HOW_TO_SHARE}`]
+      : [];
+  }
+  const notes = written.map(({ path, isUnpinned }) =>
+    isUnpinned ? onUnpinned(state, service, path) : onHome(state, service, path),
+  );
+  const isTied = written.some(({ isUnpinned }) => !isUnpinned);
+  return [...new Set([...notes, ...onOverlaps(state, service), ...(isTied ? [HOW_TO_SHARE] : [])])];
+}
+
+function onUnpinned(state: State, { spec }: ServiceRecord, path: string): string {
+  const slot = [...state.slotsOf(spec.name)].findLast(({ task }) => task);
+  const node = state.nodes.get(slot?.task?.nodeId ?? "")?.name ?? "NODE";
+  return `${path} has no home, so the service may move away from its files: \`muster volume pin ${path} ${node}\` keeps it there`;
+}
+
+function onHome(state: State, { spec }: ServiceRecord, path: string): string {
+  const home = state.volumes.get(bindHomeName(spec.name, path));
+  if (!home)
+    return `${path} will get a home, and the service will run only there: the node that has its files, if one has`;
+  return `${path} has its home on ${home.nodeName}, and the service runs only there: ${home.why}`;
+}
+
+function onOverlaps(state: State, service: ServiceRecord): string[] {
+  const { spec } = service;
+  const overlapped = overlappedHomesOf(state, service, spec);
+  const own = ownHomesOf(state, service, spec);
+  const list = (homes: VolumeRecord[]) =>
+    someOf([...new Set(homes.map((home) => `${describeHome(home)} on ${home.nodeName}`))]);
+  if (!areOnOneNode([...own, ...overlapped]) && overlapped.length > 0) {
+    return [
+      `its mounts lead to several nodes (${list([...own, ...overlapped])}), so it sees only what is on the one where it runs`,
+    ];
+  }
+  return own.length === 0 && overlapped.length > 0 ? [`it runs beside the stack's data: ${list(overlapped)}`] : [];
+}

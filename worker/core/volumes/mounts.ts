@@ -1,0 +1,112 @@
+// What a service's mounts mean for where it may run, and beside what.
+
+import type { Mount, Template } from "../../../schemas/protocol/template.ts";
+import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
+import { expand, placeholdersIn } from "../../../schemas/spec/placeholders.ts";
+import type { ServiceRecord, SlotRecord } from "../state/records.ts";
+
+/** They describe the host, and are the same on any other. */
+const HOST_PATHS = ["/dev", "/proc", "/sys", "/run", "/var/run", "/etc/localtime", "/etc/timezone"];
+
+type Place = Pick<SlotRecord, "key" | "run">;
+type Mounts = Pick<Template, "mounts">;
+
+export const isSingle = ({ spec }: ServiceRecord) => spec.replicas === 1;
+
+export const contains = (outer: string, inner: string) => `${inner}/`.startsWith(`${outer}/`);
+export const overlaps = (one: string, other: string) => contains(one, other) || contains(other, one);
+
+/** Without doubled slashes, dots or a final slash. The root is empty. */
+export function normalPath(path: string): string {
+  const parts: string[] = [];
+  for (const part of path.split("/")) {
+    if (part === "..") parts.pop();
+    else if (part !== "" && part !== ".") parts.push(part);
+  }
+  return parts.map((part) => `/${part}`).join("");
+}
+
+/** Undefined for a source that is named after its node or its task, or after a slot that isn't given. */
+function sourceOf({ spec }: ServiceRecord, { type, source }: Mount, place: string | undefined): string | undefined {
+  const known: Record<string, string | undefined> = { "Service.Name": spec.name, "Task.Slot": place };
+  if (!source || !placeholdersIn(source).every((name) => known[name])) return undefined;
+  const expanded = expand(source, (name) => known[name] ?? "");
+  return type === "bind" ? normalPath(expanded) : expanded;
+}
+
+/** A template doesn't say where a mount's data is: the spec does. */
+const declared = ({ spec }: ServiceRecord, { type, source }: Mount, flag: "shared" | "external") =>
+  spec.mounts?.some(
+    (one: Mount & Partial<Record<typeof flag, boolean>>) => one.type === type && one.source === source && one[flag],
+  ) ?? false;
+
+/** Another driver, or the local one mounting a file server, gives every node the same data. */
+export function isShared(service: ServiceRecord, mount: Mount): boolean {
+  const { driver = "local", driverOptions } = mount;
+  return (
+    driver !== "local" || /^(?:nfs|cifs|smb)/.test(driverOptions?.type ?? "") || declared(service, mount, "shared")
+  );
+}
+
+/** A named volume, or a bind of anything but the root, a socket, a device or the host's own state. */
+export function holdsData({ specialFiles }: ServiceRecord, { type, source }: Mount): boolean {
+  if (type !== "bind") return type === "volume" && source !== undefined;
+  const path = normalPath(source ?? "");
+  const isSpecial = /\.sock(?:et)?$/.test(path) || specialFiles?.includes(path);
+  return path !== "" && !isSpecial && !HOST_PATHS.some((hostPath) => contains(hostPath, path));
+}
+
+/**
+ * The named volumes that tie a slot to a node; without a slot, those that tie every slot. A global service
+ * has its own on each node, and so does a volume that is named after its node or its task.
+ */
+export function volumesOf(service: ServiceRecord, { mounts }: Mounts, slot?: Place): string[] {
+  if (isGlobal(service.spec) || !mounts) return [];
+  return mounts.flatMap((mount) => {
+    if (mount.type !== "volume" || isShared(service, mount)) return [];
+    return sourceOf(service, mount, slot && placeOf(slot.key, slot.run)) ?? [];
+  });
+}
+
+/** Those of `volumesOf` that must be found, not made. */
+export function externalVolumesOf(service: ServiceRecord, slot?: Place): string[] {
+  return volumesOf(
+    service,
+    { mounts: service.spec.mounts?.filter((mount) => declared(service, mount, "external")) },
+    slot,
+  );
+}
+
+export interface Bind {
+  path: string;
+  isWritable: boolean;
+  /** It was there before binds got homes, and hasn't been pinned since. */
+  isUnpinned: boolean;
+}
+
+/** The binds of data that is each node's own, as the first replica has them. */
+export function localBindsOf(service: ServiceRecord, { mounts = [] }: Mounts): Bind[] {
+  return mounts.flatMap((mount) => {
+    if (mount.type !== "bind" || !holdsData(service, mount) || isShared(service, mount)) return [];
+    const path = sourceOf(service, mount, "1");
+    const isUnpinned = service.unpinnedBinds?.includes(mount.source ?? "") ?? false;
+    return path === undefined ? [] : { path, isWritable: !mount.readOnly, isUnpinned };
+  });
+}
+
+/** The binds that can tie a service to a node. Only a single replica has any. */
+export const bindsOf = (service: ServiceRecord, template: Mounts): Bind[] =>
+  isSingle(service) && template.mounts ? localBindsOf(service, template).filter(({ isUnpinned }) => !isUnpinned) : [];
+
+export const writablePathsOf = (service: ServiceRecord, template: Mounts) => [
+  ...new Set(bindsOf(service, template).flatMap(({ path, isWritable }) => (isWritable ? path : []))),
+];
+
+/** The data that one slot alone writes to, and that may therefore not bear a second writer. */
+export const exclusiveMountsOf = (service: ServiceRecord, { mounts = [] }: Mounts): Mount[] =>
+  mounts.filter(
+    (mount) =>
+      !mount.readOnly &&
+      holdsData(service, mount) &&
+      (isSingle(service) || (!isGlobal(service.spec) && placeholdersIn(mount.source ?? "").includes("Task.Slot"))),
+  );
