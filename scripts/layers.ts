@@ -10,7 +10,7 @@ interface Part {
   bannedPackages?: string[];
 }
 
-const PLATFORMS = ["node:*", "cloudflare:*"];
+const PLATFORMS = ["node:*", "node:*/**", "cloudflare:*"];
 
 const PARTS: Part[] = [
   { root: "schemas", folders: "primitives protocol spec api .", uses: [], bannedPackages: PLATFORMS },

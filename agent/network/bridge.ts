@@ -25,7 +25,7 @@ export class Bridge {
   constructor(
     private readonly engine: Engine,
     private readonly owner: Owner,
-    private readonly layout: ResourceNames,
+    private readonly resourceNames: ResourceNames,
   ) {}
 
   /** The subnet that it has now, if it exists, and in words a network of the engine's that overlaps the range. */
@@ -38,21 +38,21 @@ export class Bridge {
     const blocks = (await this.#list()).flatMap(({ Name, IPAM }) =>
       (IPAM?.Config ?? []).flatMap(({ Subnet }) => (Subnet?.includes(".") ? { Name, Subnet } : [])),
     );
-    const other = blocks.find(({ Name, Subnet }) => Name !== this.layout.network && overlaps(Subnet, range));
+    const other = blocks.find(({ Name, Subnet }) => Name !== this.resourceNames.network && overlaps(Subnet, range));
     return {
-      subnet: blocks.find(({ Name }) => Name === this.layout.network)?.Subnet,
+      subnet: blocks.find(({ Name }) => Name === this.resourceNames.network)?.Subnet,
       inTheWay: other && `the engine's network ${other.Name} (${other.Subnet})`,
     };
   }
 
   async create(subnet: string, mtu: number): Promise<void> {
     const body = {
-      Name: this.layout.network,
+      Name: this.resourceNames.network,
       Driver: "bridge",
       CheckDuplicate: true,
       IPAM: { Config: [{ Subnet: subnet, Gateway: gatewayOf(subnet), IPRange: guestsOf(subnet) }] },
       Options: {
-        "com.docker.network.bridge.name": this.layout.bridge,
+        "com.docker.network.bridge.name": this.resourceNames.bridge,
         "com.docker.network.bridge.enable_icc": "true",
         "com.docker.network.driver.mtu": String(mtu),
       },
@@ -64,8 +64,11 @@ export class Bridge {
 
   /** With the node's containers on it, whose addresses are no longer the node's. Others' make the engine refuse. */
   async remove(): Promise<void> {
-    const { engine, layout, owner } = this;
-    const query = { all: "true", filters: JSON.stringify({ network: [layout.network], label: ownerFilter(owner) }) };
+    const { engine, resourceNames, owner } = this;
+    const query = {
+      all: "true",
+      filters: JSON.stringify({ network: [resourceNames.network], label: ownerFilter(owner) }),
+    };
     const containers = await engine.read(z.array(HasId), "/containers/json", { query });
     await Promise.all(
       containers.map(async ({ Id }) => {
@@ -74,7 +77,7 @@ export class Bridge {
       }),
     );
     for (const { Id, Name } of await this.#list()) {
-      if (Name === layout.network) await engine.send(`/networks/${Id}`, { method: "DELETE" }).catch(allow(404));
+      if (Name === resourceNames.network) await engine.send(`/networks/${Id}`, { method: "DELETE" }).catch(allow(404));
     }
   }
 

@@ -67,7 +67,7 @@ describe("rules", () => {
 });
 
 describe("the host", () => {
-  const layout = resourceNamesOf({ clusterId: "c", node: "a" });
+  const resourceNames = resourceNamesOf({ clusterId: "c", node: "a" });
   const link = (ifname: string, mtu: number, local: string, scope = "global") => ({
     ifname,
     mtu,
@@ -90,15 +90,17 @@ describe("the host", () => {
 
   it("names a route that overlaps, but not its own, nor a VPN's default", () => {
     const own = [
-      { dst: RANGE, dev: layout.tunnel },
-      { dst: RANGE, metric: layout.metric },
+      { dst: RANGE, dev: resourceNames.tunnel },
+      { dst: RANGE, metric: resourceNames.metric },
       { dst: "0.0.0.0/1", dev: "vpn" },
     ];
-    expect(routeInTheWay(hostWith(1_500, ...own), RANGE, layout)).toBeUndefined();
-    expect(routeInTheWay(hostWith(1_500, { dst: "10.0.0.0/8", dev: "vpn" }), RANGE, layout)).toContain(
+    expect(routeInTheWay(hostWith(1_500, ...own), RANGE, resourceNames)).toBeUndefined();
+    expect(routeInTheWay(hostWith(1_500, { dst: "10.0.0.0/8", dev: "vpn" }), RANGE, resourceNames)).toContain(
       "10.0.0.0/8 on vpn",
     );
-    expect(routeInTheWay(hostWith(1_500, { dst: RANGE, dev: "mu-wg-0" }), RANGE, layout)).toContain("another node");
+    expect(routeInTheWay(hostWith(1_500, { dst: RANGE, dev: "mu-wg-0" }), RANGE, resourceNames)).toContain(
+      "another node",
+    );
   });
 });
 

@@ -63,7 +63,8 @@ export function changesTo(saved: string, prefix: string, chains: Chain[]): strin
     .map((table) => {
       const lines = new RegExp(`^\\*${table}\n([^]*?)^COMMIT`, "m").exec(saved)?.[1]?.split("\n") ?? [];
       const wanted = chains.filter((chain) => chain.table === table);
-      const changes = wanted.length > 0 ? wanted.flatMap((chain) => mend(lines, prefix, chain)) : remove(lines, prefix);
+      const changes =
+        wanted.length > 0 ? wanted.flatMap((chain) => reconcile(lines, prefix, chain)) : remove(lines, prefix);
       return changes.length > 0 ? [`*${table}`, ...changes, "COMMIT\n"].join("\n") : "";
     })
     .join("");
@@ -71,7 +72,7 @@ export function changesTo(saved: string, prefix: string, chains: Chain[]): strin
 
 const deletion = (rule: string) => rule.replace("-A", "-D");
 
-function mend(lines: string[], prefix: string, { table, hook, rules }: Chain): string[] {
+function reconcile(lines: string[], prefix: string, { table, hook, rules }: Chain): string[] {
   const name = `${prefix}-${hook}`;
   const rulesOf = (chain: string) => lines.filter((line) => line.startsWith(`-A ${chain} `));
   const wanted = rules.map((rule) => `-A ${name} ${rule}`);

@@ -62,9 +62,9 @@ export function fittingMtu(host: HostLinks, address: string | undefined): number
 }
 
 /** A route of the host's that the range would take traffic from, in words. */
-export function routeInTheWay({ routes }: HostLinks, range: string, layout: ResourceNames): string | undefined {
+export function routeInTheWay({ routes }: HostLinks, range: string, resourceNames: ResourceNames): string | undefined {
   const route = routes.find(({ dst, dev, metric }) => {
-    const isOurs = dev === layout.bridge || dev === layout.tunnel || metric === layout.metric;
+    const isOurs = dev === resourceNames.bridge || dev === resourceNames.tunnel || metric === resourceNames.metric;
     // A VPN takes the default route over with a few very wide ones.
     const isDefault = dst === "default" || /\/[0-7]$/.test(dst);
     return !isOurs && !isDefault && overlaps(dst, range);

@@ -28,7 +28,7 @@ type Made = Content<"mesh-made">;
 
 /** All that the network adds to a host. Each method compares what is there with what should be, and mends it. */
 export class HostNetwork {
-  readonly layout: ResourceNames;
+  readonly resourceNames: ResourceNames;
   /** Set while tasks can be given addresses in it, and names are answered. */
   subnet: string | undefined;
   /** Set while WireGuard is up. */
@@ -43,13 +43,13 @@ export class HostNetwork {
   constructor(
     private readonly env: Pick<Platform, "clock" | "disk" | "describeHost">,
     private readonly stateFiles: StateFiles,
-    private readonly names: Resolver,
+    private readonly resolver: Resolver,
     private readonly settings: Settings,
     { engine, owner }: { engine: Engine; owner: Owner },
   ) {
-    this.layout = resourceNamesOf(owner);
-    this.#bridge = new Bridge(engine, owner, this.layout);
-    this.#wireGuard = new WireGuard(this.layout, env.disk);
+    this.resourceNames = resourceNamesOf(owner);
+    this.#bridge = new Bridge(engine, owner, this.resourceNames);
+    this.#wireGuard = new WireGuard(this.resourceNames, env.disk);
     this.#peers = new Peers(this.#wireGuard, env.clock);
     this.#made = stateFiles.read("mesh-made");
   }
@@ -65,20 +65,20 @@ export class HostNetwork {
 
   /** As when wireguard-go dies. Asking costs next to nothing. */
   get hasLostTunnel(): boolean {
-    return this.tunnel !== undefined && !existsSync(`/proc/sys/net/ipv4/conf/${this.layout.tunnel}`);
+    return this.tunnel !== undefined && !existsSync(`/proc/sys/net/ipv4/conf/${this.resourceNames.tunnel}`);
   }
 
   /** Does all that can be done, and resolves with what can't. A fault takes nothing down that still works. */
-  async mend({ range, subnet }: Mesh, wantsTunnel: boolean): Promise<string[]> {
+  async reconcile({ range, subnet }: Mesh, wantsTunnel: boolean): Promise<string[]> {
     const problems: string[] = [];
     const attempt = <T>(work: Promise<T>) => work.catch((error: unknown) => void problems.push(messageOf(error)));
     const host = await readHostLinks();
     const address = this.#addressOn(host);
     const mtu = this.settings.mtu ?? fittingMtu(host, this.#localAddress);
-    await attempt(this.#mendBridge(host, { range, subnet, mtu }));
-    const hasBridge = problems.length === 0 || linkNamed(host, this.layout.bridge) !== undefined;
+    await attempt(this.#reconcileBridge(host, { range, subnet, mtu }));
+    const hasBridge = problems.length === 0 || linkNamed(host, this.resourceNames.bridge) !== undefined;
     if (!hasBridge) this.subnet = undefined;
-    if (!hasBridge && !linkNamed(host, this.layout.tunnel)) {
+    if (!hasBridge && !linkNamed(host, this.resourceNames.tunnel)) {
       this.tunnel = undefined;
       return problems;
     }
@@ -87,21 +87,21 @@ export class HostNetwork {
     // No task may start before the rules have once been in place.
     if (hasBridge && (isGuarded || this.subnet)) this.subnet = await attempt(this.#answerNames(subnet));
 
-    if (!wantsTunnel || !linkNamed(host, this.layout.tunnel)) this.tunnel = undefined;
+    if (!wantsTunnel || !linkNamed(host, this.resourceNames.tunnel)) this.tunnel = undefined;
     if (!wantsTunnel) {
       await attempt(this.#wireGuard.remove(host));
     } else if (!address) {
       problems.push("this host has no address that others could use: give the agent --advertise-address");
     } else if (isGuarded) {
       const { port = DEFAULT_PORT } = this.settings;
-      const publicKey = await attempt(this.#wireGuard.mend(host, { range, subnet, port, mtu }));
+      const publicKey = await attempt(this.#wireGuard.reconcile(host, { range, subnet, port, mtu }));
       if (publicKey) this.tunnel = { publicKey, port, address };
     }
     return problems;
   }
 
-  mendPeers(peers: Peer[]) {
-    return this.#peers.mend(peers);
+  reconcilePeers(peers: Peer[]) {
+    return this.#peers.reconcile(peers);
   }
 
   /** The bridge goes last, so that an engine that is away holds up nothing else. */
@@ -112,7 +112,7 @@ export class HostNetwork {
     if (this.#made.rules) await this.#wireGuard.remove(host);
     this.env.disk.remove(KEY_FILE);
     await this.#wireGuard.unseal(host);
-    if (this.#made.rules) await writeRules(await readRules(), this.layout, []);
+    if (this.#made.rules) await writeRules(await readRules(), this.resourceNames, []);
     await this.#bridge.remove();
     this.#made = undefined;
     this.stateFiles.remove("mesh-made", "mesh-addresses");
@@ -125,9 +125,9 @@ export class HostNetwork {
     return this.settings.address ?? this.#localAddress;
   }
 
-  async #mendBridge(host: HostLinks, { range, subnet, mtu }: Shape): Promise<void> {
+  async #reconcileBridge(host: HostLinks, { range, subnet, mtu }: Shape): Promise<void> {
     const found = await this.#bridge.look(range);
-    const inTheWay = routeInTheWay(host, range, this.layout) ?? found.inTheWay;
+    const inTheWay = routeInTheWay(host, range, this.resourceNames) ?? found.inTheWay;
     if (found.subnet) this.#note({ range, subnet });
     if (inTheWay) {
       const remedy = "remove that, or turn the network off and choose another --network-range";
@@ -143,12 +143,12 @@ export class HostNetwork {
     await this.#wireGuard.seal(host, shape.range);
     const rules = await readRules();
     this.#note({ range: shape.range, subnet: shape.subnet, rules: true });
-    await writeRules(rules, this.layout, chainsFor(this.layout, shape));
+    await writeRules(rules, this.resourceNames, chainsFor(this.resourceNames, shape));
     return true;
   }
 
   async #answerNames(subnet: string): Promise<string> {
-    await this.names.listen(gatewayOf(subnet));
+    await this.resolver.listen(gatewayOf(subnet));
     return subnet;
   }
 

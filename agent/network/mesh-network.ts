@@ -25,7 +25,7 @@ export class MeshNetwork implements Network {
   isKnown: boolean;
 
   readonly #sections: Sections;
-  readonly #names: Resolver;
+  readonly #resolver: Resolver;
   readonly #hostNetwork: HostNetwork;
   readonly #publicAddress = new PublicAddress();
   #problems: string[] | undefined;
@@ -52,9 +52,9 @@ export class MeshNetwork implements Network {
     const { owner, stateFiles, node } = context;
     const localTasks = () => node.tasks().flatMap((task) => (task.address ? { ...task, address: task.address } : []));
     this.#sections = new Sections(stateFiles);
-    this.#names = new Resolver({ log: env.log, clock: env.clock, onChange: () => node.onChange(), localTasks });
-    this.#names.update(this.#sections.mesh);
-    this.#hostNetwork = new HostNetwork(env, stateFiles, this.#names, settings, { engine, owner });
+    this.#resolver = new Resolver({ log: env.log, clock: env.clock, onChange: () => node.onChange(), localTasks });
+    this.#resolver.update(this.#sections.mesh);
+    this.#hostNetwork = new HostNetwork(env, stateFiles, this.#resolver, settings, { engine, owner });
     this.isKnown = !this.#sections.isOn;
     // Later, so that a node that is leaving can say so first.
     queueMicrotask(() => this.notice());
@@ -68,7 +68,7 @@ export class MeshNetwork implements Network {
     if (!this.#sections.isOn || !this.#problems) return undefined;
     const { subnet, tunnel } = this.#hostNetwork;
     const { address: seen } = this.#publicAddress;
-    const { asked } = this.#names;
+    const { asked } = this.#resolver;
     const publicAddress = this.settings.address === undefined && seen !== tunnel?.address ? seen : undefined;
     const problems = this.#problems.concat((tunnel && this.#peersProblem) || []);
     const unreachable = tunnel ? this.#unreachable : [];
@@ -85,7 +85,7 @@ export class MeshNetwork implements Network {
   accept(answer: Pick<SyncAnswer, "network" | "peers" | "seenFrom">): void {
     this.#publicAddress.note(answer.seenFrom, this.env.clock.now());
     this.#sections.accept(answer);
-    if (answer.network) this.#names.update(this.#sections.mesh);
+    if (answer.network) this.#resolver.update(this.#sections.mesh);
     this.notice();
     if (!answer.peers || !this.#sections.isOn) return;
     this.#peersAt = -Infinity;
@@ -104,13 +104,13 @@ export class MeshNetwork implements Network {
   async attachment(): Promise<Attachment> {
     this.notice();
     await this.#fullPass;
-    const { subnet, layout } = this.#hostNetwork;
+    const { subnet, resourceNames } = this.#hostNetwork;
     const { stateFiles, node } = this.context;
     if (!subnet) throw new Error(`the network between nodes isn't ready: ${this.#problems?.[0] ?? "it is off"}`);
     return {
-      network: layout.network,
+      network: resourceNames.network,
       gateway: gatewayOf(subnet),
-      searchDomains: this.#names.searchDomains,
+      searchDomains: this.#resolver.searchDomains,
       takeAddress: () => takeAddress(stateFiles, subnet, new Set(node.tasks().map(({ address }) => address))),
     };
   }
@@ -130,7 +130,7 @@ export class MeshNetwork implements Network {
   close(): void {
     this.#isClosed = true;
     this.#cancelTimer();
-    void this.#passes.then(() => this.#names.close());
+    void this.#passes.then(() => this.#resolver.close());
   }
 
   /** After the network is turned off, its tasks keep the bridge and their names until the last one has gone. */
@@ -162,8 +162,8 @@ export class MeshNetwork implements Network {
     if (isLost) this.env.log("warn", "the WireGuard interface has gone, and is being made anew");
     const isFull = isLost || clock.now() >= this.#fullAt;
     const isDue = isFull || clock.now() >= this.#peersAt;
-    if (isFull) await this.#mendAll();
-    if (isDue) await this.#mendPeers();
+    if (isFull) await this.#reconcileAll();
+    if (isDue) await this.#reconcilePeers();
     this.isKnown = true;
     if (this.#isClosed) return;
     if (this.#sections.mesh || !this.#hostNetwork.isEmpty) {
@@ -173,7 +173,7 @@ export class MeshNetwork implements Network {
     if (isDue) this.context.node.onChange();
   }
 
-  async #mendAll(): Promise<void> {
+  async #reconcileAll(): Promise<void> {
     this.#fullAt = Infinity;
     const problems = await this.#converge().catch((error: unknown) => [messageOf(error)]);
     const isNews = problems.join() !== this.#problems?.join();
@@ -191,7 +191,7 @@ export class MeshNetwork implements Network {
     const { isOn, mesh } = this.#sections;
     if (mesh && this.#isNeeded) {
       if (!this.#hostNetwork.fits(mesh)) await this.#remove();
-      return this.#hostNetwork.mend(mesh, isOn);
+      return this.#hostNetwork.reconcile(mesh, isOn);
     }
     // Its section is damaged or lost, and tasks still use what is there.
     if (this.#isNeeded) return [];
@@ -201,19 +201,19 @@ export class MeshNetwork implements Network {
   }
 
   async #remove(): Promise<void> {
-    await this.#names.close();
-    this.#names.update(this.#sections.mesh);
+    await this.#resolver.close();
+    this.#resolver.update(this.#sections.mesh);
     await this.#hostNetwork.remove();
   }
 
-  async #mendPeers(): Promise<void> {
+  async #reconcilePeers(): Promise<void> {
     const { clock, log } = this.env;
     this.#peersAt = Infinity;
     // The node is on the list itself, so an empty one has been lost, or hasn't come yet.
     if (!this.#hostNetwork.tunnel || !this.#sections.isOn || this.#sections.peers.length === 0) return;
     let delayMs: number;
     try {
-      const { unreachable, isWaiting } = await this.#hostNetwork.mendPeers(this.#sections.peers);
+      const { unreachable, isWaiting } = await this.#hostNetwork.reconcilePeers(this.#sections.peers);
       if (unreachable.join() !== this.#unreachable.join()) {
         const names = unreachable.slice(0, MAX_UNREACHABLE).join(", ");
         log(names ? "warn" : "info", names ? `these peers don't answer: ${names}` : "no peer is unreachable");

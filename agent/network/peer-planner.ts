@@ -36,7 +36,7 @@ export interface Plan {
 
 /** Decides what to tell WireGuard about peers, and which of them don't answer. It does no I/O. */
 export class PeerPlanner {
-  #planner = new Map<string, Contact>();
+  #contacts = new Map<string, Contact>();
 
   /** @param date For comparing with the dates of handshakes. */
   plan(peers: Peer[], held: ReadonlyMap<string, PeerState>, now: number, date: number): Plan {
@@ -63,7 +63,7 @@ export class PeerPlanner {
         plan.set.push({ peer });
       }
     }
-    this.#planner = planner;
+    this.#contacts = planner;
     plan.remove = [...held.keys()].filter((key) => !planner.has(key));
     plan.unreachable.sort();
     return plan;
@@ -74,7 +74,7 @@ export class PeerPlanner {
     const receivedBytes = state?.receivedBytes ?? 0;
     const hasSession = state !== undefined && date - state.handshakeAt < SESSION_MS;
     const fresh = { advertised, receivedBytes, since: now, hasAnswered: hasSession, trials: 0, triedAt: -Infinity };
-    const known = this.#planner.get(peer.publicKey);
+    const known = this.#contacts.get(peer.publicKey);
     // An interface that was made anew has to find its peers again.
     if (!known || (!state && known.hasAnswered)) return fresh;
     // Bytes alone aren't enough: a peer that never hears us still sends its half of the handshake.

@@ -21,7 +21,7 @@ export class Peers {
     private readonly clock: Clock,
   ) {}
 
-  async mend(peers: Peer[]): Promise<Pick<Plan, "unreachable" | "isWaiting">> {
+  async reconcile(peers: Peer[]): Promise<Pick<Plan, "unreachable" | "isWaiting">> {
     const device = await this.wireGuard.read();
     const others = peers.filter(({ publicKey }) => publicKey !== device.publicKey);
     const plan = this.#planner.plan(others, device.peers, this.clock.now(), Date.now());

@@ -45,10 +45,10 @@ export class WireGuard {
   readonly #name: string;
 
   constructor(
-    private readonly layout: ResourceNames,
+    private readonly resourceNames: ResourceNames,
     private readonly disk: Disk,
   ) {
-    this.#name = layout.tunnel;
+    this.#name = resourceNames.tunnel;
   }
 
   async read(): Promise<Device> {
@@ -62,7 +62,7 @@ export class WireGuard {
   }
 
   /** Changes only what differs, since setting a key or a port would end sessions. Resolves with the public key. */
-  async mend(host: HostLinks, { range, subnet, port, mtu }: Wanted): Promise<string> {
+  async reconcile(host: HostLinks, { range, subnet, port, mtu }: Wanted): Promise<string> {
     const name = this.#name;
     const publicKey = publicKeyIn(this.disk);
     const gateway = gatewayOf(subnet);
@@ -87,14 +87,15 @@ export class WireGuard {
 
   /** While the interface is missing, the default route would carry tasks' packets off the host, unencrypted. */
   async seal(host: HostLinks, range: string): Promise<void> {
-    const { metric } = this.layout;
+    const { metric } = this.resourceNames;
     if (!host.routes.some((route) => route.dst === range && route.metric === metric))
       await ip("route", "add", "unreachable", range, "metric", String(metric));
   }
 
   async unseal(host: HostLinks): Promise<void> {
     for (const { dst, metric } of host.routes) {
-      if (metric === this.layout.metric) await ip("route", "delete", "unreachable", dst, "metric", String(metric));
+      if (metric === this.resourceNames.metric)
+        await ip("route", "delete", "unreachable", dst, "metric", String(metric));
     }
   }
 

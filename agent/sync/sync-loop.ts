@@ -86,7 +86,7 @@ export class SyncLoop {
       if (!reply) continue;
       if (!reply.ok && isDismissal(reply)) return reply;
       if (!reply.ok || reply.value.status === "stale") {
-        await this.#endure(reply.ok ? STALE : reply, sentAt, signal);
+        await this.#backOff(reply.ok ? STALE : reply, sentAt, signal);
       } else {
         const { status, idleMs } = reply.value;
         this.#accept(reply.value, sent, sentAt);
@@ -197,7 +197,7 @@ export class SyncLoop {
   }
 
   /** Whatever went wrong, the tasks run on, and the next try comes within a heartbeat. */
-  async #endure(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
+  async #backOff(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
     const { clock, random } = this.env;
     this.converger.proceed();
     // Pings vouch for the last report, so they stop once it is we who can't get a newer one through.

@@ -29,7 +29,7 @@ type Conversion<F extends SpecField> = F extends keyof Template
 type Meaning<F extends SpecField> =
   /** What a task runs. A change makes a revision and replaces the tasks, and agents must support what it adds. */
   | ({ part: "template"; needsImage?: true } & Conversion<F>)
-  /** Where tasks run. A change of a rule makes a revision and moves the tasks that break it; a preference moves none. */
+  /** Where tasks run. A change of a rule makes a revision and moves the tasks that break it; a preference is policy. */
   | { part: "placement"; isRule: boolean }
   /** How the service is run. A change replaces nothing, and a rollback leaves it as it is. */
   | { part: "policy" };
@@ -121,9 +121,21 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
 const fieldsWhere = (chosen: (meaning: Meaning<SpecField>) => unknown) =>
   (Object.keys(FIELDS) as SpecField[]).filter((field) => chosen(FIELDS[field]));
 
-export const POLICY_FIELDS = fieldsWhere(({ part }) => part === "policy");
+const UNREVISED = fieldsWhere(
+  (meaning) => meaning.part === "policy" || (meaning.part === "placement" && !meaning.isRule),
+);
 export const PLACEMENT_RULES = fieldsWhere((meaning) => meaning.part === "placement" && meaning.isRule);
 export const CONTAINER_FIELDS = fieldsWhere((meaning) => meaning.part === "template" && meaning.needsImage);
+
+/** The spec of a rollback. What can change without a revision stays as it is now, since no revision has recorded that. */
+export function rolledBack(current: ServiceSpec, target: ServiceSpec): ServiceSpec {
+  const mounts = target.mounts?.map((mount) => {
+    const isSame = (other: Mount) => "source" in mount && other.type === mount.type && other.source === mount.source;
+    const { shared, external }: Placement = current.mounts?.find(isSame) ?? mount;
+    return mount.type === "tmpfs" ? mount : { ...mount, shared, ...(mount.type === "volume" && { external }) };
+  });
+  return { ...target, mounts, ...Object.fromEntries(UNREVISED.map((field) => [field, current[field]])) };
+}
 
 /** Specs that mean the same give the same template. What isn't used is left out, so a new field restarts nothing. */
 export function templateFor(spec: ServiceSpec, context: TemplateContext): Template {
@@ -160,6 +172,8 @@ const valueUses = (kind: ValueKind, spec: ServiceSpec, { versionOf }: TemplateCo
   );
 
 /** These say where a mount's data is. The task runs the same without them, so changing them restarts nothing. */
-function withoutPlacement({ shared, external, ...mount }: Mount & { shared?: boolean; external?: boolean }): Mount {
+type Placement = Mount & { shared?: boolean | undefined; external?: boolean | undefined };
+
+function withoutPlacement({ shared, external, ...mount }: Placement): Mount {
   return mount;
 }

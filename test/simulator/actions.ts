@@ -41,6 +41,12 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     say(`scale ${spec.name} to ${replicas}`);
     world.update(spec.name, { replicas });
   },
+  spread({ world, say }) {
+    const spec = someService(world);
+    if (spec?.replicas === undefined) return;
+    say(`spread ${spec.name} ${spec.spread ? "no more" : "over zones"}`);
+    world.update(spec.name, { spread: spec.spread ? undefined : ["node.labels.zone"] });
+  },
   restart({ world, say }) {
     const name = world.random.pick(SERVICE_NAMES);
     say(`restart ${name}`);
@@ -111,7 +117,7 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     host.leave().catch((error: Error) => say(`${host.name} fails to leave: ${error.message}`));
   },
   releaseVolume({ world, say }) {
-    const volume = world.random.pick(VOLUMES);
+    const volume = world.random.pick([...VOLUMES, ...(world.controlPlane.memory?.volumes.keys() ?? [])]);
     say(`release volume ${volume}`);
     world.releaseVolume(volume);
   },

@@ -82,7 +82,7 @@ async function storm(world: World): Promise<Set<Host>> {
   say(`fault rates ${JSON.stringify(Object.fromEntries(rates.filter(([, rate]) => rate)))}`);
   const actions = [...Object.values(OPERATOR_ACTIONS), ...Object.values(FAULTS)].filter(() => random.chance(0.4));
 
-  for (let count = random.between(4, 14); count > 0 && actions.length > 0; count--) {
+  for (let count = random.between(4, random.pick([14, 14, 30, 80])); count > 0 && actions.length > 0; count--) {
     const host = random.pick(world.hosts.filter((one) => !destroyed.has(one)));
     if (!host) break;
     const stage: Stage = {

@@ -1,3 +1,4 @@
+import type { MountSpec } from "../../schemas/spec/parts.ts";
 import type { ServiceMode, ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { GIB, type HostOptions } from "./world/host.ts";
 import type { Random } from "./world/random.ts";
@@ -6,6 +7,8 @@ import type { Random } from "./world/random.ts";
 export const SERVICE_NAMES = ["api", "db", "edge", "batch"];
 export const ZONES = ["east", "west"];
 export const VOLUMES = ["data", "cache"];
+export const EXTERNAL_VOLUME = "old";
+const PATHS = ["/srv/app", "/srv/app/files", "/srv/db"];
 export const PORTS = [80, 443];
 
 const SERVICE_MODES = ["global", "replicated"] as const;
@@ -16,6 +19,7 @@ export function drawHost(random: Random, name: string): HostOptions {
     name,
     labels: random.chance(0.8) ? { zone: random.pick(ZONES) } : {},
     memoryBytes: random.between(1, 4) * GIB,
+    data: [EXTERNAL_VOLUME, ...PATHS].filter(() => random.chance(0.2)),
     clockRate: random.pick([1, 1, 0.999, 1.001]),
   };
 }
@@ -25,6 +29,18 @@ export const drawImage = (random: Random) =>
 
 /** Images that never work. The operator mends them before the cluster is expected to settle. */
 export const BROKEN_IMAGES = ["missing:1", "crash:1", "sick:1"];
+
+function drawMount(random: Random, target: string): MountSpec {
+  const readOnly = random.chance(0.25) || undefined;
+  return random.pick<MountSpec>([
+    { type: "volume", source: random.pick(VOLUMES), target },
+    { type: "volume", source: random.pick(VOLUMES), target },
+    { type: "volume", source: EXTERNAL_VOLUME, target, external: true },
+    { type: "volume", source: "nfs", target, driverOptions: { type: "nfs" } },
+    { type: "bind", source: "/mnt/nfs", target, shared: true },
+    ...PATHS.map((source) => ({ type: "bind" as const, source, target, readOnly })),
+  ]);
+}
 
 export function drawSpec(
   random: Random,
@@ -54,13 +70,16 @@ export function drawSpec(
     healthcheck: { interval: "4s", retries: 2 },
     shutdownDelay: sometimes(0.2, "2s"),
     secrets: sometimes(0.25, [{ source: "password" }]),
-    replicas: replicated ? random.between(1, 3) : undefined,
+    replicas: replicated ? random.pick([1, 1, 2, 3]) : undefined,
     maxReplicasPerNode: replicated ? sometimes(0.15, 1) : undefined,
     spread: replicated ? sometimes(0.2, ["node.labels.zone"]) : undefined,
     constraints: sometimes(0.3, [`node.labels.zone${random.pick(["==", "!="])}${random.pick(ZONES)}`]),
     resources: sometimes(0.5, { reservations: { memoryBytes: random.between(1, 4) * (GIB / 2) } }),
     ports: sometimes(0.4, [{ target: 80, published: sometimes(0.7, random.pick(PORTS)) }]),
-    mounts: sometimes(0.25, [{ type: "volume", source: random.pick(VOLUMES), target: "/data" }]),
+    mounts: sometimes(
+      0.5,
+      ["/data", "/more"].slice(0, random.pick([1, 1, 2])).map((target) => drawMount(random, target)),
+    ),
     // By name, because an unfenced task promises nothing to a fenced one that follows it.
     fenceAfter: name === "db" ? random.pick(["3s", "8s", "25s", "90s"]) : undefined,
     stopGracePeriod: random.pick(["1s", "10s"]),

@@ -34,7 +34,7 @@ export interface StreamCall extends Call {
   mayIdle?: boolean;
 }
 
-/** The Docker Engine API's transport. Rejects with a Refusal, or with an error that names the engine. */
+/** The Docker Engine API's transport. Rejects with an EngineError, or with an error that names the engine. */
 export class Engine {
   #handshake: Promise<Handshake> | undefined;
 

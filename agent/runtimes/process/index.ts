@@ -55,10 +55,10 @@ export class ProcessRuntime implements Runtime {
   }
 
   watch(_owner: Owner, onChange: () => void): () => void {
-    const patrol = setInterval(() => this.#patrol(), PATROL_MS);
+    const pollProcesses = setInterval(() => this.#pollProcesses(), PATROL_MS);
     this.#listeners.add(onChange);
     return () => {
-      clearInterval(patrol);
+      clearInterval(pollProcesses);
       this.#listeners.delete(onChange);
     };
   }
@@ -144,7 +144,7 @@ export class ProcessRuntime implements Runtime {
     }
   }
 
-  #patrol(): void {
+  #pollProcesses(): void {
     for (const [id, { run, adopted }] of this.#running) {
       try {
         if (adopted && !isAlive(run)) {

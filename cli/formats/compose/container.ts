@@ -65,7 +65,7 @@ function ulimit(name: string, field: Field): SpecPatch {
   return { ulimits: [{ name, soft, hard }] };
 }
 
-export function containerFates(draft: Draft): KeyHandlers {
+export function containerHandlers(draft: Draft): KeyHandlers {
   const flag = (name: "privileged" | "readOnly" | "init" | "tty" | "stdinOpen") =>
     draft.take((field) => ({ [name]: field.boolean() }));
   const list = (name: "capAdd" | "capDrop" | "groups" | "dns" | "dnsSearch" | "dnsOptions") =>

@@ -11,7 +11,7 @@ const CONDITIONS = {
   service_completed_successfully: "completed",
 } as const;
 
-export function dependencyFates({ draft, stack, services, model }: Context): KeyHandlers {
+export function dependencyHandlers({ draft, stack, services, model }: Context): KeyHandlers {
   const waited = new Set<string>();
 
   function dependOn(name: string, field: Field): void {

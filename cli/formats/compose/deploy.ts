@@ -61,7 +61,7 @@ function restart(field: Field): SpecPatch {
   return { restart: { condition, maxAttempts: attempts ? positive(field.with(attempts).integer()) : undefined } };
 }
 
-export function deployFates(draft: Draft): KeyHandlers {
+export function deployHandlers(draft: Draft): KeyHandlers {
   const amounts = (place: "limits" | "reservations") => ({
     cpus: draft.take((field) => ({ resources: { [place]: { cpus: positive(field.number()) } } })),
     memory: draft.take((field) => ({ resources: { [place]: { memoryBytes: positive(bytes(field)) } } })),

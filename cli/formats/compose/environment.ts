@@ -18,7 +18,7 @@ export function valueText(field: Field): string {
   return read;
 }
 
-export function environmentFates(context: Context): KeyHandlers {
+export function environmentHandlers(context: Context): KeyHandlers {
   const { draft, lookup } = context;
   const fromFiles = new Map<string, string>();
   const set = (name: string, field: Field, value: string) =>

@@ -1,11 +1,11 @@
 import { isJob } from "../../../schemas/spec/modes.ts";
 import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { readSideFile } from "../reader/source.ts";
-import { containerFates } from "./container.ts";
-import { dependencyFates, isAwaitedToEnd } from "./dependencies.ts";
-import { deployFates, labelsTo } from "./deploy.ts";
+import { containerHandlers } from "./container.ts";
+import { dependencyHandlers, isAwaitedToEnd } from "./dependencies.ts";
+import { deployHandlers, labelsTo } from "./deploy.ts";
 import { readDotenv } from "./dotenv.ts";
-import { environmentFates } from "./environment.ts";
+import { environmentHandlers } from "./environment.ts";
 import { markShared, readVolumes, tmpfs } from "./mounts.ts";
 import { readNetworks } from "./networks.ts";
 import { readPorts } from "./ports.ts";
@@ -22,10 +22,10 @@ export function readService(context: Context): void {
     build: service.get("image")
       ? noted("Muster builds nothing, so push the image to a registry that the nodes reach")
       : (field) => field.refuse("Muster builds nothing: build and push the image, and name it under image"),
-    ...deployFates(draft),
-    ...containerFates(draft),
-    ...environmentFates(context),
-    ...dependencyFates(context),
+    ...deployHandlers(draft),
+    ...containerHandlers(draft),
+    ...environmentHandlers(context),
+    ...dependencyHandlers(context),
     label_file: (files) => {
       for (const file of files.oneOrMore())
         labelsTo(draft, "containerLabels")(file.with(readDotenv(readSideFile(file), context.lookup)));

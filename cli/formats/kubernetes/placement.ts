@@ -65,7 +65,7 @@ function readAntiAffinity({ draft, metadata }: Pod, term: Field): void {
   draft.put(term, { maxReplicasPerNode: 1 });
 }
 
-export function placementFates(pod: Pod): KeyHandlers {
+export function placementHandlers(pod: Pod): KeyHandlers {
   const { draft } = pod;
   const expressions = (list: Field) => list.each((field) => readExpression(draft, field));
   return {

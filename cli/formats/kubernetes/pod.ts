@@ -3,7 +3,7 @@ import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { readContainer } from "./container.ts";
 import { itemsOf, type Pod, seconds, section } from "./context.ts";
-import { placementFates } from "./placement.ts";
+import { placementHandlers } from "./placement.ts";
 
 export const METADATA: KeyHandlers = {
   ...all("name namespace labels", readElsewhere),
@@ -32,7 +32,7 @@ export function readPod(outer: Omit<Pod, "container">): void {
   metadata?.get("labels")?.attempt(draft.take((labels) => ({ containerLabels: textMap(labels) })));
   spec.read({
     ...all("containers volumes securityContext", readElsewhere),
-    ...placementFates(pod),
+    ...placementHandlers(pod),
     initContainers: unlessDefault((field) =>
       field.refuse(
         `the pod has init containers (${names(field.items())}), and a service runs one container: do their work in its command, or in a Job`,

@@ -76,7 +76,7 @@ function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMo
   if (chosen.length === 0 && mount.subPath) mount.field.note(`has no effect: ${name} has no file ${mount.subPath}`);
 }
 
-function sourceFates(pod: Pod, mount: Mount): KeyHandlers {
+function sourceHandlers(pod: Pod, mount: Mount): KeyHandlers {
   const downward = refused("pass the pod's fields as variables, with fieldRef");
   return {
     name: readElsewhere,
@@ -133,7 +133,7 @@ export function readVolumes(pod: Pod, variables: Variables): void {
       const subPath = expression ? expandReferences(variables, expression) : (field.get("subPath")?.text() ?? "");
       const target = posix.resolve("/", field.need("mountPath").text());
       const mount: Mount = { field, target, subPath, readOnly: field.get("readOnly")?.boolean() || undefined };
-      volume.read(sourceFates(pod, mount));
+      volume.read(sourceHandlers(pod, mount));
       // A volume that names no source is an emptyDir.
       if (volume.entries().every(([key, value]) => key === "name" || value.data === null))
         emptyDir(pod, mount, volume.with(null));

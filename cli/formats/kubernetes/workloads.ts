@@ -22,14 +22,14 @@ const strategy =
     else if (unavailable) draft.put(unavailable, { update: { parallelism: share(unavailable), order: "stop-first" } });
   };
 
-const controllerFates = (draft: Draft): KeyHandlers => ({
+const controllerHandlers = (draft: Draft): KeyHandlers => ({
   ...all("selector template", readElsewhere),
   minReadySeconds: draft.take((field) => ({ update: { monitor: seconds(field) } })),
   ...all("revisionHistoryLimit templateGeneration", noted("Muster keeps its own history")),
 });
 
-const deploymentFates = (draft: Draft): KeyHandlers => ({
-  ...controllerFates(draft),
+const deploymentHandlers = (draft: Draft): KeyHandlers => ({
+  ...controllerHandlers(draft),
   replicas: draft.take((field) => ({ replicas: field.integer() })),
   strategy: strategy(draft),
   progressDeadlineSeconds: draft.take((field) => ({ update: { deadline: `${Math.min(field.integer(), 86_400)}s` } })),
@@ -93,7 +93,7 @@ const withTemplate = (read: (draft: Draft, spec: Field) => void) => (draft: Draf
   return spec.need("template");
 };
 
-const replicated = withTemplate((draft, spec) => spec.read(deploymentFates(draft)));
+const replicated = withTemplate((draft, spec) => spec.read(deploymentHandlers(draft)));
 
 /** Each reads its own part of the spec, and returns the pod's template. */
 export const WORKLOADS = new Map<string, (draft: Draft, spec: Field, object: Field) => Field>([
@@ -104,7 +104,7 @@ export const WORKLOADS = new Map<string, (draft: Draft, spec: Field, object: Fie
     "DaemonSet",
     withTemplate((draft, spec) => {
       draft.put(spec, { mode: "global" });
-      spec.read({ ...controllerFates(draft), updateStrategy: strategy(draft) });
+      spec.read({ ...controllerHandlers(draft), updateStrategy: strategy(draft) });
     }),
   ],
   ["Job", withTemplate(readJob)],

@@ -22,7 +22,7 @@ function device(field: Field): SpecPatch {
   return { devices: [{ source: field.need("host_path").text(), target, permissions }] };
 }
 
-export function driverFates(context: TaskContext): KeyHandlers {
+export function driverHandlers(context: TaskContext): KeyHandlers {
   const { draft, config } = context;
   const words = (field?: Field) => field?.oneOrMore().map((word) => onNode(context, word)) ?? [];
   const command = draft.take(() => ({ command: [...words(config?.get("command")), ...words(config?.get("args"))] }));

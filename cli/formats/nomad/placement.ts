@@ -63,7 +63,7 @@ export function nodePool(field: Field): SpecPatch {
   return { constraints: [`node.labels.node_pool==${field.text()}`] };
 }
 
-export const placementFates = (draft: Draft): KeyHandlers => ({
+export const placementHandlers = (draft: Draft): KeyHandlers => ({
   constraint: draft.takeEach(constraint),
   affinity: noted("Muster has constraints and spreading, but no preferences"),
   spread: eachBlock((spread) =>

@@ -8,7 +8,7 @@ import { duration } from "../reader/units.ts";
 import { readHcl } from "./hcl.ts";
 import { readPeriodic, restart, update } from "./lifecycle.ts";
 import { datacenters, nodePool } from "./placement.ts";
-import { readTask, sharedFates } from "./task.ts";
+import { readTask, sharedHandlers } from "./task.ts";
 import { block, blocks, eachBlock, labelOf, type TaskContext } from "./task-context.ts";
 import { DECLARATIONS } from "./variables.ts";
 
@@ -20,7 +20,7 @@ function readJob(context: TaskContext): void {
   const { draft, job } = context;
   job.read({
     ...all("group task id name", readElsewhere),
-    ...sharedFates(context),
+    ...sharedHandlers(context),
     type: draft.take((field) => ({ mode: field.pick(MODES) })),
     datacenters: draft.take(datacenters),
     node_pool: draft.take(nodePool),
@@ -38,7 +38,7 @@ function readGroup(context: TaskContext): void {
   const { draft, group } = context;
   group.read({
     ...all("task network service volume", readElsewhere),
-    ...sharedFates(context),
+    ...sharedHandlers(context),
     count: draft.take((field) => {
       const isOnePerNode = draft.spec.mode?.startsWith("global");
       if (isOnePerNode && field.integer() !== 1) field.refuse("must be 1: a system job has one task on each node");

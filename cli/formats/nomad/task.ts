@@ -1,11 +1,11 @@
 import type { KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { duration } from "../reader/units.ts";
-import { driverFates } from "./driver.ts";
+import { driverHandlers } from "./driver.ts";
 import { restart } from "./lifecycle.ts";
 import { readMounts } from "./mounts.ts";
 import { readNetwork } from "./network.ts";
-import { placementFates } from "./placement.ts";
+import { placementHandlers } from "./placement.ts";
 import { fixed, onNode, runtimeValue } from "./runtime.ts";
 import { readServices } from "./services.ts";
 import { block, DEFAULT_RESOURCES, eachBlock, entriesOf, MHZ_PER_CORE, type TaskContext } from "./task-context.ts";
@@ -13,8 +13,8 @@ import { block, DEFAULT_RESOURCES, eachBlock, entriesOf, MHZ_PER_CORE, type Task
 const MIB = 2 ** 20;
 
 /** What a job, a group and a task may each have. */
-export const sharedFates = ({ draft }: TaskContext): KeyHandlers => ({
-  ...placementFates(draft),
+export const sharedHandlers = ({ draft }: TaskContext): KeyHandlers => ({
+  ...placementHandlers(draft),
   meta: eachBlock((meta) =>
     meta.eachEntry((key, value) => draft.put(value, { labels: { [key]: value.data === null ? "" : value.text() } })),
   ),
@@ -79,7 +79,7 @@ export function readTask(context: TaskContext): void {
 
   task.read({
     ...all("driver config resources env template volume_mount service leader", readElsewhere),
-    ...sharedFates(context),
+    ...sharedHandlers(context),
     user: draft.take((field) => ({ user: fixed(context, field) || undefined })),
     kill_signal: draft.take((field) => ({ stopSignal: field.text().toUpperCase() })),
     kill_timeout: draft.take((field) => ({ stopGracePeriod: duration(field) })),
@@ -92,7 +92,7 @@ export function readTask(context: TaskContext): void {
     ...all("lifecycle kind", unlessDefault(refused("a group has one task here, so make it a job of its own"))),
     ...all("csi_plugin dispatch_payload schedule", refused("it needs Nomad itself, so remove it")),
   });
-  config?.attempt(() => config.read(driverFates(context)));
+  config?.attempt(() => config.read(driverHandlers(context)));
   const needed = context.isProcess ? "command" : "image";
   if (!config?.entries().some(([key]) => key === needed))
     (config ?? task).object(`needs ${config ? needed : "config"}`);

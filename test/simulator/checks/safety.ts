@@ -1,5 +1,5 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
-import { isDeepStrictEqual } from "node:util";
+
 import { newsFor } from "../../../worker/cluster/dispatcher/sync-answer.ts";
 import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
@@ -12,7 +12,9 @@ import { taskRows } from "../../../worker/core/views/tasks.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
+import { dataChecker } from "./data.ts";
 import { ensure } from "./violation.ts";
+import { writesAreKept } from "./writes.ts";
 
 /** How long an agent that has just started, or just got its engine back, may take to enforce a fence. */
 const FENCE_RECOVERY_MS = 1_500;
@@ -60,25 +62,6 @@ function nothingIsOverbooked(state: State): void {
   }
 }
 
-function writesAreKept(world: World, state: State): void {
-  const { specs } = world.acknowledged;
-  for (const name of new Set([...specs.keys(), ...state.services.keys()])) {
-    const kept = state.services.get(name)?.spec;
-    // Muster may undo an update by itself, and then says so in the history.
-    const [undone, latest] = state.revisionsOf(name).slice(-2);
-    if (kept && latest?.cause.includes("because") && undone?.spec.image === specs.get(name)?.image)
-      specs.set(name, kept);
-    const told = specs.get(name);
-    const equal = told === kept || isDeepStrictEqual(...([told, kept].map(plain) as [unknown, unknown]));
-    ensure(
-      equal,
-      "writes are kept",
-      () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
-    );
-    if (kept) specs.set(name, kept);
-  }
-}
-
 function jobsRunOnce(state: State, completed: Map<string, string>): void {
   const runsUnderWay = new Map<string, number>();
   for (const { service, key, run, task, completion } of state.slots.values()) {
@@ -113,8 +96,6 @@ function valuesGoOnlyWhereNeeded(state: State): void {
   }
 }
 
-export const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-
 function fullPassFindsNothing(state: State, now: number): void {
   const copy = State.restore(state.read, now) as State;
   copy.liveness.copyFrom(state.liveness);
@@ -148,7 +129,7 @@ function noNewsIsUnrung({ controlPlane: { memory, isIdle, sockets } }: World): v
 export function enforceSafety(world: World): void {
   const { controlPlane, time } = world;
   const unguardedUntil = new Map<Host, number>();
-  const volumeHosts = new Map<string, Set<Host>>();
+  const checkData = dataChecker(world);
   const completed = new Map<string, string>();
   let checked: { state?: State; commits?: number } = {};
   let started: [Host, Container][] = [];
@@ -165,20 +146,6 @@ export function enforceSafety(world: World): void {
     }
   };
 
-  const volumeStaysPut = (host: Host, { launch, slot }: Container) => {
-    for (const { type, source = "" } of slot.split(".")[0] === host.name ? [] : (launch.template.mounts ?? [])) {
-      if (type !== "volume") continue;
-      const hosts = (volumeHosts.get(source) ?? new Set()).add(host);
-      volumeHosts.set(source, hosts);
-      const allowed = 1 + (world.acknowledged.releases.get(source) ?? 0);
-      ensure(
-        hosts.size <= allowed,
-        "data stays put",
-        () => `${source} was used on ${[...hosts].map(({ name }) => name)}`,
-      );
-    }
-  };
-
   world.onStart = (host, container) => started.push([host, container]);
   time.afterStep = () => {
     const [error] = controlPlane.errors;
@@ -192,7 +159,7 @@ export function enforceSafety(world: World): void {
     for (const host of world.hosts) if (time.now >= (unguardedUntil.get(host) ?? 0)) leasesAreObeyed(world, host);
     for (const [host, container] of started) {
       fencedRunsOnce(host, container);
-      volumeStaysPut(host, container);
+      checkData(host, container);
     }
     started = [];
     noNewsIsUnrung(world);

@@ -1,15 +1,18 @@
 // What must hold once the faults have stopped. Eligibility is worked out here afresh, from the engines.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Node } from "../../../schemas/api/node.ts";
+import type { Volume } from "../../../schemas/api/volume.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
+import type { MountSpec } from "../../../schemas/spec/parts.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Store } from "../../../worker/cluster/storage/store.ts";
 import { TABLES } from "../../../worker/core/state/records.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
-import { plain } from "./safety.ts";
 import { ensure } from "./violation.ts";
+import { plain } from "./writes.ts";
 
 interface Member {
   node: Node;
@@ -26,16 +29,29 @@ function meets({ node }: Member, spec: ServiceSpec): boolean {
   return (spec.constraints ?? []).every(met);
 }
 
+/** What has a home is only there. What has none may be waiting for the operator, or for a node that has its files. */
+function hasData(world: World, { node, host }: Member, spec: ServiceSpec): boolean {
+  const homes = world.call("listVolumes").filter(({ services }) => services.includes(spec.name));
+  const isSought = (mount: MountSpec) => {
+    if (mount.type === "tmpfs" || mount.shared || homes.some(({ name, path }) => (path ?? name) === mount.source))
+      return false;
+    if (mount.type === "volume") return mount.external;
+    const has = ({ engine }: Host) => engine.data.has(mount.source);
+    return spec.replicas === 1 && !mount.readOnly && world.hosts.some(has) && !has(host);
+  };
+  const isHome = ({ name }: Volume) => world.controlPlane.memory?.volumes.get(name)?.nodeId === node.id;
+  return homes.every(isHome) && !spec.mounts?.some(isSought);
+}
+
 function hasRoom(world: World, { node, host }: Member, spec: ServiceSpec, replacing?: Container): boolean {
   const others = host.engine.running().filter((container) => container !== replacing);
   const used = others.reduce((sum, { launch }) => sum + (launch.template.reservations?.memoryBytes ?? 0), 0);
   const ports = others.flatMap(({ hostPorts }) => hostPorts);
-  const homes = isGlobal(spec) ? [] : (spec.mounts ?? []).map((mount) => "source" in mount && mount.source);
   return (
     used + (spec.resources?.reservations?.memoryBytes ?? 0) <= host.capacity.memoryBytes &&
     !spec.ports?.some(({ published }) => published && ports.includes(published)) &&
     others.filter(({ service }) => service === spec.name).length < (spec.maxReplicasPerNode ?? Infinity) &&
-    homes.every((volume) => (world.controlPlane.memory?.volumes.get(`${volume}`)?.nodeId ?? node.id) === node.id)
+    (isGlobal(spec) || hasData(world, { node, host }, spec))
   );
 }
 

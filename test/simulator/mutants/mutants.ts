@@ -88,6 +88,21 @@ export const MUTANTS: Mutant[] = [
     replace: "reviewService(state, name, now);",
   },
   {
+    bug: "A bind's home places nothing",
+    find: "[...volumesOf(service, template, slot), ...binds]",
+    replace: "volumesOf(service, template, slot)",
+  },
+  {
+    bug: "A single replica's replacement starts beside it, on the same data",
+    find: "if (written.some((mount) => !(isAsked && isShared(service, mount)))) return false;",
+    replace: "",
+  },
+  {
+    bug: "An automatic rollback drops the spread",
+    find: "rolledBack(old.spec, target.spec);",
+    replace: "{ ...rolledBack(old.spec, target.spec), spread: target.spec.spread };",
+  },
+  {
     bug: "The agent never removes what it isn't assigned",
     find: "this.converger.removeUnassigned(sent.report.tasks);",
     replace: "",

@@ -10,6 +10,7 @@ import {
   PortInUseError,
   type Runtime,
 } from "../../../agent/runtimes/runtime.ts";
+import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
 import { taskKey } from "../../../schemas/protocol/sync.ts";
 import type { Context } from "./context.ts";
 import { type Registry, registryIn } from "./engine-registry.ts";
@@ -44,6 +45,8 @@ export class Engine implements Runtime {
   readonly images = new Map<string, string | undefined>();
   /** The same for every host. */
   readonly registry: Registry;
+  /** The named volumes that are here, and the paths that hold files. */
+  readonly data = new Set<string>();
   isUp = true;
   registryIsUp = true;
   /** A start takes effect, and its answer never comes. */
@@ -183,6 +186,8 @@ export class Engine implements Runtime {
       const start = ++container.starts;
       this.#changed(container, "starts");
       this.onStart(container);
+      for (const { source, readOnly } of container.launch.template.mounts ?? [])
+        if (source && !readOnly) this.data.add(source);
       const code = /crash|once/.exec(container.launch.template.image ?? "")?.[0];
       if (!code) return;
       this.context.time.after(100, () => container.starts === start && this.exit(container, code === "once" ? 0 : 1));
@@ -240,6 +245,12 @@ export class Engine implements Runtime {
       yield lines.slice(Math.max(0, lines.length - count));
     }
     return { past: () => take(tail), next: () => take(Infinity) };
+  }
+
+  lookUp({ source }: Lookup): Promise<Finding> {
+    return this.#call(false, () =>
+      source.endsWith("/socket") ? "special" : this.data.has(source) ? "data" : "nothing",
+    );
   }
 
   async tidy(): Promise<void> {}

@@ -12,6 +12,8 @@ import { SimulatedNetwork } from "./network.ts";
 export const GIB = 2 ** 30;
 
 export interface HostOptions {
+  /** Volumes and paths that are there before Muster is. */
+  data?: string[];
   name: string;
   labels?: Record<string, string>;
   cpus?: number;
@@ -153,6 +155,7 @@ export class Host {
       keep: (id, failedAt) => whileAlive(engine.keep(id, failedAt)),
       probe: (id) => whileAlive(engine.probe(id)),
       logs: (id, selection) => engine.logs(id, selection),
+      lookUp: (lookup) => whileAlive(engine.lookUp(lookup)),
       tidy: () => whileAlive(engine.tidy()),
       watch(owner, onChange) {
         const stop = engine.watch(owner, () => process.alive && onChange());
@@ -183,8 +186,8 @@ export class Host {
       },
       log: (level, message) => this.log.push(`${level}: ${message}`),
       runtimes: [runtime],
-      openNetwork: (membership) => {
-        const network = new SimulatedNetwork(this.context, membership);
+      openNetwork: (context) => {
+        const network = new SimulatedNetwork(this.context, context, this.engine);
         if (process === this.#process) this.network = network;
         return network;
       },

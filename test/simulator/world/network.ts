@@ -1,7 +1,9 @@
 import type { Network, NetworkContext } from "../../../agent/network/network.ts";
 import { Sections } from "../../../agent/network/sections.ts";
+import { overlaps } from "../../../schemas/primitives/ipv4.ts";
 import { gatewayOf, type MeshFacts } from "../../../schemas/protocol/mesh.ts";
 import type { Context } from "./context.ts";
+import type { Engine } from "./engine.ts";
 
 /** Keeps what the control plane says with the production code. Bridge and tunnel are imagined, and come up at once. */
 export class SimulatedNetwork implements Network {
@@ -12,6 +14,7 @@ export class SimulatedNetwork implements Network {
   constructor(
     private readonly context: Context,
     private readonly agent: NetworkContext,
+    private readonly engine: Engine,
   ) {
     this.sections = new Sections(agent.stateFiles);
     this.#asked = Object.keys(this.sections.mesh?.asked ?? {});
@@ -34,7 +37,14 @@ export class SimulatedNetwork implements Network {
     this.agent.node.onChange();
   }
 
-  accept: Network["accept"] = (answer) => this.sections.accept(answer);
+  accept: Network["accept"] = (answer) => {
+    this.sections.accept(answer);
+    // A node that was forgotten comes back to another subnet, and its old bridge goes with all that is on it.
+    const subnet = this.sections.mesh?.subnet;
+    for (const container of [...this.engine.containers.values()]) {
+      if (subnet && container.address && !overlaps(container.address, subnet)) this.engine.destroy(container);
+    }
+  };
 
   async attachment() {
     const subnet = this.sections.mesh?.subnet;

@@ -29,6 +29,8 @@ export class World implements Context {
 
   /** What the operator has been told is done, which must therefore never be lost. */
   readonly acknowledged = { specs: new Map<string, ServiceSpec>(), releases: new Map<string, number>() };
+  /** Every spec that the operator has asked for, acknowledged or not. */
+  readonly requested: { at: number; spec: ServiceSpec; isAcknowledged: boolean }[] = [];
   onStart = (_host: Host, _container: Container) => {};
 
   /** Reconciling throws for these. */
@@ -62,6 +64,7 @@ export class World implements Context {
       this.#joinToken,
     );
     for (const [name, text] of files) host.files.set(name, text);
+    for (const source of host.options.data ?? []) host.engine.data.add(source);
     host.engine.onStart = (container) => this.onStart(host, container);
     host.link.blocksSockets = this.blocksSockets;
     this.hosts.push(host);
@@ -89,9 +92,12 @@ export class World implements Context {
   apply(input: ServiceSpecInput): void {
     const spec = ServiceSpec.parse({ image: "web:1", ...input });
     const { specs } = this.acknowledged;
+    const request = { at: this.time.now, spec, isAcknowledged: false };
+    this.requested.push(request);
     const saved = specs.has(spec.name)
       ? this.call("updateService", { name: spec.name, spec })
       : this.call("createService", spec);
+    request.isAcknowledged = true;
     specs.set(spec.name, saved.spec);
   }
 
@@ -115,15 +121,11 @@ export class World implements Context {
   }
 
   releaseVolume(name: string, to?: string): void {
-    this.call("releaseVolume", { name, to });
-    this.#noteRelease(name);
+    this.#notingReleases(() => this.call("releaseVolume", { name, to }));
   }
 
   removeNode(node: string, { force = false } = {}): void {
-    const { id } = this.node(node);
-    const homes = [...(this.controlPlane.memory?.volumes.values() ?? [])].filter(({ nodeId }) => nodeId === id);
-    this.call("removeNode", { node, force });
-    for (const { name } of homes) this.#noteRelease(name);
+    this.#notingReleases(() => this.call("removeNode", { node, force }));
   }
 
   tasks(service?: string) {
@@ -162,8 +164,12 @@ export class World implements Context {
     );
   }
 
-  #noteRelease(volume: string): void {
+  #notingReleases(work: () => void): void {
     const { releases } = this.acknowledged;
-    releases.set(volume, (releases.get(volume) ?? 0) + 1);
+    this.call("getCluster");
+    const before = new Map(this.controlPlane.memory?.volumes);
+    work();
+    const after = new Map(this.controlPlane.memory?.volumes);
+    for (const [name, home] of before) if (after.get(name) !== home) releases.set(name, (releases.get(name) ?? 0) + 1);
   }
 }

@@ -27,9 +27,9 @@ type Problem<Config, R extends string> = R extends Route
       | Differs<`another answer for ${R}`, Answer<Config>, AnswerOf<R>>
   : `no line for ${R}`;
 
-type Refusal<Why> = [Why] extends [never] ? unknown : { "schemas/api/routes.ts has": Why };
+type Mismatch<Why> = [Why] extends [never] ? unknown : { "schemas/api/routes.ts has": Why };
 
 /** Asks nothing of a route that agrees with the table. Any other lacks a property, whose type says what is wrong. */
-export type AsInTable<Config extends { method: string; path: string }> = Refusal<
+export type AsInTable<Config extends { method: string; path: string }> = Mismatch<
   Problem<Config, `${Uppercase<Config["method"]>} ${Config["path"]}`>
 >;

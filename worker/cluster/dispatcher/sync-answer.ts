@@ -49,9 +49,9 @@ const EMPTY = "0";
 const ACKNOWLEDGE_WITHIN_MS = 250;
 
 /** A section's hash, if the agent doesn't hold it. Holding none counts as holding an empty one. */
-function unheld(ids: string[], longPolls = EMPTY, salt: string[] = []): string | undefined {
+function unheld(ids: string[], heldHash = EMPTY, salt: string[] = []): string | undefined {
   const current = ids.length === 0 ? EMPTY : hash([...ids, ...salt].join());
-  return current === longPolls ? undefined : current;
+  return current === heldHash ? undefined : current;
 }
 
 /** What to tell an agent now, whether its request has just come or has been held. */

@@ -50,7 +50,7 @@ export class Store {
   commit(journal: Journal, now: number): void {
     this.#sql.transaction(() => {
       for (const [table, rows] of journal.rows) this.#write(table, [...rows]);
-      this.#bury(journal);
+      this.#writeTombstones(journal);
       this.#log(journal, now);
       this.writeIdleUntil(0);
     });
@@ -84,7 +84,7 @@ export class Store {
   erase(journal: Journal): void {
     this.#sql.transaction(() => {
       for (const table of [...TABLES, "events"]) this.#sql.exec(`DELETE FROM "${table}"`);
-      this.#bury(journal);
+      this.#writeTombstones(journal);
     });
   }
 
@@ -125,7 +125,7 @@ export class Store {
     }
   }
 
-  #bury({ tombstones }: Journal): void {
+  #writeTombstones({ tombstones }: Journal): void {
     const rows = tombstones.map(({ nodeId, message }) => [nodeId, message]);
     this.#append("tombstones", ["node_id", "message"], rows, LIMITS.tombstones);
   }

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
-import { meshFieldsFor, PLACEMENT_RULES, POLICY_FIELDS, templateFor, used } from "../../../schemas/spec/fields.ts";
+import { meshFieldsFor, PLACEMENT_RULES, rolledBack, templateFor, used } from "../../../schemas/spec/fields.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
@@ -128,8 +128,7 @@ export function rollBack(
   now: number,
   failure?: string,
 ): void {
-  const policy = Object.fromEntries(POLICY_FIELDS.map((field) => [field, old.spec[field]]));
-  const spec = { ...target.spec, ...policy };
+  const spec = rolledBack(old.spec, target.spec);
   const cause = `rolled back to revision ${target.revision}${failure ? `, because ${failure}` : ""}`;
   // After a failure only what is known to have worked will do, since the network may be what failed.
   const specHash = failure && isMeshOn(state) ? target.specHash : onPresentNetwork(state, old, target);

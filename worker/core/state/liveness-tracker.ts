@@ -18,8 +18,8 @@ export interface Presence {
 }
 
 /**
- * Knows when each node was last heard, and whether we were listening. Every sync, ping and socket is told to this and
- * to nothing else. None of it is stored, so that a quiet cluster writes nothing.
+ * Knows when each node was last heard, and whether we were listening. Every sync, ping and socket is told to this.
+ * None of it is stored, so that a quiet cluster writes nothing.
  */
 export class LivenessTracker {
   #presences = new Map<string, Readonly<Presence>>();

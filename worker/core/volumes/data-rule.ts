@@ -43,6 +43,7 @@ export function dataRuleOf(state: State, service: ServiceRecord, template: Templ
         rule.among ??= { path: source, nodeIds: new Set(holders.map(({ id }) => id)) };
     }
   }
+  if (hasHome || !binds.some(({ isWritable }) => isWritable)) return rule;
   const followers = others.filter((other) => bindsOf(other, other.spec).some(({ path }) => isOverlapped(path)));
   const slots = followers.flatMap(({ spec }) => [...state.slotsOf(spec.name)]);
   return { ...rule, preferred: slots.flatMap(({ task }) => task?.nodeId ?? []) };
