@@ -41,7 +41,7 @@ function setUp({ folder, secretsFolder, network }: Options) {
   const processFolder = join(folder, "processes");
   const docker = new DockerRuntime(dockerHost, { folder, secretsFolder });
   const processes = new ProcessRuntime(processFolder);
-  const platform = hostPlatform(folder);
+  const platform = hostPlatform(folder, network.address);
   const openNetwork = (context: NetworkContext) => new MeshNetwork(platform, new Engine(dockerHost), network, context);
   const env = { ...platform, runtimes: [docker, processes], openNetwork };
   return {

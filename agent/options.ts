@@ -32,6 +32,9 @@ Options:
   --data DIR         where the agent keeps its state (default: /var/lib/muster-agent
                      for root, else ~/.local/state/muster/agent)
   --secrets-dir DIR  a tmpfs for tasks' secret files (default: /run, else /dev/shm)
+  --advertise-address HOST
+                     where other nodes, proxies and scrapers reach this one (default:
+                     the host's own address, and its IPv4 one if it has both)
   --allow-process    also run services that have no image, as processes of this host
   --insecure         allow plain HTTP to other hosts (or MUSTER_INSECURE=1)
   --cluster NAME     with MUSTER_ADMIN_TOKEN, the cluster to join (or MUSTER_CLUSTER)
@@ -40,8 +43,6 @@ Options:
   -h, --help         print this
 
 For the network between nodes, if the cluster has it on:
-  --advertise-address HOST  where other nodes reach this one (default: the host's
-                            own address, then the one that the control plane sees)
   --network-port PORT       WireGuard's UDP port (default: 51820)
   --network-mtu BYTES       the largest packet in the tunnel (default: 1420, or
                             less to fit the host's link)

@@ -41,7 +41,7 @@ export class HostNetwork {
   #localAddress: string | undefined;
 
   constructor(
-    private readonly env: Pick<Platform, "clock" | "disk" | "describeHost">,
+    private readonly env: Pick<Platform, "clock" | "disk" | "localAddress">,
     private readonly stateFiles: StateFiles,
     private readonly resolver: Resolver,
     private readonly settings: Settings,
@@ -63,9 +63,11 @@ export class HostNetwork {
     return !this.#made || (this.#made.range === range && this.#made.subnet === subnet);
   }
 
-  /** As when wireguard-go dies. Asking costs next to nothing. */
-  get hasLostTunnel(): boolean {
-    return this.tunnel !== undefined && !existsSync(`/proc/sys/net/ipv4/conf/${this.resourceNames.tunnel}`);
+  /** The name of an interface that has gone: wireguard-go may die, and Docker prunes a network that nothing uses. */
+  get lostInterface(): string | undefined {
+    const { tunnel, bridge } = this.resourceNames;
+    const made = [...(this.tunnel ? [tunnel] : []), ...(this.subnet ? [bridge] : [])];
+    return made.find((name) => !existsSync(`/proc/sys/net/ipv4/conf/${name}`));
   }
 
   /** Does all that can be done, and resolves with what can't. A fault takes nothing down that still works. */
@@ -120,7 +122,8 @@ export class HostNetwork {
 
   /** The one in use stays for as long as the host has it, though connections may leave by another. */
   #addressOn(host: HostLinks): string | undefined {
-    const connected = this.env.describeHost().address ?? this.stateFiles.read("address")?.address;
+    const saved = this.stateFiles.read("address");
+    const connected = this.env.localAddress?.() ?? saved?.local ?? saved?.address;
     this.#localAddress = ownAddress(host, [this.#localAddress, connected]);
     return this.settings.address ?? this.#localAddress;
   }

@@ -103,6 +103,7 @@ export class MeshNetwork implements Network {
   /** It waits for any mending, so that no task starts before its names and rules are in place. */
   async attachment(): Promise<Attachment> {
     this.notice();
+    if (this.#hostNetwork.lostInterface) this.#queueFull();
     await this.#fullPass;
     const { subnet, resourceNames } = this.#hostNetwork;
     const { stateFiles, node } = this.context;
@@ -158,9 +159,9 @@ export class MeshNetwork implements Network {
     this.#isQueued = false;
     this.#cancelTimer();
     if (this.#isClosed) return;
-    const isLost = this.#hostNetwork.hasLostTunnel;
-    if (isLost) this.env.log("warn", "the WireGuard interface has gone, and is being made anew");
-    const isFull = isLost || clock.now() >= this.#fullAt;
+    const lost = this.#hostNetwork.lostInterface;
+    if (lost) this.env.log("warn", `the interface ${lost} has gone, and is being made anew`);
+    const isFull = lost !== undefined || clock.now() >= this.#fullAt;
     const isDue = isFull || clock.now() >= this.#peersAt;
     if (isFull) await this.#reconcileAll();
     if (isDue) await this.#reconcilePeers();

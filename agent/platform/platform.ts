@@ -60,6 +60,8 @@ export interface Platform {
   disk: Disk;
   log: Log;
   describeHost(): Pick<HostFacts, "platform" | "capacity" | "address">;
+  /** This host's end of its last connection to the control plane. */
+  localAddress?(): string | undefined;
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

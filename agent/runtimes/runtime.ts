@@ -93,6 +93,7 @@ export interface Observation {
   epoch: string;
   /** When the look ended, in milliseconds, by the clock that dates log lines. */
   date: number;
+  diskIsFull?: true | undefined;
   instances: Instance[];
   kept: Kept[];
 }

@@ -54,7 +54,7 @@ const FILES = {
   "identity-copy": { schema: Identity, durable: true },
   assignments: { schema: Assignments, durable: true },
   configs: { schema: ConfigsSection, durable: true },
-  address: { schema: z.object({ address: z.string() }), durable: true },
+  address: { schema: z.object({ address: z.string(), local: z.string().optional() }), durable: true },
   // `keeping` names the runtimes that hold failed tasks' remains, and `used` those that ever had a task.
   history: {
     schema: z.object({

@@ -1,5 +1,6 @@
 import type { ReportedTask } from "../../schemas/protocol/sync.ts";
 import type { NetworkTask } from "../network/network.ts";
+import { isNodeFault } from "../runtimes/node-faults.ts";
 import { checkOf } from "./health-check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";
 import { isUp } from "./task.ts";
@@ -74,5 +75,6 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
     failures: failure?.kind === "stop" ? undefined : failure?.count,
     digest: (instance ?? prepared)?.digest,
     blockedPort: failure?.blockedPort,
+    nodeFault: (failure && failure.kind !== "stop" && isNodeFault(failure.message)) || undefined,
   };
 }

@@ -58,7 +58,8 @@ export class Observer {
     try {
       const observation = await this.runtime.observe(this.owner);
       this.latest = { ...observation, epoch: `${clock.bootId}/${observation.epoch}`, look };
-      this.#setHealth({ name, healthy: true, version: observation.version.slice(0, LIMITS.keyLength) });
+      const { version, diskIsFull } = observation;
+      this.#setHealth({ name, healthy: true, version: version.slice(0, LIMITS.keyLength), diskIsFull });
     } catch (error) {
       // One dropped connection must not move a node's replicas, so a quick failure gets a second look.
       const certain = this.latest === undefined || clock.now() - began > RETRY_INTERVAL_MS;

@@ -36,7 +36,8 @@ export class TaskInputs {
 
   accept({ secrets, configs }: SyncAnswer, nodeId: string): void {
     const { address } = this.env.describeHost();
-    if (address && address !== this.#address) this.stateFiles.write("address", { address });
+    if (address && address !== this.#address)
+      this.stateFiles.write("address", { address, local: this.env.localAddress?.() });
     if (configs) this.stateFiles.write("configs", configs);
     this.#address = address ?? this.#address;
     this.#configs = configs ?? this.#configs;

@@ -29,7 +29,7 @@ export type Problem = z.infer<typeof Problem>;
 
 export const Warning = z
   .object({
-    kind: z.string().describe("More may be added. Today: network, off-network, no-doorbell"),
+    kind: z.string().describe("More may be added. Today: disk-full, network, off-network, no-doorbell"),
     message: z.string(),
     reason: z.string(),
   })

@@ -27,6 +27,7 @@ export const RuntimeHealth = z.object({
   healthy: z.boolean(),
   version: Word.optional(),
   error: Reason.optional(),
+  diskIsFull: z.boolean().optional().describe("It runs what it has, but has no room for more"),
 });
 export type RuntimeHealth = z.infer<typeof RuntimeHealth>;
 

@@ -123,3 +123,25 @@ describe("placement", () => {
     expect(world.fingerprint()).toEqual(before);
   });
 });
+
+describe("a replica that its node can't start", () => {
+  it("moves on, but to no more than six nodes", async () => {
+    const world = await aWorld([..."abcdefgh"]);
+    world.host("a").engine.diskIsFull = true;
+    await deploy(world, { name: "web" });
+    await world.advance("10s");
+    expect(world.runningOn()).toEqual(["b"]);
+
+    for (const { engine } of world.hosts) engine.diskIsFull = true;
+    await deploy(world, { name: "api" });
+    await world.advance("2m");
+    expect(world.events("task.assigned").filter(({ service }) => service === "api")).toHaveLength(6);
+  });
+
+  it("isn't placed where its CPU limit is above the cores", async () => {
+    const world = await aWorld(["a"]);
+    const { cpus } = world.host("a").capacity;
+    await deploy(world, { name: "web", resources: { limits: { cpus: cpus + 1 } } });
+    expect(world.service("web").reason).toContain(`not enough CPU: its limit is ${cpus + 1}, and the node has ${cpus}`);
+  });
+});

@@ -190,6 +190,11 @@ export const FAULTS: Record<string, Action> = {
     host.diskIsFull = true;
     later(`${host.name}'s disk has room`, () => Object.assign(host, { diskIsFull: false }));
   },
+  fillEngineDisk({ host, say, later }) {
+    say(`the disk of ${host.name}'s engine is full`);
+    host.engine.diskIsFull = true;
+    later(`the disk of ${host.name}'s engine has room`, () => Object.assign(host.engine, { diskIsFull: false }));
+  },
   breakService({ world, say, later }) {
     const name = world.random.pick(SERVICE_NAMES);
     say(`reconciling ${name} throws`);

@@ -3,7 +3,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { describeScenarios } from "./support/scenario.ts";
 import { eventually } from "./support/suite.ts";
 
-const IMAGE = "10.77.0.1:5000/web:1";
+import { WEB } from "./support/testbed.ts";
 
 describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testbed, hosts, aCluster }) => {
   const [one, two] = hosts;
@@ -26,10 +26,10 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     await two.run("sh", "-c", "mkdir /srv/pg && echo rows >/srv/pg/index.html");
     const applied = await apply({
       services: {
-        backup: { image: IMAGE, volumes: ["/srv:/all:ro"] },
-        db: { image: IMAGE, volumes: ["/srv/pg:/www"], ports: ["5432:80"] },
+        backup: { image: WEB, volumes: ["/srv:/all:ro"] },
+        db: { image: WEB, volumes: ["/srv/pg:/www"], ports: ["5432:80"] },
         web: {
-          image: IMAGE,
+          image: WEB,
           healthcheck: { test: `sleep 1; wget -qO- ${two.address}:5432`, interval: "1s", timeout: "5s", retries: 30 },
           deploy: { replicas: 3 },
         },
@@ -65,7 +65,7 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     writeFileSync(`${shared}/log`, "");
     const script = 'trap "sleep 1; echo stop >>/d/log; exit" TERM; echo start >>/d/log; sleep 600 & wait';
     const db = {
-      image: IMAGE,
+      image: WEB,
       command: ["sh", "-c", script],
       volumes: [`${shared}:/d`],
       "x-muster": { shared: [shared] },
@@ -79,7 +79,7 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
   it("finds an external volume where it is, and waits for a choice if it is on both hosts", async () => {
     const { cluster, apply } = await aPair();
     const using = (name) => ({
-      services: { [name]: { image: IMAGE, volumes: [`${name}:/d`] } },
+      services: { [name]: { image: WEB, volumes: [`${name}:/d`] } },
       volumes: { [name]: { external: true } },
     });
     for (const [host, name] of [

@@ -23,7 +23,9 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
   const { isPodman, loggingDriver, imageCheck, files, endpoint, address } = setting;
   const { template } = launch;
   const bindings = portBindings(launch);
-  const fileMounts = files.map((file) => ({ ...file, type: "bind" as const, readOnly: true }));
+  // Under SELinux a file must be labelled for the container, which only the form with colons can ask for.
+  const hasColon = ({ source, target }: FileMount) => `${source}${target}`.includes(":");
+  const fileMounts = files.filter(hasColon).map((file) => ({ ...file, type: "bind" as const, readOnly: true }));
   return {
     Image: referenceOf(launch),
     ...program(template),
@@ -43,6 +45,7 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
       NetworkMode: endpoint?.[0] ?? template.network,
       PortBindings: bindings,
       Mounts: [...(template.mounts ?? []), ...fileMounts].map(mountOf),
+      Binds: files.flatMap((file) => (hasColon(file) ? [] : `${file.source}:${file.target}:ro,Z`)),
       Init: template.init,
       ...resources(template),
       ...privileges(template),

@@ -20,6 +20,7 @@ import type {
 } from "../runtime.ts";
 import { DEFAULT_DOCKER_HOST } from "./address.ts";
 import { containerConfig, wholeSeconds } from "./container-config.ts";
+import { isDiskFull } from "./disk.ts";
 import { Engine, type Handshake } from "./engine.ts";
 import { allow, blockedPort, EngineError } from "./errors.ts";
 import { followEvents } from "./events.ts";
@@ -41,7 +42,7 @@ const OBSERVE_MS = 20_000;
 const KILL_MS = 60_000;
 const NAME_RELEASE_MS = 10_000;
 
-const Info = z.object({ LoggingDriver: z.string().optional() });
+const Info = z.object({ LoggingDriver: z.string().optional(), DockerRootDir: z.string().optional() });
 
 export interface Folders {
   /** The agent's own. */
@@ -78,7 +79,8 @@ export class DockerRuntime implements Runtime {
       // never older than an exit in that list.
       const bridge = await this.#engine.read(HasId, "/networks/bridge", { signal }).catch(allow(404));
       const epoch = bridge?.Id ?? "";
-      return { version: isPodman ? `podman ${version}` : version, epoch, date: Date.now() + 1, ...held };
+      const diskIsFull = await this.#diskIsFull();
+      return { version: isPodman ? `podman ${version}` : version, epoch, date: Date.now() + 1, diskIsFull, ...held };
     } catch (cause) {
       if (!(cause instanceof EngineError)) throw cause;
       throw new Error(`the Docker engine at ${this.#engine.dockerHost} fails: ${cause.message}`, { cause });
@@ -96,14 +98,12 @@ export class DockerRuntime implements Runtime {
   }
 
   prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
-    // Learnt meanwhile, for `create`, which reports any failure.
-    this.#loggingDriver().catch(() => undefined);
     return this.#images.ensure(launch, signal);
   }
 
   async create(owner: Owner, launch: Launch): Promise<string> {
     const imageCheck = await imageCheckOf(this.#engine, referenceOf(launch));
-    const loggingDriver = await this.#loggingDriver();
+    const loggingDriver = (await this.#info()).LoggingDriver;
     const { isPodman } = await this.#engine.handshake();
     const name = instanceName(owner, launch);
     const address = launch.attachment?.takeAddress();
@@ -191,16 +191,22 @@ export class DockerRuntime implements Runtime {
   }
 
   /** Asked once for each run of the engine, which starts several programs to answer. */
-  async #loggingDriver(): Promise<string | undefined> {
+  async #info(): Promise<z.infer<typeof Info>> {
     const handshake = await this.#engine.handshake();
     const info = this.#infos.get(handshake) ?? this.#engine.read(Info, "/info");
     this.#infos.set(handshake, info);
     try {
-      return (await info).LoggingDriver;
+      return await info;
     } catch (error) {
       this.#infos.delete(handshake);
       throw error;
     }
+  }
+
+  /** Undefined too where the agent can't tell. A start that fails then says so. */
+  async #diskIsFull(): Promise<true | undefined> {
+    const folder = this.#engine.isLocal && (await this.#info().catch(() => undefined))?.DockerRootDir;
+    return (folder && (await isDiskFull(folder).catch(() => false))) || undefined;
   }
 
   async #post(id: string, action: string, call?: { query?: Record<string, string>; signal?: AbortSignal }) {

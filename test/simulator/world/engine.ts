@@ -49,6 +49,8 @@ export class Engine implements Runtime {
   readonly data = new Set<string>();
   isUp = true;
   registryIsUp = true;
+  /** No container can be made, though the agent doesn't see why beforehand. */
+  diskIsFull = false;
   /** A start takes effect, and its answer never comes. */
   startsHang = false;
   pulls = 0;
@@ -147,6 +149,7 @@ export class Engine implements Runtime {
   create(owner: Owner, launch: Launch): Promise<string> {
     return this.#call(true, () => {
       const { service, slot, specHash, hostPorts, digest, template } = launch;
+      if (this.diskIsFull) throw new Error("no space left on device");
       const twin = [...this.containers.values()].find(
         (other) => taskKey(other) === taskKey(launch) && other.owner.node === owner.node,
       );

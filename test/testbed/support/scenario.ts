@@ -19,7 +19,7 @@ interface Stage {
 /** A suite whose tests share a testbed and a control plane. */
 export function describeScenarios(
   title: string,
-  needs: { label: string; hosts: number },
+  needs: { label: string; hosts: number; programs?: string[] },
   define: (stage: Stage) => void,
 ) {
   describeOnTestbed(title, needs, (testbed) => {

@@ -25,6 +25,8 @@ export function describeStatus(node: NodeRecord): string {
   if (node.status === "left") return "its agent left the cluster";
   if (node.status === "initializing") return "waiting for its first report";
   const troubles = node.host?.runtimes.flatMap(({ error }) => error ?? []) ?? [];
+  if (node.host?.runtimes.some(({ diskIsFull }) => diskIsFull))
+    troubles.push("its disk is full, so it gets no new replicas");
   if (isAwaited(node)) troubles.push("it hasn't checked in since the cluster was imported");
   if (node.steadyAt !== undefined) troubles.push("it has been flapping, and gets no new replicas until it is steady");
   return troubles.join("; ");

@@ -23,6 +23,9 @@ export type ReplacementReason =
 
 export const takesTurns = ({ kind }: ReplacementReason) => kind === "outdated" || kind === "surplus";
 
+/** What this many nodes can't start is the spec's fault after all, and must not be tried on thousands. */
+const MAX_FAULTY_NODES = 5;
+
 export const DRAINED = "the node is drained";
 
 /** It runs something other than what its service, or its job's run, now asks for. */
@@ -99,7 +102,8 @@ export function replacementReasonOf(
   if (task.surplus) return { kind: "surplus", why: "the service is being rebalanced" };
   if (global) return undefined;
   const { blockedPort = 0, nodeFault, reason } = reportOf(state, slot, task) ?? {};
-  if (nodeFault) return { kind: "obstructed", why: `its node couldn't start it: ${reason}` };
+  const mayMove = Object.keys(slot.avoid ?? {}).length < MAX_FAULTY_NODES;
+  if (nodeFault && mayMove) return { kind: "obstructed", why: `its node couldn't start it: ${reason}` };
   if (!task.hostPorts.includes(blockedPort)) return undefined;
   return { kind: "obstructed", why: `another program holds port ${blockedPort}` };
 }

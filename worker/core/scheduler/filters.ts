@@ -71,6 +71,12 @@ const isSteady: Filter = ({ service }, node) =>
     ? undefined
     : `the node has been flapping, and must stay up until ${new Date(node.steadyAt).toISOString()}`;
 
+/** A replica that fails there would move on, but by then its data might have got a home. */
+const hasDiskSpace: Filter = ({ service, template }, node) =>
+  !isGlobal(service.spec) && node.host?.runtimes.some(({ name, diskIsFull }) => diskIsFull && name === template.runtime)
+    ? "its disk is full"
+    : undefined;
+
 const hasFeatures: Filter = ({ features }, node) => {
   const missing = features.find((feature) => !node.host?.features.includes(feature));
   return missing === undefined ? undefined : `its agent doesn't support ${missing}: upgrade it`;
@@ -136,6 +142,7 @@ const FOR_NEW_SLOT = [
   isUsable,
   isNotDraining,
   isNotPaused,
+  hasDiskSpace,
   hasFeatures,
   isOnMesh,
   meetsConstraints,
@@ -152,8 +159,10 @@ const FOR_NEW_SLOT = [
 /** A paused or flapping node takes no new slots, but keeps those that it has. */
 const FOR_REPLACEMENT = FOR_NEW_SLOT.filter((filter) => filter !== isNotPaused && filter !== isSteady);
 
-/** A container that exists has its address, its limit and its data, even if its agent has only just started. */
-const FOR_ADOPTION = FOR_REPLACEMENT.filter((filter) => ![isOnMesh, hasCoresForLimit, mayHaveData].includes(filter));
+/** A container that exists has its address, its files, its limit and its data, even if its agent has only just started. */
+const FOR_ADOPTION = FOR_REPLACEMENT.filter(
+  (filter) => ![isOnMesh, hasDiskSpace, hasCoresForLimit, mayHaveData].includes(filter),
+);
 
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */
 export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {

@@ -1,8 +1,9 @@
 import type { Service } from "../../../schemas/api/service.ts";
+import type { Warning } from "../../../schemas/api/status.ts";
 import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
 import { describeStatus } from "../nodes/node-status.ts";
-import { byText } from "../primitives/format.ts";
+import { byText, someOf } from "../primitives/format.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
@@ -34,6 +35,16 @@ function serviceProblem(service: Service): Problem[] {
   if (service.state !== "blocked") return [];
   if (service.job?.exitCode) return problem("job-failed", `has failed with exit code ${service.job.exitCode}`);
   return problem("service-blocked", service.job ? "can't run" : "can't finish its update");
+}
+
+function diskWarnings(state: State): Warning[] {
+  const full = [...state.nodes.values()].filter(
+    ({ status, host }) => status === "ready" && host?.runtimes.some(({ diskIsFull }) => diskIsFull),
+  );
+  const message = `the engine's disk is full on ${someOf(full.map(({ name }) => name))}`;
+  return full.length > 0
+    ? [{ kind: "disk-full", message, reason: "no replica is placed there until it has room" }]
+    : [];
 }
 
 export function statusView(state: State, now: number): Status {
@@ -71,7 +82,7 @@ export function statusView(state: State, now: number): Status {
       problems.filter((problem) => problem.kind === kind).slice(0, MAX_PROBLEMS_OF_A_KIND),
     ),
     problemCount: problems.length,
-    warnings: [...networkWarnings(state), ...doorbellWarnings(state, now)],
+    warnings: [...diskWarnings(state), ...networkWarnings(state), ...doorbellWarnings(state, now)],
     forecast: forecastView(state),
     cluster,
     services: tally(
