@@ -8,6 +8,8 @@ it.each([
   ["--mount", "type=bind,source=/a,target=/b,ro", { type: "bind", source: "/a", target: "/b", readOnly: true }],
   ["--mount", 'type=bind,"source=/a,b",target=/b,readonly=false', { type: "bind", source: "/a,b", target: "/b" }],
   ["--mount", "type=tmpfs,target=/t,tmpfs-size=1k", { type: "tmpfs", target: "/t", sizeBytes: 1024 }],
+  ["--mount", "type=bind,src=/a,dst=/b,shared", { type: "bind", source: "/a", target: "/b", shared: true }],
+  ["--mount", "src=old,dst=/b,volume-external", { type: "volume", source: "old", target: "/b", external: true }],
   ["--volume", "/scratch", { type: "volume", target: "/scratch" }],
   ["--volume", "data:/data:rw", { type: "volume", source: "data", target: "/data" }],
   [

@@ -230,6 +230,14 @@ describe("an external volume", () => {
     expect([world.runningOn(), homes(world)]).toEqual([["b"], ["old b"]]);
   });
 
+  it("is looked for again when its home is removed", async () => {
+    const world = await aWorld(["a", { name: "b", data: ["old"] }]);
+    await deploy(world, spec);
+    world.removeNode("b", { force: true });
+    await world.advance("20s");
+    expect([world.runningOn(), homes(world), world.service("db").state]).toEqual([[], [], "blocked"]);
+  });
+
   it("that is on several nodes waits for the operator to choose", async () => {
     const world = await aWorld(["a", { name: "b", data: ["old"] }, { name: "c", data: ["old"] }]);
     await deploy(world, spec);

@@ -292,7 +292,8 @@ export class State {
     if (old) this.dirty.nodes.add(old.nodeId);
     if (this.#isLoading) return;
     for (const home of [old, volume]) if (home) this.#markFollowers(home);
-    this.#markSearches();
+    // A named volume that has lost its home may be anyone's external one.
+    for (const service of (volume ? this.searches : this.services).keys()) this.dirty.searches.add(service);
     this.dirty.markWaiting();
   }
 

@@ -7,7 +7,7 @@ import { brokenConstraint } from "../nodes/constraints.ts";
 import { someOf } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
-import { isLive } from "../state/records.ts";
+import { assignedTasks, isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { areOnOneNode, bindHomeName, overlappedHomesOf, setBindHome, setVolumeHome } from "./homes.ts";
 import { externalVolumesOf, isSingle, overlaps, volumesOf, writablePathsOf } from "./mounts.ts";
@@ -111,9 +111,10 @@ function conclude(state: State, service: ServiceRecord, lookup: Lookup, now: num
 function settleWhereItRuns(state: State, service: ServiceRecord, now: number): void {
   if (!isSingle(service) || !service.spec.mounts) return;
   for (const slot of state.slotsOf(service.spec.name)) {
-    const task = slot.completion ? undefined : (slot.previous ?? slot.task);
-    const node = task && !task.standby && state.nodes.get(task.nodeId);
-    if (node) settleHomes(state, service, state.templateOf(task), slot, node, now, "its task runs there");
+    for (const task of slot.completion ? [] : assignedTasks(slot).reverse()) {
+      const node = state.nodes.get(task.nodeId);
+      if (node) settleHomes(state, service, state.templateOf(task), slot, node, now, "its task runs there");
+    }
   }
 }
 
