@@ -39,7 +39,7 @@ const PARTS: Part[] = [
   {
     root: "agent",
     folders: `platform host storage control-plane membership runtimes runtimes/docker runtimes/process
-      network/dns network tasks logs sync .`,
+      network/dns network volumes tasks logs sync .`,
     uses: ["schemas"],
   },
   { root: "client", folders: ".", uses: ["schemas"], bannedPackages: PLATFORMS },

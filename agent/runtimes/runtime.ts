@@ -34,6 +34,9 @@ export interface Attachment {
   takeAddress(): string;
 }
 
+/** Names of volumes, by where they are mounted. */
+export type VolumeNames = Record<string, string>;
+
 /** A task with all that it takes to run it. `template.env` is complete: a runtime adds nothing of Muster's. */
 export interface Launch extends Assignment {
   template: Template;
@@ -44,6 +47,8 @@ export interface Launch extends Assignment {
   refresh?: boolean;
   /** Given to `create` and `start` when the template has `mesh`. */
   attachment?: Attachment | undefined;
+  /** Given to `create`: which of the template's volumes are anonymous ones, that the agent has named. */
+  anonymousVolumes?: VolumeNames | undefined;
 }
 
 export type Probe =
@@ -78,6 +83,7 @@ export interface Instance extends TaskIdentity {
   imageCheck?: ImageCheck | undefined;
   /** On the network between nodes. */
   address?: string | undefined;
+  anonymousVolumes?: VolumeNames | undefined;
 }
 
 /** What is left of a task that failed: it never runs again, and is there only for its logs. */
@@ -122,6 +128,16 @@ export interface LogReader {
   next(signal: AbortSignal): AsyncIterable<OutputLine[]>;
 }
 
+/** A runtime's volumes. One that a new instance mounts is made then, if it doesn't exist. */
+export interface VolumeStore {
+  /** The paths that a prepared launch's image declares as volumes. */
+  declaredBy(launch: Launch): Promise<string[]>;
+  /** All that exist, whosever they are. */
+  names(): Promise<string[]>;
+  /** Whether it is gone. It stays while any container has it. */
+  remove(name: string): Promise<boolean>;
+}
+
 /** `start` failed because another program holds a host port. */
 export class PortInUseError extends Error {
   constructor(
@@ -138,6 +154,8 @@ export class PortInUseError extends Error {
  */
 export interface Runtime {
   readonly name: RuntimeName;
+
+  readonly volumes?: VolumeStore;
 
   /** Everything of the owner's, stopped or not. Rejects while the runtime is unusable. */
   observe(owner: Owner): Promise<Observation>;

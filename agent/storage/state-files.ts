@@ -47,6 +47,23 @@ export type History = z.infer<typeof History>;
 const Known = z.object({ identity: TaskIdentity, runtime: z.string(), history: History });
 export type Known = z.infer<typeof Known>;
 
+/** An anonymous volume on this node. An engine can't relabel a volume, so only this says whose it is now. */
+const VolumeRecord = z.object({
+  name: z.string(),
+  target: z.string(),
+  /** The task that has it, or had it last. */
+  task: TaskIdentity,
+  /** Unknown until that task has been seen in assignments that say. */
+  serviceId: z.string().optional(),
+  /** Its driver and that driver's options, as one text. */
+  driver: z.string().optional(),
+  scratch: z.boolean().optional(),
+  /** It passes to no other task: the slot has gone on with another volume, or it was scratch space. */
+  superseded: z.boolean().optional(),
+  createdAt: z.number(),
+});
+export type VolumeRecord = z.infer<typeof VolumeRecord>;
+
 const FILES = {
   joining: { schema: z.object({ joinKey: Id }), durable: true },
   identity: { schema: Identity, durable: true },
@@ -64,6 +81,7 @@ const FILES = {
     }),
     durable: false,
   },
+  volumes: { schema: z.object({ owner: z.string(), volumes: z.array(VolumeRecord) }), durable: true },
   // The control plane may forget a node that is no member, and the agent would then join again.
   dismissal: { schema: z.object({ nodeId: Id, ending: z.enum(["left", "removed"]) }), durable: true },
   lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },
@@ -154,7 +172,7 @@ export class StateFiles {
 
   removeAll(): void {
     this.removeWork();
-    this.remove("joining", "identity-copy", "identity", "dismissal");
+    this.remove("volumes", "joining", "identity-copy", "identity", "dismissal");
   }
 
   #readJson(name: FileName): unknown {

@@ -18,8 +18,9 @@ export function reporter(env: Platform, converger: Converger, labels: Labels): (
     const seen = converger.report();
     const { network } = converger;
     if (!seen || network?.isKnown === false) return undefined;
-    const host = { agentVersion: VERSION, features: FEATURES, ...env.describeHost(), labels, runtimes: seen.runtimes };
-    const report = { host: { ...host, mesh: network?.facts }, tasks: seen.tasks, findings: seen.findings };
+    const { runtimes, ...held } = seen;
+    const host = { agentVersion: VERSION, features: FEATURES, ...env.describeHost(), labels, runtimes };
+    const report = { host: { ...host, mesh: network?.facts }, ...held };
     const text = JSON.stringify(report);
     if (text !== last?.text)
       last = { report, text, hash: createHash("sha256").update(text).digest("hex").slice(0, 24) };

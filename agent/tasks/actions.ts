@@ -58,7 +58,7 @@ export class Actions {
   start(assigned: Launch, epoch: string): void {
     const { task } = this;
     const { runtime, owner } = task.observer;
-    const { env, inputs, network } = task.context;
+    const { env, inputs, network, volumes } = task.context;
     task.remember({ starting: { epoch, after: task.instance?.lastRun }, healthy: false });
     this.#act("start", async () => {
       // The image may be gone by the next time that one is needed.
@@ -78,7 +78,7 @@ export class Actions {
         await runtime.remove(task.instance.id);
         task.instance = undefined;
       }
-      const id = task.instance?.id ?? (await runtime.create(owner, launch));
+      const id = task.instance?.id ?? (await runtime.create(owner, await volumes.provide(launch)));
       if (!task.launch || task.launch.standby || task.isOver || env.clock.now() >= task.fence.stopAt) return;
       // Assumed before it is known, so that the fence acts even if the engine never answers.
       const { hostPorts, digest, template } = launch;

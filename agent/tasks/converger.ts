@@ -10,6 +10,7 @@ import {
 import type { Network } from "../network/network.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
+import { AnonymousVolumes } from "../volumes/anonymous-volumes.ts";
 import { describeForNetwork, describeTask, isDebris } from "./describe.ts";
 import type { Environment } from "./environment.ts";
 import { GarbageCollector } from "./garbage-collector.ts";
@@ -60,7 +61,13 @@ export class Converger {
     };
     this.network = env.openNetwork?.({ owner, stateFiles, node });
     const { inputs, network } = this;
-    this.#context = { env, inputs, network, mayStart: (...start) => this.#mayStart(...start), onChange };
+    const volumes = new AnonymousVolumes(env, stateFiles, {
+      owner: `${owner.clusterId}/${owner.node}`,
+      store: env.runtimes.find((runtime) => runtime.volumes)?.volumes,
+      taskOf: (identity) => this.#supervisors.get(taskKey(identity))?.task,
+      onChange: () => this.onChange(),
+    });
+    this.#context = { env, inputs, network, volumes, mayStart: (...start) => this.#mayStart(...start), onChange };
     this.#lookups = new Lookups(
       env.clock,
       env.runtimes.find((runtime) => runtime.lookUp),
@@ -73,7 +80,7 @@ export class Converger {
     this.observers = env.runtimes.map((runtime) => new Observer(runtime, owner, env, onChange));
     this.#collectors = this.observers.map(
       (observer) =>
-        new GarbageCollector(observer, env, this.#histories.keeping.includes(observer.runtime.name), onChange),
+        new GarbageCollector(observer, env, volumes, this.#histories.keeping.includes(observer.runtime.name), onChange),
     );
     for (const known of this.#histories.tasks) {
       const observer = this.#observerOf(known.runtime);
@@ -95,6 +102,7 @@ export class Converger {
     this.#cancelTimer();
     this.network?.close();
     this.#lookups.close();
+    this.#context.volumes.close();
     for (const observer of this.observers) observer.close();
     for (const supervisor of this.#supervisors.values()) supervisor.close();
   }
@@ -110,6 +118,7 @@ export class Converger {
     for (const specHash of resolved.keys()) if (!assignments.templates[specHash]) resolved.delete(specHash);
     this.inputs.nodeLabels = assignments.node?.labels ?? {};
     this.#lookups.assign(assignments.lookups);
+    this.#context.volumes.assign([...launches.values()]);
   }
 
   /** Takes the secrets and configs from an answer. */
@@ -176,7 +185,7 @@ export class Converger {
       .filter((supervisor) => supervisor.task.observer.health?.healthy && !isDebris(supervisor))
       .slice(0, LIMITS.tasksPerNode * 2)
       .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
-    return { runtimes, tasks, findings: this.#lookups.findings };
+    return { runtimes, tasks, findings: this.#lookups.findings, orphanedVolumes: this.#context.volumes.orphans };
   }
 
   #observerOf(name: string): Observer | undefined {
@@ -195,7 +204,9 @@ export class Converger {
     let starts = 0;
     for (const { task: other, actions } of this.#supervisors.values()) {
       if (actions.current?.kind === "start") starts += 1;
-      if (other === starter || other.launch || !isUp(other.instance)) continue;
+      if (other === starter || other.launch) continue;
+      if (actions.current?.kind === "start" && other.name === starter.name) return false;
+      if (!isUp(other.instance)) continue;
       // A container of ours that is on its way out may still have the slot's files, or its ports.
       if (other.name === starter.name) return false;
       if (other.instance?.hostPorts.some((port) => launch.hostPorts.includes(port))) return false;
@@ -234,6 +245,7 @@ export class Converger {
     const { latest, health } = observer;
     const instances = new Map(latest?.instances.map((instance) => [taskKey(instance), instance]));
     for (const instance of instances.values()) this.#supervisorOf(instance, observer);
+    if (latest && observer.runtime.volumes) this.#context.volumes.see(latest);
     for (const [key, supervisor] of this.#supervisors) {
       if (supervisor.task.observer !== observer) continue;
       if (latest) supervisor.see(instances.get(key), latest.look, latest.epoch);

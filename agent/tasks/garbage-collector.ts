@@ -1,5 +1,6 @@
 import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Kept, Needs } from "../runtimes/runtime.ts";
+import type { AnonymousVolumes } from "../volumes/anonymous-volumes.ts";
 import type { Observer } from "./observer.ts";
 
 const KEEP_MS = 86_400_000;
@@ -32,6 +33,7 @@ export class GarbageCollector {
   constructor(
     readonly observer: Observer,
     private readonly env: Platform,
+    private readonly volumes: AnonymousVolumes,
     /** Whether the runtime held kept containers when it was last seen. */
     public isKeeping: boolean,
     private readonly onChange: () => void,
@@ -67,6 +69,7 @@ export class GarbageCollector {
     const errors: unknown[] = [];
     const note = (error: unknown) => void errors.push(error);
     for (const { id } of unwanted) await runtime.remove(id).catch(note);
+    if (runtime.volumes) await this.volumes.removeScratch().catch(note);
     await runtime.tidy(owner, needs()).catch(note);
 
     const message = errors.length > 0 ? messageOf(errors[0]) : undefined;

@@ -137,6 +137,7 @@ export class Supervisor {
   #isOutmoded(instance: Instance, launch: Launch): boolean {
     // A job that has exited may have done its work, and a new container would do it again.
     if (this.task.isOver || (launch.template.job && this.task.history.ranIn && !isUp(instance))) return false;
+    if (!isUp(instance) && this.task.context.volumes.haveLeft(instance, launch)) return true;
     const otherImage = launch.digest && instance.digest && launch.digest !== instance.digest;
     // It was made while the network was off, from a template that had outlasted it.
     const lacksAddress = launch.template.mesh && this.task.context.network && !instance.address;

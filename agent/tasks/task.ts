@@ -3,6 +3,7 @@ import type { Network } from "../network/network.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { Instance, Launch } from "../runtimes/runtime.ts";
 import type { History } from "../storage/state-files.ts";
+import type { AnonymousVolumes } from "../volumes/anonymous-volumes.ts";
 import { type Fence, fenceOf } from "./lease.ts";
 import type { Observer } from "./observer.ts";
 import type { TaskInputs } from "./task-inputs.ts";
@@ -12,6 +13,7 @@ export interface TaskContext {
   env: Platform;
   inputs: TaskInputs;
   network: Network | undefined;
+  volumes: AnonymousVolumes;
   mayStart(task: Task, launch: Launch): boolean;
   onChange(): void;
 }

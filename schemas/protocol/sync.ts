@@ -77,6 +77,18 @@ export type Finding = z.infer<typeof Finding>;
 
 export const MAX_LOOKUPS = 1_000;
 
+/** An anonymous volume that may hold data, and that no task uses or is about to. */
+export const OrphanedVolume = z.object({
+  name: LongName,
+  service: Name,
+  slot: LongName,
+  target: Word.describe("Where it was mounted. A longer path is cut short"),
+  createdAt: z.int().min(0).max(8e12).describe("A date, in milliseconds"),
+});
+export type OrphanedVolume = z.infer<typeof OrphanedVolume>;
+
+export const MAX_ORPHANED_VOLUMES = 100;
+
 export const Report = z
   .object({
     host: HostFacts,
@@ -87,6 +99,7 @@ export const Report = z
       .refine((all) => Object.keys(all).length <= MAX_LOOKUPS, `there are at most ${MAX_LOOKUPS} lookups`)
       .optional()
       .describe("By the id of each lookup that it has made"),
+    orphanedVolumes: z.array(OrphanedVolume).max(MAX_ORPHANED_VOLUMES).optional().describe("The newest"),
   })
   .meta({ id: "Report" });
 export type Report = z.infer<typeof Report>;
@@ -136,6 +149,9 @@ export const Assignment = TaskIdentity.extend({
     .boolean()
     .optional()
     .describe("This job's task has ended: keep its container for its logs, and start nothing"),
+  serviceId: Id.optional().describe("Tells its service from an earlier one of the same name"),
+  freshVolumes: z.boolean().optional().describe("It takes over no other task's anonymous volumes"),
+  scratch: z.array(z.string()).optional().describe("The targets of the anonymous volumes that go with the task"),
 });
 export type Assignment = z.infer<typeof Assignment>;
 

@@ -37,6 +37,7 @@ import { PulledImages } from "./pulled-images.ts";
 import { referenceOf } from "./reference.ts";
 import { withResolver } from "./resolver.ts";
 import { type FileMount, TaskFiles } from "./task-files.ts";
+import { Volumes } from "./volumes.ts";
 
 const OBSERVE_MS = 20_000;
 const KILL_MS = 60_000;
@@ -53,6 +54,7 @@ export interface Folders {
 /** Runs tasks as containers, on Docker or on Podman. */
 export class DockerRuntime implements Runtime {
   readonly name = "docker";
+  readonly volumes: Volumes;
   readonly #engine: Engine;
   readonly #images: Images;
   readonly #pulled: PulledImages;
@@ -63,6 +65,7 @@ export class DockerRuntime implements Runtime {
 
   constructor(dockerHost: string | undefined, { folder, secretsFolder }: Folders) {
     this.#engine = new Engine(dockerHost || DEFAULT_DOCKER_HOST);
+    this.volumes = new Volumes(this.#engine);
     this.#pulled = new PulledImages(this.#engine, folderDisk(folder));
     this.#images = new Images(this.#engine, this.#pulled);
     this.#networks = new Networks(this.#engine);

@@ -3,10 +3,16 @@ import { failedAtOf } from "../instance-name.ts";
 import type { Instance, Kept, Owner } from "../runtime.ts";
 import type { Engine } from "./engine.ts";
 import { EngineLabels, inspect, stateOf } from "./inspect.ts";
-import { ownerFilter, readLabels } from "./labels.ts";
+import { anonymousVolumesOf, EngineMounts, ownerFilter, readLabels } from "./labels.ts";
 
 const Listing = z.array(
-  z.object({ Id: z.string().max(128), Names: z.array(z.string()).nullish(), State: z.string(), Labels: EngineLabels }),
+  z.object({
+    Id: z.string().max(128),
+    Names: z.array(z.string()).nullish(),
+    State: z.string(),
+    Labels: EngineLabels,
+    Mounts: EngineMounts,
+  }),
 );
 
 type Status = Pick<Instance, "state" | "exitCode" | "outOfMemory" | "lastRun">;
@@ -40,7 +46,7 @@ export class Inventory {
     const instances: Instance[] = [];
     const kept: Kept[] = [];
     const lagging = new Set<string>();
-    for (const { Id: id, Names, State, Labels } of listing) {
+    for (const { Id: id, Names, State, Labels, Mounts } of listing) {
       const task = readLabels(owner, Labels);
       if (!task) continue;
       const listed = stateOf(State);
@@ -51,7 +57,7 @@ export class Inventory {
       }
       const status = this.#known(id, listed) ?? (await this.#inspect(id, signal));
       if (status?.state !== listed) lagging.add(id);
-      if (status) instances.push({ id, ...task, ...status });
+      if (status) instances.push({ id, ...task, ...status, anonymousVolumes: anonymousVolumesOf(Labels, Mounts) });
     }
 
     for (const [id, moment] of this.#doubts) if (moment <= began && !lagging.has(id)) this.#doubts.delete(id);

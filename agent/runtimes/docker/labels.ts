@@ -1,9 +1,11 @@
 // Labels are the agent's only record of a container, so they must stay readable by every later agent.
+import { posix } from "node:path";
 import * as z from "zod";
 import { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { Healthcheck } from "../../../schemas/protocol/template.ts";
+import { used } from "../../../schemas/spec/fields.ts";
 import { parseJson } from "../json.ts";
-import type { ImageCheck, Instance, Launch, Owner } from "../runtime.ts";
+import type { ImageCheck, Instance, Launch, Owner, VolumeNames } from "../runtime.ts";
 
 export type Labels = Record<string, string>;
 export type Labelled = Omit<Instance, "id" | "state" | "exitCode" | "outOfMemory" | "lastRun">;
@@ -29,6 +31,7 @@ export function labelsFor(owner: Owner, launch: Launch, imageCheck?: ImageCheck,
     "muster.digest": digest ?? "",
     "muster.address": address ?? "",
     "muster.image-check": imageCheck ? JSON.stringify(imageCheck) : "",
+    "muster.anonymous-volumes": JSON.stringify(launch.anonymousVolumes ?? {}),
   };
 }
 
@@ -43,6 +46,20 @@ const Labelled = Identity.extend({
 });
 
 export const addressOf = (labels: Labels | null | undefined) => labels?.["muster.address"] || undefined;
+
+export const EngineMounts = z.array(z.object({ Name: z.string().optional(), Destination: z.string() })).nullish();
+
+/** Agents before this label left anonymous volumes to the engine, which names them with 64 hex digits. */
+export function anonymousVolumesOf(
+  labels: Labels | null | undefined,
+  mounts: z.infer<typeof EngineMounts>,
+): VolumeNames | undefined {
+  const labelled = parseJson(z.record(z.string(), z.string()), labels?.["muster.anonymous-volumes"] ?? "");
+  const found = (mounts ?? []).flatMap(({ Name = "", Destination }) =>
+    /^[0-9a-f]{64}$/.test(Name) ? [[posix.resolve("/", Destination), Name] as const] : [],
+  );
+  return used(labelled ?? Object.fromEntries(found));
+}
 
 export const ownerOf = (labels: Labels | null | undefined): Owner => ({
   clusterId: labels?.["muster.cluster"] ?? "",

@@ -9,6 +9,7 @@ import {
   type Owner,
   PortInUseError,
   type Runtime,
+  type VolumeStore,
 } from "../../../agent/runtimes/runtime.ts";
 import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
 import { taskKey } from "../../../schemas/protocol/sync.ts";
@@ -33,6 +34,7 @@ const SLOW_MS = 2_000;
  * One host's container engine. An image's name says how it behaves: `missing` can't be pulled,
  * `crash` exits 1, `once` exits 0, and `stubborn` ignores its stop signal. `sick` has a check of
  * its own that never passes, and `slow` one that passes 2 s after each start. `private` needs credentials.
+ * `stateful` declares a volume at /state.
  */
 export class Engine implements Runtime {
   readonly name = "docker";
@@ -47,6 +49,17 @@ export class Engine implements Runtime {
   readonly registry: Registry;
   /** The named volumes that are here, and the paths that hold files. */
   readonly data = new Set<string>();
+  /** The volumes that the agent has named for its tasks. */
+  readonly anonymousVolumes = new Set<string>();
+  readonly volumes: VolumeStore = {
+    declaredBy: async ({ template }) => (template.image?.includes("stateful") ? ["/state/"] : []),
+    names: () => this.#call(false, () => [...this.anonymousVolumes]),
+    remove: (name) =>
+      this.#call(true, () => {
+        if (this.usersOf(name).length === 0) this.anonymousVolumes.delete(name);
+        return !this.anonymousVolumes.has(name);
+      }),
+  };
   isUp = true;
   registryIsUp = true;
   /** No container can be made, though the agent doesn't see why beforehand. */
@@ -71,6 +84,13 @@ export class Engine implements Runtime {
   running(service?: string): Container[] {
     return [...this.containers.values()].filter(
       (one) => one.state === "running" && one.service === (service ?? one.service),
+    );
+  }
+
+  /** The containers that have an anonymous volume, whether or not they run. */
+  usersOf(volume: string): Container[] {
+    return [...this.containers.values(), ...this.kept.values()].filter(({ anonymousVolumes = {} }) =>
+      Object.values(anonymousVolumes).includes(volume),
     );
   }
 
@@ -161,6 +181,7 @@ export class Engine implements Runtime {
         id: this.context.random.id(),
         state: "created",
         address: launch.attachment?.takeAddress(),
+        anonymousVolumes: launch.anonymousVolumes,
         owner,
         launch,
         imageCheck: /sick|slow/.test(image) ? { command: ["check"] } : undefined,
@@ -170,6 +191,7 @@ export class Engine implements Runtime {
         output: [],
       };
       this.containers.set(container.id, container);
+      for (const name of Object.values(launch.anonymousVolumes ?? {})) this.anonymousVolumes.add(name);
       this.#changed(container, "is created");
       return container.id;
     });

@@ -146,6 +146,11 @@ export class Host {
     const whileAlive = <T>(promise: Promise<T>) => promise.finally(() => (process.alive ? undefined : never()));
     const runtime: Runtime = {
       name: engine.name,
+      volumes: {
+        declaredBy: (launch) => whileAlive(engine.volumes.declaredBy(launch)),
+        names: () => whileAlive(engine.volumes.names()),
+        remove: (name) => whileAlive(engine.volumes.remove(name)),
+      },
       observe: (owner) => whileAlive(engine.observe(owner)),
       prepare: (launch, signal) => whileAlive(engine.prepare(launch, signal)),
       create: (owner, launch) => whileAlive(engine.create(owner, launch)),
