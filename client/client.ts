@@ -157,7 +157,7 @@ export class MusterClient {
    * With `force`, tasks are replaced even if nothing changed, and the tag is resolved again. */
   updateService(
     body: ServiceSpecInput,
-    query: { ifVersion?: number | undefined; force?: boolean | undefined } = {},
+    query: { ifVersion?: number | undefined; force?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
   ): Promise<Service> {
     return this.#send("PUT /v1/clusters/{cluster}/services/{name}", { params: { name: body.name }, body, query });
   }
@@ -166,12 +166,15 @@ export class MusterClient {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/scale", { params: { name }, body: { replicas } });
   }
 
-  restartService(name: string): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/restart", { params: { name } });
+  restartService(name: string, query: { renewAnonVolumes?: boolean | undefined } = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/restart", { params: { name }, query });
   }
 
   /** What creating or updating the service would do. It changes nothing. */
-  planService(body: ServiceSpecInput, query: { force?: boolean | undefined } = {}): Promise<ServicePlan> {
+  planService(
+    body: ServiceSpecInput,
+    query: { force?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
+  ): Promise<ServicePlan> {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/plan", { params: { name: body.name }, body, query });
   }
 
@@ -264,7 +267,7 @@ export class MusterClient {
   applyStack(
     name: string,
     body: StackSpecInput,
-    query: { prune?: boolean | undefined; dryRun?: boolean | undefined } = {},
+    query: { prune?: boolean | undefined; dryRun?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
   ): Promise<StackPlan> {
     return this.#send("PUT /v1/clusters/{cluster}/stacks/{name}", { params: { name }, body, query });
   }
@@ -302,8 +305,8 @@ export class MusterClient {
     return pageOf((onHeaders) => this.#send("GET /v1/clusters/{cluster}/tasks", { query, onHeaders }));
   }
 
-  listVolumes(): Promise<Volume[]> {
-    return this.#send("GET /v1/clusters/{cluster}/volumes");
+  listVolumes(query: { node?: string | undefined } = {}): Promise<Volume[]> {
+    return this.#send("GET /v1/clusters/{cluster}/volumes", { query });
   }
 
   /** Gives a home to a named volume or a bind that has none. */

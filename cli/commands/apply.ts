@@ -7,7 +7,7 @@ import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
 import { awaitConvergence } from "../wait/convergence.ts";
-import { waitingCommand } from "./command.ts";
+import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 export function applyCommand() {
   const bare = waitingCommand("apply", "Create or update a stack from a Compose, Nomad, Kubernetes or Muster file", [
@@ -18,16 +18,17 @@ export function applyCommand() {
   return takingFiles(bare)
     .option("--dry-run", "show what would change, and change nothing")
     .option("--prune", "remove the stack's services that the files no longer have")
+    .option("--renew-anon-volumes", RENEW_HELP)
     .option("--json", "print the plan as JSON")
     .action(async (files, options, self) => {
-      const { prune, dryRun, json, detach, timeout } = options;
+      const { prune, dryRun, renewAnonVolumes, json, detach, timeout } = options;
       const workload = await readFiles(files, options);
       if (!workload) return;
       const { name, notes, ...stack } = workload;
       note(...notes.map((text) => [paint("faint", "note: "), text]));
 
       const client = connect(self);
-      const plan = await client.applyStack(name, stack, { prune, dryRun });
+      const plan = await client.applyStack(name, stack, { prune, dryRun, renewAnonVolumes });
       if (json) printJson(plan);
       else print(stackPlanLines(plan, { inFull: dryRun }));
       if (plan.orphans.length > 0) {

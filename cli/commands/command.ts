@@ -43,3 +43,5 @@ export function commandGroup(name: string, description: string, examples: string
   for (const member of members) group.addCommand(member);
   return group;
 }
+
+export const RENEW_HELP = "replace the tasks, with new anonymous volumes; the old ones stay, as orphans";

@@ -11,7 +11,7 @@ import { note, print, printJson } from "../terminal/output.ts";
 import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
 import { awaitConvergence } from "../wait/convergence.ts";
-import { waitingCommand } from "./command.ts";
+import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;
 
@@ -52,19 +52,22 @@ export function update() {
     "muster service update --limit-memory 0 --user '' web   # zero or nothing restores a default",
   ])
     .argument("<service>")
-    .option("--force", "replace its tasks even if nothing about them changed, and look the tag up again");
+    .option("--force", "replace its tasks even if nothing about them changed, and look the tag up again")
+    .option("--renew-anon-volumes", RENEW_HELP);
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "update");
 
-  return command.action(async (name, { force, dryRun, json, ...waiting }, self) => {
+  return command.action(async (name, { force, renewAnonVolumes, dryRun, json, ...waiting }, self) => {
     const edits = editsGiven();
-    if (edits.length === 0 && !force) throw new UsageError('nothing to change: see "muster service update --help"');
+    if (edits.length === 0 && !force && !renewAnonVolumes)
+      throw new UsageError('nothing to change: see "muster service update --help"');
     const client = connect(self);
+    const options = { force, renewAnonVolumes };
     if (dryRun) {
       const { spec } = await client.getService(name);
-      return printPlan(await client.planService(applyEdits(spec, edits), { force }), json);
+      return printPlan(await client.planService(applyEdits(spec, edits), options), json);
     }
     return changeAndWait(client, [name], { ...waiting, runNow: force }, async () => {
-      const { before, after } = await editService(client, name, edits, force);
+      const { before, after } = await editService(client, name, edits, options);
       if (after.version === before.version) note(`Nothing changed: ${name} was already like that.`);
       return after;
     });
@@ -84,9 +87,12 @@ export const restart = () =>
     "muster service restart web",
   ])
     .argument("<service...>")
-    .action((names, waiting, self) => {
+    .option("--renew-anon-volumes", RENEW_HELP)
+    .action((names, { renewAnonVolumes, ...waiting }, self) => {
       const client = connect(self);
-      return changeAndWait(client, names, { ...waiting, runNow: true }, (name) => client.restartService(name));
+      return changeAndWait(client, names, { ...waiting, runNow: true }, (name) =>
+        client.restartService(name, { renewAnonVolumes }),
+      );
     });
 
 export const rollback = () =>
@@ -153,11 +159,19 @@ async function changeAndWait<Target>(
 }
 
 /** If someone else writes first, the edits are made again on top of theirs, so neither change is lost. */
-async function editService(client: MusterClient, name: string, edits: Edit[], force: boolean | undefined) {
+async function editService(
+  client: MusterClient,
+  name: string,
+  edits: Edit[],
+  options: Parameters<MusterClient["planService"]>[1],
+) {
   for (let attempt = 1; ; attempt++) {
     const before = await client.getService(name);
     try {
-      const after = await client.updateService(applyEdits(before.spec, edits), { ifVersion: before.version, force });
+      const after = await client.updateService(applyEdits(before.spec, edits), {
+        ifVersion: before.version,
+        ...options,
+      });
       return { before, after };
     } catch (error) {
       const overtaken = error instanceof ApiError && error.code === "stale_version";

@@ -1,9 +1,12 @@
 import { posix } from "node:path";
 import type { MusterClient } from "../../client/index.ts";
+import type { Volume } from "../../schemas/api/volume.ts";
 import { connect } from "../connection/connection.ts";
 import { forEachTarget } from "../system/failure.ts";
-import { print } from "../terminal/output.ts";
-import { printLiveList } from "../views/listing.ts";
+import type { Line } from "../terminal/line.ts";
+import { print, warning } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
+import { showReport } from "../views/report.ts";
 import { VOLUMES } from "../views/tables.ts";
 import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
 
@@ -16,12 +19,25 @@ export const volumeCommands = () =>
   );
 
 const ls = () =>
-  watchCommand("ls", "List volumes and binds, with their homes", ["muster volume ls"])
+  watchCommand("ls", "List volumes and binds, with their homes, and orphaned anonymous volumes", ["muster volume ls"])
     .alias("list")
     .action((options, self) => {
       const client = connect(self);
-      return printLiveList(client, VOLUMES, () => client.listVolumes(), options);
+      async function report() {
+        const volumes = await client.listVolumes();
+        return { value: volumes, lines: options.json ? [] : table(VOLUMES, volumes), warnings: orphanWarning(volumes) };
+      }
+      return showReport(client, report, options);
     });
+
+function orphanWarning(volumes: Volume[]): Line[] {
+  if (!volumes.some(({ orphan }) => orphan)) return [];
+  return [
+    warning(
+      'orphaned volumes may hold data, so Muster keeps them: delete one with "docker volume rm NAME" on its node',
+    ),
+  ];
+}
 
 const pin = () =>
   remoteCommand("pin", "Give a home to a volume or a bind that has none", [

@@ -17,6 +17,7 @@ const SPELLINGS = {
   "volume-opt": [],
   "volume-nocopy": [],
   "volume-external": [],
+  "volume-scratch": [],
   "tmpfs-size": [],
   "tmpfs-mode": [],
 };
@@ -62,6 +63,7 @@ export const readMount: Reader<MountSpec> = (text) => {
         readOnly,
         shared,
         external: isOn(fields["volume-external"]),
+        scratch: isOn(fields["volume-scratch"]),
         noCopy: isOn(fields["volume-nocopy"]),
         driver: fields["volume-driver"],
         driverOptions: options.length > 0 ? Object.fromEntries(options) : undefined,

@@ -85,7 +85,8 @@ export const EXPLANATION: Columns<ExplainRow> = {
 export const VOLUMES: Columns<Volume> = {
   NAME: (volume) => volume.path ?? volume.name,
   HOME: (volume) => volume.node,
-  SERVICES: (volume) => list(volume.services),
+  SERVICES: ({ services, orphan }) =>
+    orphan ? `orphaned: was ${orphan.target} of ${orphan.service}.${orphan.slot}` : list(services),
   CREATED: (volume) => relativeTime(volume.createdAt),
 };
 

@@ -10,7 +10,8 @@ export function ServiceActions({ service: { name, mode, desired, job, spec } }: 
   const { client } = useSession();
   const paths = usePaths();
   const scale = (field: (name: string) => string) => client.scaleService(name, Number(field("replicas")));
-  const restart = () => client.restartService(name);
+  const restart = (field: (name: string) => string) =>
+    client.restartService(name, { renewAnonVolumes: field("renew") !== "" || undefined });
   const remove = () => client.removeService(name).then(() => navigate(paths.services));
   return (
     <div class="actions">
@@ -31,6 +32,12 @@ export function ServiceActions({ service: { name, mode, desired, job, spec } }: 
       ) : (
         <Action verb="Restart" subject={name} needs="deploy" destroys perform={restart}>
           <p>Its tasks are replaced in a rollout, with the same spec. A tag that has moved is resolved again.</p>
+          {spec.image !== undefined && (
+            <label class="choice">
+              <input type="checkbox" name="renew" />
+              Renew anonymous volumes: the old ones stay on their nodes, as orphans
+            </label>
+          )}
         </Action>
       )}
       <Action verb="Remove" subject={name} needs="deploy" destroys perform={remove}>

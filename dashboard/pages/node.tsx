@@ -12,16 +12,18 @@ import { Ago, Time } from "../parts/time.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { DrainNotice } from "./drain.tsx";
 import { Network } from "./network.tsx";
+import { OrphanedVolumes } from "./orphaned-volumes.tsx";
 import type { Page } from "./page.ts";
 
 export const nodePage = (name: string): Page => ({
   title: name,
   refreshMs: 3_000,
   async read({ client }) {
-    const [node, now, tasks, events] = await Promise.all([
+    const [node, now, tasks, volumes, events] = await Promise.all([
       client.getNode(name),
       controlPlaneTime(),
       client.nodeTasks(name),
+      client.listVolumes({ node: name }),
       client.listEvents({ node: name, limit: 10 }),
     ]);
     return (
@@ -31,6 +33,7 @@ export const nodePage = (name: string): Page => ({
         <Section title="Tasks">
           <TaskTable tasks={tasks} on="node" />
         </Section>
+        <OrphanedVolumes volumes={volumes} now={now} />
         <Network {...node} />
         <div class="halves">
           <Runtimes {...node} />

@@ -19,8 +19,9 @@ import type { Volume, VolumePin, VolumeRelease } from "./volume.ts";
 import type { NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
 
 type Force = { force?: boolean };
-type UpdateQuery = Force & { ifVersion?: number };
-type ApplyQuery = { prune?: boolean; dryRun?: boolean };
+type Renew = { renewAnonVolumes?: boolean };
+type UpdateQuery = Force & Renew & { ifVersion?: number };
+type ApplyQuery = Renew & { prune?: boolean; dryRun?: boolean };
 
 /** An answer is `null` if it has no content, and `unknown` if it isn't JSON. */
 interface Routes {
@@ -67,10 +68,14 @@ interface Routes {
   "GET /v1/clusters/{cluster}/services/{name}": { answer: Service };
   "PUT /v1/clusters/{cluster}/services/{name}": { query: UpdateQuery; body: ServiceSpecInput; answer: Service };
   "DELETE /v1/clusters/{cluster}/services/{name}": { answer: null };
-  "POST /v1/clusters/{cluster}/services/{name}/plan": { query: Force; body: ServiceSpecInput; answer: ServicePlan };
+  "POST /v1/clusters/{cluster}/services/{name}/plan": {
+    query: Force & Renew;
+    body: ServiceSpecInput;
+    answer: ServicePlan;
+  };
   "POST /v1/clusters/{cluster}/services/{name}/scale": { body: { replicas: number }; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rollback": { body: RollbackRequest; answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/restart": { answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/restart": { query: Renew; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/resume": { answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rebalance": { answer: Service };
   "GET /v1/clusters/{cluster}/services/{name}/revisions": { answer: Revision[] };
@@ -98,7 +103,7 @@ interface Routes {
   "DELETE /v1/clusters/{cluster}/registries/{host}": { answer: null };
   "POST /v1/clusters/{cluster}/rekey": { answer: Rekeyed };
 
-  "GET /v1/clusters/{cluster}/volumes": { answer: Volume[] };
+  "GET /v1/clusters/{cluster}/volumes": { query: { node?: string }; answer: Volume[] };
   "POST /v1/clusters/{cluster}/volumes": { body: VolumePin; answer: null };
   "POST /v1/clusters/{cluster}/volumes/{name}/release": { body: VolumeRelease; answer: null };
 

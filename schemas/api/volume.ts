@@ -5,11 +5,15 @@ import { AbsolutePath } from "../spec/parts.ts";
 export const Volume = z
   .object({
     name: LongName.describe("For a bind, one that Muster makes up"),
-    type: z.enum(["volume", "bind"]),
+    type: z.enum(["volume", "bind", "anonymous"]).describe("An anonymous volume is listed only while it is orphaned"),
     path: z.string().nullable().describe("Of a bind, on its home"),
-    node: Name.describe("Its home: the node that holds its data"),
+    node: Name.describe("The node that holds its data: its home, unless it is anonymous"),
     services: z.array(Name).describe("The services that mount it"),
     createdAt: Timestamp,
+    orphan: z
+      .object({ service: Name, slot: LongName, target: z.string().describe("Where it was mounted") })
+      .optional()
+      .describe("What last used an anonymous volume. `docker volume rm` on its node deletes it"),
   })
   .meta({ id: "Volume" });
 export type Volume = z.infer<typeof Volume>;

@@ -94,7 +94,7 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   containerLabels: { ...containerOnly, convert: (spec) => ({ labels: used(spec.containerLabels) }) },
   hostname: containerOnly,
   network: { ...containerOnly, convert: (spec) => ({ network: sharesHostNetwork(spec) ? "host" : "bridge" }) },
-  mounts: { ...containerOnly, convert: ({ mounts }) => ({ mounts: used(mounts?.map(withoutPlacement)) }) },
+  mounts: { ...containerOnly, convert: ({ mounts }) => ({ mounts: used(mounts?.map(asMounted)) }) },
   privileged: containerOnly,
   capAdd: containerOnly,
   capDrop: containerOnly,
@@ -131,7 +131,7 @@ export const CONTAINER_FIELDS = fieldsWhere((meaning) => meaning.part === "templ
 export function rolledBack(current: ServiceSpec, target: ServiceSpec): ServiceSpec {
   const mounts = target.mounts?.map((mount) => {
     const isSame = (other: Mount) => "source" in mount && other.type === mount.type && other.source === mount.source;
-    const { shared, external }: Placement = current.mounts?.find(isSame) ?? mount;
+    const { shared, external }: Mount & DataFlags = current.mounts?.find(isSame) ?? mount;
     return mount.type === "tmpfs" ? mount : { ...mount, shared, ...(mount.type === "volume" && { external }) };
   });
   return { ...target, mounts, ...Object.fromEntries(UNREVISED.map((field) => [field, current[field]])) };
@@ -171,9 +171,9 @@ const valueUses = (kind: ValueKind, spec: ServiceSpec, { versionOf }: TemplateCo
     })),
   );
 
-/** These say where a mount's data is. The task runs the same without them, so changing them restarts nothing. */
-type Placement = Mount & { shared?: boolean | undefined; external?: boolean | undefined };
+/** These say where a mount's data is and how long it lasts. The task runs the same, so changing them restarts nothing. */
+type DataFlags = Partial<Record<"shared" | "external" | "scratch", boolean>>;
 
-function withoutPlacement({ shared, external, ...mount }: Placement): Mount {
+function asMounted({ shared, external, scratch, ...mount }: Mount & DataFlags): Mount {
   return mount;
 }

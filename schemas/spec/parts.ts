@@ -65,7 +65,7 @@ export const MountSpec = z
       type: z.literal("volume"),
       source: nameWithPlaceholders(LongName.min(2))
         .optional()
-        .describe("Left out for a volume that only this container uses"),
+        .describe("Left out for an anonymous volume, which passes to the slot's next task on the same node"),
       target: AbsolutePath,
       readOnly: z.boolean().optional(),
       noCopy: z.boolean().optional().describe("Don't fill a new volume from the image"),
@@ -73,6 +73,7 @@ export const MountSpec = z
       driverOptions: Options.optional(),
       shared: Shared,
       external: z.boolean().optional().describe("It exists already. Its home is the node that has it"),
+      scratch: z.boolean().optional().describe("It is anonymous, starts afresh for each task, and is deleted with it"),
     }),
     z.strictObject({
       type: z.literal("tmpfs"),

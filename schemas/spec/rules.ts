@@ -100,8 +100,10 @@ const mounts: Rule = function* (spec) {
   for (const [index, mount] of (spec.mounts ?? []).entries()) {
     for (const field of ["shared", "external"] as const) {
       if (mount.type === "volume" && mount[field] && mount.source === undefined)
-        yield { path: ["mounts", index, field], message: "needs a source: an anonymous volume is one task's own" };
+        yield { path: ["mounts", index, field], message: "needs a source: an anonymous volume is one slot's own" };
     }
+    if (mount.type === "volume" && mount.scratch && mount.source !== undefined)
+      yield { path: ["mounts", index, "scratch"], message: "can't have a source: a named volume is never deleted" };
   }
 };
 

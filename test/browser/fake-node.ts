@@ -6,6 +6,7 @@ import type {
   Assignment,
   HostFacts,
   JoinAnswer,
+  OrphanedVolume,
   ReportedTask,
   SyncAnswer,
   SyncRequest,
@@ -14,6 +15,7 @@ import { FEATURES, type Template } from "../../schemas/protocol/template.ts";
 
 export interface Behaviour {
   host?: Partial<HostFacts>;
+  orphanedVolumes?: OrphanedVolume[];
   /** How a task fares here. Default: it runs. */
   outcome?(task: Assignment, template: Template | undefined): Partial<ReportedTask> | undefined;
 }
@@ -74,14 +76,14 @@ export class FakeNode {
   }
 
   #reportOn(held: SyncAnswer["assignments"]) {
-    const { host, outcome } = this.behaviour;
+    const { host, outcome, orphanedVolumes } = this.behaviour;
     const tasks = (held?.tasks ?? []).map(
       (task): ReportedTask =>
         task.standby
           ? { ...task, state: "prepared", restarts: 0 }
           : { ...task, state: "running", restarts: 0, ...outcome?.(task, held?.templates[task.specHash]) },
     );
-    return { host: { ...HOST, ...host }, tasks };
+    return { host: { ...HOST, ...host }, tasks, orphanedVolumes };
   }
 
   async #post<T>(route: string, token: string, body: unknown): Promise<T> {

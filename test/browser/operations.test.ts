@@ -11,6 +11,25 @@ const region = (page: Page, name: string) => page.getByRole("region", { name, ex
 const goTo = (page: Page, section: string) => page.getByRole("navigation").getByRole("link", { name: section }).click();
 
 describeInBrowser("daily work", (newStage) => {
+  it("lists a node's orphaned volumes, and renews a service's", async () => {
+    const stage = await newStage();
+    const orphan = { name: "db.1.3f9c2a71b0de", service: "db", slot: "1", target: MARKUP, createdAt: Date.now() };
+    await stage.fakeNode("a", { orphanedVolumes: [orphan] });
+    await stage.fakeNode("b", { orphanedVolumes: [{ ...orphan, name: "elsewhere" }] });
+    const listed = await region(await stage.open("/nodes/a"), "Orphaned volumes").innerText();
+    for (const text of [orphan.name, MARKUP, "docker volume rm"]) expect(listed).toContain(text);
+    expect(listed).not.toContain("elsewhere");
+
+    await stage.api.createService({ name: "db", image: "db:1" });
+    const page = await stage.open("/services/db");
+    await button(page, "Restart").click();
+    await page.getByLabel("Renew anonymous volumes").check();
+    await page.getByRole("dialog").getByRole("button", { name: "Restart" }).click();
+    await soon(async () => (await stage.api.serviceHistory("db")).at(-1)?.cause).toBe(
+      "restarted, with new anonymous volumes",
+    );
+  });
+
   it("resumes and rolls back a paused rollout, and follows a drain", async () => {
     const stage = await newStage();
     const { api } = stage;

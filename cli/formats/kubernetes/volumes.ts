@@ -51,7 +51,7 @@ function emptyDir({ draft }: Pod, { field, target, readOnly }: Mount, volume: Fi
     mounts: [
       inMemory
         ? { type: "tmpfs", target, sizeBytes: size && memoryBytes(size), mode: 0o1777 }
-        : { type: "volume", target, readOnly },
+        : { type: "volume", target, readOnly, scratch: true },
     ],
   });
 }

@@ -60,7 +60,7 @@ export function readMounts(context: TaskContext): void {
     for (const file of inside) place(file, posix.join(target, file.path.slice(folder.length)));
     if (inside.length > 0) return;
     field.note(`no template writes to ${source}, so it becomes an empty folder that lasts as long as the task`);
-    draft.put(field, { mounts: [{ type: "volume", target }] });
+    draft.put(field, { mounts: [{ type: "volume", target, scratch: true }] });
   }
 
   function readShort(field: Field): void {

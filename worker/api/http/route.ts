@@ -17,6 +17,10 @@ export const Flag = z.stringbool().default(false);
 
 export const Force = z.strictObject({ force: Flag });
 
+export const Renew = z.strictObject({
+  renewAnonVolumes: Flag.describe("Replace the tasks, and give the new ones new anonymous volumes"),
+});
+
 export const router = () =>
   new OpenAPIHono<Env>({
     defaultHook(result) {

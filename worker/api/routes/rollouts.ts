@@ -3,7 +3,7 @@ import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schema
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../http/forward.ts";
-import { body, CLUSTER, Force, InCluster, json, route, router } from "../http/route.ts";
+import { body, CLUSTER, Force, InCluster, json, Renew, route, router } from "../http/route.ts";
 
 export const rolloutRoutes = router();
 
@@ -16,7 +16,7 @@ rolloutRoutes.openapi(
     path: `${SERVICE}/plan`,
     operationId: "planService",
     summary: "Say what creating or updating a service would do, and change nothing",
-    request: { params, query: Force, body: body(ServiceSpec) },
+    request: { params, query: Force.extend(Renew.shape), body: body(ServiceSpec) },
     responses: { 200: json(ServicePlan) },
   }),
   async (c) =>
@@ -50,8 +50,20 @@ rolloutRoutes.openapi(
   async (c) => c.json(await forward(c, "rollbackService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
 );
 
+rolloutRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${SERVICE}/restart`,
+    operationId: "restartService",
+    summary: "Replace a service's tasks, as an update would; or run a job now",
+    // It was released without a query, and so took any.
+    request: { params, query: z.object(Renew.shape) },
+    responses: { 200: json(Service) },
+  }),
+  async (c) => c.json(await forward(c, "restartService", { ...c.req.valid("param"), ...c.req.valid("query") }), 200),
+);
+
 const ACTIONS = {
-  restart: "Replace a service's tasks, as an update would; or run a job now",
   resume: "Let a paused rollout go on",
   rebalance: "Spread a service's replicas evenly, within its update budget",
 } as const;

@@ -6,7 +6,7 @@ import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../http/forward.ts";
 import { linked } from "../http/paging.ts";
-import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, Renew, route, router } from "../http/route.ts";
 
 export const serviceRoutes = router();
 
@@ -57,7 +57,7 @@ serviceRoutes.openapi(
     summary: "Replace a service's spec",
     request: {
       params,
-      query: Force.extend({ ifVersion: z.coerce.number<number>().int().min(1).optional() }),
+      query: Force.extend({ ...Renew.shape, ifVersion: z.coerce.number<number>().int().min(1).optional() }),
       body: body(ServiceSpec),
     },
     responses: { 200: json(Service) },

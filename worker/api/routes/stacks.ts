@@ -3,7 +3,7 @@ import { Stack, StackPlan, StackSpec } from "../../../schemas/api/stack.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
-import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
+import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, Renew, route, router } from "../http/route.ts";
 import { sealValue } from "../http/values.ts";
 
 export const stackRoutes = router();
@@ -30,7 +30,7 @@ stackRoutes.openapi(
       path: `${CLUSTER}/stacks/{name}`,
       operationId: "applyStack",
       summary: "Create or update a stack's services, secrets and configs, in one transaction",
-      request: { params, query: z.strictObject({ prune: Flag, dryRun: Flag }), body: body(StackSpec) },
+      request: { params, query: z.strictObject({ prune: Flag, dryRun: Flag, ...Renew.shape }), body: body(StackSpec) },
       responses: { 200: json(StackPlan) },
     },
     LIMITS.stackBytes,

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Volume, VolumePin, VolumeRelease } from "../../../schemas/api/volume.ts";
-import { LongName } from "../../../schemas/primitives/text.ts";
+import { LongName, Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
@@ -11,11 +11,14 @@ volumeRoutes.openapi(
     method: "get",
     path: `${CLUSTER}/volumes`,
     operationId: "listVolumes",
-    summary: "List the homes of named volumes and binds",
-    request: { params: InCluster },
+    summary: "List the homes of named volumes and binds, and orphaned anonymous volumes",
+    request: {
+      params: InCluster,
+      query: z.object({ node: Name.optional().describe("Only those on the node of this name") }),
+    },
     responses: { 200: json(z.array(Volume)) },
   }),
-  async (c) => c.json(await forward(c, "listVolumes"), 200),
+  async (c) => c.json(await forward(c, "listVolumes", c.req.valid("query")), 200),
 );
 
 volumeRoutes.openapi(

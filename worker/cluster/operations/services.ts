@@ -22,7 +22,8 @@ import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";
 
 type Named = { name: string };
-type Replacement = Named & { spec: ServiceSpec; force?: boolean };
+type Renewal = Pick<SaveOptions, "renewAnonVolumes">;
+type Replacement = Named & Renewal & { spec: ServiceSpec; force?: boolean };
 
 function settledView({ state, now }: Context, name: string) {
   reconcile(state, now);
@@ -73,14 +74,14 @@ export const serviceOperations = {
   },
 
   updateService(context: Context, request: Replacement & { ifVersion?: number }) {
-    const { name, spec, ifVersion, force } = request;
+    const { name, spec, ifVersion, force, renewAnonVolumes } = request;
     checkName(request);
     const { version } = findService(context.state, name);
     if (ifVersion !== undefined && ifVersion !== version) {
       const versions = `it is at version ${version}, not ${ifVersion}`;
       throw new RequestError("stale_version", `service ${name} was changed by someone else (${versions}): try again`);
     }
-    return save(context, spec, { force });
+    return save(context, spec, { force, renewAnonVolumes });
   },
 
   scaleService(context: Context, { name, replicas }: Named & { replicas: number }) {
@@ -94,8 +95,8 @@ export const serviceOperations = {
     return save(context, { ...spec, replicas });
   },
 
-  restartService: (context: Context, { name }: Named) =>
-    save(context, findService(context.state, name).spec, { force: true }),
+  restartService: (context: Context, { name, renewAnonVolumes }: Named & Renewal) =>
+    save(context, findService(context.state, name).spec, { force: true, renewAnonVolumes }),
 
   rollbackService(context: Context, { name, toRevision }: Named & RollbackRequest) {
     const { state, now } = context;

@@ -27,6 +27,7 @@ interface Application {
   values: SealedValue[];
   prune: boolean;
   dryRun: boolean;
+  renewAnonVolumes?: boolean;
 }
 
 const servicesOf = (state: State, stack: string) =>
@@ -70,7 +71,7 @@ export const stackOperations = {
 
   applyStack(context: Context, application: Application): StackPlan {
     const { state, now } = context;
-    const { name: stack, values, prune, dryRun } = application;
+    const { name: stack, values, prune, dryRun, renewAnonVolumes } = application;
     const specs = application.services.map((spec) => ({ ...spec, stack }));
     const names = new Set(specs.map(({ name }) => name));
     const absent = servicesOf(state, stack).filter((name) => !names.has(name));
@@ -85,7 +86,7 @@ export const stackOperations = {
         ...changed.filter((value) => usesValue(spec, value)).map(valueKey),
         ...(old ? staleValuesOf(state, old) : []),
       ];
-      return { newValue };
+      return { newValue, renewAnonVolumes };
     };
     const users = usersOfValues(state);
     const isWanted = (value: ValueRecord) =>

@@ -5,6 +5,7 @@ import { byText, someOf, timestamp } from "../../core/primitives/format.ts";
 import type { NodeRecord, ServiceRecord, TaskRecord, VolumeRecord } from "../../core/state/records.ts";
 import { assignedTasks } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
+import { orphanedVolumes } from "../../core/views/orphaned-volumes.ts";
 import {
   bindHomeName,
   describeHome,
@@ -51,6 +52,13 @@ function noteRelease(state: State, { name, bind, nodeId }: VolumeRecord): void {
 function alreadyHome(home: VolumeRecord): RequestError {
   const remedy = `\`muster volume release ${home.bind?.path ?? home.name} --to NODE\` changes that`;
   return new RequestError("conflict", `${describeHome(home)} has its home on ${home.nodeName}: ${remedy}`);
+}
+
+function noHome(state: State, name: string): RequestError {
+  const orphan = orphanedVolumes(state).find((one) => one.name === name);
+  if (!orphan) return new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
+  const remedy = `to delete it, run \`docker volume rm ${name}\` on ${orphan.node}`;
+  return new RequestError("conflict", `volume ${name} is anonymous, and has no home to end: ${remedy}`);
 }
 
 function pinVolume(state: State, name: string, node: NodeRecord, now: number): void {
@@ -103,12 +111,12 @@ function pinBind(state: State, path: string, node: NodeRecord, now: number): voi
 const PINNED = "it was pinned there";
 
 export const volumeOperations = {
-  listVolumes({ state }: Context): Volume[] {
+  listVolumes({ state }: Context, { node }: { node?: string | undefined } = {}): Volume[] {
     const users = servicesByHome(state);
-    return [...state.volumes.values()]
+    const homes = [...state.volumes.values()]
       .flatMap((home): Volume | [] => {
         const records = recordsOf(state, home);
-        if (records[0] !== home) return [];
+        if (records[0] !== home || home.nodeName !== (node ?? home.nodeName)) return [];
         return {
           name: home.name,
           type: home.bind ? "bind" : "volume",
@@ -119,6 +127,7 @@ export const volumeOperations = {
         };
       })
       .sort((a, b) => byText(a.path ?? a.name, b.path ?? b.name) || byText(a.name, b.name));
+    return [...homes, ...orphanedVolumes(state, node)];
   },
 
   pinVolume({ state, now }: Context, { source, node }: VolumePin) {
@@ -128,7 +137,7 @@ export const volumeOperations = {
 
   releaseVolume({ state, now }: Context, { name, to }: { name: string } & VolumeRelease) {
     const named = state.volumes.get(name);
-    if (!named) throw new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
+    if (!named) throw noHome(state, name);
     const destination = to === undefined ? undefined : findNode(state, to);
     for (const home of recordsOf(state, named)) {
       requireUnused(state, home);

@@ -2,10 +2,14 @@ import { isGlobal, slotKey } from "../../../schemas/spec/modes.ts";
 import { beginHandover } from "../rollout/handover.ts";
 import { type PlacementRequest, placementRequestOf, usageSeenBy, whyIneligible } from "../scheduler/filters.ts";
 import { pickHostPorts } from "../scheduler/ports.ts";
-import { type NodeRecord, type ServiceRecord, slotId, type TaskRecord } from "../state/records.ts";
+import { type NodeRecord, type ServiceRecord, type SlotRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { settleHomes } from "../volumes/search.ts";
+
+/** A start-first update doesn't take up what an earlier stay on its node may have left there, either. */
+const getsFreshVolumes = ({ service, specHash, beside }: PlacementRequest, { task }: SlotRecord) =>
+  (service.renewsVolumes && specHash === service.specHash) || (beside && task?.specHash !== specHash);
 
 function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): TaskRecord {
   const { state, service, specHash, template } = request;
@@ -21,6 +25,7 @@ function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord
     rulesVersion: service.rulesVersion,
     hostPorts,
     createdAt: editor.now,
+    freshVolumes: getsFreshVolumes(request, editor.slot) || undefined,
   };
 }
 

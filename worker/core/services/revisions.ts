@@ -10,11 +10,14 @@ import type { TemplateRecord } from "../state/records.ts";
 import { assignedTasks, type RevisionRecord, type ServiceRecord, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { putServiceWithRuns, withRuns } from "./jobs.ts";
+import { noteScratch } from "./scratch.ts";
 import { valueIdsOf } from "./values.ts";
 
 export interface SaveOptions {
   /** Replace the tasks though nothing has changed. */
   force?: boolean;
+  /** Replace the tasks, and give the new ones new anonymous volumes. */
+  renewAnonVolumes?: boolean;
   /** Names a secret or config of the service's that has a new version. */
   newValue?: string | undefined;
   /** For a plan: by `valueKey`, the values whose new versions aren't stored. */
@@ -37,6 +40,10 @@ export const runsOnce = (spec: ServiceSpec) => isJob(spec) && !spec.schedule;
 export const sameRules = (a: ServiceSpec, b: ServiceSpec) =>
   PLACEMENT_RULES.every((field) => same(used(a[field]), used(b[field])));
 
+/** A process has no volumes, and each run of a job has new ones anyway. */
+const renewsVolumes = (spec: ServiceSpec, { renewAnonVolumes }: SaveOptions) =>
+  renewAnonVolumes === true && spec.image !== undefined && !isJob(spec);
+
 /**
  * The template that the service's tasks must change to, if they must. Specs are compared, not hashes,
  * so the stored hash stands while the meaning does, even if a later Muster would hash it differently.
@@ -51,7 +58,7 @@ function changedTemplate(state: State, spec: ServiceSpec, options: SaveOptions):
   const templateOf = (one: ServiceSpec) => templateFor(one, { versionOf, isMeshOn: isMeshOn(state) });
   const template = templateOf(spec);
   // A new password is no reason to run an old migration again.
-  const isRolled = newValue && !runsOnce(spec);
+  const isRolled = (newValue && !runsOnce(spec)) || renewsVolumes(spec, options);
   return old && !force && !isRolled && same(templateOf(old.spec), template) ? undefined : template;
 }
 
@@ -76,12 +83,13 @@ export function prepareUpdate(
   const template = changedTemplate(state, spec, options);
   if (old && !template && same(old.spec, spec)) return undefined;
 
+  const renews = renewsVolumes(spec, options);
   let specHash = old?.specHash ?? "";
   let record: TemplateRecord | undefined;
   if (template) {
     const revision = (old?.revision ?? 0) + 1;
     // Going back to what some tasks still run leaves those as they are.
-    const running = options.force ? undefined : hashInUse(state, spec.name, id, template);
+    const running = options.force || renews ? undefined : hashInUse(state, spec.name, id, template);
     specHash = running ?? hash(canonical([id, revision, template]));
     // A change of anything else must not ship whatever the tag has since come to mean.
     const keepsPin = old && !options.force && old.spec.image === spec.image;
@@ -90,7 +98,8 @@ export function prepareUpdate(
   }
   const isRevised = !old || template !== undefined || !sameRules(old.spec, spec);
   const revised = isRevised ? { cause: causeOf(old, spec, options) } : undefined;
-  return { ...updateTo(state, { id, spec, specHash }, now, revised, options.force), template: record };
+  const { service } = updateTo(state, { id, spec, specHash }, now, revised, options.force);
+  return { service: renews ? { ...service, renewsVolumes: true } : service, template: record, revised };
 }
 
 /** Creates or changes a service. It gets a new revision only if its tasks may have to be replaced. */
@@ -109,11 +118,13 @@ function hashInUse(state: State, name: string, serviceId: string, template: Temp
   });
 }
 
-function causeOf(old: ServiceRecord | undefined, spec: ServiceSpec, { force, newValue }: SaveOptions): string {
+function causeOf(old: ServiceRecord | undefined, spec: ServiceSpec, options: SaveOptions): string {
   if (!old) return "created";
-  if (same(old.spec, spec)) return force ? "restarted" : `${newValue} has a new version`;
+  const { force, newValue } = options;
+  const renewal = renewsVolumes(spec, options) ? ", with new anonymous volumes" : "";
+  if (same(old.spec, spec)) return `${force || !newValue ? "restarted" : `${newValue} has a new version`}${renewal}`;
   const fields = new Set([...Object.keys(old.spec), ...Object.keys(spec)] as (keyof ServiceSpec)[]);
-  return `${[...fields].filter((field) => !same(old.spec[field], spec[field])).join(", ")} changed`;
+  return `${[...fields].filter((field) => !same(old.spec[field], spec[field])).join(", ")} changed${renewal}`;
 }
 
 /** Whether the secrets and configs that it had are still there. */
@@ -187,6 +198,7 @@ function updateTo(
     version,
     rulesVersion: old && sameRules(old.spec, spec) ? old.rulesVersion : version,
     gated: (!old || old.gated) && spec.dependsOn?.length ? true : undefined,
+    renewsVolumes: old?.specHash === specHash ? old.renewsVolumes : undefined,
     createdAt: old?.createdAt ?? now,
     updatedAt: now,
   };
@@ -207,6 +219,7 @@ function store(state: State, { service, template, revised }: Update, now: number
   });
   if (template) state.putTemplate(template);
   putServiceWithRuns(state, service);
+  noteScratch(state, service);
   if (!revised) return;
 
   const { cause, rolledBackFrom, failure } = revised;

@@ -65,6 +65,7 @@ export type ReportRecord = Readonly<{
   /** By `taskKey`. */
   tasks: Readonly<Record<string, ReportedTask>>;
   findings?: Report["findings"];
+  orphanedVolumes?: Report["orphanedVolumes"];
 }>;
 
 export type ServiceRecord = Readonly<{
@@ -83,6 +84,8 @@ export type ServiceRecord = Readonly<{
   specialFiles?: readonly string[];
   /** By volume or path, the node whose copy the operator gave up. It is no longer taken for the data. */
   releasedFrom?: Readonly<Record<string, string>>;
+  /** The change that gave it its present template asked for new anonymous volumes. */
+  renewsVolumes?: true;
   /** A job's recent runs, oldest first. */
   runs?: readonly JobRun[];
   nextRunAt?: number;
@@ -124,6 +127,8 @@ export type TemplateRecord = Readonly<{
   template: Template;
   /** What the image's tag named when a node first pulled it. */
   digest?: string;
+  /** The targets of its mounts that are scratch space. They can change while its tasks run. */
+  scratch?: readonly string[];
 }>;
 
 export type TaskRecord = Readonly<{
@@ -139,6 +144,8 @@ export type TaskRecord = Readonly<{
   standby?: true;
   /** A rebalance has chosen it to move. */
   surplus?: true;
+  /** It takes over no other task's anonymous volumes. */
+  freshVolumes?: true;
 }>;
 
 export type RetiredTask = TaskRecord &

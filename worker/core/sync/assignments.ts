@@ -28,12 +28,15 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
   const retired: { id: string; retiredAt: number }[] = [];
+  const record = state.nodes.get(nodeId);
+  // Other agents are sent what a released version sent, under the same hash.
+  const passesVolumes = record?.host?.features.includes("anonymousVolumes");
   let provesAt = Infinity;
   for (const slot of state.slotsOn(nodeId)) {
     const { service, key, run, completion } = slot;
-    for (const { id, nodeId: on, specHash, hostPorts, standby } of assignedTasks(slot)) {
+    for (const { id, nodeId: on, specHash, hostPorts, standby, freshVolumes } of assignedTasks(slot)) {
       if (on !== nodeId) continue;
-      const digest = state.templates.get(specHash)?.digest;
+      const { digest, serviceId, scratch } = state.templates.get(specHash) ?? {};
       tasks.push({
         id,
         service,
@@ -44,6 +47,7 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
         digest,
         run,
         finished: completion && true,
+        ...(passesVolumes && { serviceId, freshVolumes, scratch: scratch && [...scratch] }),
       });
       const template = state.templateOf({ specHash });
       // A job or a paused update may outlast the network that its template was made for.
@@ -53,7 +57,6 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
     if (slot.task?.nodeId === nodeId) provesAt = Math.min(provesAt, slot.handover?.provenAt ?? Infinity);
   }
   for (const list of [tasks, retired]) list.sort((a, b) => (a.id < b.id ? -1 : 1));
-  const record = state.nodes.get(nodeId);
   // An agent keeps only the fields that it knows, so after an upgrade it must be sent them all again.
   const agentVersion = record?.host?.agentVersion;
   const onMesh = tasks.some(({ specHash }) => templates[specHash]?.mesh);

@@ -28,7 +28,8 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
       });
     }
   }
-  state.putReport(old.id, { nodeId: old.id, ...receipt, tasks, findings: report.findings });
+  const { findings, orphanedVolumes } = report;
+  state.putReport(old.id, { nodeId: old.id, ...receipt, tasks, findings, orphanedVolumes });
 
   const host = withOwnKeyOnly(state, old, report.host);
   const node = { ...old, host, lastSeen: state.liveness.lastSeen(old) };
