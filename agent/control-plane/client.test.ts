@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { SyncAnswer } from "../../schemas/protocol/sync.ts";
-import { call, isDismissal } from "./client.ts";
+import { call, isMembershipEnded } from "./client.ts";
 
 const ADDRESS = { url: "https://control", cluster: "default", token: "t" };
 const sync = (status, text) =>
@@ -37,9 +37,9 @@ describe("an answer", () => {
     const texts = fc.oneof(cut, fc.json(), fc.string({ unit: "binary" }));
     const property = fc.asyncProperty(fc.constantFrom(200, 204, 302, 401, 410, 502), texts, async (status, text) => {
       const reply = await sync(status, text);
-      expect([reply.ok, isDismissal(reply), reply.definite]).toEqual([false, false, false]);
+      expect([reply.ok, isMembershipEnded(reply), reply.definite]).toEqual([false, false, false]);
     });
     await fc.assert(property, { seed: 1, numRuns: 500 });
-    expect(isDismissal(await sync(410, whole[1]))).toBe(true);
+    expect(isMembershipEnded(await sync(410, whole[1]))).toBe(true);
   });
 });

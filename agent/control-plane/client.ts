@@ -50,4 +50,4 @@ export async function call<T>(
 }
 
 /** The control plane has a record that this node is no longer a member. */
-export const isDismissal = ({ code }: Failure) => code === "node_removed" || code === "node_left";
+export const isMembershipEnded = ({ code }: Failure) => code === "node_removed" || code === "node_left";

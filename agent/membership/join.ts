@@ -1,5 +1,5 @@
 import { JoinAnswer } from "../../schemas/protocol/sync.ts";
-import { type Address, call, isDismissal, type Reply } from "../control-plane/client.ts";
+import { type Address, call, isMembershipEnded, type Reply } from "../control-plane/client.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
@@ -20,7 +20,7 @@ export async function requestJoin(
   }
   const request = { route: "join", body: { name, ...joining }, answer: JoinAnswer, timeoutMs: TIMEOUT_MS };
   const reply = await call(env.transport, address, request);
-  if (!reply.ok && isDismissal(reply)) stateFiles.remove("joining");
+  if (!reply.ok && isMembershipEnded(reply)) stateFiles.remove("joining");
   if (!reply.ok) return reply;
   return { ok: true, value: { url: address.url, cluster: address.cluster, name, ...reply.value, sessions: [] } };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { call, isDismissal } from "../control-plane/client.ts";
+import { call, isMembershipEnded } from "../control-plane/client.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 
@@ -14,7 +14,7 @@ export async function announceLeaving(
 ): Promise<void> {
   const request = { route: "leave", body: {}, answer: z.undefined(), timeoutMs: LEAVE_TIMEOUT_MS };
   const reply = await call(transport, identity, request);
-  if (!reply.ok && !isDismissal(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
+  if (!reply.ok && !isMembershipEnded(reply) && reply.code !== "node_unknown") throw new Error(reply.message);
   stateFiles.write("dismissal", { nodeId: identity.nodeId, ending: "left" });
 }
 

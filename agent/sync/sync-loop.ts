@@ -1,6 +1,6 @@
 import type { Labels } from "../../schemas/primitives/text.ts";
 import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../../schemas/protocol/sync.ts";
-import { call, type Failure, isDismissal, type Reply } from "../control-plane/client.ts";
+import { call, type Failure, isMembershipEnded, type Reply } from "../control-plane/client.ts";
 import { LogRequests } from "../logs/requests.ts";
 import { requestJoin } from "../membership/join.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
@@ -84,7 +84,7 @@ export class SyncLoop {
       const doorbell = this.#doorbell.id;
       const reply = await this.#sync(sent, signal);
       if (!reply) continue;
-      if (!reply.ok && isDismissal(reply)) return reply;
+      if (!reply.ok && isMembershipEnded(reply)) return reply;
       if (!reply.ok || reply.value.status === "stale") {
         await this.#backOff(reply.ok ? STALE : reply, sentAt, signal);
       } else {

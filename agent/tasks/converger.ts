@@ -11,7 +11,7 @@ import type { Network } from "../network/network.ts";
 import type { Launch, Needs } from "../runtimes/runtime.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import { AnonymousVolumes } from "../volumes/anonymous-volumes.ts";
-import { describeForNetwork, describeTask, isDebris } from "./describe.ts";
+import { describeForNetwork, describeTask, isPendingRemoval } from "./describe.ts";
 import type { Environment } from "./environment.ts";
 import { GarbageCollector } from "./garbage-collector.ts";
 import { Histories } from "./histories.ts";
@@ -140,7 +140,7 @@ export class Converger {
   removeUnassigned(reported: readonly TaskIdentity[]): void {
     for (const identity of reported) {
       const task = this.#supervisors.get(taskKey(identity))?.task;
-      if (task && !task.launch) task.unassignedAt ??= this.env.clock.now();
+      if (task && !task.launch) task.removalOrderedAt ??= this.env.clock.now();
     }
   }
 
@@ -182,7 +182,7 @@ export class Converger {
     const now = this.env.clock.now();
     const maxReasonLength = Math.min(LIMITS.reasonLength, Math.floor(REASON_BUDGET / this.#supervisors.size));
     const tasks = [...this.#supervisors.values()]
-      .filter((supervisor) => supervisor.task.observer.health?.healthy && !isDebris(supervisor))
+      .filter((supervisor) => supervisor.task.observer.health?.healthy && !isPendingRemoval(supervisor))
       .slice(0, LIMITS.tasksPerNode * 2)
       .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
     return { runtimes, tasks, findings: this.#lookups.findings, orphanedVolumes: this.#context.volumes.orphans };
@@ -221,7 +221,7 @@ export class Converger {
     for (const observer of this.observers) this.#takeIn(observer);
     let wakeAt = Infinity;
     for (const [key, supervisor] of this.#supervisors) {
-      if (this.#clearing) supervisor.task.unassignedAt ??= now;
+      if (this.#clearing) supervisor.task.removalOrderedAt ??= now;
       supervisor.step(now);
       if (supervisor.isFinished) {
         this.#supervisors.delete(key);
@@ -250,7 +250,7 @@ export class Converger {
       if (supervisor.task.observer !== observer) continue;
       if (latest) supervisor.see(instances.get(key), latest.look, latest.epoch);
       // What outlives an engine's outage is judged again, since its slot may have stayed empty.
-      else if (health?.healthy === false) supervisor.task.unassignedAt = undefined;
+      else if (health?.healthy === false) supervisor.task.removalOrderedAt = undefined;
     }
   }
 

@@ -31,7 +31,7 @@ function whileDown({ task, actions: { current, failure } }: Supervisor, now: num
 function statusOf(supervisor: Supervisor, now: number): Status {
   const { task, actions, exits } = supervisor;
   const { launch, instance, history } = task;
-  if (!launch && (task.unassignedAt !== undefined || !instance))
+  if (!launch && (task.removalOrderedAt !== undefined || !instance))
     return { state: "stopping", reason: actions.failure?.message };
   if (history.sickness && !task.isOver) return { state: "unhealthy", reason: history.sickness };
   if (actions.current?.kind === "stop" && !task.isOver)
@@ -43,8 +43,8 @@ function statusOf(supervisor: Supervisor, now: number): Status {
 }
 
 /** It has stopped for good, and only its removal keeps failing. Reporting it would hold its slot up for nothing. */
-export const isDebris = ({ task, actions }: Supervisor) =>
-  task.unassignedAt !== undefined && !isUp(task.instance) && actions.failure?.kind === "stop";
+export const isPendingRemoval = ({ task, actions }: Supervisor) =>
+  task.removalOrderedAt !== undefined && !isUp(task.instance) && actions.failure?.kind === "stop";
 
 export function describeForNetwork(supervisor: Supervisor, now: number): NetworkTask {
   const { identity, launch, instance } = supervisor.task;

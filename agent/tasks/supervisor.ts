@@ -65,7 +65,7 @@ export class Supervisor {
     if (launch?.hostPorts.join() !== task.launch?.hostPorts.join()) actions.clearBackoff();
     if (launch?.digest !== task.launch?.digest && actions.failure?.kind === "prepare") actions.clearBackoff();
     task.launch = launch;
-    if (launch) task.unassignedAt = undefined;
+    if (launch) task.removalOrderedAt = undefined;
     if (launch) task.dns = launch.template.dns;
     if (!launch || launch.finished) actions.abortPreparation();
   }
@@ -96,9 +96,9 @@ export class Supervisor {
     if (actions.current) {
       actions.overruleStart();
     } else if (actions.failure?.kind !== "stop" || now >= actions.notBefore) {
-      const isUnassigned = task.unassignedAt !== undefined;
-      if (!isUnassigned) task.log("warn", "is being stopped, because its lease has run out");
-      actions.stop(instance, isUnassigned ? this.#disposalOf(instance) : { kind: "leave" });
+      const isToBeRemoved = task.removalOrderedAt !== undefined;
+      if (!isToBeRemoved) task.log("warn", "is being stopped, because its lease has run out");
+      actions.stop(instance, isToBeRemoved ? this.#disposalOf(instance) : { kind: "leave" });
     }
   }
 
@@ -129,9 +129,9 @@ export class Supervisor {
 
   /** When an unwanted task gets its stop signal. The delay is for proxies, which know only tasks that have served. */
   get #dismissAt(): number {
-    const { unassignedAt = Infinity, instance, history } = this.task;
+    const { removalOrderedAt = Infinity, instance, history } = this.task;
     const serves = instance?.state === "running" && history.healthy !== false;
-    return unassignedAt + ((serves && instance.shutdownDelayMs) || 0);
+    return removalOrderedAt + ((serves && instance.shutdownDelayMs) || 0);
   }
 
   #isOutmoded(instance: Instance, launch: Launch): boolean {

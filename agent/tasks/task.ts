@@ -29,7 +29,7 @@ export class Task {
   dns: string[] | undefined;
   history: History = { restarts: 0, streak: 0 };
   /** When the control plane had seen it in a report, and didn't want it. Until then it might be adopted. */
-  unassignedAt: number | undefined;
+  removalOrderedAt: number | undefined;
   leaseRenewedAt: number | undefined;
   /** The image that was fetched for its next container. */
   prepared: { digest: string | undefined } | undefined;

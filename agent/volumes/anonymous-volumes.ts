@@ -10,7 +10,7 @@ import { isHeir, isHeldBy, slotOf, supersede, volumeFor } from "./succession.ts"
 /** How often the runtime is asked whether orphans are still there, at most. */
 const CHECK_INTERVAL_MS = 5_000;
 
-interface Surroundings {
+interface VolumeContext {
   /** The cluster and the node. Containers of another are unseen, and may be using the volumes on its record. */
   owner: string;
   store: VolumeStore | undefined;
@@ -39,7 +39,7 @@ export class AnonymousVolumes {
   constructor(
     private readonly env: Platform,
     private readonly stateFiles: StateFiles,
-    private readonly node: Surroundings,
+    private readonly node: VolumeContext,
   ) {
     const file = stateFiles.read("volumes");
     this.#records = new Map(file?.owner === node.owner ? file.volumes.map((record) => [record.name, record]) : []);

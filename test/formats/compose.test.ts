@@ -10,6 +10,29 @@ import { aFolder, base64, containing, problemsOf, read, specOf } from "./support
 const web = (lines: string, rest = "") =>
   `services:\n  web:\n    image: nginx\n${lines.replace(/^/gm, "    ")}\n${rest}`;
 
+describe("what a file says of its data", () => {
+  const mounts = "volumes: [/mnt/nfs/:/a, media:/b, old:/c, /srv:/d]";
+  const declared = "volumes: {media: null, old: {external: true}}";
+
+  it.each(["[/mnt/nfs, media]", "[/a/, /b]"])(
+    "marks the mounts in shared: %s, and those that are external",
+    async (list) => {
+      const spec = await specOf(web(`${mounts}\nx-muster: {shared: ${list}}`, declared));
+      expect(spec.mounts.map(({ shared, external }) => (shared ? "shared" : external ? "external" : "-"))).toEqual([
+        "shared",
+        "shared",
+        "external",
+        "-",
+      ]);
+    },
+  );
+
+  it("refuses to share what isn't mounted", async () => {
+    const problems = await problemsOf(web(`${mounts}\nx-muster: {shared: [/mnt/nsf]}`, declared));
+    expect(problems).toEqual(containing("isn't the source or the target of any"));
+  });
+});
+
 describe("a key is carried over", () => {
   it.each([
     [

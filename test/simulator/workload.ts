@@ -25,7 +25,7 @@ export function drawHost(random: Random, name: string): HostOptions {
 }
 
 export const drawImage = (random: Random) =>
-  `${random.pick(["web", "web", "stubborn", "slow"])}:${random.between(1, 3)}`;
+  `${random.pick(["web", "stateful", "stubborn", "slow"])}:${random.between(1, 3)}`;
 
 /** Images that never work. The operator mends them before the cluster is expected to settle. */
 export const BROKEN_IMAGES = ["missing:1", "crash:1", "sick:1"];
@@ -37,6 +37,7 @@ function drawMount(random: Random, target: string): MountSpec {
     { type: "volume", source: random.pick(VOLUMES), target },
     { type: "volume", source: EXTERNAL_VOLUME, target, external: true },
     { type: "volume", source: "nfs", target, driverOptions: { type: "nfs" } },
+    { type: "volume", target, scratch: random.chance(0.3) || undefined },
     { type: "bind", source: "/mnt/nfs", target, shared: true },
     ...PATHS.map((source) => ({ type: "bind" as const, source, target, readOnly })),
   ]);

@@ -17,7 +17,7 @@ const Progress = z.object({
   errorDetail: z.object({ message: z.string().optional() }).optional(),
 });
 
-interface Wish {
+interface PullRequest {
   reference: string;
   refresh: boolean;
   credentials: Credentials | undefined;
@@ -50,9 +50,9 @@ export class Images {
   async ensure(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
     signal.throwIfAborted();
     const reference = referenceOf(launch);
-    const wish = { reference, refresh: !digestOf(reference) && !!launch.refresh, credentials: launch.credentials };
-    const key = JSON.stringify(wish);
-    const pull = this.#pulls.get(key) ?? this.#begin(wish);
+    const request = { reference, refresh: !digestOf(reference) && !!launch.refresh, credentials: launch.credentials };
+    const key = JSON.stringify(request);
+    const pull = this.#pulls.get(key) ?? this.#begin(request);
     this.#pulls.set(key, pull);
     pull.waiters++;
     try {
@@ -65,20 +65,20 @@ export class Images {
     }
   }
 
-  #begin(wish: Wish): Pull {
+  #begin(request: PullRequest): Pull {
     const cancel = new AbortController();
-    return { done: this.#fetch(wish, cancel.signal), waiters: 0, cancel };
+    return { done: this.#fetch(request, cancel.signal), waiters: 0, cancel };
   }
 
-  async #fetch(wish: Wish, signal: AbortSignal): Promise<string | undefined> {
-    const { reference, refresh } = wish;
+  async #fetch(request: PullRequest, signal: AbortSignal): Promise<string | undefined> {
+    const { reference, refresh } = request;
     const local = await inspectImage(this.engine, reference);
     if (local) this.pulled.noteUse(local.Id);
     if (local && !refresh) return digestOf(reference);
     const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
     let announced: string | undefined;
     try {
-      announced = await this.#pull(wish, signal);
+      announced = await this.#pull(request, signal);
     } catch (cause) {
       if (!local) throw new Error(`can't pull ${reference}: ${messageOf(cause)}`, { cause });
       return this.#digestOfLocal(local, reference);
@@ -90,7 +90,7 @@ export class Images {
     return digestOf(reference) ?? announced ?? (image && repoDigest(image, reference));
   }
 
-  async #pull({ reference, credentials }: Wish, signal: AbortSignal): Promise<string | undefined> {
+  async #pull({ reference, credentials }: PullRequest, signal: AbortSignal): Promise<string | undefined> {
     const headers = credentials && { "x-registry-auth": registryAuth(credentials) };
     const query = { fromImage: reference };
     const call = { method: "POST", query, headers, signal, silenceMs: PULL_SILENCE_MS } as const;

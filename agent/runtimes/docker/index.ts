@@ -93,7 +93,7 @@ export class DockerRuntime implements Runtime {
   watch(owner: Owner, onChange: () => void): () => void {
     const watching = new AbortController();
     const changed = (id?: string) => {
-      this.#inventory.doubt(id);
+      this.#inventory.markStale(id);
       onChange();
     };
     void followEvents(this.#engine, owner, changed, watching.signal);
@@ -216,7 +216,7 @@ export class DockerRuntime implements Runtime {
     try {
       await this.#engine.send(`${containerPath(id)}/${action}`, { method: "POST", ...call });
     } finally {
-      this.#inventory.doubt(id);
+      this.#inventory.markStale(id);
     }
   }
 

@@ -25,7 +25,7 @@ export class Inventory {
   readonly #engine: Engine;
   readonly #exits = new Map<string, Status>();
   /** Containers that a list may be wrong about, each with the moment of its last change. */
-  readonly #doubts = new Map<string, number>();
+  readonly #staleIds = new Map<string, number>();
   #moment = 0;
 
   constructor(engine: Engine) {
@@ -33,9 +33,9 @@ export class Inventory {
   }
 
   /** Notes that a container has changed, or with no id that any may have. */
-  doubt(id?: string): void {
+  markStale(id?: string): void {
     this.#moment++;
-    for (const each of id ? [id] : this.#exits.keys()) this.#doubts.set(each, this.#moment);
+    for (const each of id ? [id] : this.#exits.keys()) this.#staleIds.set(each, this.#moment);
   }
 
   async list(owner: Owner, signal: AbortSignal): Promise<{ instances: Instance[]; kept: Kept[] }> {
@@ -60,7 +60,7 @@ export class Inventory {
       if (status) instances.push({ id, ...task, ...status, anonymousVolumes: anonymousVolumesOf(Labels, Mounts) });
     }
 
-    for (const [id, moment] of this.#doubts) if (moment <= began && !lagging.has(id)) this.#doubts.delete(id);
+    for (const [id, moment] of this.#staleIds) if (moment <= began && !lagging.has(id)) this.#staleIds.delete(id);
     this.#exits.clear();
     for (const { id, state, exitCode, outOfMemory, lastRun } of instances) {
       if (state === "exited") this.#exits.set(id, { state, exitCode, outOfMemory, lastRun });
@@ -69,7 +69,7 @@ export class Inventory {
   }
 
   #known(id: string, listed: ReturnType<typeof stateOf>): Status | undefined {
-    if (this.#doubts.has(id) || listed === "removing") return undefined;
+    if (this.#staleIds.has(id) || listed === "removing") return undefined;
     return listed === "exited" ? this.#exits.get(id) : { state: listed };
   }
 

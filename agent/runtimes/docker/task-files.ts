@@ -13,7 +13,7 @@ export interface FileMount {
   target: string;
 }
 
-function isUsableMemory(path: string): boolean {
+function isUsableTmpfs(path: string): boolean {
   try {
     const { uid, mode } = lstatSync(`${path}/`);
     const mayWrite = uid === process.getuid?.() || process.getuid?.() === 0 || (mode & 0o002) !== 0;
@@ -31,13 +31,13 @@ function isPrivate(path: string): boolean {
 
 /** Secrets and configs as files of the host, for containers to mount. Secrets are only ever in memory. */
 export class TaskFiles {
-  readonly #memories: string[];
+  readonly #tmpfsFolders: string[];
 
   constructor(
     private readonly configsFolder: string,
     secretsFolder: string | undefined,
   ) {
-    this.#memories = secretsFolder ? [secretsFolder] : ["/run", "/dev/shm"];
+    this.#tmpfsFolders = secretsFolder ? [secretsFolder] : ["/run", "/dev/shm"];
   }
 
   /** Writes them anew, since a reboot empties memory. Their paths are the same each time. */
@@ -67,7 +67,7 @@ export class TaskFiles {
   }
 
   #secretsRoot({ clusterId, node }: Owner): string | undefined {
-    const memory = this.#memories.find(isUsableMemory);
+    const memory = this.#tmpfsFolders.find(isUsableTmpfs);
     const hash = createHash("sha256").update(`${clusterId}/${node}`).digest("hex").slice(0, 16);
     return memory && join(memory, `muster-secrets-${hash}`);
   }
@@ -76,7 +76,9 @@ export class TaskFiles {
     const root = this.#secretsRoot(owner);
     if (!root) {
       const remedy = "give the agent one with --secrets-dir, or give the secret as a variable";
-      throw new Error(`secrets stay in memory, and no writable tmpfs is at ${this.#memories.join(" or ")}: ${remedy}`);
+      throw new Error(
+        `secrets stay in memory, and no writable tmpfs is at ${this.#tmpfsFolders.join(" or ")}: ${remedy}`,
+      );
     }
     mkdirSync(root, { recursive: true, mode: 0o700 });
     if (!isPrivate(root)) throw new Error(`${root} isn't private to the agent's user: remove it`);

@@ -36,10 +36,11 @@ export function dataChecker(world: World): (host: Host, container: Container) =>
   function staysPut(host: Host, container: Container): void {
     const { launch, service, slot } = container;
     const task = taskOf(container);
+    const anonymous = Object.values(launch.anonymousVolumes ?? {});
     for (const mount of slot.split(".")[0] === host.name ? [] : (launch.template.mounts ?? [])) {
       const { type, source = "", readOnly } = mount;
       const isPinned = source.startsWith("/srv/") && !readOnly && task && always(service, task.createdAt, isSingle);
-      if (isOnFileServer(mount) || !(type === "volume" ? source : isPinned)) continue;
+      if (anonymous.includes(source) || isOnFileServer(mount) || !(type === "volume" ? source : isPinned)) continue;
       const home = type === "bind" ? bindHomeName(service, source) : source;
       const hosts = (hostsByHome.get(home) ?? new Set()).add(host);
       hostsByHome.set(home, hosts);
@@ -77,5 +78,9 @@ export function dataChecker(world: World): (host: Host, container: Container) =>
   return (host, container) => {
     staysPut(host, container);
     writesAlone(host, container);
+    for (const name of Object.values(container.launch.anonymousVolumes ?? {})) {
+      const writers = host.engine.usersOf(name).filter(({ state }) => state === "running");
+      ensure(writers.length <= 1, "one writer", () => `${writers.length} containers write to ${name} on ${host.name}`);
+    }
   };
 }

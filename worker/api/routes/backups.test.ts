@@ -145,7 +145,9 @@ describe("an import", () => {
   it("migrates what an earlier storage version held", async () => {
     const { cluster, text, tables } = await aSource();
     const first = edited(text, (content) =>
-      content.replace(/"storageVersion":\d+/, '"storageVersion":1').replace(/\{"table":"(rest|grace)".*\n.*\n/g, ""),
+      content
+        .replace(/"storageVersion":\d+/, '"storageVersion":1')
+        .replace(/\{"table":"(rest|grace|errors|searches)".*\n(\[.*\n)*/g, ""),
     );
     const target = aControlPlane(cluster.name);
     await target.api.importCluster([first]);
