@@ -32,6 +32,7 @@ export class Journal {
   readonly #writes: Write[] = [];
   readonly #events: EventRecord[] = [];
   #taskEvents = 0;
+  #hasClusterWrite = false;
 
   get isEmpty(): boolean {
     return this.rows.size === 0 && this.tombstones.length === 0 && this.#events.length === 0;
@@ -45,11 +46,15 @@ export class Journal {
 
   write<T extends TableName>(table: T, key: string, record: Records[T] | undefined, old: Records[T] | undefined): void {
     const rows = this.rows.get(table) ?? new Map();
-    this.#writes.push({ table, key, old, wasChanged: rows.has(key) });
+    // The cluster's row changes with every id that is drawn, and only its first state after a savepoint is needed.
+    if (table !== "clusters" || !this.#hasClusterWrite)
+      this.#writes.push({ table, key, old, wasChanged: rows.has(key) });
+    this.#hasClusterWrite ||= table === "clusters";
     this.rows.set(table, rows.set(key, record));
   }
 
   savepoint(): Savepoint {
+    this.#hasClusterWrite = false;
     const [writes, events] = [this.#writes.length, this.#events.length];
     return { writes, tombstones: this.tombstones.length, events, taskEvents: this.#taskEvents };
   }
@@ -61,6 +66,7 @@ export class Journal {
     for (const { table, key, wasChanged } of undone) if (!wasChanged) this.rows.get(table)?.delete(key);
     for (const [table, rows] of this.rows) if (rows.size === 0) this.rows.delete(table);
     this.#writes.length = writes;
+    this.#hasClusterWrite = false;
     this.tombstones.length = tombstones;
     this.#events.length = events;
     this.#taskEvents = taskEvents;
