@@ -123,7 +123,7 @@ describeUnless(notInstalled(["git", "npm"]).join(", "), "the installed package",
     const promised = `AlertMessage Cluster ClusterCreate ClusterUpdate ConfigWithData ErrorBody Event ExplainRow Identity
       LogLine LogPage LogsOpen NewToken NewWebhook Node NodeUpdate Registry RegistryLogin Revision RollbackRequest Service
       ServicePlan ServiceSpec Stack StackPlan StackSpec Status TargetGroup Task Token TokenCreate TraefikConfiguration
-      Value ValueWrite Volume VolumeRelease
+      Value ValueWrite Volume VolumePin VolumeRelease
       Webhook WebhookCreate`;
     expect(schemas).toEqual(promised.split(/\s+/));
   });
