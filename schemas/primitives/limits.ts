@@ -42,6 +42,8 @@ export const LIMITS = {
   logBatchLines: 1_000,
   logBatchLength: 65_536,
   pageSize: 10_000,
+  pageLength: 4_000_000,
+  traefikServers: 50_000,
   exportBytes: 268_435_456,
   exportPartLength: 262_144,
   transfers: 4,

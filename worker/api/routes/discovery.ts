@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "../../../schemas/api/discovery.ts";
 import { forward } from "../http/forward.ts";
+import { listed } from "../http/paging.ts";
 import { CLUSTER, InCluster, json, route, router } from "../http/route.ts";
 
 export const discoveryRoutes = router();
@@ -26,5 +27,9 @@ discoveryRoutes.openapi(
     request: { params: InCluster, query: PrometheusQuery },
     responses: { 200: json(z.array(TargetGroup)) },
   }),
-  async (c) => c.json(await forward(c, "discoverForPrometheus", c.req.valid("query")), 200),
+  (c) =>
+    listed(c, {}, async (page) => {
+      const answer = await forward(c, "discoverForPrometheus", { ...c.req.valid("query"), ...page });
+      return Array.isArray(answer) ? { items: answer } : answer;
+    }),
 );

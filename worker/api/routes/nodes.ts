@@ -4,7 +4,7 @@ import { PageQuery } from "../../../schemas/api/page.ts";
 import { Task } from "../../../schemas/api/task.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
-import { linked } from "../http/paging.ts";
+import { listed } from "../http/paging.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
 export const nodeRoutes = router();
@@ -21,7 +21,7 @@ nodeRoutes.openapi(
     request: { params: InCluster, query: PageQuery },
     responses: { 200: json(z.array(Node)) },
   }),
-  async (c) => c.json(linked(c, await forward(c, "listNodes", c.req.valid("query"))), 200),
+  (c) => listed(c, c.req.valid("query"), (page) => forward(c, "listNodes", page)),
 );
 
 nodeRoutes.openapi(
@@ -45,7 +45,7 @@ nodeRoutes.openapi(
     request: { params },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) => c.json((await forward(c, "listTasks", c.req.valid("param"))).items, 200),
+  (c) => listed(c, {}, (page) => forward(c, "listTasks", { ...c.req.valid("param"), ...page })),
 );
 
 nodeRoutes.openapi(

@@ -5,7 +5,7 @@ import { Task, TaskFilter } from "../../../schemas/api/task.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../http/forward.ts";
-import { linked } from "../http/paging.ts";
+import { listed } from "../http/paging.ts";
 import { body, CLUSTER, Force, InCluster, json, NO_CONTENT, Renew, route, router } from "../http/route.ts";
 
 export const serviceRoutes = router();
@@ -22,7 +22,7 @@ serviceRoutes.openapi(
     request: { params: InCluster, query: PageQuery },
     responses: { 200: json(z.array(Service)) },
   }),
-  async (c) => c.json(linked(c, await forward(c, "listServices", c.req.valid("query"))), 200),
+  (c) => listed(c, c.req.valid("query"), (page) => forward(c, "listServices", page)),
 );
 
 serviceRoutes.openapi(
@@ -104,8 +104,7 @@ serviceRoutes.openapi(
     request: { params, query: PageQuery },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) =>
-    c.json(linked(c, await forward(c, "serviceTasks", { ...c.req.valid("param"), ...c.req.valid("query") })), 200),
+  (c) => listed(c, c.req.valid("query"), (page) => forward(c, "serviceTasks", { ...c.req.valid("param"), ...page })),
 );
 
 serviceRoutes.openapi(
@@ -129,5 +128,5 @@ serviceRoutes.openapi(
     request: { params: InCluster, query: TaskFilter.extend(PageQuery.shape) },
     responses: { 200: json(z.array(Task)) },
   }),
-  async (c) => c.json(linked(c, await forward(c, "listTasks", c.req.valid("query"))), 200),
+  (c) => listed(c, c.req.valid("query"), (page) => forward(c, "listTasks", { ...c.req.valid("query"), ...page })),
 );

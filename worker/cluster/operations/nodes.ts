@@ -32,7 +32,7 @@ export const nodeOperations = {
   listNodes({ state, now }: Context, query: PageQuery) {
     const networkOf = networkViews(state);
     return page(
-      state.nodes.values(),
+      () => state.nodes.values(),
       query,
       ({ name }) => name,
       (node) => [nodeView(state, node, now, networkOf)],

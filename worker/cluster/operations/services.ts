@@ -44,7 +44,7 @@ function checkName({ name, spec }: Replacement): void {
 export const serviceOperations = {
   listServices: ({ state, now }: Context, query: PageQuery) =>
     page(
-      state.services.values(),
+      () => state.services.values(),
       query,
       ({ spec }) => spec.name,
       (service) => [serviceView(state, service, now)],

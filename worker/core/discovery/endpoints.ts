@@ -13,13 +13,12 @@ export interface RunningTask {
   slot: SlotRecord;
   task: TaskRecord;
   template: Template;
-  /** The service's, over the container's. */
-  labels: Record<string, string>;
   node: string;
   nodeAddress: string | undefined;
   meshAddress: string | undefined;
 }
 
+/** The service's, over the container's. */
 export const labelsOf = (service: ServiceRecord, template: Template) => ({
   ...template.labels,
   ...service.spec.labels,
@@ -28,22 +27,23 @@ export const labelsOf = (service: ServiceRecord, template: Template) => ({
 /** In an order that changes only with the tasks, since Traefik reloads whenever a byte differs. */
 export function runningTasks(state: State, service: ServiceRecord, now: number, via: Via): RunningTask[] {
   const slots = [...state.slotsOf(service.spec.name)].sort((a, b) => byText(a.key, b.key));
-  return slots.flatMap((slot) =>
-    assignedTasks(slot).flatMap((task) => {
-      const node = state.nodes.get(task.nodeId);
-      if (taskStatus(state, slot, task, now).state !== "running" || !node) return [];
-      const template = state.templateOf(task);
-      return {
-        slot,
-        task,
-        template,
-        labels: labelsOf(service, template),
-        node: node.name,
-        nodeAddress: HostAddress.safeParse(node.host?.address).data,
-        meshAddress: via === "mesh" && template.mesh ? addressOf(state, slot, task) : undefined,
-      };
-    }),
-  );
+  return slots.flatMap((slot) => runningTasksIn(state, slot, now, via));
+}
+
+export function runningTasksIn(state: State, slot: SlotRecord, now: number, via: Via): RunningTask[] {
+  return assignedTasks(slot).flatMap((task) => {
+    const node = state.nodes.get(task.nodeId);
+    if (taskStatus(state, slot, task, now).state !== "running" || !node) return [];
+    const template = state.templateOf(task);
+    return {
+      slot,
+      task,
+      template,
+      node: node.name,
+      nodeAddress: HostAddress.safeParse(node.host?.address).data,
+      meshAddress: via === "mesh" && template.mesh ? addressOf(state, slot, task) : undefined,
+    };
+  });
 }
 
 /** A task's declared ports, lowest first. Those whose number Muster picks come last. */

@@ -1,26 +1,25 @@
 import type { PrometheusQuery, TargetGroup } from "../../../schemas/api/discovery.ts";
 import { placeOf } from "../../../schemas/spec/modes.ts";
-import { byText } from "../primitives/format.ts";
-import type { ServiceRecord } from "../state/records.ts";
+import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { endpointOf, portsOf, type RunningTask, runningTasks } from "./endpoints.ts";
+import { endpointOf, labelsOf, portsOf, type RunningTask, runningTasksIn } from "./endpoints.ts";
 
-/** For Prometheus' HTTP discovery: a group for each port of each running task. */
-export function prometheusTargets(state: State, now: number, query: PrometheusQuery): TargetGroup[] {
-  return [...state.services.values()]
-    .filter(({ spec }) => spec.name === (query.service ?? spec.name) && spec.stack === (query.stack ?? spec.stack))
-    .sort((a, b) => byText(a.spec.name, b.spec.name))
-    .flatMap((service) =>
-      runningTasks(state, service, now, query.via).flatMap((running) => groupsOf(service, running, query.port)),
-    );
+type Labels = Record<string, string>;
+
+/** For Prometheus' HTTP discovery: a group for each port of each of the slot's running tasks. */
+export function prometheusTargets(state: State, slot: SlotRecord, now: number, query: PrometheusQuery): TargetGroup[] {
+  const service = state.services.get(slot.service);
+  if (!service || service.spec.stack !== (query.stack ?? service.spec.stack)) return [];
+  return runningTasksIn(state, slot, now, query.via).flatMap((running) => groupsOf(service, running, query.port));
 }
 
 function groupsOf(service: ServiceRecord, running: RunningTask, defaultPort: string | undefined): TargetGroup[] {
-  const labels = describe(service, running);
+  const own = labelsOf(service, running.template);
+  const labels = describe(service, running, own);
   const declared = portsOf(running, "tcp");
-  const chosen = running.labels["prometheus.io/port"] ?? defaultPort;
+  const chosen = own["prometheus.io/port"] ?? defaultPort;
   const ports = chosen === undefined ? [...new Set(declared.map(({ target }) => `${target}`))] : [chosen];
-  if (ports.length === 0 || running.labels["prometheus.io/scrape"] === "false") return [{ targets: [], labels }];
+  if (ports.length === 0 || own["prometheus.io/scrape"] === "false") return [{ targets: [], labels }];
   return ports.map((port) => {
     const { address, why } = endpointOf(running, "tcp", port);
     const known = declared.find(({ name, target }) => name === port || `${target}` === port);
@@ -29,8 +28,8 @@ function groupsOf(service: ServiceRecord, running: RunningTask, defaultPort: str
   });
 }
 
-function describe({ spec, specHash, revision }: ServiceRecord, running: RunningTask): Record<string, string> {
-  const { slot, task, template, labels } = running;
+function describe({ spec, specHash, revision }: ServiceRecord, running: RunningTask, labels: Labels): Labels {
+  const { slot, task, template } = running;
   const [path, scheme] = [labels["prometheus.io/path"], labels["prometheus.io/scheme"]];
   // Traefik's are bulky, and may hold hashes of passwords.
   const passedOn = Object.entries(labels).filter(([key]) => !/^traefik\./i.test(key));

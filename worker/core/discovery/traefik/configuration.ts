@@ -1,5 +1,6 @@
 // Every service's definitions and running tasks, as one document for Traefik's HTTP provider.
 import type { LabelProblem, TraefikConfiguration, Via } from "../../../../schemas/api/discovery.ts";
+import { LIMITS } from "../../../../schemas/primitives/limits.ts";
 import { byText } from "../../primitives/format.ts";
 import type { ServiceRecord } from "../../state/records.ts";
 import type { State } from "../../state/state.ts";
@@ -57,6 +58,7 @@ class Draft {
   readonly #problems: LabelProblem[] = [];
   /** By the key of a Traefik service. These matter only if a router leads there. */
   readonly #unreachable: [string, LabelProblem][] = [];
+  #serversLeft: number = LIMITS.traefikServers;
 
   constructor(
     private readonly state: State,
@@ -72,13 +74,27 @@ class Draft {
       this.#problems.push({ service: service.spec.name, ...problem, message: `left out: ${problem.message}` });
     if (problem || reading instanceof BadLabel || reading.length === 0) return;
 
-    const tasks = runningTasks(this.state, service, this.now, this.via);
+    const tasks = this.#tasksThatFit(service, reading.filter(({ server }) => server && !server.url).length);
     for (const definition of reading) {
       const entry = this.#entries.get(keyOf(definition)) ?? { definition, owner: service, servers: [] };
       this.#entries.set(keyOf(definition), entry);
       if (definition.kind === "routers") this.#noteMatch(definition, service.spec.name);
       if (definition.server) entry.servers = entry.servers.concat(this.#serversOf(service, definition, tasks));
     }
+  }
+
+  /** The document can't be sent in pages. However full it is, each service keeps a task to route to. */
+  #tasksThatFit(service: ServiceRecord, serversPerTask: number): RunningTask[] {
+    if (serversPerTask === 0) return [];
+    const running = runningTasks(this.state, service, this.now, this.via);
+    const tasks = running.slice(0, Math.max(1, Math.floor(this.#serversLeft / serversPerTask)));
+    this.#serversLeft -= tasks.length * serversPerTask;
+    if (tasks.length < running.length) {
+      const why = `Traefik is given at most ${LIMITS.traefikServers} servers in all, so route to fewer tasks or ports`;
+      const message = `only ${tasks.length} of its ${running.length} running tasks get requests: ${why}`;
+      this.#problems.push({ service: service.spec.name, message });
+    }
+    return tasks;
   }
 
   /** Two services may define one thing alike. Only those of one stack may pool their tasks that way. */
