@@ -62,12 +62,12 @@ describe("bad input", () => {
     expect((await cluster.get("/services/constructor")).spec.env).toEqual(env);
   });
 
-  it("can't take a cluster past its limit of replicas", async () => {
+  it("can't take a cluster past its limit on size", async () => {
     const cluster = await aCluster();
     await cluster.deploy({ name: "one" });
-    expect((await cluster.deploy({ name: "many", replicas: LIMITS.replicas })).body.error).toEqual({
+    expect((await cluster.deploy({ name: "many", replicas: LIMITS.clusterSize })).body.error).toEqual({
       code: "limit_reached",
-      message: "there may be at most 100000 replicas in a cluster",
+      message: expect.stringContaining("at most 70000, and this would take it from 1 to 70001"),
     });
   });
 

@@ -13,6 +13,7 @@ import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
 import { dataChecker } from "./data.ts";
+import { sizeCheck } from "./size.ts";
 import { ensure } from "./violation.ts";
 import { writesAreKept } from "./writes.ts";
 
@@ -131,6 +132,7 @@ export function enforceSafety(world: World): void {
   const unguardedUntil = new Map<Host, number>();
   const checkData = dataChecker(world);
   const completed = new Map<string, string>();
+  const sizeIsBounded = sizeCheck();
   let checked: { state?: State; commits?: number } = {};
   let started: [Host, Container][] = [];
 
@@ -173,6 +175,7 @@ export function enforceSafety(world: World): void {
     checked = { state, commits: database.commits };
     viewsAgree(state, lastInputAt);
     nothingIsOverbooked(state);
+    sizeIsBounded(state, lastInputAt);
     writesAreKept(world, state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);

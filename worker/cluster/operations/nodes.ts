@@ -15,6 +15,7 @@ import { nodeView } from "../../core/views/nodes.ts";
 import { describeHome, releaseHome } from "../../core/volumes/homes.ts";
 import { type Context, checkLimit, findNode } from "./context.ts";
 import { page } from "./paging.ts";
+import { checkLabelGrowth, checkRoomForNode, hasRoomForNode } from "./totals.ts";
 
 const DRAIN_MS = 5 * 60_000;
 
@@ -25,7 +26,7 @@ function makeRoom(state: State): void {
   const departed = [...state.nodes.values()].filter((node) => !isLive(node)).sort((a, b) => a.since - b.since);
   const oldest = departed.find((node) => state.homesOn(node.id).size === 0);
   if (oldest) forget(state, oldest);
-  checkLimit(state.nodes.size + 1, LIMITS.nodes, "nodes in a cluster");
+  else checkRoomForNode(state);
 }
 
 export const nodeOperations = {
@@ -53,7 +54,7 @@ export const nodeOperations = {
       const remedy = "choose another with --name, wait until that node is down, or remove it";
       throw new RequestError("name_taken", `the name ${name} belongs to a node that is ${holder.status}: ${remedy}`);
     }
-    if (!holder && state.nodes.size >= LIMITS.nodes) makeRoom(state);
+    if (!holder && !hasRoomForNode(state)) makeRoom(state);
 
     if (holder) removeNode(state, holder, "was removed, because another host joined under its name", now);
     state.liveness.joined(id, now);
@@ -86,6 +87,7 @@ export const nodeOperations = {
     const drainDeadline = availability === "drain" ? (wanted ?? now + DRAIN_MS) : undefined;
     const node = { ...old, availability, drainDeadline, labelOverrides: Object.fromEntries(overrides) };
     checkLimit(JSON.stringify(node.labelOverrides).length, LIMITS.labelsLength, "characters in a node's labels");
+    checkLabelGrowth(state, old, node);
 
     if (!same(node, old)) {
       const what =

@@ -1,6 +1,7 @@
 import type { PageQuery } from "../../../schemas/api/page.ts";
 import type { RollbackRequest } from "../../../schemas/api/service.ts";
 import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
+import { rolledBack } from "../../../schemas/spec/fields.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { markSurplus } from "../../core/orchestrator/rebalance.ts";
@@ -20,6 +21,7 @@ import { revisionView, serviceView } from "../../core/views/services.ts";
 import { admitChange } from "./admission.ts";
 import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";
+import { checkTotals } from "./totals.ts";
 
 type Named = { name: string };
 type Renewal = Pick<SaveOptions, "renewAnonVolumes">;
@@ -120,6 +122,7 @@ export const serviceOperations = {
         `revision ${target.revision} used a secret or config that has since been removed`,
       );
     }
+    checkTotals(state, { specs: [rolledBack(service.spec, target.spec)] });
     rollBack(state, service, target, now);
     return settledView(context, name);
   },

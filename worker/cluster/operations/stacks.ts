@@ -78,7 +78,6 @@ export const stackOperations = {
     const removed = prune ? absent : [];
     const changed = values.filter((value) => isNew(state, value));
     checkOwnership(state, application);
-    admitChange(context, { specs, values: changed, removed });
 
     const optionsFor = (spec: ServiceSpec) => {
       const old = state.services.get(spec.name);
@@ -94,6 +93,7 @@ export const stackOperations = {
       specs.some((spec) => usesValue(spec, value)) ||
       [...users.get(valueKey(value))].some((user) => !removed.includes(user));
     const unwanted = prune ? valuesOf(state, stack).filter((value) => !isWanted(value)) : [];
+    admitChange(context, { specs, values: changed, removed, removedValues: unwanted });
     const planValues = (kind: ValueRecord["kind"]) =>
       [
         ...values.map((value) => ({ value, action: actionOn(state, value) })),

@@ -31,6 +31,11 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       WHERE value ->> 'type' = 'bind'
     ))) WHERE record -> '$.spec.mounts' IS NOT NULL`,
   ],
+  [
+    // A job's runs could pile up more slots than can be loaded. Those never used are made again as far as there is room.
+    `DELETE FROM slots WHERE (SELECT count(*) FROM slots) > 70000 AND record ->> 'run' IS NOT NULL
+      AND json_remove(record, '$.service', '$.key', '$.run', '$.nextTaskId') = '{"retired":[]}'`,
+  ],
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

@@ -2,6 +2,7 @@ import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { hashFor, type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
 import { holderOf } from "../scheduler/ports.ts";
+import { hasRoomToAdopt } from "../scheduler/room.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import {
@@ -40,6 +41,7 @@ export function adopt(state: State, nodeId: string, reported: ReportedTask, now:
   if (slot && !isOpen(slot, specHash, lost, now)) return;
   const request = placementRequestOf(state, service, specHash);
   if (whyNotAdoptable(request, node, slot) !== undefined || !portsAreFree(request, node, slot, hostPorts)) return;
+  if (!hasRoomToAdopt(request, slot)) return;
 
   const editor = SlotEditor.open(state, place, now);
   if (slot?.task) editor.retire(slot.task, "the task that it was to replace came back");

@@ -2,6 +2,7 @@ import { isGlobal, slotKey } from "../../../schemas/spec/modes.ts";
 import { beginHandover } from "../rollout/handover.ts";
 import { type PlacementRequest, placementRequestOf, usageSeenBy, whyIneligible } from "../scheduler/filters.ts";
 import { pickHostPorts } from "../scheduler/ports.ts";
+import { hasRoomForSlot, whyNoRoom } from "../scheduler/room.ts";
 import { type NodeRecord, type ServiceRecord, type SlotRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
@@ -65,7 +66,9 @@ export function createSlots(state: State, { spec, runs }: ServiceRecord, now: nu
   const counts = spec.mode === "job" ? (runs ?? []) : [{ run: undefined, replicas: spec.replicas }];
   for (const { run, replicas = 0 } of counts) {
     for (let number = 1; number <= replicas; number++) {
-      SlotEditor.open(state, { service: spec.name, key: slotKey(String(number), run), run }, now).save();
+      const place = { service: spec.name, key: slotKey(String(number), run), run };
+      if (!hasRoomForSlot(state)) return void state.size.refused.add(spec.name);
+      SlotEditor.open(state, place, now).save();
     }
   }
 }
@@ -83,6 +86,7 @@ export function coverNodes(state: State, service: ServiceRecord, nodeIds: Iterab
     const place = { service: name, key: slotKey(node.name, run?.run), run: run?.run };
     const slot = state.slots.get(slotId(place));
     if (slot?.task || slot?.completion || whyIneligible(request, node, slot) !== undefined) continue;
-    fill(SlotEditor.open(state, place, now), request, node);
+    if (whyNoRoom(request, slot) !== undefined) state.size.refused.add(name);
+    else fill(SlotEditor.open(state, place, now), request, node);
   }
 }

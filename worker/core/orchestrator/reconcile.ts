@@ -84,6 +84,8 @@ function pass(state: State, now: number, run: Run): boolean {
     fillOpenings(state, take(dirty.openings), now, run);
   } else if (dirty.services.size > 0) {
     for (const name of take(dirty.services)) run(name, "review", () => reviewService(state, name, now));
+  } else if (state.size.takeOpening()) {
+    retryRefused(state, now, run);
   } else {
     return false;
   }
@@ -96,6 +98,17 @@ function expandSpec(state: State, name: string, now: number): void {
   state.dirty.searches.add(name);
   if (service && isGlobal(service.spec)) for (const id of state.nodes.keys()) state.dirty.openings.add(id);
   else if (service) createSlots(state, service, now);
+}
+
+/** The cluster was full, and has shrunk. */
+function retryRefused(state: State, now: number, run: Run): void {
+  for (const name of take(state.size.refused)) {
+    const service = state.services.get(name);
+    if (service && isGlobal(service.spec))
+      run(name, "cover", () => coverNodes(state, service, state.nodes.keys(), now));
+    else state.dirty.specs.add(name);
+  }
+  state.dirty.markWaiting();
 }
 
 function fillOpenings(state: State, nodeIds: string[], now: number, run: Run): void {

@@ -4,6 +4,7 @@ import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.t
 import { budgetOf, completeIfDone, isPaused } from "../rollout/rollout.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
+import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
@@ -55,6 +56,7 @@ function scheduleService(state: State, service: ServiceRecord, now: number): voi
   if (budget <= 0) return;
   const placer = new Placer(placementRequestOf(state, service));
   for (const id of queued.inOrder(name)) {
+    if (overlapsLeft(placer.request) === 0) return;
     const slot = state.slots.get(id);
     if (isWanted(state, slot) && tryReplacing(placer, slot, true, now) && --budget === 0) return;
   }
@@ -64,6 +66,7 @@ function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: 
   const { state, service } = placer.request;
   let left = limit;
   for (const slot of slots) {
+    if (whyNoRoom(placer.request, slot) !== undefined) continue;
     const node = left > 0 && isVacant(service, slot) && !isHeld(state, slot, now) ? placer.choose(slot) : undefined;
     if (!node) continue;
     fill(new SlotEditor(state, slot, now), placer.request, node);
@@ -76,6 +79,7 @@ function tryReplacing(placer: Placer, slot: SlotRecord, hasTurn: boolean, now: n
   const { state, service } = placer.request;
   const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
   if (!slot.task || !reason || (takesTurns(reason) && !hasTurn)) return false;
+  if (whyNoRoom(placer.request, slot) !== undefined) return false;
   const editor = new SlotEditor(state, slot, now);
   replace(editor, placer, slot.task, reason);
   return editor.slot.handover !== undefined && editor.slot.handover !== slot.handover;

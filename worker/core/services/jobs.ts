@@ -1,6 +1,7 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { same } from "../primitives/hash.ts";
+import { taskSize } from "../state/cluster-size.ts";
 import type { JobRun, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
@@ -8,7 +9,7 @@ import { reportOf, taskStatus } from "../tasks/status.ts";
 import { nextTime } from "./cron.ts";
 
 /** Runs that have ended and are kept, with their containers and so their logs. */
-const ENDED_RUNS_KEPT = 2;
+export const ENDED_RUNS_KEPT = 2;
 
 /** An agent has been trying to pull or start it for a minute and a half by then. */
 const MAX_START_FAILURES = 10;
@@ -30,6 +31,8 @@ const hasBegun = (state: State, service: ServiceRecord, { run }: JobRun) =>
   slotsOfRun(state, service, run).some(
     (slot) => slot.completion || (slot.task && reportOf(state, slot, slot.task)?.containerId),
   );
+
+const fewer = (one?: number, other = Infinity) => one && Math.min(one, other);
 
 function withNewRun(service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
   const { spec, specHash, runs } = service;
@@ -59,14 +62,22 @@ export function withRuns(
   if (schedule) {
     const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, now);
     // A run that never got going would hold up all later ones, so it takes the spec that may mend it.
-    const isStuck = (run: JobRun) => run.specHash !== service.specHash && !hasBegun(state, service, run);
-    const runs = service.runs?.map((run) => (isStuck(run) ? { ...run, specHash: service.specHash } : run));
+    const mended = (run: JobRun) => ({ ...run, specHash: service.specHash, replicas: fewer(run.replicas, replicas) });
+    const runs = service.runs?.map((run) => (hasBegun(state, service, run) ? run : mended(run)));
     return { ...service, runs, nextRunAt: runNow ? now : planned };
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
   if (last?.specHash !== service.specHash) return withNewRun(unscheduled, [], now);
   return { ...unscheduled, runs: service.runs?.map((run) => (run === last ? { ...run, replicas } : run)) };
+}
+
+/** In a full cluster, those that would be kept give their room to the next. */
+function runsToDrop(state: State, service: ServiceRecord, ended: JobRun[]): JobRun[] {
+  const oldest = ended.slice(0, -ENDED_RUNS_KEPT);
+  const slotsIn = (runs: JobRun[]) => runs.reduce((sum, { run }) => sum + slotsOfRun(state, service, run).length, 0);
+  const growth = ((service.spec.replicas ?? slotsIn(ended.slice(-1))) - slotsIn(oldest)) * taskSize(service.spec.ports);
+  return state.size.total + growth > LIMITS.clusterSize ? ended : oldest;
 }
 
 /** Starts a run whose time has come. However many times were missed, it stays due until it has run once. */
@@ -76,7 +87,7 @@ export function reviewSchedule(state: State, service: ServiceRecord, now: number
   if (!spec.schedule || now < nextRunAt) return;
   const ended = runs.filter((run) => hasEnded(state, service, run));
   if (runs.length - ended.length >= (spec.schedule.allowOverlap ? LIMITS.jobRuns : 1)) return;
-  const dropped = ended.slice(0, -ENDED_RUNS_KEPT);
+  const dropped = runsToDrop(state, service, ended);
   const kept = runs.filter((run) => !dropped.includes(run));
   putServiceWithRuns(state, { ...withNewRun(service, kept, now), nextRunAt: nextTime(spec.schedule, now) });
 }

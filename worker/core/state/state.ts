@@ -1,6 +1,7 @@
 import { Groups } from "../primitives/groups.ts";
 import { same } from "../primitives/hash.ts";
 import { Ids } from "../primitives/ids.ts";
+import { ClusterSize } from "./cluster-size.ts";
 import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
@@ -44,6 +45,7 @@ const revisionKey = ({ service, revision }: RevisionRecord) => `${service}/${rev
  */
 export class State {
   readonly dirty = new DirtySet();
+  readonly size = new ClusterSize();
   readonly liveness: LivenessTracker;
   journal = new Journal();
 
@@ -399,6 +401,7 @@ export class State {
     const old = table.get(key);
     if (record) table.set(key, record);
     else table.delete(key);
+    this.size.swap(name, old, record);
     if ((record || old) && !this.#isLoading) this.journal.write(name, key, record, old);
     return old;
   }

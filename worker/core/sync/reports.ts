@@ -13,11 +13,12 @@ import {
 import type { State } from "../state/state.ts";
 import { logTask } from "../tasks/slot-editor.ts";
 import { reportOf } from "../tasks/status.ts";
+import { trimToFit } from "./report-trimming.ts";
 
 type Receipt = Pick<ReportRecord, "hash" | "session" | "sequence">;
 
 export function recordReport(state: State, old: NodeRecord, report: Report, receipt: Receipt, now: number): void {
-  const tasks = Object.fromEntries(report.tasks.map((task) => [taskKey(task), task]));
+  const tasks = Object.fromEntries(trimToFit(state, report.tasks).map((task) => [taskKey(task), task]));
   for (const slot of state.slotsOn(old.id)) {
     for (const task of assignedTasks(slot)) {
       const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];

@@ -9,6 +9,7 @@ import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } f
 import type { State } from "../state/state.ts";
 import { BRAKE_REASON, taskStatus } from "../tasks/status.ts";
 import { describeHome, homesOf } from "../volumes/homes.ts";
+import { whyShortOfRoom } from "./shortage.ts";
 
 const MAX_LISTED = 3;
 
@@ -36,11 +37,12 @@ const slotOn = (state: State, { spec }: ServiceRecord, node: NodeRecord) =>
 export function explain(state: State, service: ServiceRecord, now: number): ExplainRow[] {
   const request = placementRequestOf(state, service);
   const held = [...state.slotsOf(service.spec.name)].some((slot) => isHeld(state, slot, now));
+  const shortage = whyShortOfRoom(request);
   const rows = [...state.nodes.values()].map((node) => {
     const slots = slotOn(state, service, node);
     const placed = slots.flatMap((slot) => describePlaced(request, slot, node, now));
     if (placed.length > 0) return { node: node.name, placed: true, reason: some(placed, "; ") };
-    const eligible = held ? `eligible, but ${BRAKE_REASON}` : "eligible, but no task is waiting for a node";
+    const eligible = `eligible, but ${held ? BRAKE_REASON : (shortage ?? "no task is waiting for a node")}`;
     const reason = reasonOrError(state, service.spec.name, () => whyIneligible(request, node, slots[0]) ?? eligible);
     return { node: node.name, placed: false, reason };
   });

@@ -3,12 +3,14 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
+import { whyNoRoom } from "../scheduler/room.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
 import { whyNoNode } from "./explain.ts";
+import { whyLackingSlots } from "./shortage.ts";
 import { vacancyReasons } from "./tasks.ts";
 
 type Progress = Pick<Service, "state" | "reason">;
@@ -67,6 +69,8 @@ function gateProgress(state: State, service: ServiceRecord, now: number): Progre
 function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): string | undefined {
   const request = placementRequestOf(state, service);
   const global = isGlobal(service.spec);
+  const shortage = whyLackingSlots(request);
+  if (shortage !== undefined) return shortage;
   const awaitsItsTime = service.spec.schedule !== undefined && !service.runs;
   if (global && !awaitsItsTime && slots.every((slot) => !slot.task && !slot.completion)) return whyNoNode(request);
   for (const slot of slots) {
@@ -74,7 +78,7 @@ function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], n
     if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);
     if (!slot.task || !replacementReasonOf(state, service, slot, slot.task)) continue;
     const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
-    const why = node ? whyIneligible(request, node, slot) : whyNoNode(request, slot);
+    const why = whyNoRoom(request, slot) ?? (node ? whyIneligible(request, node, slot) : whyNoNode(request, slot));
     return `${slot.service}.${slot.key} can't be replaced, and stays as it was: ${why}`;
   }
   return undefined;

@@ -102,7 +102,7 @@ const rolloutView = ({ state, rolledBackFrom, failures, failure, startedAt }: Ro
 function jobView({ runs, nextRunAt, spec }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
   const counted = slots.filter(({ task, completion }) => task || completion || spec.mode === "job");
   const failed = counted.find(({ completion }) => completion?.state === "failed")?.completion;
-  const hasEnded = counted.length > 0 && counted.every(({ completion }) => completion);
+  const hasEnded = counted.length >= (runs?.at(-1)?.replicas || 1) && counted.every(({ completion }) => completion);
   return {
     run: runs?.at(-1)?.run ?? 0,
     exitCode: hasEnded ? (failed ? failed.exitCode || 1 : 0) : null,

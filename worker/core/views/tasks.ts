@@ -3,6 +3,7 @@ import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { addressOf } from "../mesh/endpoints.ts";
 import { timestamp } from "../primitives/format.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
+import { whyNoRoom } from "../scheduler/room.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
@@ -16,6 +17,9 @@ export function vacancyReasons(state: State, now: number) {
   return (service: ServiceRecord, slot: SlotRecord): string => {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
+    const template = state.templateOf({ specHash: hashFor(state, service, slot.run) });
+    const shortage = whyNoRoom({ state, service, template }, slot);
+    if (shortage !== undefined) return shortage;
     const isOwnCase = state.templateOf(service).mounts || slot.retired.some(isStopping);
     if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(placementRequestOf(state, service), slot);
     const reason =
