@@ -28,6 +28,7 @@ export async function until(what: string, holds: () => Promise<unknown> | unknow
 
 export interface FleetOptions {
   allowsSockets?: boolean;
+  downAfter?: string | undefined;
   /** Turn the network between nodes on, once they have joined. */
   network?: boolean | undefined;
 }
@@ -67,6 +68,7 @@ export class Fleet {
 
   async start(): Promise<void> {
     await this.server.start();
+    if (this.options.downAfter) await this.client.updateCluster({ downAfter: this.options.downAfter });
     const { token } = await this.client.createToken({ role: "join" });
     const waiting = this.agents.values();
     const joinInTurn = async () => {
