@@ -45,6 +45,11 @@ export class Bridge {
     };
   }
 
+  /** Its interface can outlive it. */
+  async exists(): Promise<boolean> {
+    return (await this.#list()).some(({ Name }) => Name === this.resourceNames.network);
+  }
+
   async create(subnet: string, mtu: number): Promise<void> {
     const body = {
       Name: this.resourceNames.network,

@@ -70,6 +70,11 @@ export class HostNetwork {
     return made.find((name) => !existsSync(`/proc/sys/net/ipv4/conf/${name}`));
   }
 
+  /** Asks the engine too, which `lostInterface` spares. */
+  async isIncomplete(): Promise<boolean> {
+    return this.lostInterface !== undefined || (this.subnet !== undefined && !(await this.#bridge.exists()));
+  }
+
   /** Does all that can be done, and resolves with what can't. A fault takes nothing down that still works. */
   async reconcile({ range, subnet }: Mesh, wantsTunnel: boolean): Promise<string[]> {
     const problems: string[] = [];

@@ -103,7 +103,7 @@ export class MeshNetwork implements Network {
   /** It waits for any mending, so that no task starts before its names and rules are in place. */
   async attachment(): Promise<Attachment> {
     this.notice();
-    if (this.#hostNetwork.lostInterface) this.#queueFull();
+    if (await this.#hostNetwork.isIncomplete()) this.#queueFull();
     await this.#fullPass;
     const { subnet, resourceNames } = this.#hostNetwork;
     const { stateFiles, node } = this.context;

@@ -87,6 +87,14 @@ describeScenarios(
       await cluster.muster("service", "scale", "near=1", "--timeout=20s");
       expect(cluster.agents[0].output).not.toContain("can't start");
       await eventually(() => inside(one, "near", "timeout 2 wget -qO- http://far/")).toBe("1");
+
+      // An engine that found the interface there leaves it behind.
+      await cluster.muster("service", "scale", "near=0");
+      await eventually(() => one.containers()).toEqual([]);
+      const bridge = /mu-br-[\w-]+/.exec(await one.run("ip", "-brief", "link"))[0];
+      await one.run("sh", "-c", `docker network prune --force && ip link add ${bridge} type bridge`);
+      await cluster.muster("service", "scale", "near=1", "--timeout=20s");
+      expect(cluster.agents[0].output).not.toContain("can't start");
     });
   },
 );
