@@ -1,6 +1,7 @@
 import type { ReportedTask } from "../../schemas/protocol/sync.ts";
 import type { NetworkTask } from "../network/network.ts";
 import { isNodeFault } from "../runtimes/node-faults.ts";
+import { traitsOf } from "../volumes/mounts.ts";
 import { checkOf } from "./health-check.ts";
 import { SLOW_PREPARATION_MS, type Supervisor } from "./supervisor.ts";
 import { isUp } from "./task.ts";
@@ -61,6 +62,7 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
   const { identity, launch, instance, prepared, history } = supervisor.task;
   const { failure } = supervisor.actions;
   const { state, reason } = statusOf(supervisor, now);
+  const targets = Object.keys(instance?.anonymousVolumes ?? {});
   return {
     service: identity.service,
     slot: identity.slot,
@@ -76,5 +78,6 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
     digest: (instance ?? prepared)?.digest,
     blockedPort: failure?.blockedPort,
     nodeFault: (failure && failure.kind !== "stop" && isNodeFault(failure.message)) || undefined,
+    anonymousData: (launch && targets.some((target) => !traitsOf(launch, target).scratch)) || undefined,
   };
 }

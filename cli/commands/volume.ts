@@ -4,8 +4,9 @@ import type { Volume } from "../../schemas/api/volume.ts";
 import { connect } from "../connection/connection.ts";
 import { forEachTarget } from "../system/failure.ts";
 import type { Line } from "../terminal/line.ts";
-import { print, warning } from "../terminal/output.ts";
+import { note, print, warning } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
+import { serviceNotes } from "../views/notes.ts";
 import { showReport } from "../views/report.ts";
 import { VOLUMES } from "../views/tables.ts";
 import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
@@ -47,8 +48,12 @@ const pin = () =>
     .argument("<volume>", "a volume's name, or the path of a bind")
     .argument("<node>", "the node that has its data")
     .action(async (source, node, _options, self) => {
-      await connect(self).pinVolume({ source, node });
+      const client = connect(self);
+      await client.pinVolume({ source, node });
       print([source]);
+      const services = named(await client.listVolumes({ node }), source).flatMap((volume) => volume.services);
+      if (services.length === 0) note(warning(`no service mounts ${source} yet`));
+      await showNotes(client, services);
     });
 
 const release = () =>
@@ -58,19 +63,33 @@ const release = () =>
   ])
     .argument("<volume...>", "a volume's name, or the path of a bind")
     .option("--to <node>", "the new home; default: wherever the volume is next used")
-    .action((volumes, { to }, self) => {
+    .action(async (sources, { to }, self) => {
       const client = connect(self);
-      return forEachTarget(volumes, async (volume) => {
-        await client.releaseVolume(volume.startsWith("/") ? await nameOfBind(client, volume) : volume, { to });
-        print([volume]);
+      const volumes = await client.listVolumes();
+      const services = new Set<string>();
+      await forEachTarget(sources, async (source) => {
+        const homes = named(volumes, source);
+        await client.releaseVolume(source.startsWith("/") ? onlyBind(homes, source).name : source, { to });
+        print([source]);
+        for (const { node, services: users } of homes) {
+          for (const name of users) services.add(name);
+          if (!to && users.length > 0) note(warning(`${users.join(", ")} may now start without the files on ${node}`));
+        }
       });
+      await showNotes(client, [...services]);
     });
 
-async function nameOfBind(client: MusterClient, path: string): Promise<string> {
-  const binds = (await client.listVolumes()).filter((one) => one.path === posix.resolve(path));
+const named = (volumes: Volume[], source: string) =>
+  volumes.filter(({ name, path }) => (source.startsWith("/") ? path === posix.resolve(source) : name === source));
+
+function onlyBind(binds: Volume[], path: string): Volume {
   const [bind] = binds;
   if (!bind) throw new Error(`${path} has no home: see "muster volume ls"`);
-  if (binds.length === 1) return bind.name;
+  if (binds.length === 1) return bind;
   const choices = binds.map(({ name, node }) => `${name} (on ${node})`).join(", ");
   throw new Error(`${path} has ${binds.length} homes, so give the name of one: ${choices}`);
+}
+
+async function showNotes(client: MusterClient, services: string[]): Promise<void> {
+  note(...serviceNotes(await Promise.all(services.map((name) => client.getService(name)))));
 }

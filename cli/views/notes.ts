@@ -1,6 +1,10 @@
-import type { Line } from "../terminal/line.ts";
-import { paint } from "../terminal/line.ts";
+import { type Line, paint } from "../terminal/line.ts";
 
-/** What the control plane says of services' mounts. One from before there were notes sends none. */
-export const serviceNotes = (services: readonly { name: string; notes?: string[] }[]): Line[] =>
-  services.flatMap(({ name, notes = [] }) => notes.map((text): Line => [paint("faint", "note: "), `${name}: ${text}`]));
+/** What the control plane says of services' mounts, each sentence once. One from before there were notes sends none. */
+export function serviceNotes(services: readonly { name: string; notes?: string[] }[]): Line[] {
+  const namesByText = new Map<string, string[]>();
+  for (const { name, notes = [] } of services) {
+    for (const text of notes) namesByText.set(text, [...(namesByText.get(text) ?? []), name]);
+  }
+  return [...namesByText].map(([text, names]) => [paint("faint", "note: "), `${names.join(", ")}: ${text}`]);
+}

@@ -11,14 +11,20 @@ import { note, warning } from "../terminal/output.ts";
 /** At its deadline a drain only begins to stop what is left. */
 const TIME_TO_STOP_MS = 5 * 60_000;
 
-export const strandedWarning = ({ name, drain }: Node): Line[] =>
-  drain && drain.stranded.length > 0
-    ? [
-        warning(
-          `these will stop last, until ${name} is active again, because their data is there: ${drain.stranded.join(", ")}`,
-        ),
-      ]
-    : [];
+/** A control plane from before there was `dataLeftBy` sends none. */
+export function dataWarnings({ name, drain }: Node): Line[] {
+  const { stranded = [], dataLeftBy = [] } = drain ?? {};
+  const warnings = [
+    { services: stranded, text: `these have their data on ${name}, so they stop last, and wait for it to be active` },
+    {
+      services: dataLeftBy,
+      text: `these move without their anonymous volumes and unpinned binds, which stay on ${name}`,
+    },
+  ];
+  return warnings.flatMap(({ services, text }) =>
+    services.length > 0 ? [warning(`${text}: ${services.join(", ")}`)] : [],
+  );
+}
 
 /** Shows what each drain waits for, until its host is safe to reboot. */
 export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: string | undefined): Promise<void> {

@@ -6,7 +6,7 @@ import { plural } from "../text/words.ts";
 
 export function DrainNotice({ node: { drain, running, status }, now }: { node: Node; now: number }) {
   if (!drain) return null;
-  const { done, reason, deadline, stranded } = drain;
+  const { done, reason, deadline, stranded, dataLeftBy } = drain;
   // A node that is out of reach has nothing left to wait for, but nobody has seen its tasks stop.
   const [looksLike, ending] =
     status === "ready"
@@ -29,6 +29,12 @@ export function DrainNotice({ node: { drain, running, status }, now }: { node: N
           <strong>Stranded:</strong> <ServiceLinks names={stranded} /> can't move, because{" "}
           {stranded.length === 1 ? "its" : "their"} data is here. Activate the node, or release the data with{" "}
           <code>muster volume release</code>.
+        </div>
+      )}
+      {dataLeftBy.length > 0 && (
+        <div>
+          <strong>Data stays here:</strong> the anonymous volumes and unpinned binds of{" "}
+          <ServiceLinks names={dataLeftBy} /> don't move with {dataLeftBy.length === 1 ? "it" : "them"}.
         </div>
       )}
     </Notice>

@@ -12,8 +12,8 @@ import { Ago, Time } from "../parts/time.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { DrainNotice } from "./drain.tsx";
 import { Network } from "./network.tsx";
-import { OrphanedVolumes } from "./orphaned-volumes.tsx";
 import type { Page } from "./page.ts";
+import { Homes, OrphanedVolumes } from "./volumes.tsx";
 
 export const nodePage = (name: string): Page => ({
   title: name,
@@ -33,6 +33,7 @@ export const nodePage = (name: string): Page => ({
         <Section title="Tasks">
           <TaskTable tasks={tasks} on="node" />
         </Section>
+        <Homes volumes={volumes} />
         <OrphanedVolumes volumes={volumes} now={now} />
         <Network {...node} />
         <div class="halves">

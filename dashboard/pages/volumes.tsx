@@ -1,8 +1,27 @@
 import type { Volume } from "../../schemas/api/volume.ts";
 import { Section } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
-import { Reason } from "../parts/text.tsx";
+import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Ago } from "../parts/time.tsx";
+
+export function Homes({ volumes }: { volumes: Volume[] }) {
+  const homes = volumes.filter(({ orphan }) => !orphan);
+  if (homes.length === 0) return null;
+  return (
+    <Section title="Data">
+      <p>This node is home to these volumes and binds. What mounts them runs nowhere else.</p>
+      <Table
+        rows={homes}
+        keyOf={({ name }) => name}
+        empty="None."
+        columns={{
+          "Volume or path": ({ name, path }) => <Reason text={path ?? name} />,
+          "Mounted by": ({ services }) => <ServiceLinks names={services} />,
+        }}
+      />
+    </Section>
+  );
+}
 
 export function OrphanedVolumes({ volumes, now }: { volumes: Volume[]; now: number }) {
   const orphans = volumes.flatMap(({ name, createdAt, orphan }) => (orphan ? { name, createdAt, ...orphan } : []));

@@ -26,7 +26,7 @@ export function Summary({ service }: { service: Service }) {
           Mode: mode,
           Stack: stack && <StackLink name={stack} />,
           Image: image ? <code>{image}</code> : "host process",
-          "Pinned to": digest && <Digest of={digest} />,
+          Digest: digest && <Digest of={digest} />,
           Revision: revision,
           Updated: <Time of={updatedAt} dated />,
           "Health check": check !== undefined && <Reason text={check} />,

@@ -27,6 +27,11 @@ export const Node = z
         stranded: z
           .array(Name)
           .describe("Services that stop in place, after all others have moved, because their data's home is here"),
+        dataLeftBy: z
+          .array(Name)
+          .describe(
+            "Services that move without data that has no home: an anonymous volume, or a bind that isn't pinned",
+          ),
       })
       .nullable(),
     labels: Labels,

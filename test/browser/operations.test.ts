@@ -43,7 +43,7 @@ describeInBrowser("daily work", (newStage) => {
     await api.createService({ ...web, image: "web:1" });
     await soon(async () => (await api.getService("web")).state).toBe("converged");
     const page = await stage.open("/services/web");
-    expect(await fact(page, "Pinned to").textContent()).toBe(DIGEST);
+    expect(await fact(page, "Digest").textContent()).toBe(DIGEST);
     expect(await fact(page, "Health check").innerText()).toBe("TCP connection to port 80, every 5s");
 
     await api.updateService({ ...web, image: "web:2" });

@@ -12,10 +12,15 @@ async function deploy(world, spec) {
   await settle(world);
 }
 
-async function applyStack(world, ...specs) {
+function sendStack(world, specs, prune = false) {
   const services = specs.map((spec) => ServiceSpec.parse({ image: "web:1", stack: "shop", replicas: 1, ...spec }));
-  world.call("applyStack", { name: "shop", services, values: [], prune: false, dryRun: false });
+  world.call("applyStack", { name: "shop", services, values: [], prune, dryRun: false });
+  if (prune) world.acknowledged.specs.clear();
   for (const spec of services) world.acknowledged.specs.set(spec.name, spec);
+}
+
+async function applyStack(world, ...specs) {
+  sendStack(world, specs);
   await settle(world);
 }
 
@@ -24,7 +29,7 @@ describe("a single replica's writable bind", () => {
     const world = await aWorld(["a", "b"]);
     await deploy(world, { name: "db", ...PG });
     expect(world.call("listVolumes")).toMatchObject([{ type: "bind", path: "/srv/pg", node: "a", services: ["db"] }]);
-    expect(world.service("db").notes[0]).toMatch(/home on a.*Muster chose it, as no node has files there/);
+    expect(world.service("db").notes[0]).toMatch(/home on a.*Muster chose it, as it found no files there/);
 
     world.host("a").cut();
     await world.advance("2m");
@@ -55,7 +60,7 @@ describe("a single replica's writable bind", () => {
     world.host("c").powerOff();
     await deploy(world, { name: "db", ...PG, constraints: ["node.name!=b"] });
     expect(world.runningOn()).toEqual(["a"]);
-    expect(world.service("db").notes[0]).toContain("(c couldn't be asked)");
+    expect(world.service("db").notes[0]).toContain("(c is down)");
   });
 
   it.each([
@@ -185,9 +190,9 @@ describe("a service that was stored before binds had homes", () => {
     { name: "backup", mounts: [bind("/srv", { readOnly: true })] },
   ];
 
-  async function upgraded() {
+  async function upgraded(stored = specs) {
     const world = await aWorld(["a", "b"]);
-    await applyStack(world, ...specs);
+    await applyStack(world, ...stored);
     world.time.afterStep = () => {};
     const statements = ["DELETE FROM volumes", "DROP TABLE errors", "DROP TABLE searches"];
     for (const statement of [...statements, "UPDATE schema_version SET version = 4"]) {
@@ -219,6 +224,33 @@ describe("a service that was stored before binds had homes", () => {
     await world.advance("30s");
     expect([world.runningOn(), homes(world)]).toEqual([[], ["/srv/pg a"]]);
   });
+
+  it("can be pinned to another node only while it is stopped", async () => {
+    const world = await upgraded();
+    const pin = () => world.call("pinVolume", { source: "/srv/pg", node: "b" });
+    expect(pin).toThrow("/srv/pg is in use by db on a: pin it there or, if the files are on b, scale the service to 0");
+    await applyStack(world, { ...specs[0], replicas: 0 }, specs[1]);
+    pin();
+    await applyStack(world, ...specs);
+    expect(world.runningOn()).toEqual(["b", "b"]);
+  });
+
+  it("isn't taken from its own files when what it only reads is pinned", async () => {
+    const app = { name: "app", mounts: [bind("/srv/pg", { readOnly: true }), bind("/srv/uploads")] };
+    const world = await upgraded([specs[0], { ...app, ...on("b") }]);
+    await applyStack(world, specs[0], app);
+    world.call("pinVolume", { source: "/srv/pg", node: "a" });
+    await world.advance("30s");
+    expect(world.runningOn("app")).toEqual(["b"]);
+  });
+
+  it("is named at the start of a drain, like one with an anonymous volume", async () => {
+    const anonymous = { name: "notes", mounts: [{ type: "volume", target: "/data" }] };
+    const world = await upgraded([specs[0], anonymous, { name: "web" }].map((spec) => ({ ...spec, ...on("a") })));
+    await world.advance("10s");
+    const { drain } = world.call("updateNode", { node: "a", availability: "drain" });
+    expect(drain).toMatchObject({ stranded: [], dataLeftBy: ["db", "notes"] });
+  });
 });
 
 describe("an external volume", () => {
@@ -241,12 +273,23 @@ describe("an external volume", () => {
   it("that is on several nodes waits for the operator to choose", async () => {
     const world = await aWorld(["a", { name: "b", data: ["old"] }, { name: "c", data: ["old"] }]);
     await deploy(world, spec);
-    const reason = "the external volume old exists on b, c: choose one with `muster volume pin old NODE`";
+    const reason = "the external volume old exists on b, c: choose its node with `muster volume pin old NODE`";
     expect(world.service("db")).toMatchObject({ state: "blocked", reason });
     world.call("pinVolume", { source: "old", node: "c" });
     await settle(world);
     expect(world.runningOn()).toEqual(["c"]);
     expect(() => world.call("pinVolume", { source: "old", node: "b" })).toThrow("volume old has its home on c");
+  });
+
+  it("isn't taken to be the only one while a node can't be asked", async () => {
+    const world = await aWorld([{ name: "a", data: ["old"] }, "b"]);
+    world.host("b").cut();
+    await world.advance("30s");
+    await deploy(world, spec);
+    expect(world.service("db").reason).toContain("the external volume old exists on a (b is down): choose its node");
+    world.host("b").heal();
+    await world.advance("1m");
+    expect(homes(world)).toEqual(["old a"]);
   });
 
   it("that is nowhere waits, through a restart, until someone creates it", async () => {
@@ -285,6 +328,20 @@ describe("two copies of a single replica", () => {
     expect(world.fingerprint()).not.toEqual(before);
     expect([Math.max(...counts), world.runningOn().length]).toEqual([most, 1]);
   });
+
+  it.each([PG.mounts[0], { type: "volume", source: "pg", target: "/data" }, NFS])(
+    "don't overlap when it is renamed: $source",
+    async (mount) => {
+      const world = await aWorld(["a", "b"]);
+      const named = (name) => [{ name, image: "stubborn:1", mounts: [mount] }];
+      await applyStack(world, ...named("db"));
+      expect(() => sendStack(world, named("pg"))).toThrow(`under a new name, and both would write to ${mount.source}`);
+      sendStack(world, named("pg"), true);
+      const counts = [];
+      await settle(world, () => counts.push(world.runningOn().length));
+      expect([Math.max(...counts), world.runningOn("pg").length]).toEqual([1, 1]);
+    },
+  );
 
   it("don't overlap when a job is changed while it runs", async () => {
     const world = await aWorld(["a"]);

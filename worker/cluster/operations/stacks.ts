@@ -17,6 +17,7 @@ import { type ValueRecord, valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { planRemoval, planSave } from "../../core/views/plan.ts";
 import { serviceView } from "../../core/views/services.ts";
+import { dataOfRenamed } from "../../core/volumes/writers.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { rollUsers } from "./values.ts";
@@ -53,6 +54,18 @@ function checkOwnership(state: State, { name, services, values }: Application): 
   }
 }
 
+/** Two databases on one folder lose what they commit, so the old name must go as the new one comes. */
+function checkRenames(state: State, specs: ServiceSpec[], orphans: string[]): void {
+  for (const old of orphans.flatMap((name) => state.services.get(name) ?? [])) {
+    for (const spec of specs.filter(({ name }) => !state.services.has(name))) {
+      const data = dataOfRenamed(old, spec);
+      if (data === undefined) continue;
+      const danger = `${spec.name} looks like ${old.spec.name} under a new name, and both would write to ${data}`;
+      throw new RequestError("conflict", `${danger}: remove the old one with --prune, or keep both in the file`);
+    }
+  }
+}
+
 export const stackOperations = {
   listStacks({ state, now }: Context): Stack[] {
     const stacks = new Map<string, Stack>();
@@ -78,6 +91,7 @@ export const stackOperations = {
     const removed = prune ? absent : [];
     const changed = values.filter((value) => isNew(state, value));
     checkOwnership(state, application);
+    if (!prune) checkRenames(state, specs, absent);
 
     const optionsFor = (spec: ServiceSpec) => {
       const old = state.services.get(spec.name);

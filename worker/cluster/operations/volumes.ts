@@ -69,7 +69,7 @@ function pinVolume(state: State, name: string, node: NodeRecord, now: number): v
   setVolumeHome(state, name, node, now, PINNED);
 }
 
-/** For the single replicas that write there and have no home. Of several, those that run on other nodes have their own folders. */
+/** For the single replicas that write there and have no home. Those that run on other nodes have their own folders. */
 function pinBind(state: State, path: string, node: NodeRecord, now: number): void {
   const writers = [...state.services.values()].filter(
     (service) =>
@@ -80,20 +80,17 @@ function pinBind(state: State, path: string, node: NodeRecord, now: number): voi
   const homeOf = ({ spec }: ServiceRecord) => state.volumes.get(bindHomeName(spec.name, path));
   const nodeIdOf = (service: ServiceRecord) =>
     homeOf(service)?.nodeId ?? [...state.slotsOf(service.spec.name)].findLast(({ task }) => task)?.task?.nodeId;
-  const chosen =
-    writers.length === 1 ? writers : writers.filter((service) => (nodeIdOf(service) ?? node.id) === node.id);
+  const chosen = writers.filter((service) => (nodeIdOf(service) ?? node.id) === node.id);
   if (chosen.length === 0) {
-    const names = someOf(writers.map(({ spec }) => spec.name));
-    throw new RequestError(
-      "conflict",
-      `${names} all write to ${path} on other nodes: scale the one that is meant to 0 first`,
-    );
+    const [home] = writers.flatMap((service) => homeOf(service) ?? []);
+    if (home) throw alreadyHome(home);
+    const places = writers.map((one) => `${one.spec.name} on ${state.nodes.get(nodeIdOf(one) ?? "")?.name}`);
+    const remedy = `pin it there or, if the files are on ${node.name}, scale the service to 0 first`;
+    throw new RequestError("conflict", `${path} is in use by ${someOf(places)}: ${remedy}`);
   }
   for (const service of chosen) {
     const { name, stack } = service.spec;
-    const home = homeOf(service);
-    if (home && home.nodeId !== node.id) throw alreadyHome(home);
-    if (!home) setBindHome(state, { path, service: name, stack }, node, now, PINNED);
+    if (!homeOf(service)) setBindHome(state, { path, service: name, stack }, node, now, PINNED);
     for (const other of state.bindersAround(service)) {
       // What only reads there follows it from now on.
       const isPinned = (source: string) =>
@@ -143,7 +140,7 @@ export const volumeOperations = {
       requireUnused(state, home);
       releaseHome(state, home);
       if (!destination) noteRelease(state, home);
-      else if (home.bind) setBindHome(state, home.bind, destination, now, "it was released to there");
+      else if (home.bind) setBindHome(state, home.bind, destination, now, "`volume release` named that node");
       else setVolumeHome(state, name, destination, now);
     }
   },

@@ -132,6 +132,11 @@ export class State {
     return this.#initializing.size + this.#slots.stopping.size > 0;
   }
 
+  /** Those with a task that is about to give up its room. */
+  get stoppingSlots(): ReadonlySet<SlotRecord> {
+    return this.#slots.stopping;
+  }
+
   nodeNamed(name: string): NodeRecord | undefined {
     return this.nodes.get(this.#nodeIdsByName.get(name) ?? "");
   }

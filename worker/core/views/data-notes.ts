@@ -29,7 +29,7 @@ export function dataNotes(state: State, service: ServiceRecord): string[] {
 function onUnpinned(state: State, { spec }: ServiceRecord, path: string): string {
   const slot = [...state.slotsOf(spec.name)].findLast(({ task }) => task);
   const node = state.nodes.get(slot?.task?.nodeId ?? "")?.name ?? "NODE";
-  return `${path} has no home, so the service may move away from its files: \`muster volume pin ${path} ${node}\` keeps it there`;
+  return `${path} has no home, so the service may move away from its files: \`muster volume pin ${path} ${node}\` keeps it where it runs now`;
 }
 
 function onHome(state: State, { spec }: ServiceRecord, path: string): string {
@@ -45,10 +45,14 @@ function onOverlaps(state: State, service: ServiceRecord): string[] {
   const own = ownHomesOf(state, service, spec);
   const list = (homes: VolumeRecord[]) =>
     someOf([...new Set(homes.map((home) => `${describeHome(home)} on ${home.nodeName}`))]);
-  if (!areOnOneNode([...own, ...overlapped]) && overlapped.length > 0) {
+  if (!areOnOneNode(own)) {
     return [
-      `its mounts lead to several nodes (${list([...own, ...overlapped])}), so it sees only what is on the one where it runs`,
+      `its data is on several nodes (${list(own)}), so it can't run: bring it together, and release it to that node`,
     ];
+  }
+  if (!areOnOneNode([...own, ...overlapped]) && overlapped.length > 0) {
+    const outcome = "it sees only what is on the one where it runs";
+    return [`its mounts lead to several nodes (${list([...own, ...overlapped])}), so ${outcome}`];
   }
   return own.length === 0 && overlapped.length > 0 ? [`it runs beside the stack's data: ${list(overlapped)}`] : [];
 }

@@ -1,4 +1,5 @@
 import type { Node } from "../../../schemas/api/node.ts";
+import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { byText, timestamp } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
@@ -7,6 +8,7 @@ import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord 
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";
 import { servicesByHome } from "../volumes/homes.ts";
+import { unpinnedPathsOf } from "../volumes/mounts.ts";
 import { reasonOrError, whyNoNode } from "./explain.ts";
 
 /** Undefined for a task that only waits for the others. */
@@ -38,10 +40,19 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
   }
   const homes = [...state.homesOn(node.id)];
   const mounters = homes.length > 0 ? servicesByHome(state) : undefined;
+  const stranded = new Set(homes.flatMap(({ name }) => [...(mounters?.get(name) ?? [])]));
+  const reports = Object.values(state.reports.get(node.id)?.tasks ?? {});
+  const withAnonymousData = new Set(reports.flatMap(({ service, anonymousData }) => (anonymousData ? service : [])));
+  const dataLeftBy = [...new Set(remaining.map(({ slot }) => slot.service))].filter((name) => {
+    const service = state.services.get(name);
+    if (!service || isGlobal(service.spec) || stranded.has(name)) return false;
+    return withAnonymousData.has(name) || unpinnedPathsOf(service, service.spec).length > 0;
+  });
   return {
     done: remaining.length === 0,
     reason: reason ?? "",
     deadline: timestamp(node.drainDeadline),
-    stranded: [...new Set(homes.flatMap(({ name }) => [...(mounters?.get(name) ?? [])]))].sort(byText),
+    stranded: [...stranded].sort(byText),
+    dataLeftBy: dataLeftBy.sort(byText),
   };
 }

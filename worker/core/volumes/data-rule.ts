@@ -1,12 +1,11 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
-import { wantsSlot } from "../services/slot-owner.ts";
 import type { ServiceRecord } from "../state/records.ts";
-import { isStopping } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { homesOf } from "./homes.ts";
-import { bindsOf, exclusiveMountsOf, isSingle, overlaps } from "./mounts.ts";
+import { bindsOf, overlaps } from "./mounts.ts";
 import type { Result } from "./search.ts";
-import { namesOf, resultOf } from "./search.ts";
+import { describeUnknown, namesOf, resultOf } from "./search.ts";
+import { stoppingWriterOf } from "./writers.ts";
 
 /** What a service's data asks of its next task's node, beyond being its home. */
 export interface DataRule {
@@ -22,9 +21,8 @@ export interface DataRule {
 
 export function dataRuleOf(state: State, service: ServiceRecord, template: Template): DataRule {
   if (!template.mounts) return {};
-  if (hasStoppingWriter(state, service, template)) {
-    return { wait: "waiting for its earlier tasks to stop writing to its data", isBrief: true };
-  }
+  const writer = stoppingWriterOf(state, service, template);
+  if (writer) return { wait: `waiting for ${writer.service}.${writer.key} to stop writing to its data`, isBrief: true };
   const binds = bindsOf(service, template);
   const isOverlapped = (path: string) => binds.some((bind) => overlaps(bind.path, path));
   const others = binds.length > 0 ? state.bindersAround(service).filter(({ id }) => id !== service.id) : [];
@@ -49,18 +47,11 @@ export function dataRuleOf(state: State, service: ServiceRecord, template: Templ
   return { ...rule, preferred: slots.flatMap(({ task }) => task?.nodeId ?? []) };
 }
 
-/** A slot waits for its own last task anyway. These are of a job's earlier run, or of replicas that were scaled away. */
-function hasStoppingWriter(state: State, service: ServiceRecord, template: Template): boolean {
-  if (!isSingle(service) || exclusiveMountsOf(service, template).length === 0) return false;
-  return [...state.slotsOf(service.spec.name)].some(
-    (slot) => !wantsSlot(state, service, slot) && slot.retired.some((task) => isStopping(task) && !task.standby),
-  );
-}
-
-function whyNotFound(volume: string, { holders, unknown }: Result): string {
-  const choose = `\`muster volume pin ${volume} NODE\``;
-  if (holders.length > 0)
-    return `the external volume ${volume} exists on ${namesOf(holders)}: choose one with ${choose}`;
-  const unasked = unknown.length > 0 ? ` (${namesOf(unknown)} couldn't be asked)` : "";
-  return `no eligible node has the external volume ${volume}${unasked}: create it on one, or start it empty with ${choose}`;
+function whyNotFound(volume: string, result: Result): string {
+  const { holders, unknown } = result;
+  const pin = `\`muster volume pin ${volume} NODE\``;
+  if (holders.length + unknown.length === 0)
+    return `no eligible node has the external volume ${volume}: create it on one, or start it empty with ${pin}`;
+  const found = holders.length > 0 ? `exists on ${namesOf(holders)}` : "hasn't been found";
+  return `the external volume ${volume} ${found}${describeUnknown(result)}: choose its node with ${pin}`;
 }

@@ -4,7 +4,7 @@ import { Groups } from "../primitives/groups.ts";
 import { hash } from "../primitives/hash.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, VolumeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { bindsOf, overlaps, volumesOf } from "./mounts.ts";
+import { bindsOf, overlaps, unpinnedPathsOf, volumesOf } from "./mounts.ts";
 
 type Place = Pick<SlotRecord, "key" | "run">;
 
@@ -32,7 +32,8 @@ export function overlappedHomesOf(
   template: Pick<Template, "mounts">,
 ): VolumeRecord[] {
   const binds = bindsOf(service, template);
-  if (binds.length === 0) return [];
+  // Following would take it away from files of its own, which have no home to keep it.
+  if (binds.length === 0 || unpinnedPathsOf(service, template).length > 0) return [];
   return [...state.bindHomesAround(service)].filter(({ bind, nodeId }) => {
     const node = state.nodes.get(nodeId);
     return bind && binds.some(({ path }) => overlaps(path, bind.path)) && !(node && brokenConstraint(service, node));

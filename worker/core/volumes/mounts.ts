@@ -102,6 +102,14 @@ export const writablePathsOf = (service: ServiceRecord, template: Mounts) => [
   ...new Set(bindsOf(service, template).flatMap(({ path, isWritable }) => (isWritable ? path : []))),
 ];
 
+/** Where a single replica writes without a home. */
+export const unpinnedPathsOf = (service: ServiceRecord, template: Mounts): string[] =>
+  isSingle(service) && service.unpinnedBinds
+    ? localBindsOf(service, template).flatMap(({ path, isWritable, isUnpinned }) =>
+        isWritable && isUnpinned ? path : [],
+      )
+    : [];
+
 /** The data that one slot alone writes to, and that may therefore not bear a second writer. */
 export const exclusiveMountsOf = (service: ServiceRecord, { mounts = [] }: Mounts): Mount[] =>
   mounts.filter(

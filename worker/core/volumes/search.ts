@@ -40,6 +40,7 @@ export function resultOf(state: State, service: ServiceRecord, { id, source }: L
   const result: Result = { holders: [], awaited: [], unknown: [], isSpecial: false };
   for (const node of state.nodes.values()) {
     if (node.status === "left" || (node.host && brokenConstraint(service, node))) continue;
+    if (node.host?.runtimes.every(({ name }) => name !== "docker")) continue;
     if (service.releasedFrom?.[source] === node.id) continue;
     const canAnswer = isLive(node) && (!node.host || isAsked(service, node));
     const finding = canAnswer ? state.reports.get(node.id)?.findings?.[id] : "unknown";
@@ -96,14 +97,17 @@ export function reviewSearch(state: State, name: string, now: number): void {
 function conclude(state: State, service: ServiceRecord, lookup: Lookup, now: number): void {
   const { type, source } = lookup;
   const { name, stack } = service.spec;
-  const { holders, awaited, isSpecial } = resultOf(state, service, lookup);
+  const result = resultOf(state, service, lookup);
+  const { holders, awaited, unknown, isSpecial } = result;
   const [holder] = holders;
   if (isSpecial) {
     const current = state.services.get(name) ?? service;
     state.putService(name, { ...current, specialFiles: [...(current.specialFiles ?? []), source] });
   } else if (holder && holders.length === 1 && awaited.length === 0) {
-    if (type === "volume") setVolumeHome(state, source, holder, now, "it was found there");
-    else setBindHome(state, { path: source, service: name, stack }, holder, now, "its files were found there");
+    const why = `its files were found there${describeUnknown(result)}`;
+    if (type === "bind") setBindHome(state, { path: source, service: name, stack }, holder, now, why);
+    // An empty volume counts as found, so this one may be only a stand-in for the one that couldn't be seen.
+    else if (unknown.length === 0) setVolumeHome(state, source, holder, now, "it was found there");
   }
 }
 
@@ -139,10 +143,20 @@ export function settleHomes(
 
 export const namesOf = (nodes: readonly NodeRecord[]) => someOf(nodes.map(({ name }) => name));
 
+export function describeUnknown({ unknown }: Result): string {
+  const why = (node: NodeRecord) => {
+    if (!isLive(node)) return "is down";
+    return node.host?.features.includes("lookups") ? "couldn't look" : "needs a newer agent to look";
+  };
+  return unknown.length > 0 ? ` (${someOf(unknown.map((node) => `${node.name} ${why(node)}`))})` : "";
+}
+
 function whyChosen(state: State, service: ServiceRecord, path: string): string {
   const lookup = state.searches.get(service.spec.name)?.lookups.find(({ source }) => source === path);
   if (!lookup) return "the stack's other data is there";
-  const { holders, unknown } = resultOf(state, service, lookup);
-  const found = holders.length > 0 ? `${namesOf(holders)} each have files there` : "no node has files there";
-  return `Muster chose it, as ${found}${unknown.length > 0 ? ` (${namesOf(unknown)} couldn't be asked)` : ""}`;
+  const result = resultOf(state, service, lookup);
+  const released = state.nodes.get(service.releasedFrom?.[path] ?? "");
+  const found =
+    result.holders.length > 0 ? `${namesOf(result.holders)} each have files there` : "it found no files there";
+  return `Muster chose it, as ${found}${describeUnknown(result)}${released ? `, and it was released from ${released.name}` : ""}`;
 }

@@ -1,0 +1,39 @@
+// One writer at a time. A slot waits for its own last task anyway; these are the writers that it wouldn't know of.
+
+import type { Mount, Template } from "../../../schemas/protocol/template.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { same } from "../primitives/hash.ts";
+import { ownerOf } from "../services/slot-owner.ts";
+import { isStopping, type ServiceRecord, type SlotRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { homesOf } from "./homes.ts";
+import { exclusiveMountsOf, isShared, isSingle, normalPath } from "./mounts.ts";
+
+const isSameData = (one: Mount, other: Mount) =>
+  one.type === other.type && normalPath(one.source ?? "") === normalPath(other.source ?? "");
+
+/** A slot that nothing wants any more, and whose task still writes where a single replica is to: as after a renaming. */
+export function stoppingWriterOf(state: State, service: ServiceRecord, template: Template): SlotRecord | undefined {
+  const mounts = isSingle(service) ? exclusiveMountsOf(service, template) : [];
+  if (mounts.length === 0) return undefined;
+  const home = homesOf(state, service, template)[0]?.nodeId;
+  const mayReach = (nodeId: string, mount: Mount) => nodeId === (home ?? nodeId) || isShared(service, mount);
+  for (const slot of state.stoppingSlots) {
+    if (ownerOf(state, slot)) continue;
+    for (const task of slot.retired.filter((one) => isStopping(one) && !one.standby)) {
+      const written = state.templateOf(task).mounts?.filter(({ readOnly }) => !readOnly) ?? [];
+      if (mounts.some((mount) => mayReach(task.nodeId, mount) && written.some((one) => isSameData(one, mount))))
+        return slot;
+    }
+  }
+  return undefined;
+}
+
+/** The data that a new single replica would write just as an old one does: it is that service under another name. */
+export function dataOfRenamed(old: ServiceRecord, spec: ServiceSpec): string | undefined {
+  const program = ({ replicas, image, command, entrypoint }: ServiceSpec) => ({ replicas, image, command, entrypoint });
+  if (!isSingle(old) || !same(program(old.spec), program(spec))) return undefined;
+  return exclusiveMountsOf(old, old.spec).find((mount) =>
+    spec.mounts?.some((one: Mount) => !one.readOnly && one.target === mount.target && isSameData(one, mount)),
+  )?.source;
+}
