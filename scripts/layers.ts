@@ -25,7 +25,7 @@ const PARTS: Part[] = [
   },
   {
     root: "worker/cluster",
-    folders: "platform storage access doorbell alarm transactions dispatcher operations backup .",
+    folders: "platform storage clock access doorbell alarm transactions dispatcher operations backup .",
     uses: ["schemas", "worker/common", "worker/core"],
     bannedPackages: PLATFORMS,
   },

@@ -74,8 +74,9 @@ describe("an imported cluster", () => {
     world.host("b").powerOff();
     await world.advance("15s");
     expect(statuses(world)).toEqual(["a ready", "b down", "c ready"]);
+    // This minute doesn't count.
     world.controlPlane.freeze(60_000);
-    await world.advance("2m");
+    await world.advance("3m");
     world.call("updateCluster", { downAfter: "5s" });
     await world.advance("140s");
     expect(statuses(world)).toContain("c ready");

@@ -28,7 +28,8 @@ describe("a fenced service", () => {
     expect(world.tasks()).toMatchObject([
       { node: "b", state: "pending", reason: expect.stringContaining("lease to end") },
     ]);
-    await world.advance("15s");
+    await world.advance("25s");
+    await allowForLateNews(world);
     expect(world.runningOn()).toEqual(["b"]);
   });
 

@@ -229,6 +229,11 @@ export const FAULTS: Record<string, Action> = {
     world.controlPlane.stop();
     later("the control plane starts", () => world.controlPlane.start());
   },
+  stepClock({ world: { random, controlPlane }, say }) {
+    const byMs = random.pick([1, -1]) * random.between(1, random.pick([15_000, 600_000, 3 * 86_400_000]));
+    say(`the control plane's clock steps by ${byMs} ms`);
+    controlPlane.stepClock(byMs, { movesAlarm: random.chance(0.5) });
+  },
   freeze({ world, say }) {
     const durationMs = world.random.between(500, 15_000);
     say(`the control plane freezes for ${durationMs} ms`);

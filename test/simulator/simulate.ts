@@ -150,7 +150,7 @@ async function settle(world: World, destroyed: Set<Host>): Promise<number> {
     if (activity() !== lastActivity) [lastActivity, stillSince] = [activity(), time.now];
     const overdue = time.now - calmSince > SETTLE_WITHIN_MS + STILL_FOR_MS;
     if (time.now - stillSince < STILL_FOR_MS && !overdue) continue;
-    const alarmIsLate = (controlPlane.alarmAt ?? Infinity) <= time.now;
+    const alarmIsLate = (controlPlane.alarmAt ?? Infinity) <= controlPlane.wallTime;
     if (alarmIsLate && !overdue) continue;
     try {
       checkSettled(world);

@@ -14,6 +14,7 @@ import { State } from "../core/state/state.ts";
 import { clusterView } from "../core/views/cluster.ts";
 import { admit, admitNode, type Caller, type Grant } from "./access/admit.ts";
 import { Backups } from "./backup/backups.ts";
+import { ClusterClock } from "./clock/cluster-clock.ts";
 import { Dispatcher } from "./dispatcher/dispatcher.ts";
 import { LogRelay } from "./dispatcher/log-relay.ts";
 import { Doorbells } from "./doorbell/doorbells.ts";
@@ -30,6 +31,7 @@ import { Transactions } from "./transactions/transactions.ts";
 export class Cluster {
   readonly dispatcher: Dispatcher;
   readonly backups: Backups;
+  readonly clock: ClusterClock;
   readonly #platform: Platform;
   readonly #transactions: Transactions;
   readonly #doorbells: Doorbells;
@@ -37,18 +39,21 @@ export class Cluster {
   readonly #logs: LogRelay;
   #cursor: string;
 
-  constructor(platform: Platform) {
+  constructor(host: Platform) {
+    this.clock = new ClusterClock(host);
+    const { platform } = this.clock;
     this.#platform = platform;
     this.#doorbells = new Doorbells(platform);
     this.#watchers = new LongPolls(platform);
     this.#logs = new LogRelay(platform, (nodeId) => this.dispatcher.notify(nodeId));
-    this.#transactions = new Transactions(platform, this.#doorbells, {
+    this.#transactions = new Transactions(platform, this.clock, this.#doorbells, {
       notify: (nodeId) => this.dispatcher.notify(nodeId),
       notifyAll: (state) => this.dispatcher.notifyAll(state),
+      requestSync: (nodeId) => this.dispatcher.requestSync(nodeId),
       announce: () => this.#announce(),
     });
     this.dispatcher = new Dispatcher(platform, this.#transactions, this.#doorbells, this.#logs);
-    this.backups = new Backups(platform, this.#transactions, (caller, now) => this.#open(caller, now));
+    this.backups = new Backups(host, this.#transactions, (caller, now) => this.#open(caller, now));
     this.#cursor = platform.randomId();
   }
 

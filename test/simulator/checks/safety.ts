@@ -100,6 +100,7 @@ function valuesGoOnlyWhereNeeded(state: State): void {
 function fullPassFindsNothing(state: State, now: number): void {
   const copy = State.restore(state.read, now) as State;
   copy.liveness.copyFrom(state.liveness);
+  copy.wallClock = state.wallClock;
   reconcile(copy, now);
   const { rows, isEmpty } = copy.journal;
   const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
@@ -166,31 +167,32 @@ export function enforceSafety(world: World): void {
     started = [];
     noNewsIsUnrung(world);
 
-    const { memory: state, database, lastInputAt } = controlPlane;
+    const { memory: state, database, clusterTime } = controlPlane;
     const isAtRest =
       state &&
       state.dirty.nodes.size + state.dirty.slots.size + state.dirty.specs.size + state.dirty.services.size === 0 &&
-      Math.min(state.liveness.nextDeadline, state.dirty.nextWork) > lastInputAt;
+      Math.min(state.liveness.nextDeadline, state.dirty.nextWork) > clusterTime;
     if (!isAtRest || (checked.state === state && checked.commits === database.commits)) return;
     checked = { state, commits: database.commits };
-    viewsAgree(state, lastInputAt);
+    viewsAgree(state, clusterTime);
     nothingIsOverbooked(state);
     sizeIsBounded(state, lastInputAt);
     writesAreKept(world, state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);
     // A full pass would meet the bug where nothing has yet, or find that it has gone.
-    if (world.brokenServices.size + state.errors.size === 0) fullPassFindsNothing(state, lastInputAt);
+    if (world.brokenServices.size + state.errors.size === 0) fullPassFindsNothing(state, clusterTime);
   };
 }
 
 /** Reads as a client would: whatever the alarm is doing, nothing runs on a node that has been silent too long. */
 export function checkRead(world: World): void {
   const running = world.tasks().filter((task) => task.state === "running");
-  const { heard, listeningSince, loadedAt, sockets, memory } = world.controlPlane;
+  world.controlPlane.allowForStepBack();
+  const { heard, listeningSince, loadedAt, sockets, memory, clusterTime } = world.controlPlane;
   if (!memory) return;
   // With no sign that anyone was answered, the cluster may rightly suspect itself, and give its nodes a grace period.
-  const since = Math.max(listeningSince, memory.liveness.listeningSince);
+  const since = Math.max(listeningSince, world.time.now - (clusterTime - memory.liveness.listeningSince));
   for (const { id, node } of running) {
     const nodeId = memory.nodeNamed(node ?? "")?.id ?? "";
     const hasRecord = [...sockets].some((socket) => socket.nodeId === nodeId && socket.binding);

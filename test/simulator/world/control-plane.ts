@@ -64,6 +64,9 @@ export class ControlPlane {
   loadedAt = 0;
   isUp = true;
   readonly receiver: Receiver;
+  /** How far its wall clock is ahead of true time. Its alarm and its pings go by that clock, and its timers don't. */
+  clockErrorMs = 0;
+  /** On its wall clock. */
   alarmAt: number | null = null;
   alarmsSet = 0;
   alarmsFire = true;
@@ -79,6 +82,7 @@ export class ControlPlane {
   #connections = new Set<Reply>();
   #cancelAlarm = () => {};
   #frozenUntil = 0;
+  #hasSteppedBack = false;
   /** Of the last request or alarm. Timers don't count, and don't prevent eviction. */
   #lastEventAt = 0;
 
@@ -93,6 +97,15 @@ export class ControlPlane {
 
   get memory(): State | undefined {
     return this.#cluster?.memory;
+  }
+
+  /** The cluster time at which it last ran. */
+  get clusterTime(): number {
+    return this.#cluster?.memory ? this.#cluster.clock.reached : 0;
+  }
+
+  get wallTime(): number {
+    return this.context.time.now + this.clockErrorMs;
   }
 
   get isReachable(): boolean {
@@ -135,7 +148,7 @@ export class ControlPlane {
   ping(socket: ServerSocket): void {
     this.#whenThawed(() => {
       if (!socket.isOpen) return;
-      socket.lastPingAt = this.context.time.now;
+      socket.lastPingAt = this.wallTime;
       this.heard.set(socket.nodeId, this.context.time.now);
       socket.send(DOORBELL.pong);
     });
@@ -207,6 +220,20 @@ export class ControlPlane {
     this.listeningSince = this.#frozenUntil;
   }
 
+  /** @param movesAlarm Whether an alarm that the step overtakes fires at once. In workerd it waits out its delay. */
+  stepClock(byMs: number, { movesAlarm = true } = {}): void {
+    this.clockErrorMs += byMs;
+    this.#hasSteppedBack ||= byMs < 0;
+    if (movesAlarm || byMs < 0) this.#setAlarm(this.alarmAt);
+  }
+
+  /** A dead node's last ping may seem to come after a step back, by up to one and a half `downAfter`s from this read. */
+  allowForStepBack(): void {
+    if (!this.#hasSteppedBack || !this.memory) return;
+    this.#hasSteppedBack = false;
+    this.listeningSince = Math.max(this.listeningSince, this.context.time.now + 1.5 * this.memory.timings.downAfterMs);
+  }
+
   loseData(): void {
     this.redeploy();
     this.database.close();
@@ -234,7 +261,7 @@ export class ControlPlane {
     if (at === null) return;
     const fire = () => this.#whenThawed(() => this.isUp && this.wake().alarm());
     const lateMs = random.chance(rates.lateAlarm) ? random.between(1, 20_000) : 0;
-    this.#cancelAlarm = time.after(at + lateMs - time.now, () =>
+    this.#cancelAlarm = time.after(at + lateMs - this.wallTime, () =>
       this.#whenThawed(() => {
         if (!this.isUp || !this.alarmsFire) return;
         if (this.alarmAt === at) this.alarmAt = null;
@@ -249,7 +276,7 @@ export class ControlPlane {
     const timers = this.#timers;
     return {
       sql: this.database,
-      now: () => time.now,
+      now: () => this.wallTime,
       randomId: () => random.id(),
       setAlarm: (at) => {
         this.alarmsSet += 1;

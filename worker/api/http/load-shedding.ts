@@ -16,7 +16,7 @@ export async function unlessBacklogged<T>(cluster: string, call: () => Promise<T
   const entry = { cluster, since: Date.now() };
   let ahead = 0;
   for (const other of waiting) {
-    if (entry.since - other.since > FORGET_AFTER_MS) waiting.delete(other);
+    if (Math.abs(entry.since - other.since) > FORGET_AFTER_MS) waiting.delete(other);
     else if (other.cluster === cluster) ahead += 1;
   }
   if (ahead >= MAX_WAITING)

@@ -1,3 +1,4 @@
+import type { ClusterClock } from "../clock/cluster-clock.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { TransferStore } from "../storage/transfer-store.ts";
 
@@ -7,17 +8,22 @@ export class Alarm {
   latenessMs = 0;
   /** Undefined while we don't know what the platform has. */
   #at: number | undefined;
+  /** Cluster time leaves out our own absence, which is much of what makes an alarm late. */
+  #wallAt = Infinity;
 
   constructor(
     private readonly platform: Pick<Platform, "now" | "setAlarm">,
+    private readonly clock: Pick<ClusterClock, "wallClock">,
     private readonly transfers: Pick<TransferStore, "nextExpiry">,
   ) {}
 
   /** Infinity cancels it. */
   set(wanted: number): void {
     const time = Math.min(wanted, this.transfers.nextExpiry);
-    if (time !== this.#at) this.platform.setAlarm(time === Infinity ? null : time);
+    if (time === this.#at) return;
+    this.platform.setAlarm(time === Infinity ? null : time);
     this.#at = time;
+    this.#wallAt = this.clock.wallClock.at(time);
   }
 
   /** Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm. */
@@ -31,8 +37,15 @@ export class Alarm {
   }
 
   fired(): void {
-    const latenessMs = this.platform.now() - (this.#at ?? Infinity);
+    const now = this.platform.now();
+    const latenessMs = this.clock.wallClock.at(now) - this.#wallAt;
     if (latenessMs >= 0) this.latenessMs = latenessMs;
+    this.forget();
+  }
+
+  /** The next `set` reaches the platform, whatever its time. */
+  forget(): void {
     this.#at = undefined;
+    this.#wallAt = Infinity;
   }
 }

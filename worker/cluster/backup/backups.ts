@@ -1,7 +1,6 @@
 import { DEFAULT_GRACE, type Export, type Import, type Imported } from "../../../schemas/api/backup.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import type { Result } from "../../common/request-error.ts";
-import { timestamp } from "../../core/primitives/format.ts";
 import type { State } from "../../core/state/state.ts";
 import { clusterView } from "../../core/views/cluster.ts";
 import type { Caller } from "../access/admit.ts";
@@ -13,6 +12,7 @@ import { type Destination, requireEmpty, requireFit, storeImport } from "./impor
 
 /** The way out and in for a whole cluster. Only MUSTER_ADMIN_TOKEN imports, so those calls name no caller. */
 export class Backups {
+  /** @param platform On the wall clock, since an import brings a cluster time of its own. */
   constructor(
     private readonly platform: Platform,
     private readonly transactions: Transactions,
@@ -45,9 +45,9 @@ export class Backups {
     return this.transactions.attempt((now) => {
       requireEmpty(this.transactions.load(now), now);
       const id = this.platform.randomId();
-      const expiresAt = timestamp(this.transactions.transferStore.open({ kind: "import", id }, [], now));
+      const expiresAt = this.transactions.transferStore.open({ kind: "import", id }, [], now);
       this.transactions.alarm.coverTransfers();
-      return { id, expiresAt };
+      return { id, expiresAt: this.transactions.clock.wallClock.timestamp(expiresAt) };
     });
   }
 
@@ -67,13 +67,13 @@ export class Backups {
       requireFit(header, destination);
       verifyChecksum(parts());
       requireEmpty(transactions.load(now), now);
-      const awaitedUntil = now + toMs(grace);
-      const state = storeImport(this.platform.sql, { header, entries: readEntries(parts()), awaitedUntil }, now);
+      const arrival = { header, entries: readEntries(parts()), graceMs: toMs(grace) };
+      const { state, awaitedUntil } = storeImport(this.platform, arrival);
       const imported = {
         cluster: clusterView(state),
         exportedAt: header.exportedAt,
         awaitedNodes: state.liveNodeCount,
-        awaitedUntil: timestamp(awaitedUntil),
+        awaitedUntil: state.wallClock.timestamp(awaitedUntil),
       };
       transactions.adopt(state);
       return imported;

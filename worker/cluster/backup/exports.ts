@@ -1,7 +1,6 @@
 import { EXPORT_FORMAT, EXPORT_VERSION, type Export, type ExportHeader } from "../../../schemas/api/backup.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { VERSION } from "../../../schemas/primitives/version.ts";
-import { timestamp } from "../../core/primitives/format.ts";
 import type { State } from "../../core/state/state.ts";
 import { checkLimit } from "../operations/context.ts";
 import { ciphertextsOf, keyHolders, keyIdOf } from "../operations/keys.ts";
@@ -33,7 +32,7 @@ export function takeExport(
     storageVersion: STORAGE_VERSION,
     musterVersion: VERSION,
     cluster: { name: state.cluster.name, id: state.cluster.id },
-    exportedAt: timestamp(now),
+    exportedAt: state.wallClock.timestamp(now),
     keys: keysNeeded(state, keyIds, now),
   };
   const size = { parts: 0, bytes: 0 };
@@ -46,6 +45,6 @@ export function takeExport(
     }
   }
   const id = platform.randomId();
-  const expiresAt = timestamp(transferStore.open({ kind: "export", id }, measured(), now));
+  const expiresAt = state.wallClock.timestamp(transferStore.open({ kind: "export", id }, measured(), now));
   return { id, header, ...size, expiresAt };
 }

@@ -4,7 +4,9 @@ import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { Tombstone } from "../../core/state/records.ts";
 import { ANY_SESSION, isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import type { Sql } from "../platform/platform.ts";
+import { isTiming } from "../alarm/keep-awake.ts";
+import { ClusterClock } from "../clock/cluster-clock.ts";
+import type { Platform, Sql } from "../platform/platform.ts";
 import { STORAGE_VERSION, storedVersion } from "../storage/migrations.ts";
 import { Store } from "../storage/store.ts";
 import { damaged, type Entry } from "./file.ts";
@@ -21,7 +23,7 @@ export interface Destination {
 export function requireEmpty(state: State | undefined, now: number): void {
   if (!state) return;
   const tokens = [...state.tokens.values()].filter(
-    ({ role, expiresAt = Infinity }) => role !== "join" && expiresAt > now,
+    ({ role, expiresAt = Infinity }) => role !== "join" && expiresAt > state.wallClock.at(now),
   );
   const contents = Object.entries({
     nodes: state.nodes.size,
@@ -61,7 +63,7 @@ export function requireFit(header: ExportHeader, { cluster, keyIds }: Destinatio
  */
 function skipDrawnIds(state: State, now: number): void {
   const { cluster } = state;
-  state.putCluster({ ...cluster, serial: Math.max(cluster.serial, now * 1_000) });
+  state.putCluster({ ...cluster, serial: Math.max(cluster.serial, state.wallClock.at(now) * 1_000) });
 }
 
 function awaitNodes(state: State, until: number, now: number): void {
@@ -83,18 +85,28 @@ function tombstonesIn(sql: Sql): Tombstone[] {
 interface Arrival {
   header: ExportHeader;
   entries: Iterable<Entry>;
+  graceMs: number;
+}
+
+interface Arrived {
+  state: State;
   awaitedUntil: number;
 }
 
-function unpack(sql: Sql, { header, entries, awaitedUntil }: Arrival, now: number): State {
+function unpack(platform: Platform, { header, entries, graceMs }: Arrival): Arrived {
+  const { sql } = platform;
   // The agents of a cluster that was removed from here must still hear of it.
   const tombstones = tombstonesIn(sql);
   replaceTables(sql, header.storageVersion, entries);
+  const clock = new ClusterClock(platform);
+  const now = clock.now();
+  const awaitedUntil = now + graceMs;
   const store = new Store(sql);
   const state = store.load(now);
   if (state?.cluster.id !== header.cluster.id || state.cluster.name !== header.cluster.name) {
     throw new Error("it doesn't hold the cluster that its first line names");
   }
+  state.wallClock = clock.wallClock;
   state.journal.tombstones.push(...tombstones.filter(({ nodeId }) => !state.nodes.has(nodeId)));
   const message = `cluster ${header.cluster.name} was imported, as it was at ${header.exportedAt}`;
   state.journal.log({ type: "cluster.created", message });
@@ -104,20 +116,21 @@ function unpack(sql: Sql, { header, entries, awaitedUntil }: Arrival, now: numbe
   const knownErrors = new Set(state.errors.keys());
   reconcile(state, now);
   for (const [owner, { message }] of state.errors) if (!knownErrors.has(owner)) throw new Error(message);
-  store.commit(state.takeJournal(), now);
-  return state;
+  clock.store(isTiming(state, now), (record) => store.commit(state.takeJournal(), now, record));
+  return { state, awaitedUntil };
 }
 
 /** One transaction, which commits only once the cluster has been migrated, loaded and reconciled. */
-export function storeImport(sql: Sql, arrival: Arrival, now: number): State {
+export function storeImport(platform: Platform, arrival: Arrival): Arrived {
+  const { sql } = platform;
   const withinTransaction: Sql = { exec: (...statement) => sql.exec(...statement), transaction: (work) => work() };
-  let state!: State;
+  let arrived!: Arrived;
   sql.transaction(() => {
     try {
-      state = unpack(withinTransaction, arrival, now);
+      arrived = unpack({ ...platform, sql: withinTransaction }, arrival);
     } catch (error) {
       throw damaged(`its checksum is right, but it can't be opened: ${(error as Error).message.slice(0, 200)}`);
     }
   });
-  return state;
+  return arrived;
 }

@@ -127,7 +127,7 @@ export class Dispatcher {
       if (!binding || now < this.#syncRequestedAt + SYNC_REQUEST_EVERY_MS) return;
       this.#syncRequestedAt = now;
       this.doorbells.amend(nodeId, { heardAt: now });
-      for (const id of state.nodes.keys()) this.#requestSync(id);
+      for (const id of state.nodes.keys()) this.requestSync(id);
     });
   }
 
@@ -143,12 +143,12 @@ export class Dispatcher {
   #slowEarlyJoiners({ timings }: State): void {
     for (const nodeId of this.doorbells.nodeIds) {
       const told = this.doorbells.of(nodeId)?.binding.downAfterMs ?? Infinity;
-      if (told * OUTGROWN < timings.downAfterMs) this.#requestSync(nodeId);
+      if (told * OUTGROWN < timings.downAfterMs) this.requestSync(nodeId);
     }
   }
 
   /** Has a node sync, though it has no news. */
-  #requestSync(nodeId: string): void {
+  requestSync(nodeId: string): void {
     this.doorbells.amend(nodeId, { news: "" });
     this.#notifier.mark(nodeId);
   }

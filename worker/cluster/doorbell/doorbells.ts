@@ -1,6 +1,7 @@
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
+import type { WallClock } from "../../core/state/wall-clock.ts";
 import type { Binding, Platform, Socket } from "../platform/platform.ts";
 
 /** How old the time that a node was last seen may be, in a view. */
@@ -11,9 +12,13 @@ export interface Doorbell {
   binding: Binding;
 }
 
-/** The pings of an agent that is long overdue for a sync say nothing for its tasks. */
-export const heardAt = ({ socket, binding }: Doorbell) =>
-  Math.max(binding.heardAt, Math.min(socket.pingedAt() ?? 0, binding.dueAt + binding.downAfterMs));
+export function heardAt({ socket, binding }: Doorbell, wallClock: WallClock, now: number): number {
+  const pingedAt = wallClock.toClusterTime(socket.pingedAt() ?? -Infinity);
+  // A ping from well in the future is from before the clock stepped back.
+  if (pingedAt > now + binding.downAfterMs / 2) return binding.heardAt;
+  // The pings of an agent that is long overdue for a sync say nothing for its tasks.
+  return Math.max(binding.heardAt, Math.min(pingedAt, now, binding.dueAt + binding.downAfterMs));
+}
 
 /**
  * Which nodes have a doorbell, and when each last pinged. A socket counts for nothing until a sync names it,
@@ -43,14 +48,15 @@ export class Doorbells {
   /** Gives a state that was just loaded what the sockets remember. */
   restore(state: State, now: number): void {
     this.#bound.clear();
-    for (const socket of this.#platform.sockets()) this.#recall(state, socket);
+    for (const socket of this.#platform.sockets()) this.#recall(state, socket, now);
     this.#listenedAt = now;
   }
 
   /** Takes in the pings, which arrive unnoticed. Nobody may be judged silent without it. */
   listen(state: State, now: number): void {
     this.#listenedAt = now;
-    for (const [nodeId, doorbell] of this.#bound) state.liveness.pinged(nodeId, heardAt(doorbell));
+    for (const [nodeId, doorbell] of this.#bound)
+      state.liveness.pinged(nodeId, heardAt(doorbell, state.wallClock, now));
   }
 
   /** Enough for a view. */
@@ -94,11 +100,11 @@ export class Doorbells {
   closed(state: State, socket: Socket, now: number): void {
     const { nodeId } = socket;
     // If this is what woke the object, the socket was no longer there to be listed.
-    if (!state.liveness.of(nodeId)) this.#recall(state, socket);
+    if (!state.liveness.of(nodeId)) this.#recall(state, socket, now);
     const doorbell = this.#bound.get(nodeId);
     if (doorbell?.socket.id !== socket.id) return;
     this.#bound.delete(nodeId);
-    state.liveness.pinged(nodeId, heardAt(doorbell));
+    state.liveness.pinged(nodeId, heardAt(doorbell, state.wallClock, now));
     state.liveness.doorbellClosed(nodeId, now);
   }
 
@@ -112,7 +118,7 @@ export class Doorbells {
     }
   }
 
-  #recall(state: State, socket: Socket): void {
+  #recall(state: State, socket: Socket, now: number): void {
     const { nodeId, binding } = socket;
     const node = state.nodes.get(nodeId);
     if (!binding) return;
@@ -122,6 +128,7 @@ export class Doorbells {
     }
     const { sequence, syncedAt, downAfterMs } = binding;
     this.#bound.set(nodeId, { socket, binding });
-    state.liveness.recalled(nodeId, { heardAt: heardAt({ socket, binding }), syncedAt, sequence, downAfterMs });
+    const heard = heardAt({ socket, binding }, state.wallClock, now);
+    state.liveness.recalled(nodeId, { heardAt: heard, syncedAt, sequence, downAfterMs });
   }
 }

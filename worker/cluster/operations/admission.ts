@@ -44,7 +44,9 @@ function problemWith(
     if (missing >= 0) return `dependsOn[${missing}].service: there is no service ${spec.dependsOn?.[missing]?.service}`;
     if (dependsOnItself(spec.name, after)) return "dependsOn: it would wait for itself, directly or through others";
   }
-  return spec.schedule && !same(old?.schedule, spec.schedule) ? scheduleProblem(spec.schedule, now) : undefined;
+  return spec.schedule && !same(old?.schedule, spec.schedule)
+    ? scheduleProblem(spec.schedule, state.wallClock.at(now))
+    : undefined;
 }
 
 function dependsOnItself(name: string, specs: Map<string, ServiceSpec>): boolean {

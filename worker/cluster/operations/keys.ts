@@ -36,7 +36,7 @@ export function ciphertextsOf(state: State): Sealed[] {
 /** Those whose tokens still count. */
 export const keyHolders = (state: State, now: number) => ({
   nodes: [...state.nodes.values()].filter(({ status }) => status !== "left"),
-  tokens: [...state.tokens.values()].filter(({ expiresAt = Infinity }) => expiresAt > now),
+  tokens: [...state.tokens.values()].filter(({ expiresAt = Infinity }) => expiresAt > state.wallClock.at(now)),
 });
 
 export const keyOperations = {

@@ -1,6 +1,6 @@
 import type { Value } from "../../../schemas/api/value.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { byText, timestamp } from "../../core/primitives/format.ts";
+import { byText } from "../../core/primitives/format.ts";
 import type { Groups } from "../../core/primitives/groups.ts";
 import { saveService } from "../../core/services/revisions.ts";
 import {
@@ -18,13 +18,13 @@ import type { Context } from "./context.ts";
 
 type Reference = Pick<ValueRecord, "kind" | "name">;
 
-const valueView = (users: Groups<string>, value: ValueRecord): Value => ({
+const valueView = (state: State, users: Groups<string>, value: ValueRecord): Value => ({
   name: value.name,
   version: value.version,
   stack: value.stack ?? null,
   services: [...users.get(valueKey(value))].sort(byText),
-  createdAt: timestamp(value.createdAt),
-  updatedAt: timestamp(value.updatedAt),
+  createdAt: state.wallClock.timestamp(value.createdAt),
+  updatedAt: state.wallClock.timestamp(value.updatedAt),
 });
 
 function findValue(state: State, reference: Reference): ValueRecord {
@@ -50,13 +50,13 @@ export const valueOperations = {
   listValues({ state }: Context, { kind }: Pick<Reference, "kind">) {
     const users = usersOfValues(state);
     const values = [...state.values.values()].filter((value) => value.kind === kind);
-    return values.map((value) => valueView(users, value)).sort((a, b) => byText(a.name, b.name));
+    return values.map((value) => valueView(state, users, value)).sort((a, b) => byText(a.name, b.name));
   },
 
   /** Only a config's content can be asked for. */
   getConfig({ state }: Context, { name }: Pick<Reference, "name">) {
     const value = findValue(state, { kind: "config", name });
-    return { view: valueView(usersOfValues(state), value), sealed: state.blobs.get(value.id)?.sealed ?? "" };
+    return { view: valueView(state, usersOfValues(state), value), sealed: state.blobs.get(value.id)?.sealed ?? "" };
   },
 
   saveValue(context: Context, value: SealedValue) {
@@ -66,7 +66,7 @@ export const valueOperations = {
       saveValue(state, value, now);
       rollUsers(context, [value]);
     }
-    return valueView(usersOfValues(state), findValue(state, value));
+    return valueView(state, usersOfValues(state), findValue(state, value));
   },
 
   removeValue({ state }: Context, reference: Reference) {

@@ -1,7 +1,7 @@
 import type { Volume, VolumePin, VolumeRelease } from "../../../schemas/api/volume.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { byText, someOf, timestamp } from "../../core/primitives/format.ts";
+import { byText, someOf } from "../../core/primitives/format.ts";
 import type { NodeRecord, ServiceRecord, TaskRecord, VolumeRecord } from "../../core/state/records.ts";
 import { assignedTasks } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -120,7 +120,7 @@ export const volumeOperations = {
           path: home.bind?.path ?? null,
           node: home.nodeName,
           services: [...new Set(records.flatMap(({ name }) => [...users.get(name)]))].sort(byText),
-          createdAt: timestamp(home.createdAt),
+          createdAt: state.wallClock.timestamp(home.createdAt),
         };
       })
       .sort((a, b) => byText(a.path ?? a.name, b.path ?? b.name) || byText(a.name, b.name));

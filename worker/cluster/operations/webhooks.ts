@@ -2,17 +2,20 @@ import type { Webhook } from "../../../schemas/api/webhook.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { ALERTS_KEY, enqueue } from "../../core/alerts/alerts.ts";
-import { byText, timestamp } from "../../core/primitives/format.ts";
+import { byText } from "../../core/primitives/format.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { type Context, checkLimit } from "./context.ts";
 
-const webhookView = ({ name, origin, createdAt, outbox, lastDeliveredAt, lastError }: WebhookRecord): Webhook => ({
+const webhookView = (
+  state: State,
+  { name, origin, createdAt, outbox, lastDeliveredAt, lastError }: WebhookRecord,
+): Webhook => ({
   name,
   origin,
-  createdAt: timestamp(createdAt),
+  createdAt: state.wallClock.timestamp(createdAt),
   pending: outbox.length,
-  lastDeliveredAt: lastDeliveredAt === undefined ? null : timestamp(lastDeliveredAt),
+  lastDeliveredAt: lastDeliveredAt === undefined ? null : state.wallClock.timestamp(lastDeliveredAt),
   lastError: lastError ?? null,
 });
 
@@ -24,7 +27,7 @@ function findWebhook(state: State, name: string): WebhookRecord {
 
 export const webhookOperations = {
   listWebhooks: ({ state }: Context) =>
-    [...state.webhooks.values()].map(webhookView).sort((a, b) => byText(a.name, b.name)),
+    [...state.webhooks.values()].map((webhook) => webhookView(state, webhook)).sort((a, b) => byText(a.name, b.name)),
 
   createWebhook({ state, now }: Context, given: Pick<WebhookRecord, "name" | "origin" | "sealedTarget">) {
     const { name, origin } = given;
@@ -33,7 +36,7 @@ export const webhookOperations = {
     const webhook = { ...given, createdAt: now, outbox: [] };
     state.putPlain("webhooks", name, webhook);
     state.journal.log({ type: "webhook.created", message: `webhook ${name} was created, for ${origin}` });
-    return webhookView(webhook);
+    return webhookView(state, webhook);
   },
 
   testWebhook({ state, now }: Context, { name }: { name: string }) {

@@ -30,6 +30,8 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       SELECT json_group_array(value ->> 'source') FROM json_each(services.record, '$.spec.mounts')
       WHERE value ->> 'type' = 'bind'
     ))) WHERE record -> '$.spec.mounts' IS NOT NULL`,
+    "CREATE TABLE clock (steps TEXT NOT NULL, reached INTEGER NOT NULL, timing INTEGER NOT NULL)",
+    "INSERT INTO clock VALUES ('[]', 0, 0)",
   ],
   [
     // A job's runs could pile up more slots than can be loaded. Those never used are made again as far as there is room.

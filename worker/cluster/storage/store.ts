@@ -5,6 +5,7 @@ import type { Journal } from "../../core/state/journal.ts";
 import { type Records, TABLES, type TableName } from "../../core/state/records.ts";
 import { State } from "../../core/state/state.ts";
 import type { Sql } from "../platform/platform.ts";
+import { type ClockRecord, writeClock } from "./clock-store.ts";
 import { migrate, STORAGE_VERSION, storedVersion } from "./migrations.ts";
 
 /** A bound value may be 2 MB; a character takes up to three bytes. */
@@ -47,13 +48,20 @@ export class Store {
     return State.restore((table) => this.#read(table), now);
   }
 
-  commit(journal: Journal, now: number): void {
+  commit(journal: Journal, now: number, clock: ClockRecord): void {
     this.#sql.transaction(() => {
       for (const [table, rows] of journal.rows) this.#write(table, [...rows]);
       this.#writeTombstones(journal);
-      this.#log(journal, now);
+      this.#log(journal, clock.wallClock.at(now));
+      writeClock(this.#sql, clock);
       this.writeIdleUntil(0);
     });
+  }
+
+  /** For when nothing else has changed. */
+  writeClock(clock: ClockRecord): void {
+    this.writeIdleUntil(0);
+    writeClock(this.#sql, clock);
   }
 
   /** Until when the cluster has nothing to do, provided that its nodes keep pinging. Any commit ends that. */
@@ -130,8 +138,8 @@ export class Store {
     this.#append("tombstones", ["node_id", "message"], rows, LIMITS.tombstones);
   }
 
-  #log({ events }: Journal, now: number): void {
-    const rows = events.map(({ type, message, node, service, task }) => [now, type, message, node, service, task]);
+  #log({ events }: Journal, time: number): void {
+    const rows = events.map(({ type, message, node, service, task }) => [time, type, message, node, service, task]);
     this.#append("events", ["time", "type", "message", "node", "service", "task"], rows, LIMITS.events);
   }
 

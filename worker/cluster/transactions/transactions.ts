@@ -6,7 +6,8 @@ import { LAST_COMMIT } from "../../core/state/journal.ts";
 import type { State } from "../../core/state/state.ts";
 import { Alarm } from "../alarm/alarm.ts";
 import { idleUntil } from "../alarm/idle-alarm.ts";
-import { KeepAwake } from "../alarm/keep-awake.ts";
+import { isTiming, KeepAwake } from "../alarm/keep-awake.ts";
+import type { ClusterClock } from "../clock/cluster-clock.ts";
 import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Delivery, Platform } from "../platform/platform.ts";
 import { Store } from "../storage/store.ts";
@@ -20,6 +21,8 @@ export interface Subscriber {
   /** There may be news for this node. */
   notify(nodeId: string): void;
   notifyAll(state: State): void;
+  /** This node must show that it is there. */
+  requestSync(nodeId: string): void;
   /** Some view may have changed. */
   announce(): void;
 }
@@ -29,6 +32,7 @@ export class Transactions {
   readonly store: Store;
   readonly transferStore: TransferStore;
   readonly alarm: Alarm;
+  readonly clock: ClusterClock;
   state: State | undefined;
 
   readonly #platform: Platform;
@@ -37,14 +41,15 @@ export class Transactions {
   readonly #keepAwake: KeepAwake;
   readonly #outbox = new WebhookOutbox();
 
-  constructor(platform: Platform, doorbells: Doorbells, subscriber: Subscriber) {
+  constructor(platform: Platform, clock: ClusterClock, doorbells: Doorbells, subscriber: Subscriber) {
     this.#platform = platform;
     this.#doorbells = doorbells;
     this.#subscriber = subscriber;
+    this.clock = clock;
     this.store = new Store(platform.sql);
     this.transferStore = new TransferStore(platform.sql);
-    this.alarm = new Alarm(platform, this.transferStore);
-    this.#keepAwake = new KeepAwake(platform, doorbells);
+    this.alarm = new Alarm(platform, clock, this.transferStore);
+    this.#keepAwake = new KeepAwake(clock, doorbells);
   }
 
   /** Runs one input. Whatever it throws, memory and storage agree afterwards. */
@@ -74,12 +79,13 @@ export class Transactions {
   /** Undefined if the cluster doesn't exist. */
   load(now: number): State | undefined {
     this.state ??= this.#restore(now);
-    if (this.state) this.#keepAwake.forgiveStall(this.state, now);
+    if (this.state) this.#followClock(this.state, now);
     return this.state;
   }
 
   create(state: State, now: number): void {
     this.store.create();
+    this.#followClock(state, now);
     this.state = state;
     this.commit(state, now);
   }
@@ -87,8 +93,10 @@ export class Transactions {
   /** Takes up a cluster that an import has just stored. That stands, whatever fails from here on. */
   adopt(state: State): void {
     this.#forget();
+    this.alarm.forget();
+    this.clock.reload();
     this.state = state;
-    this.attempt((now) => this.commit(state, now));
+    this.catchUp();
     this.#subscriber.announce();
   }
 
@@ -104,15 +112,17 @@ export class Transactions {
   commit(state: State, now: number): void {
     if (now >= state.liveness.nextDeadline) {
       this.#doorbells.listen(state, now);
-      state.liveness.allowForOutage(now);
+      this.#lastCall(state, now);
     }
     reconcile(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
     for (const error of journal.errors) this.#platform.logError("reconciling failed, and was contained", error);
     if (!journal.isEmpty) {
-      this.#store(journal, now);
+      this.#store(state, journal, now);
       this.#doorbells.closeDeparted(state, journal.touchedNodes);
+    } else if (this.clock.hasUnstoredStep || this.clock.isStoredAsTiming !== isTiming(state, now)) {
+      this.#storeClock(state, now);
     }
 
     const next = Math.min(state.liveness.nextDeadline, this.#nextWork(state), this.#keepAwake.deadline(state, now));
@@ -132,11 +142,14 @@ export class Transactions {
     this.alarm.fired();
     this.attempt((now) => {
       this.transferStore.sweep(now);
-      const until = this.state ? now : idleUntil(this.store, this.#platform, now);
+      const { wallClock, hasUnstoredStep } = this.clock;
+      const until = this.state || hasUnstoredStep ? now : idleUntil(this.store, this.#platform, wallClock, now);
       if (until > now) return this.alarm.set(until);
       const state = this.load(now);
       if (!state) return this.alarm.set(Infinity);
       this.commit(state, now);
+      // After a restart, the time goes on from here.
+      if (this.clock.isStoredAsTiming) this.#storeClock(state, now);
       const isBusy = dispatch(state, now);
       const mayIdle = state.liveNodeCount > 0 && !this.#keepAwake.isNeeded(state, now) && !isBusy;
       if (mayIdle) this.store.writeIdleUntil(this.#nextWork(state));
@@ -156,9 +169,10 @@ export class Transactions {
   #restore(now: number): State | undefined {
     const state = this.store.load(now);
     if (!state) return undefined;
+    this.#followClock(state, now);
     this.#doorbells.restore(state, now);
     state.liveness.awaitImportedNodes(this.store.readImportGrace(), now);
-    state.liveness.allowForOutage(now);
+    this.#lastCall(state, now);
     // An input that is refused, or only answers a held sync, leaves the state in memory without reconciling it.
     for (const node of state.nodes.values()) state.liveness.watch(node);
     reviewMesh(state, now);
@@ -167,9 +181,23 @@ export class Transactions {
     return state;
   }
 
-  #store(journal: Journal, now: number): void {
+  #followClock(state: State, now: number): void {
+    state.wallClock = this.clock.wallClock;
+    // Pings bear the wall clock's time, so those from before a step say nothing now.
+    if (this.clock.takeSteppedMs() > state.timings.heartbeatMs / 2) state.liveness.wasAway(now);
+  }
+
+  #lastCall(state: State, now: number): void {
+    for (const nodeId of state.liveness.lastCall(now)) this.#subscriber.requestSync(nodeId);
+  }
+
+  #storeClock(state: State, now: number): void {
+    this.clock.store(isTiming(state, now), (clock) => this.store.writeClock(clock));
+  }
+
+  #store(state: State, journal: Journal, now: number): void {
     try {
-      this.store.commit(journal, now);
+      this.clock.store(isTiming(state, now), (clock) => this.store.commit(journal, now, clock));
     } catch (error) {
       // Memory is now ahead of storage, so only storage is believed.
       this.#forget();

@@ -2,7 +2,7 @@ import type { AlertMessage } from "../../../schemas/api/webhook.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { used } from "../../../schemas/spec/fields.ts";
 import { soonest } from "../primitives/deadlines.ts";
-import { byText, someOf, timestamp } from "../primitives/format.ts";
+import { byText, someOf } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
 import type { AlertsRecord, WebhookRecord } from "../state/records.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
@@ -113,7 +113,7 @@ export function enqueue(state: State, webhook: WebhookRecord, news: News, now: n
     content: text,
     allowed_mentions: { parse: [] },
     cluster,
-    time: timestamp(now),
+    time: state.wallClock.timestamp(now),
     alerts,
   };
   const queued = { id: state.drawId(), body: JSON.stringify(message), attempts: 0, dueAt: now };

@@ -34,7 +34,7 @@ function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord
 export function assign(editor: SlotEditor, request: PlacementRequest, node: NodeRecord): void {
   const task = newTask(editor, request, node);
   editor.set({ task, previous: editor.slot.task });
-  if (startBlocker(editor.slot, editor.now) !== undefined) editor.amend(task, { standby: true });
+  if (startBlocker(editor.state, editor.slot, editor.now) !== undefined) editor.amend(task, { standby: true });
   editor.log("task.assigned", task, `was assigned, at revision ${task.revision}`);
   editor.save();
   settleHomes(request.state, request.service, request.template, editor.slot, node, editor.now);

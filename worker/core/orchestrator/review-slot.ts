@@ -164,7 +164,7 @@ function expireTimers(editor: SlotEditor): void {
 
 function releaseStandby(editor: SlotEditor): void {
   const { slot, now } = editor;
-  if (!slot.task?.standby || startBlocker(slot, now) !== undefined) return;
+  if (!slot.task?.standby || startBlocker(editor.state, slot, now) !== undefined) return;
   editor.amend(slot.task, { standby: undefined });
   if (slot.handover) editor.set({ handover: { ...slot.handover, since: now } });
 }
@@ -177,6 +177,7 @@ function planNextReview(
   const { dirty, timings } = state;
   const id = slotId(slot);
   const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDue, ...Object.values(slot.avoid ?? {})];
+  times.push(slot.handover?.provenAt);
   for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
   for (const { lostAt, fencedUntil } of slot.retired) {
     times.push(fencedUntil, lostAt === undefined ? undefined : lostAt + timings.pruneAfterMs);

@@ -66,10 +66,10 @@ const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the
 
 const isNotPaused: Filter = (_, node) => (node.availability === "pause" ? "the node is paused" : undefined);
 
-const isSteady: Filter = ({ service }, node) =>
+const isSteady: Filter = ({ state, service }, node) =>
   node.steadyAt === undefined || isGlobal(service.spec)
     ? undefined
-    : `the node has been flapping, and must stay up until ${new Date(node.steadyAt).toISOString()}`;
+    : `the node has been flapping, and must stay up until ${state.wallClock.timestamp(node.steadyAt)}`;
 
 /** A replica that fails there would move on, but by then its data might have got a home. */
 const hasDiskSpace: Filter = ({ service, template }, node) =>

@@ -60,11 +60,12 @@ export function withRuns(
 ): ServiceRecord {
   const { schedule, replicas } = service.spec;
   if (schedule) {
-    const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, now);
+    const wallTime = state.wallClock.at(now);
+    const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, wallTime);
     // A run that never got going would hold up all later ones, so it takes the spec that may mend it.
     const mended = (run: JobRun) => ({ ...run, specHash: service.specHash, replicas: fewer(run.replicas, replicas) });
     const runs = service.runs?.map((run) => (hasBegun(state, service, run) ? run : mended(run)));
-    return { ...service, runs, nextRunAt: runNow ? now : planned };
+    return { ...service, runs, nextRunAt: runNow ? wallTime : planned };
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
@@ -80,16 +81,38 @@ function runsToDrop(state: State, service: ServiceRecord, ended: JobRun[]): JobR
   return state.size.total + growth > LIMITS.clusterSize ? ended : oldest;
 }
 
+/** The next run's time, which is earlier than was planned if the wall clock has gone back since. */
+function replanned({ wallClock }: State, { spec, runs, nextRunAt }: ServiceRecord, now: number) {
+  const lastRunAt = runs?.at(-1)?.startedAt ?? -Infinity;
+  const mayHaveGoneBack = wallClock.steps.some(({ after, byMs }) => byMs < 0 && after >= lastRunAt);
+  if (!spec.schedule || nextRunAt === undefined || !mayHaveGoneBack) return nextRunAt;
+  const next = nextTime(spec.schedule, wallClock.at(now)) ?? Infinity;
+  if (next >= nextRunAt) return nextRunAt;
+  // A short step would bring round again the very time for which the last run was made.
+  const following = nextTime(spec.schedule, next) ?? Infinity;
+  const ranAt = wallClock.at(lastRunAt);
+  return next <= ranAt && ranAt < following ? Math.min(following, nextRunAt) : next;
+}
+
 /** Starts a run whose time has come. However many times were missed, it stays due until it has run once. */
 export function reviewSchedule(state: State, service: ServiceRecord, now: number): void {
   const { spec, runs = [], nextRunAt = Infinity } = service;
-  state.dirty.serviceDeadlines.set(spec.name, nextRunAt > now ? nextRunAt : Infinity);
-  if (!spec.schedule || now < nextRunAt) return;
+  const planned = replanned(state, service, now);
+  if (planned !== service.nextRunAt) {
+    state.putService(spec.name, { ...service, nextRunAt: planned });
+    return;
+  }
+  const dueAt = state.wallClock.toClusterTime(nextRunAt);
+  state.dirty.serviceDeadlines.set(spec.name, dueAt > now ? dueAt : Infinity);
+  if (!spec.schedule || now < dueAt) return;
   const ended = runs.filter((run) => hasEnded(state, service, run));
   if (runs.length - ended.length >= (spec.schedule.allowOverlap ? LIMITS.jobRuns : 1)) return;
   const dropped = runsToDrop(state, service, ended);
   const kept = runs.filter((run) => !dropped.includes(run));
-  putServiceWithRuns(state, { ...withNewRun(service, kept, now), nextRunAt: nextTime(spec.schedule, now) });
+  putServiceWithRuns(state, {
+    ...withNewRun(service, kept, now),
+    nextRunAt: nextTime(spec.schedule, state.wallClock.at(now)),
+  });
 }
 
 /** Stores how a job's task ended, so that the result outlives its report and its node. */

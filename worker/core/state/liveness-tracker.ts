@@ -1,5 +1,5 @@
 import { Deadlines } from "../primitives/deadlines.ts";
-import { outageGraceMs, type Silence } from "./outage-grace.ts";
+import { lastCallMs, outageGraceMs, type Silence } from "./outage-grace.ts";
 import { isAwaited, isLive, type NodeRecord } from "./records.ts";
 import type { Timings } from "./timings.ts";
 
@@ -23,11 +23,12 @@ export interface Presence {
  */
 export class LivenessTracker {
   #presences = new Map<string, Readonly<Presence>>();
-  /** When each live node goes down, unless it is heard. One may be early, never late. */
+  /** When each live node gets its last call, or after that goes down. One may be early, never late. */
   readonly #deadlines = new Deadlines();
   #listeningSince = 0;
   /** The latest moment at which we know that we were there to hear. */
   #awakeAt = 0;
+  #lastCallAt = 0;
   #importGraceUntil = 0;
 
   /** @param loadedAt Silence counts from here for a node of which there is no record. */
@@ -83,7 +84,7 @@ export class LivenessTracker {
     this.#awakeAt = now;
   }
 
-  /** We were suspended or starved until now, and heard nothing through no fault of the nodes. */
+  /** We were suspended or starved until now, or the clock has stepped: no fault of the nodes. */
   wasAway(now: number): void {
     this.#listeningSince = now;
   }
@@ -104,13 +105,21 @@ export class LivenessTracker {
     }
   }
 
-  /** Call it before any node is judged: it puts every deadline off if we may have been away. */
-  allowForOutage(now: number): void {
+  /**
+   * Call it before any node is judged: it puts every deadline off if we may have been away. Returns the nodes that seem
+   * to have missed a heartbeat. They must be asked to sync, since a step of the clock makes a live one seem so too.
+   */
+  lastCall(now: number): string[] {
     const { timings } = this.cluster;
     const graceMs = outageGraceMs(this.#silences(), this.#awakeAt, timings, now);
-    if (graceMs === undefined) return;
-    this.#listeningSince = Math.max(this.#listeningSince, now + graceMs - timings.downAfterMs);
-    this.#awakeAt = now;
+    this.#lastCallAt = now;
+    if (graceMs !== undefined) {
+      this.#listeningSince = Math.max(this.#listeningSince, now + graceMs - timings.downAfterMs);
+      this.#awakeAt = now;
+    }
+    const silent: string[] = [];
+    for (const [id, { heardAt }] of this.#presences) if (now - heardAt > this.downAfterMsOf(id) / 2) silent.push(id);
+    return silent;
   }
 
   // The answers.
@@ -162,7 +171,9 @@ export class LivenessTracker {
   }
 
   watch(node: NodeRecord): void {
-    this.#deadlines.set(node.id, this.downAt(node));
+    const downAt = this.downAt(node);
+    const callAt = downAt - lastCallMs(this.cluster.timings.downAfterMs);
+    this.#deadlines.set(node.id, this.#lastCallAt < callAt ? callAt : downAt);
   }
 
   /** For a second copy of the same cluster. */
@@ -170,6 +181,7 @@ export class LivenessTracker {
     this.#presences = new Map(other.#presences);
     this.#listeningSince = other.#listeningSince;
     this.#awakeAt = other.#awakeAt;
+    this.#lastCallAt = other.#lastCallAt;
     this.#importGraceUntil = other.#importGraceUntil;
     this.loadedAt = other.loadedAt;
   }
@@ -177,7 +189,7 @@ export class LivenessTracker {
   *#silences(): Iterable<Silence> {
     for (const node of this.cluster.nodes.values()) {
       const since = this.silentSince(node);
-      yield { heardAt: this.of(node.id)?.heardAt ?? 0, since, allowedMs: this.downAt(node) - since };
+      yield { since, allowedMs: this.downAt(node) - since };
     }
   }
 

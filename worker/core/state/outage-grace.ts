@@ -1,23 +1,18 @@
 import type { Timings } from "./timings.ts";
 
-/** Of `downAfter`: ample time to take in what was sent to us while we were frozen. */
-const SHORT_GRACE = 1 / 20;
-
-/** Of `downAfter`: a ping as recent as this may be the first of that backlog, and shows nothing. */
-const TOO_RECENT = 1 / 200;
+/** How long before a node goes down its doorbell is rung: time for it to sync, and for us to take in a backlog. */
+export const lastCallMs = (downAfterMs: number) => Math.ceil(downAfterMs / 20);
 
 export interface Silence {
-  heardAt: number;
   since: number;
   /** How long it may last. Infinity for a node that is already down or gone. */
   allowedMs: number;
 }
 
 /**
- * Silence proves nothing unless we were listening, and an object that hibernates can't tell whether it was. So before
- * a node goes down, something must show that we were answering in the later half of its silence: a timer of ours, or
- * another node's ping. Failing that, all nodes get this much more time. It is short if we are here on time, and a whole
- * `downAfter` if we are late, as after a suspend.
+ * Silence proves nothing unless we were listening, and an object that hibernates can't tell whether it was, or whether
+ * its clock has stepped. So a node goes down only if a timer of ours has fired in the later half of its silence. Failing
+ * that, all nodes get this much more time: the last call's if we are here on time, and a whole `downAfter` if we are late.
  */
 export function outageGraceMs(
   silences: Iterable<Silence>,
@@ -25,13 +20,12 @@ export function outageGraceMs(
   { downAfterMs, heartbeatMs }: Timings,
   now: number,
 ): number | undefined {
-  let [answeredAt, proofNeededAfter, dueAt] = [awakeAt, -Infinity, Infinity];
-  for (const { heardAt, since, allowedMs } of silences) {
-    if (heardAt <= now - downAfterMs * TOO_RECENT) answeredAt = Math.max(answeredAt, heardAt);
-    if (now < since + allowedMs) continue;
+  let [proofNeededAfter, dueAt] = [-Infinity, Infinity];
+  for (const { since, allowedMs } of silences) {
+    if (now < since + allowedMs - lastCallMs(downAfterMs)) continue;
     proofNeededAfter = Math.max(proofNeededAfter, since + allowedMs / 2);
     dueAt = Math.min(dueAt, since + allowedMs);
   }
-  if (answeredAt > proofNeededAfter) return undefined;
-  return now - dueAt > heartbeatMs / 2 ? downAfterMs : Math.ceil(downAfterMs * SHORT_GRACE);
+  if (awakeAt > proofNeededAfter) return undefined;
+  return now - dueAt > heartbeatMs / 2 ? downAfterMs : lastCallMs(downAfterMs);
 }

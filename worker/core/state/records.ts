@@ -1,4 +1,4 @@
-// What a cluster stores. Records are immutable, and times are milliseconds on the control plane's clock.
+// What a cluster stores. Records are immutable, and times are milliseconds of cluster time: see `WallClock`.
 // A released field keeps its name and meaning; anything else takes a migration.
 
 import type { ClusterSettings } from "../../../schemas/api/cluster.ts";
@@ -88,6 +88,7 @@ export type ServiceRecord = Readonly<{
   renewsVolumes?: true;
   /** A job's recent runs, oldest first. */
   runs?: readonly JobRun[];
+  /** On the wall clock. */
   nextRunAt?: number;
   createdAt: number;
   updatedAt: number;
@@ -232,6 +233,7 @@ export type TokenRecord = Readonly<{
   role: GrantedRole;
   name?: string;
   createdAt: number;
+  /** On the wall clock, as the token itself says it. */
   expiresAt?: number;
   keyId: string;
 }>;

@@ -13,6 +13,8 @@ export class SlotIndex {
   readonly turns = new Groups<SlotRecord>();
   /** Those with a task that is about to give up its room. */
   readonly stopping = new Set<SlotRecord>();
+  /** Those that record the lease of a task that is no longer assigned. */
+  readonly leased = new Set<SlotRecord>();
   readonly #usage = new Map<string, Usage>();
 
   constructor(private readonly templates: { templateOf(task: TaskRecord): Template }) {}
@@ -28,6 +30,7 @@ export class SlotIndex {
     if (slot.handover) this.handovers.add(slot.service, slot);
     if (slot.handover && !slot.handover.failed) this.turns.add(slot.service, slot);
     if (slot.retired.some(isStopping)) this.stopping.add(slot);
+    if (slot.fencedUntil || slot.retired.some((task) => task.fencedUntil)) this.leased.add(slot);
     for (const { nodeId } of tasksOnRecord(slot)) {
       if (this.byNode.get(nodeId).has(slot)) continue;
       this.byNode.add(nodeId, slot);
@@ -42,6 +45,7 @@ export class SlotIndex {
     this.handovers.delete(slot.service, slot);
     this.turns.delete(slot.service, slot);
     this.stopping.delete(slot);
+    this.leased.delete(slot);
     for (const { nodeId } of tasksOnRecord(slot)) {
       this.byNode.delete(nodeId, slot);
       this.#usage.delete(nodeId);

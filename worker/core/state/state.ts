@@ -29,6 +29,7 @@ import { SlotIndex } from "./slot-index.ts";
 import { StackIndex, stackKey } from "./stack-index.ts";
 import { type Timings, timingsOf } from "./timings.ts";
 import type { Usage } from "./usage.ts";
+import { WallClock } from "./wall-clock.ts";
 
 /** Reads a whole table. */
 export type TableReader = <T extends TableName>(table: T) => Iterable<[string, Records[T]]>;
@@ -77,6 +78,7 @@ export class State {
   readonly #ids: Ids;
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
+  #wallClock = new WallClock();
   #isLoading = false;
 
   /** How a row of each table is put in place, when it is loaded or a write is undone. */
@@ -120,6 +122,20 @@ export class State {
   get timings(): Timings {
     this.#timings ??= timingsOf(this.#cluster.settings, this.#liveNodes.size);
     return this.#timings;
+  }
+
+  get wallClock(): WallClock {
+    return this.#wallClock;
+  }
+
+  set wallClock(wallClock: WallClock) {
+    if (wallClock === this.#wallClock) return;
+    this.#wallClock = wallClock;
+    for (const [name, { spec }] of this.services) if (spec.schedule) this.dirty.services.add(name);
+  }
+
+  get leasedSlots(): ReadonlySet<SlotRecord> {
+    return this.#slots.leased;
   }
 
   /** How many nodes are expected to check in. */

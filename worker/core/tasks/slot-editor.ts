@@ -88,11 +88,11 @@ export function logTask(state: State, slot: SlotRecord, task: TaskRecord, type: 
 }
 
 /** What the slot's current task must wait for before it may start. */
-export function startBlocker(slot: SlotRecord, now: number): string | undefined {
+export function startBlocker({ wallClock }: State, slot: SlotRecord, now: number): string | undefined {
   if (slot.previous && slot.handover?.order !== "start-first") return "waiting to replace the slot's current task";
   if (slot.retired.some((task) => isStopping(task) && !task.standby)) {
     return "waiting for the slot's last task to stop";
   }
   const until = fencedUntil(slot);
-  return until > now ? `waiting for the last task's lease to end at ${new Date(until).toISOString()}` : undefined;
+  return until > now ? `waiting for the last task's lease to end at ${wallClock.timestamp(until)}` : undefined;
 }

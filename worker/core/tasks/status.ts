@@ -52,7 +52,7 @@ export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now
   }
   if (task.standby) {
     const fetching = reported.state === "starting" ? reported.reason : undefined;
-    return { state: "pending", reason: fetching ?? startBlocker(slot, now) ?? "", reported };
+    return { state: "pending", reason: fetching ?? startBlocker(state, slot, now) ?? "", reported };
   }
   return {
     state: reported.state === "prepared" ? "starting" : reported.state,

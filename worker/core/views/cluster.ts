@@ -1,5 +1,4 @@
 import type { Cluster } from "../../../schemas/api/cluster.ts";
-import { timestamp } from "../primitives/format.ts";
 import type { State } from "../state/state.ts";
 import { BRAKE_REASON } from "../tasks/status.ts";
 
@@ -11,6 +10,14 @@ export function clusterView(state: State): Cluster {
     nodes[node.status] += 1;
     brakedUntil = Math.max(brakedUntil, node.brakedUntil ?? 0);
   }
-  const brake = brakedUntil > 0 ? { until: timestamp(brakedUntil), reason: BRAKE_REASON } : null;
-  return { id, name, createdAt: timestamp(createdAt), settings, nodes, services: state.services.size, brake };
+  const brake = brakedUntil > 0 ? { until: state.wallClock.timestamp(brakedUntil), reason: BRAKE_REASON } : null;
+  return {
+    id,
+    name,
+    createdAt: state.wallClock.timestamp(createdAt),
+    settings,
+    nodes,
+    services: state.services.size,
+    brake,
+  };
 }

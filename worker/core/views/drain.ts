@@ -1,6 +1,6 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { byText, timestamp } from "../primitives/format.ts";
+import { byText } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { ownerOf } from "../services/slot-owner.ts";
@@ -51,7 +51,7 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
   return {
     done: remaining.length === 0,
     reason: reason ?? "",
-    deadline: timestamp(node.drainDeadline),
+    deadline: state.wallClock.timestamp(node.drainDeadline),
     stranded: [...stranded].sort(byText),
     dataLeftBy: dataLeftBy.sort(byText),
   };

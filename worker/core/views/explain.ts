@@ -1,7 +1,7 @@
 import type { ExplainRow } from "../../../schemas/api/service.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { isHeld } from "../nodes/brake.ts";
-import { byText, messageOf, timestamp } from "../primitives/format.ts";
+import { byText, messageOf } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
@@ -91,4 +91,6 @@ export function whyNoNode(request: PlacementRequest, slot?: SlotRecord): string 
 }
 
 export const whyHeld = (state: State, slot: SlotRecord, now: number) =>
-  slot.hold && isHeld(state, slot, now) ? `${BRAKE_REASON} until ${timestamp(slot.hold.replaceAt)}` : undefined;
+  slot.hold && isHeld(state, slot, now)
+    ? `${BRAKE_REASON} until ${state.wallClock.timestamp(slot.hold.replaceAt)}`
+    : undefined;

@@ -2,6 +2,7 @@ import type { Status, Warning } from "../../../schemas/api/status.ts";
 import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import { SYNCS_PER_LEASE } from "../../../schemas/protocol/sync.ts";
 import { someOf } from "../primitives/format.ts";
+import { lastCallMs } from "../state/outage-grace.ts";
 import type { NodeRecord } from "../state/records.ts";
 import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -15,7 +16,7 @@ const PINGS_PER_REQUEST = 20;
 export function forecastView(state: State): Status["forecast"] {
   const { heartbeatMs, downAfterMs } = state.timings;
   const anyFence = [...state.templates.values()].some(({ template }) => template.fenceAfterMs !== undefined);
-  let perMs = state.liveNodeCount > 0 ? 1 / (downAfterMs - heartbeatMs) : 0;
+  let perMs = state.liveNodeCount > 0 ? 1 / (downAfterMs - lastCallMs(downAfterMs) - heartbeatMs) : 0;
   for (const node of state.nodes.values()) {
     if (!isLive(node)) continue;
     const leasePaceMs = anyFence ? assignmentsFor(state, node.id).fenceAfterMs / SYNCS_PER_LEASE : Infinity;

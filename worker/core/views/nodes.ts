@@ -1,7 +1,6 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { labelsOf } from "../nodes/attributes.ts";
 import { describeStatus } from "../nodes/node-status.ts";
-import { timestamp } from "../primitives/format.ts";
 import { type NodeRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
@@ -22,9 +21,9 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
     availability,
     drain: drainView(state, node, now),
     labels: labelsOf(node),
-    lastSeen: timestamp(state.liveness.lastSeen(node)),
+    lastSeen: state.wallClock.timestamp(state.liveness.lastSeen(node)),
     doorbell: state.liveness.hasDoorbell(node),
-    joinedAt: timestamp(node.joinedAt),
+    joinedAt: state.wallClock.timestamp(node.joinedAt),
     address: host?.address ?? null,
     network: networkOf(node),
     agentVersion: host?.agentVersion ?? null,

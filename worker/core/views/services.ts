@@ -35,14 +35,14 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     ...condition,
     ...(error !== undefined && { state: "blocked", reason: describeError(error) }),
     error: error ?? null,
-    rollout: rollout ? rolloutView(rollout) : null,
+    rollout: rollout ? rolloutView(state, rollout) : null,
     stack: spec.stack ?? null,
     digest: state.templates.get(service.specHash)?.digest ?? null,
     revision,
     version,
     spec,
-    createdAt: timestamp(service.createdAt),
-    updatedAt: timestamp(service.updatedAt),
+    createdAt: state.wallClock.timestamp(service.createdAt),
+    updatedAt: state.wallClock.timestamp(service.updatedAt),
   };
 }
 
@@ -91,12 +91,15 @@ function conditionOf(state: State, service: ServiceRecord, now: number): Conditi
 export const isShort = ({ mode, job, running, completed, desired }: Service) =>
   !job && (running + completed < desired || (mode === "global" && desired === 0));
 
-const rolloutView = ({ state, rolledBackFrom, failures, failure, startedAt }: RolloutRecord): Service["rollout"] => ({
+const rolloutView = (
+  { wallClock }: State,
+  { state, rolledBackFrom, failures, failure, startedAt }: RolloutRecord,
+): Service["rollout"] => ({
   state,
   rolledBackFrom: rolledBackFrom ?? null,
   failures,
   failure: failure ?? null,
-  startedAt: timestamp(startedAt),
+  startedAt: wallClock.timestamp(startedAt),
 });
 
 function jobView({ runs, nextRunAt, spec }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
@@ -115,7 +118,7 @@ export const revisionView = (
   { revision, createdAt, cause, outcome, specHash, spec }: RevisionRecord,
 ): Revision => ({
   revision,
-  createdAt: timestamp(createdAt),
+  createdAt: state.wallClock.timestamp(createdAt),
   cause,
   outcome: outcome ?? null,
   digest: state.templates.get(specHash)?.digest ?? null,

@@ -1,7 +1,6 @@
 import type { Task, TaskState } from "../../../schemas/api/task.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { addressOf } from "../mesh/endpoints.ts";
-import { timestamp } from "../primitives/format.ts";
 import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
@@ -83,7 +82,7 @@ function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number)
       const published = task.hostPorts[index] ?? 0;
       return { ...port, target: port.target ?? published, published };
     }),
-    createdAt: timestamp(task.createdAt),
+    createdAt: state.wallClock.timestamp(task.createdAt),
   };
 }
 
