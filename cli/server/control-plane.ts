@@ -2,11 +2,14 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { Miniflare, type MiniflareOptions } from "miniflare";
+import { Miniflare, type MiniflareOptions, Response } from "miniflare";
 import { clientFor } from "../connection/connection.ts";
 import { messageOf } from "../system/failure.ts";
 import { withoutStopListeners } from "../system/stop-signals.ts";
 import { type Address, formatAddress, localUrl } from "./address.ts";
+import { watchClock } from "./clock-watch.ts";
+import { DiskWatch } from "./disk-watch.ts";
+import { type Level, logLine } from "./log-line.ts";
 import { objectsPath, type Secrets } from "./secrets.ts";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "./worker-config.ts";
 import { watchNextWorkerd } from "./workerd.ts";
@@ -40,21 +43,37 @@ const FETCH_ONLY = `
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const startupLog: string[] = [];
   let log = (line: string): void => void startupLog.push(line);
-  const settings = miniflareOptions(options, (line) => log(line));
+  const say = (level: Level, message: string) => log(logLine(level, message));
+  let wakeClusters = () => {};
+  const disk = new DiskWatch(options.folder, (isFull) => {
+    if (isFull) return say("error", `the disk that holds ${options.folder} is full: free some space on it`);
+    say("info", `the disk that holds ${options.folder} has room again`);
+    wakeClusters();
+  });
+  const settings = miniflareOptions(options, disk, (line) => log(line));
   const workerd = watchNextWorkerd();
   const miniflare = createMiniflare(settings, join(options.folder, "scratch"));
 
   try {
     const { port } = await miniflare.unsafeGetDirectURL();
     const address = { host: options.address.host, port: Number(port || 80) };
+    const client = clientFor({ url: localUrl(address), token: options.secrets.MUSTER_ADMIN_TOKEN, insecure: true });
     // The Worker judges its own secrets, and it is better to hear that now than from the first client.
-    await clientFor({
-      url: localUrl(address),
-      token: options.secrets.MUSTER_ADMIN_TOKEN,
-      insecure: true,
-    }).identity();
+    await client.identity();
     log = options.log;
-    return { address, ended: workerd.ended, stop: () => miniflare.dispose() };
+    // A full disk may have lost a cluster its alarm, and a step back puts that off. A read sets it anew.
+    wakeClusters = () => void client.listClusters().catch(() => {});
+    const stopWatchingClock = watchClock((byMs) => {
+      say("warn", `the clock has stepped ${byMs < 0 ? "back" : "forward"} by ${Math.round(Math.abs(byMs) / 1_000)} s`);
+      wakeClusters();
+    });
+    disk.isFull();
+    const stop = () => {
+      stopWatchingClock();
+      disk.stop();
+      return miniflare.dispose();
+    };
+    return { address, ended: workerd.ended, stop };
   } catch (error) {
     workerd.cancel();
     await miniflare.dispose().catch(() => {});
@@ -62,7 +81,11 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   }
 }
 
-function miniflareOptions({ address, folder, secrets }: ControlPlaneOptions, log: (line: string) => void) {
+function miniflareOptions(
+  { address, folder, secrets }: ControlPlaneOptions,
+  disk: DiskWatch,
+  log: (line: string) => void,
+) {
   const contents = readFileSync(new URL("worker.js", import.meta.url), "utf8");
   return {
     name: "muster",
@@ -73,6 +96,7 @@ function miniflareOptions({ address, folder, secrets }: ControlPlaneOptions, log
     ],
     compatibilityDate: COMPATIBILITY_DATE,
     bindings: { ...secrets },
+    serviceBindings: { DISK: () => new Response(null, { status: disk.isFull() ? 507 : 204 }) },
     durableObjects: DURABLE_OBJECTS,
     durableObjectsPersist: objectsPath(folder),
     // Otherwise miniflare calls Cloudflare at start.

@@ -6,6 +6,7 @@ import { type Line, paint } from "../terminal/line.ts";
 import { note, print } from "../terminal/output.ts";
 import { type Address, formatAddress, localUrl } from "./address.ts";
 import { type Credentials, describeValidity, loadCredentials, namesOf, type TlsFiles } from "./certificates.ts";
+import { type Level, logLine } from "./log-line.ts";
 import { adminTokenPath, loadSecrets } from "./secrets.ts";
 import { startTlsFront, type TlsFront } from "./tls-front.ts";
 
@@ -50,8 +51,7 @@ function reload(front: TlsFront, files: TlsFiles): void {
   }
 }
 
-const log = (level: "info" | "warn" | "error", message: string) =>
-  note(JSON.stringify({ time: new Date().toISOString(), level, message }));
+const log = (level: Level, message: string) => note(logLine(level, message));
 
 /** The Worker logs JSON lines. What its runtime says in between is made into one too, for whatever collects them. */
 function relay(line: string): void {

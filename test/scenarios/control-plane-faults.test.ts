@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { InjectedFault } from "../simulator/world/database.ts";
 import { aWorld, deploy, states } from "./world.ts";
 
 async function threeReplicas() {
@@ -142,6 +143,18 @@ describe("when the control plane fails", () => {
     expect(() => world.update("web", { replicas: 0 })).toThrow("changed nothing");
     await world.advance("5s");
     expect(world.service("web")).toMatchObject({ desired: 3, running: 3, version: 1 });
+  });
+
+  it("names a full database, and goes on when there is room", async () => {
+    const { world, controlPlane } = await threeReplicas();
+    const { failCommit } = controlPlane.database;
+    controlPlane.database.failCommit = () => {
+      throw new InjectedFault("database or disk is full: SQLITE_FULL");
+    };
+    expect(() => world.update("web", { replicas: 0 })).toThrow("disk or database is full");
+    expect(world.service("web")).toMatchObject({ desired: 3, running: 3 });
+    controlPlane.database.failCommit = failCommit;
+    world.update("web", { replicas: 0 });
   });
 
   it("goes on reconciling after the alarm has failed many times running", async () => {

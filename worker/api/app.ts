@@ -1,6 +1,7 @@
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { keyringOf } from "../keys/keyring.ts";
 import { RequestError } from "../objects/index.ts";
+import { diskProblem } from "./http/disk.ts";
 import { errorResponse } from "./http/errors.ts";
 import { router } from "./http/route.ts";
 import { agentRoutes } from "./routes/agents.ts";
@@ -24,6 +25,8 @@ export const app = router();
 
 app.get("/healthz", async (c) => {
   await keyringOf(c.env);
+  const problem = await diskProblem(c.env);
+  if (problem) throw problem;
   return c.json({ status: "ok", version: VERSION });
 });
 

@@ -1,8 +1,9 @@
 import type { Keyring, Secrets } from "../../keys/keyring.ts";
 import type { Caller, ObjectBindings } from "../../objects/index.ts";
+import type { DiskBinding } from "./disk.ts";
 
 export interface Env {
-  Bindings: ObjectBindings & Secrets;
+  Bindings: ObjectBindings & Secrets & DiskBinding;
   Variables: {
     keyring: Keyring;
     caller: Caller;

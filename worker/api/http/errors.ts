@@ -2,24 +2,31 @@ import type { Context } from "hono";
 import { routePath } from "hono/route";
 import { ERROR_STATUS, type ErrorBody } from "../../../schemas/api/error.ts";
 import { log, stackOf } from "../../common/log.ts";
+import { isStorageFull, storageFull } from "../../common/storage-full.ts";
 import { RequestError, type Result } from "../../objects/index.ts";
+import { type DiskBinding, diskProblem } from "./disk.ts";
+import type { Env } from "./env.ts";
 
 export function unwrap<T>(result: Result<T>): T {
   if (!result.ok) throw new RequestError(result.code, result.message);
   return result.value;
 }
 
-export function asRequestError(error: Error): RequestError {
+export async function asRequestError(error: Error, bindings: DiskBinding): Promise<RequestError> {
   if (error instanceof RequestError) return error;
+  // The runtime hides the cause when it can't make an object's files. The server logs a full disk, and only once.
+  const problem = await diskProblem(bindings);
+  if (problem) return problem;
   log("error", "a request failed", { error: stackOf(error) });
+  if (isStorageFull(error)) return storageFull();
   // The platform marks errors that come from an object's overload, reset or move.
   return "overloaded" in error || "retryable" in error || "durableObjectReset" in error
     ? new RequestError("unavailable", "the cluster is busy or restarting: try again")
     : new RequestError("internal", "the control plane failed; its log has the cause");
 }
 
-export function errorResponse(error: Error, c: Context): Response {
-  const { code, message } = asRequestError(error);
+export async function errorResponse(error: Error, c: Context<Env>): Promise<Response> {
+  const { code, message } = await asRequestError(error, c.env);
   const status = ERROR_STATUS[code];
   if (status === 401 || status === 403)
     log("warn", "a request was refused", { method: c.req.method, route: routePath(c), code });

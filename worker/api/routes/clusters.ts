@@ -24,7 +24,7 @@ async function listedAs(c: Context<Env>, name: string): Promise<Cluster[]> {
   try {
     return [unwrap(await attempt(c, name, "getCluster"))];
   } catch (thrown) {
-    const error = asRequestError(thrown as Error);
+    const error = await asRequestError(thrown as Error, c.env);
     if (error.code === "not_found") return [];
     if (c.var.caller.grant) throw error;
     const nodes = { initializing: 0, ready: 0, unhealthy: 0, down: 0, left: 0 };

@@ -1,5 +1,6 @@
 import type { ExportHeader } from "../../../schemas/api/backup.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { isStorageFull } from "../../common/storage-full.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import type { Tombstone } from "../../core/state/records.ts";
 import { ANY_SESSION, isLive } from "../../core/state/records.ts";
@@ -129,6 +130,7 @@ export function storeImport(platform: Platform, arrival: Arrival): Arrived {
     try {
       arrived = unpack({ ...platform, sql: withinTransaction }, arrival);
     } catch (error) {
+      if (isStorageFull(error)) throw error;
       throw damaged(`its checksum is right, but it can't be opened: ${(error as Error).message.slice(0, 200)}`);
     }
   });

@@ -1,4 +1,5 @@
 import { RequestError, type Result } from "../../common/request-error.ts";
+import { isStorageFull, storageFull } from "../../common/storage-full.ts";
 import { reconcile, reviewMesh } from "../../core/orchestrator/reconcile.ts";
 import { messageOf } from "../../core/primitives/format.ts";
 import type { Journal } from "../../core/state/journal.ts";
@@ -66,6 +67,7 @@ export class Transactions {
       this.#platform.logError("an input failed, and was rolled back", error);
       // The platform gives up on an alarm that keeps throwing; setting our own means that reconciling always resumes.
       this.alarm.ringBy(now + RETRY_AFTER_FAILURE_MS);
+      if (isStorageFull(error)) return { ok: false, code: "unavailable", message: storageFull().message };
       return this.state
         ? { ok: false, code: "internal", message: `the control plane failed, and changed nothing: ${messageOf(error)}` }
         : {
