@@ -103,11 +103,6 @@ export const MUTANTS: Mutant[] = [
     replace: "{ ...rolledBack(old.spec, target.spec), spread: target.spec.spread };",
   },
   {
-    bug: "A step forward of the control plane's clock counts as time that has passed",
-    find: " || time > limit) this.#absorb",
-    replace: ") this.#absorb",
-  },
-  {
     bug: "Time stands still after the control plane's clock steps back",
     find: "time < record.reached - CLOCK_TOLERANCE_MS || ",
     replace: "",

@@ -57,7 +57,7 @@ describe("an export", () => {
     const [before, after] = [await tables(), await target.tables()];
     expect(before.tombstones).toHaveLength(1);
     expect(after.events).toEqual([...before.events, expect.objectContaining({ type: "cluster.created" })]);
-    const touched = { clusters: 0, nodes: 0, slots: 0, events: 0, grace: 0, rest: 0 };
+    const touched = { clusters: 0, nodes: 0, slots: 0, events: 0, grace: 0, rest: 0, clock: 0 };
     expect({ ...after, ...touched }).toEqual({ ...before, ...touched });
     expect(await target.api.listTasks()).toEqual(await cluster.get("/tasks"));
     expect((await target.api.listClusters()).map(({ name }) => name)).toContain(cluster.name);
@@ -147,7 +147,7 @@ describe("an import", () => {
     const first = edited(text, (content) =>
       content
         .replace(/"storageVersion":\d+/, '"storageVersion":1')
-        .replace(/\{"table":"(rest|grace|errors|searches)".*\n(\[.*\n)*/g, ""),
+        .replace(/\{"table":"(rest|grace|errors|searches|clock)".*\n(\[.*\n)*/g, ""),
     );
     const target = aControlPlane(cluster.name);
     await target.api.importCluster([first]);
