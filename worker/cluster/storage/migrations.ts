@@ -32,8 +32,6 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     ))) WHERE record -> '$.spec.mounts' IS NOT NULL`,
     "CREATE TABLE clock (steps TEXT NOT NULL, reached INTEGER NOT NULL, timing INTEGER NOT NULL)",
     "INSERT INTO clock VALUES ('[]', 0, 0)",
-  ],
-  [
     // A job's runs could pile up more slots than can be loaded. Those never used are made again as far as there is room.
     `DELETE FROM slots WHERE (SELECT count(*) FROM slots) > 70000 AND record ->> 'run' IS NOT NULL
       AND json_remove(record, '$.service', '$.key', '$.run', '$.nextTaskId') = '{"retired":[]}'`,
