@@ -194,7 +194,10 @@ describe("a service that was stored before binds had homes", () => {
     const world = await aWorld(["a", "b"]);
     await applyStack(world, ...stored);
     world.time.afterStep = () => {};
-    const statements = ["DELETE FROM volumes", "DROP TABLE errors", "DROP TABLE searches"];
+    const statements = [
+      "DELETE FROM volumes",
+      ...["errors", "searches", "clock"].map((table) => `DROP TABLE ${table}`),
+    ];
     for (const statement of [...statements, "UPDATE schema_version SET version = 4"]) {
       world.controlPlane.database.exec(statement);
     }

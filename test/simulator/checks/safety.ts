@@ -176,7 +176,7 @@ export function enforceSafety(world: World): void {
     checked = { state, commits: database.commits };
     viewsAgree(state, clusterTime);
     nothingIsOverbooked(state);
-    sizeIsBounded(state, lastInputAt);
+    sizeIsBounded(state, clusterTime);
     writesAreKept(world, state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);
