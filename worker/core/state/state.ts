@@ -1,3 +1,4 @@
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Groups } from "../primitives/groups.ts";
 import { same } from "../primitives/hash.ts";
 import { Ids } from "../primitives/ids.ts";
@@ -6,9 +7,10 @@ import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
+import { markHome, markNode, markSearches, markSlot } from "./marks.ts";
+import { NodeIndex } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
-  assignedTasks,
   type ClusterRecord,
   type NodeRecord,
   type PLAIN_TABLES,
@@ -67,9 +69,7 @@ export class State {
   readonly tallies: Table<"tallies"> = this.#tables.tallies;
   readonly errors: Table<"errors"> = this.#tables.errors;
 
-  readonly #nodeIdsByName = new Map<string, string>();
-  readonly #liveNodes = new Set<string>();
-  readonly #initializing = new Set<string>();
+  readonly #nodes = new NodeIndex();
   readonly #slots = new SlotIndex(this);
   readonly #stacks = new StackIndex();
   readonly #revisions = new Groups<RevisionRecord>();
@@ -120,7 +120,7 @@ export class State {
   }
 
   get timings(): Timings {
-    this.#timings ??= timingsOf(this.#cluster.settings, this.#liveNodes.size);
+    this.#timings ??= timingsOf(this.#cluster.settings, this.#nodes.live.size);
     return this.#timings;
   }
 
@@ -140,12 +140,12 @@ export class State {
 
   /** How many nodes are expected to check in. */
   get liveNodeCount(): number {
-    return this.#liveNodes.size;
+    return this.#nodes.live.size;
   }
 
   /** A node is about to report, or a task is about to give up its room. */
   get roomMayOpen(): boolean {
-    return this.#initializing.size + this.#slots.stopping.size > 0;
+    return this.#nodes.initializing.size + this.#slots.stopping.size > 0;
   }
 
   /** Those with a task that is about to give up its room. */
@@ -154,7 +154,7 @@ export class State {
   }
 
   nodeNamed(name: string): NodeRecord | undefined {
-    return this.nodes.get(this.#nodeIdsByName.get(name) ?? "");
+    return this.nodes.get(this.#nodes.idsByName.get(name) ?? "");
   }
 
   slotsOf(service: string): ReadonlySet<SlotRecord> {
@@ -176,10 +176,9 @@ export class State {
   }
 
   /** The services of its stack that have binds. */
-  bindersAround({ spec }: ServiceRecord): ServiceRecord[] {
-    return [...this.#stacks.services.get(stackKey(spec.name, spec.stack))].flatMap(
-      (name) => this.services.get(name) ?? [],
-    );
+  bindersAround({ spec }: { spec: Pick<ServiceSpec, "name" | "stack"> }): ServiceRecord[] {
+    const names = this.#stacks.services.get(stackKey(spec.name, spec.stack));
+    return [...names].flatMap((name) => this.services.get(name) ?? []);
   }
 
   /** Oldest first. */
@@ -233,7 +232,7 @@ export class State {
   }
 
   markEverything(): void {
-    for (const id of this.nodes.keys()) this.#markNode(id);
+    for (const id of this.nodes.keys()) markNode(this, id);
     for (const name of this.services.keys()) this.dirty.specs.add(name);
     for (const id of this.slots.keys()) this.dirty.slots.add(id);
   }
@@ -246,26 +245,21 @@ export class State {
   putNode(node: NodeRecord): void {
     this.#write("nodes", node.id, node);
     this.#timings = undefined;
-    this.#nodeIdsByName.set(node.name, node.id);
-    if (node.status === "down" || node.status === "left") this.#liveNodes.delete(node.id);
-    else this.#liveNodes.add(node.id);
-    if (node.status === "initializing") this.#initializing.add(node.id);
-    else this.#initializing.delete(node.id);
-    this.#markNode(node.id);
+    this.#nodes.add(node);
+    markNode(this, node.id);
   }
 
   deleteNode(node: NodeRecord): void {
     this.putReport(node.id, undefined);
     this.#write("nodes", node.id, undefined);
     this.#timings = undefined;
-    this.#nodeIdsByName.delete(node.name);
-    for (const index of [this.#liveNodes, this.#initializing, this.#derived]) index.delete(node.id);
-    this.#markNode(node.id);
+    this.#nodes.delete(node);
+    markNode(this, node.id);
   }
 
   putReport(nodeId: string, report: ReportRecord | undefined): void {
     const old = this.#write("reports", nodeId, report);
-    if (!same(old?.findings, report?.findings)) this.#markSearches();
+    if (!same(old?.findings, report?.findings)) markSearches(this);
     this.dirty.reports.add(nodeId);
     this.markSlotsOn(nodeId);
   }
@@ -313,11 +307,7 @@ export class State {
     const old = this.#write("volumes", name, volume);
     this.#stacks.swapHome(old, volume);
     if (old) this.dirty.nodes.add(old.nodeId);
-    if (this.#isLoading) return;
-    for (const home of [old, volume]) if (home) this.#markFollowers(home);
-    // A named volume that has lost its home may be anyone's external one.
-    for (const service of (volume ? this.searches : this.services).keys()) this.dirty.searches.add(service);
-    this.dirty.markWaiting();
+    if (!this.#isLoading) markHome(this, old, volume);
   }
 
   putSearch(service: string, search: SearchRecord | undefined): void {
@@ -367,44 +357,12 @@ export class State {
     this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
   }
 
-  #markNode(id: string): void {
-    this.dirty.nodes.add(id);
-    this.dirty.reports.add(id);
-    this.dirty.openings.add(id);
-    this.touchNodes([id]);
-    this.markSlotsOn(id);
-    this.#markSearches();
-    for (const home of this.homesOn(id)) this.#markFollowers(home);
-  }
-
-  #markSearches(): void {
-    for (const name of this.searches.keys()) this.dirty.searches.add(name);
-  }
-
-  #markFollowers({ bind }: VolumeRecord): void {
-    if (!bind) return;
-    for (const name of [bind.service, ...this.#stacks.services.get(stackKey(bind.service, bind.stack))])
-      this.markService(name);
-  }
-
   #swapSlot(id: string, slot: SlotRecord | undefined): void {
     const old = this.#write("slots", id, slot);
-    const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
-    if (old) {
-      this.#slots.delete(old);
-      if (old.handover !== slot?.handover) this.dirty.services.add(old.service);
-      if (!slot) this.dirty.line(old.service, id, undefined);
-      // Retiring a task frees its place in the count per node; dropping it frees the rest.
-      const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
-      for (const task of before) {
-        if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
-          this.dirty.openings.add(task.nodeId);
-      }
-    }
+    if (old) this.#slots.delete(old);
     if (slot) this.#slots.add(slot);
-    this.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
-    this.#swapTemplateUsers(before, after);
-    this.dirty.slots.add(id);
+    this.#swapTemplateUsers(old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []);
+    markSlot(this, id, old, slot);
   }
 
   #swapTemplateUsers(before: { specHash: string }[], after: { specHash: string }[]): void {

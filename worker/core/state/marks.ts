@@ -1,0 +1,46 @@
+// What must be looked at again after a write. `State` calls these, and the simulator checks that they miss nothing.
+
+import { assignedTasks, type SlotRecord, tasksOnRecord, type VolumeRecord } from "./records.ts";
+import type { State } from "./state.ts";
+
+export function markNode(state: State, id: string): void {
+  const { dirty } = state;
+  for (const marks of [dirty.nodes, dirty.reports, dirty.openings]) marks.add(id);
+  state.touchNodes([id]);
+  state.markSlotsOn(id);
+  markSearches(state);
+  for (const home of state.homesOn(id)) markFollowers(state, home);
+}
+
+export function markSearches({ searches, dirty }: State): void {
+  for (const name of searches.keys()) dirty.searches.add(name);
+}
+
+export function markHome(state: State, old: VolumeRecord | undefined, home: VolumeRecord | undefined): void {
+  for (const one of [old, home]) if (one) markFollowers(state, one);
+  // A named volume that has lost its home may be anyone's external one.
+  for (const service of (home ? state.searches : state.services).keys()) state.dirty.searches.add(service);
+  state.dirty.markWaiting();
+}
+
+function markFollowers(state: State, { bind }: VolumeRecord): void {
+  if (!bind) return;
+  state.markService(bind.service);
+  for (const { spec } of state.bindersAround({ spec: { name: bind.service, stack: bind.stack } }))
+    state.markService(spec.name);
+}
+
+export function markSlot(state: State, id: string, old: SlotRecord | undefined, slot: SlotRecord | undefined): void {
+  const { dirty } = state;
+  const [before, after] = [old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []];
+  if (old && old.handover !== slot?.handover) dirty.services.add(old.service);
+  if (old && !slot) dirty.line(old.service, id, undefined);
+  // Retiring a task frees its place in the count per node; dropping it frees the rest.
+  const assigned = slot && !slot.completion ? assignedTasks(slot) : [];
+  for (const task of before) {
+    if (!assigned.some((kept) => kept.id === task.id && kept.hostPorts === task.hostPorts))
+      dirty.openings.add(task.nodeId);
+  }
+  state.touchNodes([...before, ...after].map(({ nodeId }) => nodeId));
+  dirty.slots.add(id);
+}
