@@ -1,2 +1,2 @@
 /** Equal to package.json's, which a test checks. */
-export const VERSION = "0.1.0";
+export const VERSION = "0.2.0";

@@ -127,9 +127,10 @@ it("a cluster with the network on keeps its subnets, peers and addresses through
   await expectSameNetwork(target, networked);
 });
 
-it("this version has a fixture, with rows in every table", () => {
+it("this version has a fixture, with rows in every table but the one that only a bug fills", () => {
   const lines = readFileSync(join(FIXTURES, VERSION, "export.jsonl"), "utf8").split("\n");
-  expect(lines.filter((line, index) => line.startsWith('{"table"') && !lines[index + 1]?.startsWith("["))).toEqual([]);
+  const empty = lines.filter((line, index) => line.startsWith('{"table"') && !lines[index + 1]?.startsWith("["));
+  expect(empty.map((line) => JSON.parse(line).table)).toEqual(["errors"]);
 });
 
 it("an agent refuses a folder in which any file is newer, and touches nothing", async () => {

@@ -31,6 +31,7 @@ const STACK: StackSpecInput = {
       resources: { reservations: { cpus: 0.25, memoryBytes: 2 ** 27 }, limits: { memoryBytes: 2 ** 28 } },
       dependsOn: [{ service: "db" }],
     },
+    { name: "files", image: "minio:1", ...on("a"), mounts: [{ type: "bind", source: "/srv/files", target: "/data" }] },
     { name: "edge", mode: "global", image: "traefik:3", ...on("a"), ports: [{ target: 443, published: 443 }] },
     {
       name: "worker",
@@ -79,6 +80,9 @@ export async function populate(api: MusterClient, startAgent: (joinToken: string
     ...at("none"),
     schedule: { cron: "0 3 * * *" },
   });
+
+  const adopted = { type: "volume" as const, source: "old", target: "/data", external: true };
+  await api.createService({ name: "adopter", image: "app:1", ...at("none"), mounts: [adopted] });
 
   const a = await aScriptedNode(api, joinToken, "a");
   startAgent(joinToken);

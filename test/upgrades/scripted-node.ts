@@ -69,7 +69,8 @@ export async function aScriptedNode(api: MusterClient, joinToken: string, name: 
       );
       reportHash = randomId();
       const mesh = subnet === undefined ? undefined : { ...network, subnet };
-      const { answer } = await sync({ report: { host: { ...host, mesh }, tasks } });
+      const findings = held?.lookups && Object.fromEntries(held.lookups.map(({ id }) => [id, "nothing" as const]));
+      const { answer } = await sync({ report: { host: { ...host, mesh }, tasks, findings } });
       isNews = answer.assignments !== undefined || subnet !== mesh?.subnet;
     }
   }
