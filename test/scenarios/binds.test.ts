@@ -16,7 +16,8 @@ function sendStack(world, specs, prune = false) {
   const services = specs.map((spec) => ServiceSpec.parse({ image: "web:1", stack: "shop", replicas: 1, ...spec }));
   world.call("applyStack", { name: "shop", services, values: [], prune, dryRun: false });
   if (prune) world.acknowledged.specs.clear();
-  for (const spec of services) world.acknowledged.specs.set(spec.name, spec);
+  for (const spec of services)
+    world.acknowledged.specs.set(spec.name, { ...spec, replicas: world.service(spec.name).spec.replicas });
 }
 
 async function applyStack(world, ...specs) {
@@ -336,7 +337,7 @@ describe("two copies of a single replica", () => {
     "don't overlap when it is renamed: $source",
     async (mount) => {
       const world = await aWorld(["a", "b"]);
-      const named = (name) => [{ name, image: "stubborn:1", mounts: [mount] }];
+      const named = (name) => [{ name, image: "stubborn:1", replicas: undefined, mounts: [mount] }];
       await applyStack(world, ...named("db"));
       expect(() => sendStack(world, named("pg"))).toThrow(`under a new name, and both would write to ${mount.source}`);
       sendStack(world, named("pg"), true);

@@ -42,7 +42,7 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     const drained = await cluster.attempt(["node", "update", "--availability=drain", "--deadline=50s", two.name]);
     expect(drained).toMatchObject({
       code: 0,
-      stderr: expect.stringMatching(/^.*their data is there: shop_backup, shop_db/),
+      stderr: expect.stringMatching(/^.*wait for it to be active: shop_backup, shop_db/),
     });
     expect((await cluster.events("task.stopped")).map(({ service }) => service)[0]).toBe("shop_web");
     expect(await cluster.read("service", "ls")).toContainEqual(

@@ -37,8 +37,9 @@ describeOnTestbed("the quick start", NEEDS, (testbed) => {
       HOSTS: "1 2 3",
       IMAGE: WEB,
     };
-    // The testbed has no sshd, and its hosts share one file system.
-    const ssh = `ssh() { MUSTER_ROOT=${join(first?.root ?? "", "..")}/\${1#root@} ${testbed.commandLine("run").join(" ")} "\${1#root@}" "$2"; }`;
+    // The testbed has no sshd, its hosts share most of one file system, and they are entered only from outside.
+    const enter = `nsenter --target ${process.pid} --mount --wd=. ${testbed.commandLine("run").join(" ")}`;
+    const ssh = `ssh() { MUSTER_ROOT=${join(first?.root ?? "", "..")}/\${1#root@} ${enter} "\${1#root@}" "$2"; }`;
     const start = (script: string) =>
       sandbox.start([`${ssh}\ncd ${work}\n${script}`], {
         program: ["bash", "-eo", "pipefail", "-c"],

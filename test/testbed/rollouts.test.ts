@@ -98,7 +98,10 @@ describeScenarios("changes on real hosts", { label: "rollouts", hosts: 2 }, ({ h
     const drain = await cluster.attempt(["node", "update", "--availability=drain", one.name]);
 
     expect(await one.running()).toEqual([]);
-    expect(drain).toMatchObject({ code: 0, stderr: expect.stringMatching(/data is there: db\n.*safe to reboot/) });
+    expect(drain).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/wait for it to be active: db\n.*safe to reboot/s),
+    });
     const story = (await historySince(began, hosts)).map(
       ({ action, service, host }) => `${action} ${service} ${host.name}`,
     );

@@ -14,8 +14,8 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A node whose engine comes up late gets no global task (promise 2)",
-    find: "this.dirty.openings.add(id);",
-    replace: "if (!this.nodes.get(id)?.lapses.length) this.dirty.openings.add(id);",
+    find: "  dirty.openings.add(id);",
+    replace: "if (!state.nodes.get(id)?.lapses.length) dirty.openings.add(id);",
   },
   {
     bug: "A service's count includes tasks that the list calls lost (promise 3)",
@@ -101,6 +101,11 @@ export const MUTANTS: Mutant[] = [
     bug: "An automatic rollback drops the spread",
     find: "rolledBack(old.spec, target.spec);",
     replace: "{ ...rolledBack(old.spec, target.spec), spread: target.spec.spread };",
+  },
+  {
+    bug: "A record that is replaced goes on counting towards the cluster's size",
+    find: "if (old) count(old, -1);",
+    replace: "if (old && !record) count(old, -1);",
   },
   {
     bug: "Time stands still after the control plane's clock steps back",

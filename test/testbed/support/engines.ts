@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
 import { afterEach, beforeAll, beforeEach } from "vitest";
 import { DockerRuntime } from "../../../agent/runtimes/docker/index.ts";
 import { aLaunch, OWNER } from "../../../agent/runtimes/launch.fixture.ts";
@@ -60,8 +62,13 @@ export function describeOnEachEngine(title: string, label: string, define: (rig:
     describeOnTestbed(`${title}, on ${engine}`, needs, (testbed) => {
       const rig = new Rig(testbed, engine);
       beforeAll(async () => {
-        await rig.host.run("mount", "--mkdir", "-t", "tmpfs", "none", rig.secretsFolder);
+        // The runtime is in this process, which doesn't share the host's mounts.
+        const memory = mkdtempSync("/dev/shm/muster-");
+        const bind = ["--mkdir", "--bind", memory, rig.secretsFolder];
+        execFileSync("mount", bind);
+        await rig.host.run("mount", ...bind);
         if (engine === "Podman") await rig.host.switchToPodman();
+        return () => rmSync(memory, { recursive: true });
       });
       beforeEach(() => {
         rig.runtime = rig.newRuntime();

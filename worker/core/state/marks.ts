@@ -5,7 +5,9 @@ import type { State } from "./state.ts";
 
 export function markNode(state: State, id: string): void {
   const { dirty } = state;
-  for (const marks of [dirty.nodes, dirty.reports, dirty.openings]) marks.add(id);
+  dirty.nodes.add(id);
+  dirty.reports.add(id);
+  dirty.openings.add(id);
   state.touchNodes([id]);
   state.markSlotsOn(id);
   markSearches(state);

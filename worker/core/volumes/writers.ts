@@ -31,7 +31,13 @@ export function stoppingWriterOf(state: State, service: ServiceRecord, template:
 
 /** The data that a new single replica would write just as an old one does: it is that service under another name. */
 export function dataOfRenamed(old: ServiceRecord, spec: ServiceSpec): string | undefined {
-  const program = ({ replicas, image, command, entrypoint }: ServiceSpec) => ({ replicas, image, command, entrypoint });
+  const program = ({ mode, replicas = 1, image, command, entrypoint }: ServiceSpec) => [
+    mode,
+    replicas,
+    image,
+    command,
+    entrypoint,
+  ];
   if (!isSingle(old) || !same(program(old.spec), program(spec))) return undefined;
   return exclusiveMountsOf(old, old.spec).find((mount) =>
     spec.mounts?.some((one: Mount) => !one.readOnly && one.target === mount.target && isSameData(one, mount)),
