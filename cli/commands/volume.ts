@@ -73,7 +73,10 @@ const release = () =>
         print([source]);
         for (const { node, services: users } of homes) {
           for (const name of users) services.add(name);
-          if (!to && users.length > 0) note(warning(`${users.join(", ")} may now start without the files on ${node}`));
+          const starts = to
+            ? `will start on ${to}, with only the files that are there`
+            : `may now start without the files on ${node}`;
+          if (users.length > 0 && to !== node) note(warning(`${users.join(", ")} ${starts}`));
         }
       });
       await showNotes(client, [...services]);

@@ -15,7 +15,7 @@ async function aServerOnASmallDisk() {
   const disk = join(sandbox.folder, "disk");
   mkdirSync(disk);
   const server = await sandbox.startServer({
-    prefix: ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"', disk],
+    prefix: ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=16m tmpfs "$0" && exec "$@"', disk],
     data: join(disk, "server"),
     env: { MUSTER_ADMIN_TOKEN: "a".repeat(40) },
   });
@@ -25,7 +25,7 @@ async function aServerOnASmallDisk() {
     server,
     cluster: new TestCluster(sandbox, server),
     files: () => readdirSync(join(seen, "server/objects"), { recursive: true }),
-    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(9 * 2 ** 20))).toThrow("ENOSPC"),
+    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(17 * 2 ** 20))).toThrow("ENOSPC"),
     makeRoom: () => rmSync(filler),
     async health() {
       const response = await fetch(`${server.url}/healthz`);
@@ -53,6 +53,12 @@ describeUnless(cannotMount && "root, for a mount namespace", "a server whose dis
     await cluster.join("a");
     await cluster.succeed(`service create --name before ${SLEEPER}`);
     const [task] = await cluster.api.listTasks();
+    // A log that has been emptied keeps its space, so a small change could still be stored.
+    const env = { A: "a".repeat(60_000), B: "b".repeat(60_000) };
+    for (let round = 0; round < 15; round++) {
+      await cluster.api.createService({ name: "large", image: "web:1", replicas: 0, env });
+      await cluster.api.removeService("large");
+    }
     fill();
 
     await expect(cluster.api.createService({ name: "refused", image: "web:1" })).rejects.toMatchObject({
@@ -60,7 +66,9 @@ describeUnless(cannotMount && "root, for a mount namespace", "a server whose dis
       code: "unavailable",
       message: expect.stringContaining("disk is full"),
     });
-    expectOneError(await cluster.start("cluster create other").result, 1, "disk is full");
+    for (const command of ["cluster create other", "service rm before", "service scale -d before=0"]) {
+      expectOneError(await cluster.start(command).result, 1, "disk is full");
+    }
     expect(await health()).toMatch(/^503 /);
 
     makeRoom();

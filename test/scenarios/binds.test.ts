@@ -34,7 +34,7 @@ describe("a single replica's writable bind", () => {
 
     world.host("a").cut();
     await world.advance("2m");
-    expect(world.tasks()).toMatchObject([{ reason: "/srv/pg has its home on a, and there the node is down" }]);
+    expect(world.tasks()).toMatchObject([{ reason: "/srv/pg has its home on a (the node is down)" }]);
     world.host("a").heal();
     await world.advance("10s");
     world.call("updateNode", { node: "a", availability: "drain" });

@@ -12,7 +12,7 @@ async function homeGoesDown(settings) {
 describe("a named volume", () => {
   it("keeps its slot waiting while its home is down, even after the service is made again", async () => {
     const world = await homeGoesDown({ forgetAfter: "1m" });
-    const waiting = [{ state: "pending", reason: "volume data has its home on a, and there the node is down" }];
+    const waiting = [{ state: "pending", reason: "volume data has its home on a (the node is down)" }];
     expect(world.tasks()).toMatchObject(waiting);
     world.removeService("db");
     await deploy(world, { name: "db", ...VOLUME });
@@ -52,7 +52,7 @@ describe("a named volume", () => {
     ]);
     world.host("b").powerOff();
     await world.advance("2m");
-    expect(world.tasks()[1].reason).toBe("volume db-2 has its home on b, and there the node is down");
+    expect(world.tasks()[1].reason).toBe("volume db-2 has its home on b (the node is down)");
   });
 
   it("has no home in a global service", async () => {

@@ -6,6 +6,6 @@ export const isStorageFull = (error: unknown) => error instanceof Error && error
 export const storageFull = () =>
   new RequestError(
     "unavailable",
-    "the control plane's disk or database is full, so nothing was changed: free some space where `muster server` " +
+    "the control plane's disk or database is full: free some space where `muster server` " +
       "keeps its data, or on Cloudflare see the plan's limit on Durable Object storage",
   );

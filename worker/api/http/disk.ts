@@ -1,3 +1,4 @@
+import type { MiddlewareHandler } from "hono";
 import { RequestError } from "../../objects/index.ts";
 
 export interface DiskBinding {
@@ -12,3 +13,10 @@ export async function diskProblem({ DISK }: DiskBinding): Promise<RequestError |
   const remedy = "free some space where `muster server` keeps its data, and it goes on by itself";
   return new RequestError("unavailable", `the control plane's disk is full: ${remedy}`);
 }
+
+/** With no room, the runtime may store a change and then fail its answer. Refusing first leaves no doubt. */
+export const requireRoom: MiddlewareHandler<{ Bindings: DiskBinding }> = async (c, next) => {
+  const problem = await diskProblem(c.env);
+  if (problem) throw problem;
+  await next();
+};

@@ -6,6 +6,7 @@ import { Name } from "../../../schemas/primitives/text.ts";
 import { RequestError } from "../../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";
+import { requireRoom } from "./disk.ts";
 import type { Env } from "./env.ts";
 import type { AsInTable } from "./route-check.ts";
 
@@ -46,11 +47,18 @@ export function route<const P extends string, const R extends Omit<RouteConfig, 
   config: R & AsInTable<R>,
   maxBodyBytes: number = LIMITS.bodyBytes,
 ): R {
+  // Agents repeat what fails, and an export is worth a try.
+  const isChange =
+    config.method !== "get" && !["read", "join", "node"].includes(access) && !config.path.includes("/exports");
   return createRoute({
     ...config,
     description: `Needs ${describeAccess(access)}.`,
     security: [{ token: [] }],
-    middleware: [requireAccess(access), ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : [])],
+    middleware: [
+      requireAccess(access),
+      ...(isChange ? [requireRoom] : []),
+      ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : []),
+    ],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },
   });
 }

@@ -56,7 +56,8 @@ function alreadyHome(home: VolumeRecord): RequestError {
 
 function noHome(state: State, name: string): RequestError {
   const orphan = orphanedVolumes(state).find((one) => one.name === name);
-  if (!orphan) return new RequestError("not_found", `there is no volume ${name} in cluster ${state.cluster.name}`);
+  if (!orphan)
+    return new RequestError("not_found", `there is no volume ${name} with a home in cluster ${state.cluster.name}`);
   const remedy = `to delete it, run \`docker volume rm ${name}\` on ${orphan.node}`;
   return new RequestError("conflict", `volume ${name} is anonymous, and has no home to end: ${remedy}`);
 }

@@ -2,7 +2,7 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { someOf } from "../primitives/format.ts";
 import type { ServiceRecord, VolumeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { areOnOneNode, bindHomeName, describeHome, overlappedHomesOf, ownHomesOf } from "../volumes/homes.ts";
+import { areOnOneNode, bindHomeName, describeHome, homesOf, overlappedHomesOf, ownHomesOf } from "../volumes/homes.ts";
 import { isSingle, localBindsOf } from "../volumes/mounts.ts";
 
 const HOW_TO_SHARE =
@@ -19,7 +19,7 @@ export function dataNotes(state: State, service: ServiceRecord): string[] {
       ? [`each node has its own ${paths}, so replicas on different nodes don't see each other's files. ${HOW_TO_SHARE}`]
       : [];
   }
-  const notes = written.map(({ path, isUnpinned }) =>
+  const notes = written.flatMap(({ path, isUnpinned }) =>
     isUnpinned ? onUnpinned(state, service, path) : onHome(state, service, path),
   );
   const isTied = written.some(({ isUnpinned }) => !isUnpinned);
@@ -32,11 +32,13 @@ function onUnpinned(state: State, { spec }: ServiceRecord, path: string): string
   return `${path} has no home, so the service may move away from its files: \`muster volume pin ${path} ${node}\` keeps it where it runs now`;
 }
 
-function onHome(state: State, { spec }: ServiceRecord, path: string): string {
+/** One that follows another's home has a note on that. */
+function onHome(state: State, service: ServiceRecord, path: string): string | [] {
+  const { spec } = service;
   const home = state.volumes.get(bindHomeName(spec.name, path));
-  if (!home)
-    return `${path} will get a home, and the service will run only there: the node that has its files, if one has`;
-  return `${path} has its home on ${home.nodeName}, and the service runs only there: ${home.why}`;
+  if (home) return `${path} has its home on ${home.nodeName}, and the service runs only there: ${home.why}`;
+  if (homesOf(state, service, spec).length > 0) return [];
+  return `${path} will get a home, and the service will run only there: the node that has its files, if one has`;
 }
 
 function onOverlaps(state: State, service: ServiceRecord): string[] {

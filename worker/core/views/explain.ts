@@ -73,7 +73,7 @@ export function whyNoNode(request: PlacementRequest, slot?: SlotRecord): string 
   const homeNode = home && state.nodes.get(home.nodeId);
   if (home && homeNode) {
     const why = whyIneligible(request, homeNode, slot) ?? "the slot's last task is still stopping";
-    return `${describeHome(home)} has its home on ${home.nodeName}, and there ${why}`;
+    return `${describeHome(home)} has its home on ${home.nodeName} (${why})`;
   }
   const nodesByReason = new Map<string, string[]>();
   for (const node of state.nodes.values()) {
