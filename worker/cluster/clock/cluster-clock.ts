@@ -120,7 +120,8 @@ export class ClusterClock {
     this.#steppedMs += Math.abs(byMs);
     if (this.#alarmAt !== null && this.#alarmAt > after) this.#setAlarm(this.#alarmAt);
     // In workerd only the next timer runs on monotonic time. Those behind it wait for a reading of the wall clock.
-    this.#armTimers();
+    // A busy object falls a little behind all the time, and would do nothing but set its timers again.
+    if (Math.abs(byMs) > 2 * CLOCK_TOLERANCE_MS) this.#armTimers();
   }
 
   #setAlarm(time: number | null): void {
@@ -136,8 +137,9 @@ export class ClusterClock {
     return timer;
   }
 
+  /** One that is due keeps its place in the queue. */
   #armTimers(): void {
-    for (const timer of this.#timers) this.#arm(timer);
+    for (const timer of this.#timers) if (timer.dueAt > this.reached) this.#arm(timer);
   }
 
   #arm(timer: Timer): void {
