@@ -1,4 +1,5 @@
 import { isJob } from "../../schemas/spec/modes.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { BROKEN_IMAGES, drawHost, drawImage, drawSpec, PORTS, SERVICE_NAMES, VOLUMES, ZONES } from "./workload.ts";
 import type { Host } from "./world/host.ts";
 import type { World } from "./world/world.ts";
@@ -20,6 +21,8 @@ type Action = (stage: Stage) => void;
 
 const someService = ({ random, acknowledged }: World) => acknowledged.specs.get(random.pick(SERVICE_NAMES));
 
+const otherSpread = ({ spread }: ServiceSpec) => (spread ? undefined : ["node.labels.zone"]);
+
 export const OPERATOR_ACTIONS: Record<string, Action> = {
   deploy({ world, say }) {
     const name = world.random.pick(SERVICE_NAMES);
@@ -31,8 +34,10 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     const spec = someService(world);
     const image = world.random.chance(0.25) ? world.random.pick(BROKEN_IMAGES) : drawImage(world.random);
     if (!spec || isJob(spec)) return;
-    say(`update ${spec.name} to ${image}`);
-    world.update(spec.name, { image });
+    // What no revision records must outlast an automatic rollback.
+    const respreads = spec.replicas !== undefined && spec.update?.failureAction === "rollback";
+    say(`update ${spec.name} to ${image}${respreads ? ", and change its spread" : ""}`);
+    world.update(spec.name, { image, ...(respreads && { spread: otherSpread(spec) }) });
   },
   scale({ world, say }) {
     const spec = someService(world);
@@ -45,7 +50,7 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     const spec = someService(world);
     if (spec?.replicas === undefined) return;
     say(`spread ${spec.name} ${spec.spread ? "no more" : "over zones"}`);
-    world.update(spec.name, { spread: spec.spread ? undefined : ["node.labels.zone"] });
+    world.update(spec.name, { spread: otherSpread(spec) });
   },
   restart({ world, say }) {
     const name = world.random.pick(SERVICE_NAMES);

@@ -89,8 +89,8 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "A bind's home places nothing",
-    find: "[...volumesOf(service, template, slot), ...binds]",
-    replace: "volumesOf(service, template, slot)",
+    find: "if (!template.mounts) return [];",
+    replace: 'if (!template.mounts?.some(({ type }) => type === "volume")) return [];',
   },
   {
     bug: "A single replica's replacement starts beside it, on the same data",
