@@ -2,6 +2,9 @@ import type { ClusterClock } from "../clock/cluster-clock.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { TransferStore } from "../storage/transfer-store.ts";
 
+/** An alarm this late is taken for lost. Otherwise no later one would ever be set. */
+const LOST_AFTER_MS = 60_000;
+
 /** The object's one durable alarm. Whatever it is set for, it also rings when a transfer expires. */
 export class Alarm {
   /** How late it last fired. */
@@ -28,7 +31,8 @@ export class Alarm {
 
   /** Setting the alarm is a billed write, so it is only ever brought forward; an early one does no harm. */
   ringBy(time: number): void {
-    this.set(Math.min(time, this.#at ?? Infinity));
+    const pending = this.#at ?? Infinity;
+    this.set(pending < this.platform.now() - LOST_AFTER_MS ? time : Math.min(time, pending));
   }
 
   /** A transfer has been stored. */
