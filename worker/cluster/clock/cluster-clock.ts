@@ -119,7 +119,7 @@ export class ClusterClock {
     record.wallClock = record.wallClock.with({ after, byMs });
     this.#steppedMs += Math.abs(byMs);
     // A busy object falls a little behind all the time, and would do nothing but set its alarm and timers again.
-    if (byMs > 0 && byMs <= 2 * CLOCK_TOLERANCE_MS) return;
+    if (Math.abs(byMs) <= 2 * CLOCK_TOLERANCE_MS) return;
     if (this.#alarmAt !== null && this.#alarmAt > after) this.#setAlarm(this.#alarmAt);
     // In workerd only the next timer runs on monotonic time. Those behind it wait for a reading of the wall clock.
     this.#armTimers();
