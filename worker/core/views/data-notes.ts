@@ -52,7 +52,7 @@ function onOverlaps(state: State, service: ServiceRecord): string[] {
       `its data is on several nodes (${list(own)}), so it can't run: bring it together, and release it to that node`,
     ];
   }
-  if (!areOnOneNode([...own, ...overlapped]) && overlapped.length > 0) {
+  if (!areOnOneNode([...own, ...overlapped])) {
     const outcome = "it sees only what is on the one where it runs";
     return [`its mounts lead to several nodes (${list([...own, ...overlapped])}), so ${outcome}`];
   }

@@ -2,11 +2,9 @@ import type { Template } from "../../../schemas/protocol/template.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { Groups } from "../primitives/groups.ts";
 import { hash } from "../primitives/hash.ts";
-import type { NodeRecord, ServiceRecord, SlotRecord, VolumeRecord } from "../state/records.ts";
+import type { NodeRecord, ServiceRecord, VolumeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { bindsOf, overlaps, unpinnedPathsOf, volumesOf } from "./mounts.ts";
-
-type Place = Pick<SlotRecord, "key" | "run">;
+import { bindsOf, overlaps, type Place, unpinnedPathsOf, volumesOf } from "./mounts.ts";
 
 /** Two services may each have their own folder at one path, so a bind's home is one service's. */
 export const bindHomeName = (service: string, path: string) => `bind.${service}.${hash(path, 4)}`;
@@ -95,8 +93,9 @@ export function servicesByHome(state: State): Groups<string> {
     for (const slot of [undefined, ...state.slotsOf(name)]) {
       for (const home of homesOf(state, single, { mounts }, slot)) users.add(home.name, name);
     }
+    const nodeId = homesOf(state, single, { mounts })[0]?.nodeId;
     for (const home of overlappedHomesOf(state, single, { mounts })) {
-      if (homesOf(state, single, { mounts })[0]?.nodeId === home.nodeId) users.add(home.name, name);
+      if (home.nodeId === nodeId) users.add(home.name, name);
     }
   }
   return users;

@@ -8,7 +8,7 @@ import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 /** They describe the host, and are the same on any other. */
 const HOST_PATHS = ["/dev", "/proc", "/sys", "/run", "/var/run", "/etc/localtime", "/etc/timezone"];
 
-type Place = Pick<SlotRecord, "key" | "run">;
+export type Place = Pick<SlotRecord, "key" | "run">;
 type Mounts = Pick<Template, "mounts">;
 
 export const isSingle = ({ spec }: ServiceRecord) => spec.replicas === 1;
