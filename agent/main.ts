@@ -11,9 +11,9 @@ import { MeshNetwork } from "./network/mesh-network.ts";
 import type { NetworkContext } from "./network/network.ts";
 import { configFor, HELP, type Options, parseOptions, UsageError } from "./options.ts";
 import { messageOf } from "./platform/platform.ts";
-import { DEFAULT_DOCKER_HOST } from "./runtimes/docker/address.ts";
-import { Engine } from "./runtimes/docker/engine.ts";
 import { DockerRuntime } from "./runtimes/docker/index.ts";
+import { DEFAULT_DOCKER_HOST } from "./runtimes/engine-api/address.ts";
+import { Engine } from "./runtimes/engine-api/engine.ts";
 import { ProcessRuntime } from "./runtimes/process/index.ts";
 import { StateFiles } from "./storage/state-files.ts";
 

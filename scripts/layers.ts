@@ -38,8 +38,8 @@ const PARTS: Part[] = [
   { root: "worker", folders: ".", uses: ["worker/objects", "worker/api"] },
   {
     root: "agent",
-    folders: `platform host storage control-plane membership runtimes runtimes/docker runtimes/process
-      network/dns network volumes tasks logs sync .`,
+    folders: `platform host storage control-plane membership runtimes runtimes/engine-api runtimes/docker
+      runtimes/process network/dns network volumes tasks logs sync .`,
     uses: ["schemas"],
   },
   { root: "client", folders: ".", uses: ["schemas"], bannedPackages: PLATFORMS },

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import { gatewayOf } from "../../schemas/protocol/mesh.ts";
-import type { Engine } from "../runtimes/docker/engine.ts";
-import { allow } from "../runtimes/docker/errors.ts";
 import { containerPath, HasId } from "../runtimes/docker/inspect.ts";
 import { ownerFilter } from "../runtimes/docker/labels.ts";
+import type { Engine } from "../runtimes/engine-api/engine.ts";
+import { allow } from "../runtimes/engine-api/errors.ts";
 import type { Owner } from "../runtimes/runtime.ts";
 import { guestsOf } from "./addresses.ts";
 import type { ResourceNames } from "./resource-names.ts";

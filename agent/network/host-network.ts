@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { gatewayOf, type Peer } from "../../schemas/protocol/mesh.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
-import type { Engine } from "../runtimes/docker/engine.ts";
+import type { Engine } from "../runtimes/engine-api/engine.ts";
 import type { Owner } from "../runtimes/runtime.ts";
 import type { Content, StateFiles } from "../storage/state-files.ts";
 import { Bridge } from "./bridge.ts";

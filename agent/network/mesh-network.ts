@@ -3,7 +3,7 @@ import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/protoc
 import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { backoffMs } from "../platform/backoff.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
-import type { Engine } from "../runtimes/docker/engine.ts";
+import type { Engine } from "../runtimes/engine-api/engine.ts";
 import type { Attachment } from "../runtimes/runtime.ts";
 import { takeAddress } from "./addresses.ts";
 import { Resolver } from "./dns/resolver.ts";

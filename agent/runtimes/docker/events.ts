@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
 import type { Owner } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
 import { ownerFilter } from "./labels.ts";
 
 const RETRY_MS = 250;

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
 import type { ImageCheck } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
 
 const Names = z.array(z.string()).nullish();
 const Nanoseconds = z.number().optional();

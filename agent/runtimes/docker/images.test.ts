@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { expect, it } from "vitest";
 import { folderDisk } from "../../host/disk.ts";
+import { Engine } from "../engine-api/engine.ts";
+import { MockEngine } from "../engine-api/mock-engine.fixture.ts";
 import { aLaunch } from "../launch.fixture.ts";
-import { Engine } from "./engine.ts";
 import { Images, registryAuth } from "./images.ts";
-import { MockEngine } from "./mock-engine.fixture.ts";
 import { PulledImages } from "./pulled-images.ts";
 import { canonical, imageOf, referenceOf } from "./reference.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { messageOf } from "../../platform/platform.ts";
+import type { Engine } from "../engine-api/engine.ts";
 import type { Credentials, Launch } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
 import { type ImageDetails, inspectImage } from "./image-details.ts";
 import { HasId } from "./inspect.ts";
 import type { PulledImages } from "./pulled-images.ts";

@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { MockEngine, refuse } from "../engine-api/mock-engine.fixture.ts";
 import { instanceName } from "../instance-name.ts";
 import { aLaunch, OWNER } from "../launch.fixture.ts";
 import { DockerRuntime } from "./index.ts";
 import { labelsFor } from "./labels.ts";
-import { MockEngine, refuse } from "./mock-engine.fixture.ts";
 
 const launch = aLaunch({ image: "web:1" });
 const Labels = labelsFor(OWNER, launch);

@@ -5,6 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
 import { folderDisk } from "../../host/disk.ts";
+import { DEFAULT_DOCKER_HOST } from "../engine-api/address.ts";
+import { Engine, type Handshake } from "../engine-api/engine.ts";
+import { allow, blockedPort, EngineError } from "../engine-api/errors.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { portInUse, requireFreePorts } from "../ports.ts";
 import type {
@@ -18,11 +21,8 @@ import type {
   ProbeResult,
   Runtime,
 } from "../runtime.ts";
-import { DEFAULT_DOCKER_HOST } from "./address.ts";
 import { containerConfig, wholeSeconds } from "./container-config.ts";
 import { isDiskFull } from "./disk.ts";
-import { Engine, type Handshake } from "./engine.ts";
-import { allow, blockedPort, EngineError } from "./errors.ts";
 import { followEvents } from "./events.ts";
 import { imageCheckOf } from "./image-details.ts";
 import { Images } from "./images.ts";

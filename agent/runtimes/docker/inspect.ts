@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
 
 export const EngineLabels = z.record(z.string(), z.string()).nullish();
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
 import { failedAtOf } from "../instance-name.ts";
 import type { Instance, Kept, Owner } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
 import { EngineLabels, inspect, stateOf } from "./inspect.ts";
 import { anonymousVolumesOf, EngineMounts, ownerFilter, readLabels } from "./labels.ts";
 

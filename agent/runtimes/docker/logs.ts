@@ -1,8 +1,8 @@
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
+import { type Frame, readFrames, readTtyEntries } from "../engine-api/frames.ts";
 import { LineSplitter, lastLines, logTime } from "../lines.ts";
 import type { LogReader, LogSelection, OutputLine } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
-import { type Frame, readFrames, readTtyEntries } from "./frames.ts";
 import { containerPath, inspect } from "./inspect.ts";
 
 const ANSWER_MS = 20_000;

@@ -2,8 +2,8 @@ import { opendir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
 
 /** So many folders, even if all are empty, are someone's data. */
 const MAX_FOLDERS = 1_000;

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
 import type { Launch, Owner } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
 import { EngineLabels, HasId, type Inspection } from "./inspect.ts";
 import { addressOf } from "./labels.ts";
 

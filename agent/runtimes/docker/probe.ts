@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
+import { EngineError } from "../engine-api/errors.ts";
+import { readFrames } from "../engine-api/frames.ts";
 import { commandResult, LOOPBACK, MAX_PROBE_OUTPUT, probeNetwork, timedOut } from "../network-probe.ts";
 import { portsOf } from "../ports.ts";
 import type { Launch, Probe, ProbeResult } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
-import { EngineError } from "./errors.ts";
-import { readFrames } from "./frames.ts";
 import { containerPath, HasId, inspect } from "./inspect.ts";
 
 const Exec = z.object({ Running: z.boolean(), ExitCode: z.int().nullish(), Pid: z.int().optional() });

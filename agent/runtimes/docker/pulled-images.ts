@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { Disk } from "../../platform/platform.ts";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow } from "../engine-api/errors.ts";
 import { parseJson } from "../json.ts";
-import type { Engine } from "./engine.ts";
-import { allow } from "./errors.ts";
 import { imagePath, inspectImage } from "./image-details.ts";
 import { canonical } from "./reference.ts";
 

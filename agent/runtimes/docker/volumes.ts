@@ -1,7 +1,7 @@
 import * as z from "zod";
+import type { Engine } from "../engine-api/engine.ts";
+import { allow, EngineError } from "../engine-api/errors.ts";
 import type { Launch, VolumeStore } from "../runtime.ts";
-import type { Engine } from "./engine.ts";
-import { allow, EngineError } from "./errors.ts";
 import { imagePath } from "./image-details.ts";
 import { referenceOf } from "./reference.ts";
 

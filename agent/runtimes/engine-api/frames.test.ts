@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { cut } from "../chunks.fixture.ts";
+import { readStamp } from "../docker/logs.ts";
 import { readFrames, readTtyEntries } from "./frames.ts";
-import { readStamp } from "./logs.ts";
 
 const places = fc.array(fc.nat());
 const all = async (reader, chunks) => (await Readable.from(reader(chunks)).toArray()).flat();
