@@ -5,6 +5,9 @@ import { eventually } from "./support/suite.ts";
 
 import { WEB } from "./support/testbed.ts";
 
+/** It is slow to stop, so a second writer that didn't wait would show in the log. */
+const WRITER = ["sh", "-c", 'trap "sleep 1; echo stop >>/d/log; exit" TERM; echo start >>/d/log; sleep 600 & wait'];
+
 describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testbed, hosts, aCluster }) => {
   const [one, two] = hosts;
   const running = async (host) =>
@@ -16,8 +19,8 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     onTestFinished(() => {
       for (const { folder } of hosts) rmSync(`${folder}/srv/pg`, { recursive: true, force: true });
     });
-    const apply = (file) =>
-      cluster.attempt(["apply", "-f", "-", "--name", "shop", "--timeout=60s"], JSON.stringify(file));
+    const apply = (file, ...flags) =>
+      cluster.attempt(["apply", "-f", "-", "--name", "shop", "--timeout=60s", ...flags], JSON.stringify(file));
     return { cluster, apply };
   }
 
@@ -63,10 +66,9 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     const shared = `${testbed.folder}/nfs`;
     mkdirSync(shared);
     writeFileSync(`${shared}/log`, "");
-    const script = 'trap "sleep 1; echo stop >>/d/log; exit" TERM; echo start >>/d/log; sleep 600 & wait';
     const db = {
       image: WEB,
-      command: ["sh", "-c", script],
+      command: WRITER,
       volumes: [`${shared}:/d`],
       "x-muster": { shared: [shared] },
     };
@@ -74,6 +76,26 @@ describeScenarios("data, on real engines", { label: "data", hosts: 2 }, ({ testb
     await cluster.muster("node", "update", "--availability=drain", one.name);
     await eventually(() => running(two)).toEqual(["shop_db"]);
     await eventually(() => readFileSync(`${shared}/log`, "utf8")).toBe("start\nstop\nstart\n");
+  });
+
+  it.each(["/srv/pg", "pg"])("gives %s to a renamed service once its old writer has stopped", async (source) => {
+    const { cluster, apply } = await aPair();
+    const named = (name) => ({
+      services: { [name]: { image: WEB, command: WRITER, volumes: [`${source}:/d`] } },
+      volumes: source === "pg" ? { pg: {} } : {},
+    });
+    const log = async () => two.docker("exec", await two.docker("ps", "-q"), "cat", "/d/log");
+    // The data goes to the host that the scheduler would choose last.
+    await cluster.muster("node", "update", "--availability=pause", one.name);
+    expect(await apply(named("db"))).toMatchObject({ code: 0 });
+    await cluster.muster("node", "update", "--availability=active", one.name);
+    await eventually(log).toBe("start");
+
+    expect(await apply(named("store"))).toMatchObject({ code: 1, stderr: expect.stringContaining("--prune") });
+    expect(await apply(named("store"), "--prune")).toMatchObject({ code: 0 });
+    expect([await running(one), await running(two)]).toEqual([[], ["shop_store"]]);
+    await eventually(log).toBe("start\nstop\nstart");
+    expect(await cluster.read("volume", "ls")).toMatchObject([{ node: two.name, services: ["shop_store"] }]);
   });
 
   it("finds an external volume where it is, and waits for a choice if it is on both hosts", async () => {
