@@ -9,6 +9,7 @@ import { orphanedVolumes } from "../../core/views/orphaned-volumes.ts";
 import {
   bindHomeName,
   describeHome,
+  nodeOfReplica,
   ownHomesOf,
   releaseHome,
   servicesByHome,
@@ -79,13 +80,13 @@ function pinBind(state: State, path: string, node: NodeRecord, now: number): voi
   );
   if (writers.length === 0) throw new RequestError("not_found", `no service with a single replica writes to ${path}`);
   const homeOf = ({ spec }: ServiceRecord) => state.volumes.get(bindHomeName(spec.name, path));
-  const nodeIdOf = (service: ServiceRecord) =>
-    homeOf(service)?.nodeId ?? [...state.slotsOf(service.spec.name)].findLast(({ task }) => task)?.task?.nodeId;
-  const chosen = writers.filter((service) => (nodeIdOf(service) ?? node.id) === node.id);
+  const chosen = writers.filter(
+    (service) => (homeOf(service)?.nodeId ?? nodeOfReplica(state, service)?.id ?? node.id) === node.id,
+  );
   if (chosen.length === 0) {
     const [home] = writers.flatMap((service) => homeOf(service) ?? []);
     if (home) throw alreadyHome(home);
-    const places = writers.map((one) => `${one.spec.name} on ${state.nodes.get(nodeIdOf(one) ?? "")?.name}`);
+    const places = writers.map((one) => `${one.spec.name} on ${nodeOfReplica(state, one)?.name}`);
     const remedy = `pin it there or, if the files are on ${node.name}, scale the service to 0 first`;
     throw new RequestError("conflict", `${path} is in use by ${someOf(places)}: ${remedy}`);
   }

@@ -55,6 +55,12 @@ export function homesOf(
   return areOnOneNode(overlapped) ? overlapped : [];
 }
 
+/** Where a single replica runs, and so where its files are while they have no home. */
+export function nodeOfReplica(state: State, { spec }: ServiceRecord): NodeRecord | undefined {
+  const task = [...state.slotsOf(spec.name)].findLast((slot) => slot.task)?.task;
+  return task && state.nodes.get(task.nodeId);
+}
+
 export function setVolumeHome(state: State, name: string, node: NodeRecord, now: number, why?: string): void {
   putHome(state, { name, nodeId: node.id, nodeName: node.name, createdAt: now, why });
 }

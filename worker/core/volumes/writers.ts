@@ -4,7 +4,7 @@ import type { Mount, Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { same } from "../primitives/hash.ts";
 import { ownerOf } from "../services/slot-owner.ts";
-import { isStopping, type ServiceRecord, type SlotRecord } from "../state/records.ts";
+import { isStopping, type RetiredTask, type ServiceRecord, type SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { homesOf } from "./homes.ts";
 import { exclusiveMountsOf, isShared, isSingle, normalPath } from "./mounts.ts";
@@ -12,18 +12,22 @@ import { exclusiveMountsOf, isShared, isSingle, normalPath } from "./mounts.ts";
 const isSameData = (one: Mount, other: Mount) =>
   one.type === other.type && normalPath(one.source ?? "") === normalPath(other.source ?? "");
 
+const writesTo = ({ mounts = [] }: Template, mount: Mount) =>
+  mounts.some((one) => !one.readOnly && isSameData(one, mount));
+
 /** A slot that nothing wants any more, and whose task still writes where a single replica is to: as after a renaming. */
 export function stoppingWriterOf(state: State, service: ServiceRecord, template: Template): SlotRecord | undefined {
-  const mounts = isSingle(service) ? exclusiveMountsOf(service, template) : [];
-  if (mounts.length === 0) return undefined;
+  if (!isSingle(service) || state.stoppingSlots.size === 0) return undefined;
   const home = homesOf(state, service, template)[0]?.nodeId;
-  const mayReach = (nodeId: string, mount: Mount) => nodeId === (home ?? nodeId) || isShared(service, mount);
-  for (const slot of state.stoppingSlots) {
-    if (ownerOf(state, slot)) continue;
-    for (const task of slot.retired.filter((one) => isStopping(one) && !one.standby)) {
-      const written = state.templateOf(task).mounts?.filter(({ readOnly }) => !readOnly) ?? [];
-      if (mounts.some((mount) => mayReach(task.nodeId, mount) && written.some((one) => isSameData(one, mount))))
-        return slot;
+  for (const mount of exclusiveMountsOf(service, template)) {
+    const onlyOn = isShared(service, mount) ? undefined : home;
+    const isWriting = (task: RetiredTask) =>
+      isStopping(task) &&
+      !task.standby &&
+      task.nodeId === (onlyOn ?? task.nodeId) &&
+      writesTo(state.templateOf(task), mount);
+    for (const slot of onlyOn === undefined ? state.stoppingSlots : state.slotsOn(onlyOn)) {
+      if (slot.retired.some(isWriting) && !ownerOf(state, slot)) return slot;
     }
   }
   return undefined;
