@@ -1,4 +1,5 @@
 import type { LogLine } from "../../schemas/protocol/logs.ts";
+import { controlPlaneNow } from "../connection/clock.ts";
 import { connect } from "../connection/connection.ts";
 import { count, pastTime } from "../flags/readers.ts";
 import { readLogs } from "../logs/read.ts";
@@ -35,7 +36,7 @@ export const logs = () =>
       await readLogs(
         client,
         await client.getService(service),
-        { follow, since, previous, tail: tail === "all" ? undefined : tail },
+        { follow, since: since?.(controlPlaneNow()), previous, tail: tail === "all" ? undefined : tail },
         {
           show: (lines) => printText(array ? array.add(lines) : lines.map(toLine)),
           warn: (message) => note(warning(message)),

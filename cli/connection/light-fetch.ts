@@ -1,6 +1,7 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import type { Fetch } from "../../client/http.ts";
+import { learnTime } from "./clock.ts";
 
 // Servers drop a connection that has idled for some five seconds, and a request sent just then would fail.
 const POOLING = { keepAlive: true, timeout: 2_000 };
@@ -13,13 +14,14 @@ export const lightFetch: Fetch = async (url, { method, headers, body, signal }) 
   pools.set(url.protocol, agent);
   return new Promise((resolve, reject) => {
     request(url, { method, headers, signal, agent })
-      .on("response", (response) =>
+      .on("response", (response) => {
+        learnTime(response.headers.date);
         resolve({
           status: response.statusCode ?? 0,
           text: () => text(response),
           headers: { get: (name) => response.headers[name]?.toString() ?? null },
-        }),
-      )
+        });
+      })
       .on("error", reject)
       .end(body ?? undefined);
   });

@@ -25,14 +25,13 @@ export const fileMode: Reader<number> = (text) =>
 
 export const truth: Reader<boolean> = (text) => ["true", "1"].includes(oneOf("true", "false", "1", "0")(text));
 
-/** A time, or a duration that stands for that long ago. */
-export const pastTime: Reader<string> = (text) => {
+/** A time, or a duration that stands for that long ago. What time it is now is known only once connected. */
+export const pastTime: Reader<(now: number) => string> = (text) => {
   const agoMs = parseDuration(text);
-  const written = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Number.NaN;
-  const ms = agoMs === undefined ? written : Math.max(0, Date.now() - agoMs);
-  return Number.isNaN(ms)
-    ? expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z")
-    : new Date(ms).toISOString();
+  if (agoMs !== undefined) return (now) => new Date(Math.max(0, now - agoMs)).toISOString();
+  const ms = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Number.NaN;
+  if (Number.isNaN(ms)) expected("a duration such as 10m, or a time such as 2030-01-31T12:00:00Z");
+  return () => new Date(ms).toISOString();
 };
 
 export const duration: Reader<string> = (text) =>

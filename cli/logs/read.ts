@@ -1,6 +1,7 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
 import type { LogLine, LogsOpen } from "../../schemas/protocol/logs.ts";
+import { controlPlaneNow } from "../connection/clock.ts";
 import { backOff, mayPass } from "../connection/watch.ts";
 import { Bookmark } from "./bookmark.ts";
 import { TextMarks, TimeMarks } from "./marks.ts";
@@ -21,7 +22,7 @@ export async function readLogs(
   { show, warn, signal }: LogReader,
 ): Promise<void> {
   const marks = image === null ? new TextMarks(asked.tail === undefined) : new TimeMarks();
-  const bookmark = new Bookmark(asked, marks, Date.now());
+  const bookmark = new Bookmark(asked, marks, controlPlaneNow());
   const merger = new Merger();
   let named = new Set<string>();
   let everAnswered = false;
@@ -34,7 +35,7 @@ export async function readLogs(
         for await (const page of client.logs(name, bookmark.open(), signal)) {
           answered = everAnswered = true;
           failures = 0;
-          await show(merger.add(bookmark.news(page, Date.now())));
+          await show(merger.add(bookmark.news(page, controlPlaneNow())));
           if (page.caughtUp) await show(merger.flush());
           for (const { node, reason } of page.missing) {
             if (!named.has(node)) warn(`lines from ${node} are missing: ${reason}`);

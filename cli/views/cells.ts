@@ -2,6 +2,7 @@ import type { NodeStatus } from "../../schemas/api/node.ts";
 import type { Service, ServiceState } from "../../schemas/api/service.ts";
 import type { Task, TaskState } from "../../schemas/api/task.ts";
 import { slotKey } from "../../schemas/spec/modes.ts";
+import { controlPlaneNow } from "../connection/clock.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 
 type State = NodeStatus | ServiceState | TaskState;
@@ -69,7 +70,7 @@ export function port({ hostIp, published, target, protocol }: Task["ports"][numb
 const UNIT_SECONDS = { d: 86_400, h: 3_600, m: 60 };
 
 /** `3m ago` or `in 2d`, in the largest unit that fits. */
-export function relativeTime(timestamp: string, now = Date.now()): string {
+export function relativeTime(timestamp: string, now = controlPlaneNow()): string {
   const seconds = Math.round((Date.parse(timestamp) - now) / 1_000);
   const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => Math.abs(seconds) >= size) ?? ["s", 1];
   const amount = `${Math.floor(Math.abs(seconds) / size)}${unit}`;

@@ -1,6 +1,7 @@
 import type { MusterClient } from "../../client/index.ts";
 import type { Node } from "../../schemas/api/node.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { controlPlaneNow } from "../connection/clock.ts";
 import { timeLimit, watch } from "../connection/watch.ts";
 import { reportFailure } from "../system/failure.ts";
 import type { Line } from "../terminal/line.ts";
@@ -30,7 +31,7 @@ export function dataWarnings({ name, drain }: Node): Line[] {
 export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: string | undefined): Promise<void> {
   const untilDeadlineMs = Math.max(
     0,
-    ...nodes.map(({ drain }) => (drain ? Date.parse(drain.deadline) - Date.now() : 0)),
+    ...nodes.map(({ drain }) => (drain ? Date.parse(drain.deadline) - controlPlaneNow() : 0)),
   );
   const signal = timeLimit(timeout === undefined ? untilDeadlineMs + TIME_TO_STOP_MS : toMs(timeout));
   for (const node of nodes) {

@@ -105,3 +105,13 @@ it("says in every list when the brake is on", async () => {
     expect(stderr).toContain(`the brake is on in cluster ${cluster.name}`);
   }
 });
+
+it.each([-3, 3])("gives ages by the control plane's clock when the client's is %i hours off", async (hours) => {
+  const cluster = await newCluster();
+  await cluster.api.createToken({ role: "read", expiresIn: "90m" });
+  const skew = `const { now } = Date; Date.now = () => now() + ${hours * 3_600_000};`;
+  cluster.env.NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(skew)}`;
+  expect(await cluster.table("token ls")).toMatchObject([
+    { CREATED: expect.stringMatching(/^\d+[sm] ago$/), EXPIRES: "in 1h" },
+  ]);
+});

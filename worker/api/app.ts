@@ -23,6 +23,12 @@ import { webhookRoutes } from "./routes/webhooks.ts";
 
 export const app = router();
 
+// Clients measure ages against this. Cloudflare adds it by itself, but the local runtime doesn't.
+app.use("/v1/*", async (c, next) => {
+  await next();
+  if (!c.res.webSocket) c.header("Date", new Date().toUTCString());
+});
+
 app.get("/healthz", async (c) => {
   await keyringOf(c.env);
   const problem = await diskProblem(c.env);

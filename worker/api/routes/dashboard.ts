@@ -35,5 +35,5 @@ for (const { name, type, text } of built.assets) {
   dashboardRoutes.get(`/assets/${name}`, (c) => c.body(text, 200, headers(type, "max-age=31536000, immutable")));
 }
 
-// Only the control plane's clock counts, and the local runtime sends no Date header to read it from.
+// Only the control plane's clock counts, and this is finer than a Date header.
 dashboardRoutes.get("/clock", (c) => c.json({ now: new Date().toISOString() }, 200, { "Cache-Control": "no-store" }));
