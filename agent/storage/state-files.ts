@@ -36,6 +36,8 @@ const History = z.object({
   healthy: z.boolean().optional(),
   /** Why it is being stopped as unhealthy, until that exit has been dealt with. */
   sickness: z.string().optional(),
+  /** It was told to stop because its lease ran out, and hasn't started since. */
+  fenced: z.boolean().optional(),
   /** The instance that last failed, and the date. */
   lastFailure: z.object({ id: z.string(), at: z.number() }).optional(),
   /** Its restart policy let it end. Unless it is a job, this stands only for as long as the epoch does. */

@@ -59,7 +59,7 @@ export class Actions {
     const { task } = this;
     const { runtime, owner } = task.observer;
     const { env, inputs, network, volumes } = task.context;
-    task.remember({ starting: { epoch, after: task.instance?.lastRun }, healthy: false });
+    task.remember({ starting: { epoch, after: task.instance?.lastRun }, healthy: false, fenced: undefined });
     this.#act("start", async () => {
       // The image may be gone by the next time that one is needed.
       task.prepared = undefined;
@@ -154,6 +154,7 @@ export class Actions {
     const { task } = this;
     const { clock } = task.context.env;
     task.log("warn", "is being stopped, because its lease ran out while it was starting");
+    task.remember({ fenced: true });
     this.#disownRun();
     while (!answered.aborted) {
       if (clock.now() >= task.fence.stopAt) await this.#signal(instance).catch(() => undefined);

@@ -78,6 +78,7 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
     digest: (instance ?? prepared)?.digest,
     blockedPort: failure?.blockedPort,
     nodeFault: (failure && failure.kind !== "stop" && isNodeFault(failure.message)) || undefined,
+    fenced: history.fenced,
     anonymousData: (launch && targets.some((target) => !traitsOf(launch, target).scratch)) || undefined,
   };
 }

@@ -97,7 +97,10 @@ export class Supervisor {
       actions.overruleStart();
     } else if (actions.failure?.kind !== "stop" || now >= actions.notBefore) {
       const isToBeRemoved = task.removalOrderedAt !== undefined;
-      if (!isToBeRemoved) task.log("warn", "is being stopped, because its lease has run out");
+      if (!isToBeRemoved) {
+        task.log("warn", "is being stopped, because its lease has run out");
+        task.remember({ fenced: true });
+      }
       actions.stop(instance, isToBeRemoved ? this.#disposalOf(instance) : { kind: "leave" });
     }
   }
@@ -155,7 +158,10 @@ export class Supervisor {
   #noteRunning(instance: Instance, launch: Launch, now: number, epoch: string): void {
     const { task } = this;
     this.exits.confirmation = undefined;
-    if (now < task.fence.stopAt) this.actions.clearBackoff();
+    if (now < task.fence.stopAt) {
+      this.actions.clearBackoff();
+      if (task.history.fenced) task.remember({ fenced: undefined });
+    }
     if (task.history.ranIn !== epoch)
       task.remember({ ranIn: epoch, starting: undefined, sickness: undefined, ended: undefined });
     const check = checkOf(launch, instance.imageCheck);

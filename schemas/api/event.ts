@@ -35,6 +35,7 @@ export const EVENT_TYPES = [
   "task.completed",
   "task.failed",
   "task.stopped",
+  "task.fenced",
   "task.lost",
   "task.adopted",
   "task.pruned",

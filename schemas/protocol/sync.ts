@@ -63,6 +63,7 @@ export const ReportedTask = TaskIdentity.extend({
   digest: Digest.optional().describe("What its image's tag named in the registry"),
   blockedPort: z.int().optional().describe("A host port that another program holds"),
   nodeFault: z.boolean().optional().describe("What keeps it from starting is this node's trouble, such as a full disk"),
+  fenced: z.boolean().optional().describe("It was told to stop because its lease ran out, and hasn't started since"),
   anonymousData: z.boolean().optional().describe("It has an anonymous volume that isn't scratch space"),
 });
 export type ReportedTask = z.infer<typeof ReportedTask>;

@@ -130,6 +130,41 @@ describe("a fenced service", () => {
     expect(states(world)).toEqual(["a running"]);
   });
 
+  it("has an event for each outage that stopped it", async () => {
+    const { world } = await aFencedService();
+    for (const count of [1, 2]) {
+      world.controlPlane.stop();
+      await world.advance("1m");
+      world.controlPlane.start();
+      await world.advance("1m");
+      expect(world.events("task.fenced")).toHaveLength(count);
+    }
+    expect(world.events("task.fenced")[0]).toMatchObject({
+      service: "db",
+      node: "a",
+      task: world.tasks()[0].id,
+      message: "db.1 on a was fenced: its lease ran out, so its node stopped it",
+    });
+  });
+
+  it("has an event when its node returns, though the task was pruned and the agent restarted", async () => {
+    const { world, a } = await aFencedService();
+    a.cut();
+    await world.advance("2m");
+    a.killAgent();
+    a.startAgent();
+    a.heal();
+    await world.advance("2m");
+    expect(world.events("task.fenced")).toMatchObject([{ service: "db", node: "a" }]);
+  });
+
+  it("has no such event for a stop that was asked for", async () => {
+    const { world } = await aFencedService();
+    world.call("updateNode", { node: "a", availability: "drain" });
+    await world.advance("2m");
+    expect([world.runningOn(), world.events("task.fenced")]).toEqual([["b"], []]);
+  });
+
   it("doesn't start on a clone of its node while the original may run it", async () => {
     const { world, a } = await aFencedService({ constraints: ["node.name==a"] });
     const clone = world.addHost("a", { files: a.files });

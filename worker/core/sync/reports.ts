@@ -4,6 +4,7 @@ import { setStatus } from "../nodes/node-status.ts";
 import { contain } from "../orchestrator/containment.ts";
 import { same } from "../primitives/hash.ts";
 import {
+  allTasks,
   assignedTasks,
   type NodeRecord,
   type ReportRecord,
@@ -29,6 +30,7 @@ export function recordReport(state: State, old: NodeRecord, report: Report, rece
       });
     }
   }
+  logFenced(state, old, tasks);
   const { findings, orphanedVolumes } = report;
   state.putReport(old.id, { nodeId: old.id, ...receipt, tasks, findings, orphanedVolumes });
 
@@ -45,6 +47,18 @@ function pin(state: State, service: string, specHash: string, digest: string): v
   if (!record || record.digest !== undefined) return;
   state.putTemplate({ ...record, digest });
   for (const slot of state.slotsOf(service)) state.touchNodes(assignedTasks(slot).map(({ nodeId }) => nodeId));
+}
+
+/** A node can tell of a fence only once it is heard again, and by then the task may have been pruned. */
+function logFenced(state: State, node: NodeRecord, tasks: ReportRecord["tasks"]): void {
+  const before = state.reports.get(node.id)?.tasks;
+  for (const [key, { service, slot: slotKey, specHash, fenced }] of Object.entries(tasks)) {
+    if (!fenced || before?.[key]?.fenced) continue;
+    const slot = [...state.slotsOn(node.id)].find((one) => one.service === service && one.key === slotKey);
+    const task = slot && allTasks(slot).find((one) => one.nodeId === node.id && one.specHash === specHash);
+    const message = `${service}.${slotKey}${slotKey === node.name ? "" : ` on ${node.name}`} was fenced: its lease ran out, so its node stopped it`;
+    state.journal.log({ type: "task.fenced", service, node: node.name, task: task?.id, message });
+  }
 }
 
 function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {
