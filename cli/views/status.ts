@@ -7,7 +7,7 @@ import { plural, tally } from "./cells.ts";
 const MAX_PROBLEMS = 15;
 
 export function statusLines(status: Status): Line[] {
-  const { healthy, problems, problemCount, warnings, forecast, cluster, services, tasks } = status;
+  const { healthy, problems, problemCount, warnings, forecast, selfHosted, cluster, services, tasks } = status;
   const verdict = healthy ? paint("good", "is healthy") : paint("bad", `has ${plural(problemCount, "problem")}`);
   const shown = problems.slice(0, MAX_PROBLEMS);
   const more = problemCount - shown.length;
@@ -21,7 +21,7 @@ export function statusLines(status: Status): Line[] {
       ["Nodes", tally(cluster.nodes)],
       ["Services", tally(services)],
       ["Tasks", tally(tasks)],
-      ["Requests", requests(forecast)],
+      ...(selfHosted ? [] : [["Requests", requests(forecast)]]),
     ]),
   ];
 }

@@ -46,6 +46,10 @@ export const Status = z
       requestsPerDay: z.int().describe("What Cloudflare would bill for a day like this, with no change and no reader"),
       freeRequestsPerDay: z.int().describe("What its free plan allows an account"),
     }),
+    selfHosted: z
+      .boolean()
+      .optional()
+      .describe("It runs under `muster server` or `muster dev`, where Cloudflare bills nothing"),
     cluster: Cluster,
     services: z.object({ converged: z.int(), converging: z.int(), blocked: z.int() }),
     tasks: z.record(TaskState, z.int()).describe("How many tasks are in each state"),

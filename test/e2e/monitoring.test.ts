@@ -20,7 +20,7 @@ afterAll(() => sandbox.dispose());
 
 it("says on one screen whether anything is wrong, and exits with 1 if it is", async () => {
   expect((await cluster.succeed("status")).stdout).toMatch(
-    /is healthy\n\nNodes +2 ready\nServices +1 converged\nTasks +2 running\nRequests +about [\d,]+ a day when idle: \d+% .*\n$/,
+    /is healthy\n\nNodes +2 ready\nServices +1 converged\nTasks +2 running\n$/,
   );
 
   await cluster.api.createService({ name: "gpu", command: ["true"], constraints: ["node.labels.gpu==yes"] });

@@ -305,6 +305,7 @@ describe("a drain", () => {
     const world = await aService({}, ["a"]);
     expect(drain(world)).toMatchObject({ done: false, reason: expect.stringContaining("web.1 has nowhere to go") });
     await world.advance("1m");
+    expect(world.call("getStatus").problems).toMatchObject([{ message: "service web can't move off a" }]);
     world.addHost("b");
     expect((await runningRange(world))[0]).toBe(1);
     await world.advance("6s");

@@ -14,7 +14,7 @@ statusRoutes.openapi(
     request: { params: InCluster },
     responses: { 200: json(Status) },
   }),
-  async (c) => c.json(await forward(c, "getStatus"), 200),
+  async (c) => c.json({ ...(await forward(c, "getStatus")), selfHosted: c.env.DISK !== undefined }, 200),
 );
 
 statusRoutes.openapi(

@@ -4,6 +4,7 @@ import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/s
 import { TaskState } from "../../../schemas/api/task.ts";
 import { describeStatus } from "../nodes/node-status.ts";
 import { byText, someOf } from "../primitives/format.ts";
+import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
@@ -21,7 +22,20 @@ export const tally = <K extends string>(keys: readonly K[], values: Iterable<K>)
   return counts;
 };
 
-function serviceProblem(service: Service): Problem[] {
+function whatIsBlocked(state: State, { name, job, rollout }: Service): string {
+  if (job) return "can't run";
+  const service = rollout?.state === "paused" ? undefined : state.services.get(name);
+  const draining = [...state.slotsOf(name)].flatMap((slot) =>
+    service && slot.task && replacementReasonOf(state, service, slot, slot.task)?.kind === "draining"
+      ? (state.nodes.get(slot.task.nodeId)?.name ?? [])
+      : [],
+  );
+  return draining.length > 0
+    ? `can't move off ${someOf([...new Set(draining)].sort(byText))}`
+    : "can't finish its update";
+}
+
+function serviceProblem(state: State, service: Service): Problem[] {
   const { name, running, desired, reason } = service;
   const problem = (kind: (typeof PROBLEM_KINDS)[number], what: string) => [
     { kind, node: null, service: name, message: `service ${name} ${what}`, reason },
@@ -34,7 +48,7 @@ function serviceProblem(service: Service): Problem[] {
   }
   if (service.state !== "blocked") return [];
   if (service.job?.exitCode) return problem("job-failed", `has failed with exit code ${service.job.exitCode}`);
-  return problem("service-blocked", service.job ? "can't run" : "can't finish its update");
+  return problem("service-blocked", whatIsBlocked(state, service));
 }
 
 function diskWarnings(state: State): Warning[] {
@@ -50,7 +64,7 @@ function diskWarnings(state: State): Warning[] {
 export function statusView(state: State, now: number): Status {
   const cluster = clusterView(state);
   const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
-  const problems = services.flatMap(serviceProblem);
+  const problems = services.flatMap((service) => serviceProblem(state, service));
   for (const node of state.nodes.values()) {
     const { name, status } = node;
     if (status !== "down" && status !== "unhealthy") continue;

@@ -1,0 +1,23 @@
+import { expect, it } from "vitest";
+import type { Status } from "../../schemas/api/status.ts";
+import { statusLines } from "./status.ts";
+
+const STATUS = {
+  healthy: true,
+  problems: [],
+  problemCount: 0,
+  warnings: [],
+  forecast: { requestsPerDay: 5_000, freeRequestsPerDay: 100_000 },
+  cluster: { name: "default", nodes: {} },
+  services: {},
+  tasks: {},
+} as unknown as Status;
+
+it.each([
+  [false, true],
+  [undefined, true],
+  [true, false],
+])("shows Cloudflare's quota, where selfHosted is %s: %s", (selfHosted, isShown) => {
+  const text = JSON.stringify(statusLines({ ...STATUS, selfHosted }));
+  expect(text.includes("5% of Cloudflare's free plan")).toBe(isShown);
+});
