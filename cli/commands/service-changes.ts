@@ -2,6 +2,7 @@
 
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service, ServicePlan } from "../../schemas/api/service.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { connect } from "../connection/connection.ts";
 import { count, expected, repeated } from "../flags/readers.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
@@ -77,8 +78,14 @@ export function update() {
 export const scale = () =>
   waitingCommand("scale", "Set how many replicas services have", ["muster service scale web=5 worker=0"])
     .argument("<service=replicas...>", "a service and its new count", repeated(scaling))
-    .action((scalings, waiting, self) => {
+    .action(async (scalings, waiting, self) => {
       const client = connect(self);
+      const services = await findAllFirst(
+        client,
+        scalings.map(({ name }) => name),
+      );
+      const global = services.find(({ spec }) => spec.replicas === undefined);
+      if (global) throw new UsageError(`${global.name} is a ${global.mode} service, which has no count to scale`);
       return changeAndWait(client, scalings, waiting, ({ name, replicas }) => client.scaleService(name, replicas));
     });
 
@@ -88,8 +95,9 @@ export const restart = () =>
   ])
     .argument("<service...>")
     .option("--renew-anon-volumes", RENEW_HELP)
-    .action((names, { renewAnonVolumes, ...waiting }, self) => {
+    .action(async (names, { renewAnonVolumes, ...waiting }, self) => {
       const client = connect(self);
+      await findAllFirst(client, names);
       return changeAndWait(client, names, { ...waiting, runNow: true }, (name) =>
         client.restartService(name, { renewAnonVolumes }),
       );
@@ -110,8 +118,9 @@ export const rollback = () =>
 export const resume = () =>
   waitingCommand("resume", "Let paused rollouts go on", ["muster service resume web"])
     .argument("<service...>")
-    .action((names, waiting, self) => {
+    .action(async (names, waiting, self) => {
       const client = connect(self);
+      await findAllFirst(client, names);
       return changeAndWait(client, names, waiting, (name) => client.resumeService(name));
     });
 
@@ -120,15 +129,24 @@ export const rebalance = () =>
     "muster service rebalance web",
   ])
     .argument("<service...>")
-    .action((names, waiting, self) => {
+    .action(async (names, waiting, self) => {
       const client = connect(self);
+      await findAllFirst(client, names);
       return changeAndWait(client, names, waiting, (name) => client.rebalanceService(name));
     });
 
 function scaling(text: string) {
   const [, name, replicas] = /^(.+)=(.*)$/.exec(text) ?? [];
   if (name === undefined || replicas === undefined) return expected("SERVICE=REPLICAS, such as web=3");
+  if (count(replicas) > LIMITS.replicas) expected(`at most ${LIMITS.replicas} replicas`);
   return { name, replicas: count(replicas) };
+}
+
+/** Where several services are named, a mistyped one must fail the command before any is changed. */
+async function findAllFirst(client: MusterClient, names: string[]): Promise<Service[]> {
+  const services: Service[] = [];
+  if (names.length > 1) for (const name of names) services.push(await client.getService(name));
+  return services;
 }
 
 function specCommand(name: string, description: string, examples: string[]) {

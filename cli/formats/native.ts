@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { StackSpec } from "../../schemas/api/stack.ts";
 import { ValueWrite } from "../../schemas/api/value.ts";
+import { plainMessage } from "../../schemas/primitives/bounds.ts";
 import { Name } from "../../schemas/primitives/text.ts";
 import type { ValueKind } from "../../schemas/spec/parts.ts";
 import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
@@ -39,7 +40,7 @@ export function readNative(roots: [Field, ...Field[]], options: ReadOptions): St
       value.read({ name: readElsewhere, data: readElsewhere });
       const data = value.need("data");
       const [issue] = ValueWrite.shape.data.safeParse(data.text()).error?.issues ?? [];
-      if (issue) data.refuse(issue.message);
+      if (issue) data.refuse(plainMessage(issue));
       stack.addValue(value, kind, value.need("name").text(), Buffer.from(data.text(), "base64"));
     });
 

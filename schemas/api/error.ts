@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { plainMessage, withoutLooserBounds } from "../primitives/bounds.ts";
 
 export const ERROR_STATUS = {
   invalid_request: 400,
@@ -45,13 +46,13 @@ function describeIssue(issue: z.core.$ZodIssue): string[] {
   }
   const cause = issue.code === "invalid_key" ? (issue.issues[0] ?? issue) : issue;
   const missing = cause.code === "invalid_type" && cause.message.endsWith("received undefined");
-  const message = missing ? "is required" : cause.message;
+  const message = missing ? "is required" : plainMessage(cause);
   return [issue.path.length > 0 ? `${fieldName(issue.path)}: ${message}` : message];
 }
 
 /** One line that names each wrong field: `ports[0].target: is required; replicas: …`. */
 export function describeIssues({ issues }: { issues: readonly z.core.$ZodIssue[] }): string {
-  const lines = issues.flatMap(describeIssue);
+  const lines = withoutLooserBounds(issues).flatMap(describeIssue);
   const more = lines.length > MAX_ISSUES ? [`and ${lines.length - MAX_ISSUES} more`] : [];
   return [...lines.slice(0, MAX_ISSUES), ...more].join("; ");
 }

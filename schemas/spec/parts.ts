@@ -1,5 +1,7 @@
 // The nested parts of a service's spec.
+
 import * as z from "zod";
+import { plainMessage } from "../primitives/bounds.ts";
 import { duration } from "../primitives/duration.ts";
 import { LIMITS } from "../primitives/limits.ts";
 import { dictionary, LabelKey, LongName, Name, text } from "../primitives/text.ts";
@@ -24,7 +26,7 @@ const FileMode = z.int().min(0).max(0o7777);
 export const nameWithPlaceholders = (name: z.ZodString) =>
   text(LIMITS.keyLength).superRefine((source, context) => {
     const [issue] = name.safeParse(expand(source, () => "xx")).error?.issues ?? [];
-    if (issue) context.addIssue(issue.message);
+    if (issue) context.addIssue(plainMessage(issue));
   });
 
 export const PortSpec = z

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { quote } from "shlex";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { expectOneError, type TestCluster, useServer } from "./cluster.ts";
 import { freeAddress } from "./processes.ts";
 
@@ -30,6 +31,32 @@ describe("wrong usage", () => {
   ])("muster %s is one line and exit status 2", async (line, message) => {
     expectOneError(await cluster.run(line), 2, message);
     expect(await cluster.api.listServices()).toEqual([]);
+  });
+
+  it.each([
+    ["--replicas 100001", `replicas: must be at most ${LIMITS.replicas}`],
+    ["--replicas-max-per-node 100001", `maxReplicasPerNode: must be at most ${LIMITS.tasksPerNode}`],
+    ["--update-parallelism 100001", `update.parallelism: must be at most ${LIMITS.replicas}`],
+    ["--update-max-failure-ratio 2", "update.maxFailureRatio: must be at most 1"],
+    ["--limit-cpu 0.0001", "resources.limits.cpus: must be at least 0.01"],
+    ["--limit-memory 1M", "resources.limits.memoryBytes: must be at least 6 MiB"],
+    ["--reserve-memory 99P", "resources.reservations.memoryBytes: must be at most 1 PiB"],
+  ])("says the limit of %s, once", async (flag, message) => {
+    const { code, stderr } = await cluster.run(`service create --name web ${flag} nginx`);
+    expect([code, stderr]).toEqual([2, `error: ${message}\n`]);
+  });
+
+  it.each([
+    ["scale a=2 nosuch=3", 1, "nosuch"],
+    ["scale a=2 everywhere=3", 2, "everywhere is a global service"],
+    ["scale a=2 a=100001", 2, `at most ${LIMITS.replicas}`],
+    ["restart a nosuch", 1, "nosuch"],
+  ])("changes no service in muster service %s", async (line, code, message) => {
+    const cluster = await newCluster();
+    const { version } = await cluster.api.createService({ name: "a", image: "nginx" });
+    await cluster.api.createService({ name: "everywhere", mode: "global", image: "nginx" });
+    expectOneError(await cluster.run(`service ${line} --detach`), code, message);
+    expect(await cluster.api.getService("a")).toMatchObject({ version });
   });
 
   it("is a command group alone, but not a request for help", async () => {

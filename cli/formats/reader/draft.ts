@@ -1,5 +1,7 @@
 // A service's spec in the making. It remembers which key gave each part, so that the schema's objections get a line.
+
 import type * as z from "zod";
+import { plainMessage, withoutLooserBounds } from "../../../schemas/primitives/bounds.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Field, KeyHandler } from "./field.ts";
@@ -83,7 +85,7 @@ export class Draft {
     const { spec, field } = this;
     // Without its image, which has been refused already, a spec reads as a host process and draws false objections.
     const isMaimed = field.origin.report.refused && spec.image === undefined;
-    for (const issue of error?.issues ?? []) {
+    for (const issue of withoutLooserBounds(error?.issues ?? [])) {
       if (!isMaimed || issue.code !== "custom") this.#object(issue);
     }
     return data;
@@ -98,7 +100,8 @@ export class Draft {
       return;
     }
     const origin = this.originOf(issue.path);
-    const reason = issue.code === "invalid_key" ? `the key ${issue.issues[0]?.message}` : issue.message;
+    const reason =
+      issue.code === "invalid_key" ? `the key ${plainMessage(issue.issues[0] ?? issue)}` : plainMessage(issue);
     const isMissing = issue.code === "invalid_type" && issue.input === undefined;
     const subject = issue.path.filter((part) => typeof part === "string").join(".");
     const prefix = origin.key.replace(/\[\d+\]/g, "").endsWith(subject) ? "" : `${subject}: `;

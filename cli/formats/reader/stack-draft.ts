@@ -2,6 +2,7 @@
 
 import { createHash } from "node:crypto";
 import type { StackSpec } from "../../../schemas/api/stack.ts";
+import { plainMessage } from "../../../schemas/primitives/bounds.ts";
 import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { LongName, Name } from "../../../schemas/primitives/text.ts";
@@ -43,7 +44,7 @@ export class StackDraft {
     readonly name: string,
   ) {
     const [issue] = Name.safeParse(name).error?.issues ?? [];
-    if (issue) field.object(`the stack's name, "${name}", won't do (${issue.message}): give another with --name`);
+    if (issue) field.object(`the stack's name, "${name}", won't do (${plainMessage(issue)}): give another with --name`);
   }
 
   addService(field: Field, name: string): Draft {
@@ -59,7 +60,7 @@ export class StackDraft {
 
   addValue(field: Field, kind: ValueKind, name: string, content: Buffer): void {
     const [issue] = LongName.safeParse(name).error?.issues ?? [];
-    if (issue) field.refuse(`"${name}" can't name a ${kind}: ${issue.message}`);
+    if (issue) field.refuse(`"${name}" can't name a ${kind}: ${plainMessage(issue)}`);
     if (content.length > LIMITS.valueBytes) field.refuse(`a ${kind} holds at most ${formatBytes(LIMITS.valueBytes)}`);
     const data = content.toString("base64");
     const earlier = this.#values[kind].get(name);
