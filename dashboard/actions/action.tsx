@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { IsLive } from "../live/use-live.ts";
 import { onSubmit } from "../parts/forms.ts";
+import { Reason } from "../parts/text.tsx";
 import { type Access, allows, useSession } from "../session/session.ts";
 import { messageOf, sentence } from "../text/words.ts";
 
@@ -57,7 +58,7 @@ function Confirmation({ verb, subject, question, destroys, perform, children, on
         {children}
         {attempt.refusal && (
           <p class="refusal" role="alert">
-            {sentence(attempt.refusal)}
+            <Reason text={sentence(attempt.refusal)} />
           </p>
         )}
         {/* Cancel comes first, so it has the focus and a stray Enter destroys nothing. */}

@@ -1,7 +1,7 @@
 import type { Node } from "../../schemas/api/node.ts";
 import { Facts, Section } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
-import { Reason } from "../parts/text.tsx";
+import { Reason, Verbatim } from "../parts/text.tsx";
 import { usePaths } from "../session/session.ts";
 import { number } from "../text/words.ts";
 
@@ -15,8 +15,8 @@ export function Network({ network }: Node) {
     <Section title="Network">
       <Facts
         of={{
-          Subnet: subnet && <Reason text={subnet} />,
-          Tunnel: tunnel && <Reason text={`UDP ${tunnel.port} at ${tunnel.publicAddress ?? tunnel.address}`} />,
+          Subnet: subnet && <Verbatim text={subnet} />,
+          Tunnel: tunnel && <Verbatim text={`UDP ${tunnel.port} at ${tunnel.publicAddress ?? tunnel.address}`} />,
           Trouble: reason === "" ? null : <Reason text={reason} />,
         }}
       />

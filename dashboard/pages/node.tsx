@@ -7,7 +7,7 @@ import { Reservation } from "../parts/reservation.tsx";
 import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
 import { TaskTable } from "../parts/task-table.tsx";
-import { LabelList, Reason, Replicas } from "../parts/text.tsx";
+import { LabelList, Reason, Replicas, Verbatim } from "../parts/text.tsx";
 import { Ago, Time } from "../parts/time.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { DrainNotice } from "./drain.tsx";
@@ -67,9 +67,9 @@ function Summary({ node, now }: { node: Node; now: number }) {
           Running: <Replicas running={node.running} desired={node.tasks} />,
           "CPUs reserved": <Reservation node={node} of="cpus" />,
           "Memory reserved": <Reservation node={node} of="memoryBytes" />,
-          Address: address && <Reason text={address} />,
-          Platform: platform && <Reason text={`${platform.os}/${platform.arch}`} />,
-          Agent: agentVersion && <Reason text={agentVersion} />,
+          Address: address && <Verbatim text={address} />,
+          Platform: platform && <Verbatim text={`${platform.os}/${platform.arch}`} />,
+          Agent: agentVersion && <Verbatim text={agentVersion} />,
           Doorbell: status === "ready" || status === "unhealthy" ? (node.doorbell ? "open" : "none: it polls") : null,
           Joined: <Time of={joinedAt} dated />,
         }}
@@ -85,9 +85,9 @@ const Runtimes = ({ runtimes }: Node) => (
       keyOf={({ name }) => name}
       empty="Unknown until the node reports."
       columns={{
-        Runtime: ({ name }) => <Reason text={name} />,
+        Runtime: ({ name }) => <Verbatim text={name} />,
         Health: ({ healthy }) => <State of={healthy ? "healthy" : "unhealthy"} />,
-        Version: ({ version = "" }) => <Reason text={version} />,
+        Version: ({ version = "" }) => <Verbatim text={version} />,
         Reason: ({ error = "" }) => <Reason text={error} />,
       }}
     />

@@ -1,7 +1,7 @@
 import type { Volume } from "../../schemas/api/volume.ts";
 import { Section } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
-import { Reason, ServiceLinks } from "../parts/text.tsx";
+import { ServiceLinks, Verbatim } from "../parts/text.tsx";
 import { Ago } from "../parts/time.tsx";
 
 export function Homes({ volumes }: { volumes: Volume[] }) {
@@ -15,7 +15,7 @@ export function Homes({ volumes }: { volumes: Volume[] }) {
         keyOf={({ name }) => name}
         empty="None."
         columns={{
-          "Volume or path": ({ name, path }) => <Reason text={path ?? name} />,
+          "Volume or path": ({ name, path }) => <Verbatim text={path ?? name} />,
           "Mounted by": ({ services }) => <ServiceLinks names={services} />,
         }}
       />
@@ -37,9 +37,9 @@ export function OrphanedVolumes({ volumes, now }: { volumes: Volume[]; now: numb
         keyOf={({ name }) => name}
         empty="None."
         columns={{
-          Volume: ({ name }) => <Reason text={name} />,
+          Volume: ({ name }) => <Verbatim text={name} />,
           "Last used by": ({ service, slot }) => `${service}.${slot}`,
-          "Mounted at": ({ target }) => <Reason text={target} />,
+          "Mounted at": ({ target }) => <Verbatim text={target} />,
           Created: ({ createdAt }) => <Ago of={createdAt} now={now} />,
         }}
       />

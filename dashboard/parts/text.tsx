@@ -11,7 +11,16 @@ import { useFirst } from "./more.tsx";
 export const None = () => <span class="none">–</span>;
 
 /** Words from a node or a user, who could otherwise hide some or turn them round. */
-export const Reason = ({ text }: { text: string }) => <span class="reason">{printable(text)}</span>;
+export const Verbatim = ({ text }: { text: string }) => <span class="reason">{printable(text)}</span>;
+
+/** Sentences, in which a pair of backticks marks code. Each piece stays text, so none can be markup. */
+export const Reason = ({ text }: { text: string }) => (
+  <span class="reason">
+    {printable(text)
+      .split(/`([^`]+)`/)
+      .map((piece, index) => (index % 2 === 1 ? <code key={index}>{piece}</code> : piece))}
+  </span>
+);
 
 export const NodeLink = ({ name }: { name: string }) => <a href={usePaths().node(name)}>{name}</a>;
 

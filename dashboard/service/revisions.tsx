@@ -3,7 +3,7 @@ import { Action } from "../actions/action.tsx";
 import { Section } from "../parts/layout.tsx";
 import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
-import { Digest, None, Reason } from "../parts/text.tsx";
+import { Digest, None, Reason, Verbatim } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { useSession } from "../session/session.ts";
 
@@ -49,7 +49,7 @@ function RollBack({ service: { name, job }, to: { revision, outcome, spec } }: {
   return (
     <Action verb="Roll back" subject={`${name} to revision ${revision}`} needs="deploy" destroys perform={rollBack}>
       <code>
-        <Reason text={spec.image ?? spec.command?.join(" ") ?? ""} />
+        <Verbatim text={spec.image ?? spec.command?.join(" ") ?? ""} />
       </code>
       <p>
         That revision's spec, digest and secret versions come back as a new revision. The count, labels and policies

@@ -1,7 +1,7 @@
 import type { Service } from "../../schemas/api/service.ts";
 import { ServiceActions } from "../actions/service-actions.tsx";
 import { Facts } from "../parts/layout.tsx";
-import { Digest, LabelList, Reason, Replicas, StackLink } from "../parts/text.tsx";
+import { Digest, LabelList, Reason, Replicas, StackLink, Verbatim } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { number } from "../text/words.ts";
 import { healthCheckInWords } from "./health-check.ts";
@@ -29,7 +29,7 @@ export function Summary({ service }: { service: Service }) {
           Digest: digest && <Digest of={digest} />,
           Revision: revision,
           Updated: <Time of={updatedAt} dated />,
-          "Health check": check !== undefined && <Reason text={check} />,
+          "Health check": check !== undefined && <Verbatim text={check} />,
           Data:
             service.notes.length > 0 &&
             service.notes.map((text) => (
@@ -60,7 +60,7 @@ const jobFacts = (
   "Exit code": exitCode,
   Schedule: schedule ? (
     <code>
-      <Reason text={`${schedule.cron} (${schedule.timeZone ?? "UTC"})`} />
+      <Verbatim text={`${schedule.cron} (${schedule.timeZone ?? "UTC"})`} />
     </code>
   ) : null,
   "Next run": nextRunAt && <Time of={nextRunAt} dated zoned />,

@@ -1,6 +1,7 @@
 import type { Cluster } from "../../schemas/api/cluster.ts";
 import type { Live } from "../live/use-live.ts";
 import { Mark } from "../parts/state.tsx";
+import { Reason } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { sentence } from "../text/words.ts";
 
@@ -15,7 +16,9 @@ export function LostBanner({ trouble = "", confirmedAt }: Live<unknown>) {
             This is how things stood at <Time of={confirmedAt.toISOString()} />, and may no longer be true.{" "}
           </>
         )}
-        <span>{sentence(trouble)} Trying again.</span>
+        <span>
+          <Reason text={sentence(trouble)} /> Trying again.
+        </span>
       </p>
     </div>
   );
@@ -29,7 +32,7 @@ export function BrakeBanner({ reason, until }: NonNullable<Cluster["brake"]>) {
         <strong>
           The brake is on until <Time of={until} />.
         </strong>{" "}
-        {sentence(reason)}
+        <Reason text={sentence(reason)} />
       </p>
     </div>
   );

@@ -2,6 +2,7 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { IsLive, useLive } from "../live/use-live.ts";
 import type { Place } from "../navigation/places.ts";
 import { pageAt } from "../pages/index.ts";
+import { Reason } from "../parts/text.tsx";
 import { useSession } from "../session/session.ts";
 import { sentence } from "../text/words.ts";
 import { BrakeBanner, LostBanner } from "./banners.tsx";
@@ -55,6 +56,8 @@ export function Shell({ place, query }: { place: Place; query: URLSearchParams }
 const Absent = ({ why }: { why: string }) => (
   <header class="title">
     <h1>Nothing to show</h1>
-    <p>{sentence(why)}</p>
+    <p>
+      <Reason text={sentence(why)} />
+    </p>
   </header>
 );

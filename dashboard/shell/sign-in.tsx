@@ -1,6 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { onSubmit } from "../parts/forms.ts";
 import { Logo } from "../parts/logo.tsx";
+import { Reason } from "../parts/text.tsx";
 import { sentence } from "../text/words.ts";
 
 interface Props {
@@ -32,7 +33,7 @@ export function SignIn({ signIn, refusal, checking = false }: Props) {
         )}
         {refusal && (
           <p class="refusal" role="alert">
-            {sentence(refusal)}
+            <Reason text={sentence(refusal)} />
           </p>
         )}
         <button type="submit" class="primary" disabled={checking}>

@@ -82,6 +82,20 @@ describeInBrowser("the pages", (newStage) => {
     }
   });
 
+  it("show what a note quotes as code, and a user's own backticks as they are", async () => {
+    const stage = await newStage();
+    const mounts = [{ type: "bind" as const, source: "/srv/<b>pg", target: "/data" }];
+    const healthcheck = { command: ["sh", "-c", "test `date`"] };
+    await stage.api.createService({ name: "db", image: "db:1", mounts, healthcheck });
+    const page = await stage.open("/services/db");
+    await soon(() => fact(page, "Data").locator("code").allInnerTexts()).toEqual([
+      "x-muster: { shared: […] }",
+      "shared",
+    ]);
+    expect(await fact(page, "Data").innerText()).toMatch(/^[^`]*<b>pg[^`]*$/);
+    expect(await fact(page, "Health check").innerText()).toContain("`date`");
+  });
+
   it("filter events, switch clusters, and say what is missing", async () => {
     const [stage, other] = [await newStage(), await newStage()];
     for (const name of ["web", "db"]) await stage.api.createService({ name, image: "app:1" });
