@@ -21,7 +21,7 @@ export const Rollout = z
   .meta({ id: "Rollout" });
 export type Rollout = z.infer<typeof Rollout>;
 
-const Notes = z.array(z.string()).describe("What its mounts mean for where it runs");
+const Notes = z.array(z.string()).describe("What its mounts mean for where it runs, and for its data");
 
 export const Service = z
   .object({

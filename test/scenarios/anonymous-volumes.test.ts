@@ -94,6 +94,23 @@ describe("a slot's anonymous volumes", () => {
     expect(orphans(world)).toEqual(first);
   });
 
+  it("have a note before a start-first update, in its plan too, and none if the old task stops first", async () => {
+    const world = await aWorldWith(DB);
+    const notesFor = (fields) =>
+      world.call("planService", { name: "db", spec: ServiceSpec.parse({ image: "web:2", ...DB, ...fields }) }).notes;
+    expect(world.service("db").notes).toEqual([]);
+    expect(notesFor({ update: START_FIRST })).toEqual([expect.stringContaining("new anonymous volumes (/data)")]);
+    expect(notesFor({ update: START_FIRST, ports: [{ target: 80, published: 80 }] })).toEqual([]);
+    expect(notesFor({ update: START_FIRST, fenceAfter: "30s" })).toEqual([]);
+  });
+
+  it("have that note once a node reports one that the image declares, but not for scratch space", async () => {
+    const world = await aWorldWith({ name: "db", mounts: [{ ...DATA, scratch: true }], update: START_FIRST });
+    expect(world.service("db").notes).toEqual([]);
+    await update(world, { image: "stateful:1", mounts: undefined });
+    expect(world.service("db").notes).toEqual([expect.stringContaining("that its image declares")]);
+  });
+
   it("stay the old ones when a start-first update is overtaken, though its task stops last", async () => {
     const world = await aWorldWith({ ...DB, update: START_FIRST });
     const before = volumes(world);

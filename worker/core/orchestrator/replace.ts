@@ -7,6 +7,7 @@ import { policyOf } from "../rollout/update-policy.ts";
 import { whyIneligible } from "../scheduler/filters.ts";
 import type { Placer } from "../scheduler/placement.ts";
 import type { Handover, NodeRecord, ServiceRecord, TaskRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { taskStatus } from "../tasks/status.ts";
 import { homesOf } from "../volumes/homes.ts";
@@ -19,18 +20,18 @@ const hasExclusiveClaims = (service: ServiceRecord, { ports = [], mounts = [] }:
   ports.some(({ published }) => published !== undefined) ||
   mounts.some((mount) => mount.type === "volume" && mount.source && !isShared(service, mount));
 
-/** Whether the new task may run beside the old one for a while. */
-function mayOverlap(
-  { request: { state, service, template } }: Placer,
-  old: TaskRecord,
-  reason: ReplacementReason,
+/** Whether a new task may run beside an old one for a while, given the templates of both. */
+export function mayOverlap(
+  state: State,
+  service: ServiceRecord,
+  templates: Template[],
+  kind: ReplacementReason["kind"],
 ): boolean {
-  const templates = [state.templateOf(old), template];
   if (templates.some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) return false;
   const isAsked = policyOf(state, service).order === "start-first";
   const written = templates.flatMap((one) => exclusiveMountsOf(service, one));
   if (written.some((mount) => !(isAsked && isShared(service, mount)))) return false;
-  return reason.kind !== "outdated" || (isAsked && !templates.some((one) => hasExclusiveClaims(service, one)));
+  return kind !== "outdated" || (isAsked && !templates.some((one) => hasExclusiveClaims(service, one)));
 }
 
 function destination(
@@ -69,7 +70,9 @@ export function replace(editor: SlotEditor, placer: Placer, task: TaskRecord, re
   const serving = goesNow ? slot.previous : task;
   // Where there is no room for both, stopping first is better than waiting for ever.
   const beside =
-    serving && mayOverlap(placer, serving, reason) ? destination(editor, placer, task, reason, true) : undefined;
+    serving && mayOverlap(editor.state, service, [editor.state.templateOf(serving), template], reason.kind)
+      ? destination(editor, placer, task, reason, true)
+      : undefined;
   const node = beside ?? destination(editor, placer, task, reason, false);
 
   if (node) {

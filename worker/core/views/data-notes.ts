@@ -2,14 +2,28 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { someOf } from "../primitives/format.ts";
 import type { ServiceRecord, VolumeRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { areOnOneNode, bindHomeName, describeHome, homesOf, overlappedHomesOf, ownHomesOf } from "../volumes/homes.ts";
+import {
+  areOnOneNode,
+  bindHomeName,
+  describeHome,
+  homesOf,
+  nodeOfReplica,
+  overlappedHomesOf,
+  ownHomesOf,
+} from "../volumes/homes.ts";
 import { isSingle, localBindsOf } from "../volumes/mounts.ts";
+import { startFirstNote } from "./start-first-note.ts";
 
 const HOW_TO_SHARE =
   "If every node has the same folder, as with NFS, list it under `x-muster: { shared: […] }` or give its mount `shared`";
 
-/** What a service's binds mean for where it runs, which its spec alone doesn't show. */
-export function dataNotes(state: State, service: ServiceRecord): string[] {
+/** What becomes of a service's data, which its spec alone doesn't show. */
+export const dataNotes = (state: State, service: ServiceRecord): string[] => [
+  ...bindNotes(state, service),
+  ...startFirstNote(state, service),
+];
+
+function bindNotes(state: State, service: ServiceRecord): string[] {
   const { spec } = service;
   if (!spec.mounts || isGlobal(spec) || spec.replicas === 0) return [];
   const written = localBindsOf(service, spec).filter(({ isWritable }) => isWritable);
@@ -26,9 +40,8 @@ export function dataNotes(state: State, service: ServiceRecord): string[] {
   return [...new Set([...notes, ...onOverlaps(state, service), ...(isTied ? [HOW_TO_SHARE] : [])])];
 }
 
-function onUnpinned(state: State, { spec }: ServiceRecord, path: string): string {
-  const slot = [...state.slotsOf(spec.name)].findLast(({ task }) => task);
-  const node = state.nodes.get(slot?.task?.nodeId ?? "")?.name ?? "NODE";
+function onUnpinned(state: State, service: ServiceRecord, path: string): string {
+  const node = nodeOfReplica(state, service)?.name ?? "NODE";
   return `${path} has no home, so the service may move away from its files: \`muster volume pin ${path} ${node}\` keeps it where it runs now`;
 }
 

@@ -1,0 +1,30 @@
+import { templateFor } from "../../../schemas/spec/fields.ts";
+import { isJob } from "../../../schemas/spec/modes.ts";
+import { mayOverlap } from "../orchestrator/replace.ts";
+import { someOf } from "../primitives/format.ts";
+import { assignedTasks, type ServiceRecord } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { reportOf } from "../tasks/status.ts";
+
+/** An old task still writes to its anonymous volumes while the next starts beside it, so that one can't have them. */
+export function startFirstNote(state: State, service: ServiceRecord): string[] {
+  const { spec } = service;
+  if (spec.update?.order !== "start-first" || isJob(spec)) return [];
+  // A plan's template isn't stored yet. Secrets and the mesh have no bearing on an overlap.
+  const template = templateFor(spec, { versionOf: () => "", isMeshOn: false });
+  if (!mayOverlap(state, service, [template], "outdated")) return [];
+  const targets = (spec.mounts ?? []).flatMap((mount) =>
+    mount.type === "volume" && mount.source === undefined && !mount.scratch ? mount.target : [],
+  );
+  if (targets.length === 0 && !hasReportedData(state, service)) return [];
+  const which = targets.length > 0 ? someOf(targets) : "those that its image declares with `VOLUME`";
+  return [
+    `a start-first update gives each task new anonymous volumes (${which}), and \`muster volume ls\` lists the old ones as orphans. To keep their data, update stop-first or mount a named volume`,
+  ];
+}
+
+/** Only a node knows what an image declares. */
+const hasReportedData = (state: State, { spec }: ServiceRecord) =>
+  [...state.slotsOf(spec.name)].some((slot) =>
+    assignedTasks(slot).some((task) => reportOf(state, slot, task)?.anonymousData),
+  );
