@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "../primitives/limits.ts";
 import { LongName, Name } from "../primitives/text.ts";
+import { Digest } from "../protocol/sync.ts";
 import { ServiceSpec } from "../spec/service-spec.ts";
 import { ServicePlan } from "./service.ts";
 import { ValueWrite } from "./value.ts";
@@ -10,6 +11,11 @@ export const StackSpec = z
     services: z.array(ServiceSpec).max(LIMITS.servicesPerStack),
     secrets: z.array(ValueWrite).max(LIMITS.values).optional(),
     configs: z.array(ValueWrite).max(LIMITS.values).optional(),
+    digests: z
+      .array(z.strictObject({ service: Name, digest: Digest }))
+      .max(LIMITS.servicesPerStack)
+      .optional()
+      .describe("What these services' tags name now. One that is pinned to another digest gets a new revision"),
   })
   .meta({ id: "StackSpec" });
 export type StackSpec = z.infer<typeof StackSpec>;

@@ -8,7 +8,7 @@ import { Resources, Template } from "./template.ts";
 
 const Word = z.string().max(LIMITS.keyLength);
 const Reason = z.string().max(LIMITS.reasonLength);
-const Digest = z.string().regex(/^[a-z0-9]{1,16}:[0-9a-f]{32,128}$/);
+export const Digest = z.string().regex(/^[a-z0-9]{1,16}:[0-9a-f]{32,128}$/);
 const HostPorts = z.array(z.int().min(1).max(65_535)).max(LIMITS.ports);
 
 export const JoinRequest = z

@@ -54,6 +54,7 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   rollback: policy,
   schedule: policy,
   maxConcurrent: policy,
+  pullPolicy: policy,
 
   constraints: { part: "placement", isRule: true },
   maxReplicasPerNode: { part: "placement", isRule: true },

@@ -42,7 +42,11 @@ const SpecFields = z.strictObject({
   replicas: Replicas.optional().describe("How many copies run, or for a job how many must complete. Default: 1"),
   labels: Labels.optional().describe("On the service. Changing them restarts nothing"),
   stack: Name.optional().describe("The stack that it was applied with"),
-  dependsOn: z.array(Dependency).max(LIMITS.servicesPerStack).optional().describe("What its first start waits for"),
+  dependsOn: z
+    .array(Dependency)
+    .max(LIMITS.servicesPerStack)
+    .optional()
+    .describe("What must be ready before its first start, and before each release reaches it"),
   update: UpdateSpec.optional(),
   rollback: UpdateSpec.optional().describe("For rolling back, where that differs from `update`"),
   schedule: ScheduleSpec.optional().describe("For a job that runs again and again"),
@@ -58,6 +62,10 @@ const SpecFields = z.strictObject({
   maxReplicasPerNode: z.int().min(1).max(LIMITS.tasksPerNode).optional(),
 
   image: Image.optional().describe("Without one, `command` runs as a host process"),
+  pullPolicy: z
+    .enum(["missing", "always"])
+    .optional()
+    .describe("always: each apply, and each new revision, looks its tag up again. Default: missing"),
   command: Words.optional(),
   entrypoint: Words.optional(),
   env: dictionary(VariableName, text(LIMITS.textLength), LIMITS.variables).optional(),

@@ -36,13 +36,14 @@ stackRoutes.openapi(
     LIMITS.stackBytes,
   ),
   async (c) => {
-    const { services, ...given } = c.req.valid("json");
+    const { services, digests, ...given } = c.req.valid("json");
     const sealing = (["secret", "config"] as const).flatMap((kind) =>
       (given[`${kind}s`] ?? []).map(({ name, data }) => sealValue(c.var.keyring, kind, name, data)),
     );
     const application = {
       name: c.req.valid("param").name,
       services,
+      digests,
       values: await Promise.all(sealing),
       ...c.req.valid("query"),
     };

@@ -1,4 +1,4 @@
-import type { Stack, StackPlan } from "../../../schemas/api/stack.ts";
+import type { Stack, StackPlan, StackSpec } from "../../../schemas/api/stack.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
@@ -26,6 +26,7 @@ interface Application {
   name: string;
   services: ServiceSpec[];
   values: SealedValue[];
+  digests?: StackSpec["digests"];
   prune: boolean;
   dryRun: boolean;
   renewAnonVolumes?: boolean;
@@ -99,7 +100,8 @@ export const stackOperations = {
         ...changed.filter((value) => usesValue(spec, value)).map(valueKey),
         ...(old ? staleValuesOf(state, old) : []),
       ];
-      return { newValue, renewAnonVolumes };
+      const { digest } = application.digests?.find(({ service }) => service === spec.name) ?? {};
+      return { newValue, renewAnonVolumes, digest };
     };
     const users = usersOfValues(state);
     const isWanted = (value: ValueRecord) =>

@@ -20,6 +20,8 @@ export interface SaveOptions {
   renewAnonVolumes?: boolean;
   /** Names a secret or config of the service's that has a new version. */
   newValue?: string | undefined;
+  /** What its image's tag names now. */
+  digest?: string | undefined;
   /** For a plan: by `valueKey`, the values whose new versions aren't stored. */
   unsavedValues?: ReadonlySet<string>;
 }
@@ -58,7 +60,10 @@ function changedTemplate(state: State, spec: ServiceSpec, options: SaveOptions):
   const templateOf = (one: ServiceSpec) => templateFor(one, { versionOf, isMeshOn: isMeshOn(state) });
   const template = templateOf(spec);
   // A new password is no reason to run an old migration again.
-  const isRolled = (newValue && !runsOnce(spec)) || renewsVolumes(spec, options);
+  const isRolled =
+    (newValue && !runsOnce(spec)) ||
+    renewsVolumes(spec, options) ||
+    (options.digest !== undefined && options.digest !== state.templates.get(old?.specHash ?? "")?.digest);
   return old && !force && !isRolled && same(templateOf(old.spec), template) ? undefined : template;
 }
 
@@ -89,11 +94,11 @@ export function prepareUpdate(
   if (template) {
     const revision = (old?.revision ?? 0) + 1;
     // Going back to what some tasks still run leaves those as they are.
-    const running = options.force || renews ? undefined : hashInUse(state, spec.name, id, template);
+    const running = options.force || renews || options.digest ? undefined : hashInUse(state, spec.name, id, template);
     specHash = running ?? hash(canonical([id, revision, template]));
     // A change of anything else must not ship whatever the tag has since come to mean.
     const keepsPin = old && !options.force && old.spec.image === spec.image;
-    const digest = keepsPin ? state.templates.get(old.specHash)?.digest : undefined;
+    const digest = options.digest ?? (keepsPin ? state.templates.get(old.specHash)?.digest : undefined);
     if (!running) record = { specHash, serviceId: id, revision, template, digest };
   }
   const isRevised = !old || template !== undefined || !sameRules(old.spec, spec);
