@@ -5,8 +5,15 @@ import type { Event, EventQuery } from "../schemas/api/event.ts";
 import type { Node, NodeUpdate } from "../schemas/api/node.ts";
 import type { Page, PageQuery } from "../schemas/api/page.ts";
 import type { Route } from "../schemas/api/routes.ts";
-import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "../schemas/api/service.ts";
-import type { Stack, StackPlan, StackSpecInput } from "../schemas/api/stack.ts";
+import type {
+  ExplainRow,
+  Revision,
+  RollbackPlan,
+  RollbackRequest,
+  Service,
+  ServicePlan,
+} from "../schemas/api/service.ts";
+import type { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpecInput } from "../schemas/api/stack.ts";
 import type { Grid, Status } from "../schemas/api/status.ts";
 import type { Task, TaskFilter } from "../schemas/api/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/api/token.ts";
@@ -187,7 +194,17 @@ export class MusterClient {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback", { params: { name }, body });
   }
 
-  /** Lets a paused rollout go on. */
+  /** What rolling the service back would do. It changes nothing. */
+  planRollback(name: string, body: RollbackRequest = {}): Promise<RollbackPlan> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback/plan", { params: { name }, body });
+  }
+
+  /** Lets a rollout go on past its canaries. */
+  promoteService(name: string): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/promote", { params: { name } });
+  }
+
+  /** Lets a rollout go on that is paused, or that waits for a dependency. */
   resumeService(name: string): Promise<Service> {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/resume", { params: { name } });
   }
@@ -267,9 +284,23 @@ export class MusterClient {
   applyStack(
     name: string,
     body: StackSpecInput,
-    query: { prune?: boolean | undefined; dryRun?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
+    query: { [Flag in "prune" | "dryRun" | "renewAnonVolumes" | "rollbackOnFailure"]?: boolean | undefined } = {},
   ): Promise<StackPlan> {
     return this.#send("PUT /v1/clusters/{cluster}/stacks/{name}", { params: { name }, body, query });
+  }
+
+  /** Its services and its releases, as of one moment. */
+  getStack(name: string): Promise<StackDetail> {
+    return this.#send("GET /v1/clusters/{cluster}/stacks/{name}", { params: { name } });
+  }
+
+  /** Returns its services and configs to an earlier release, as a new one. */
+  rollbackStack(
+    name: string,
+    body: StackRollbackRequest = {},
+    query: { dryRun?: boolean | undefined } = {},
+  ): Promise<StackPlan> {
+    return this.#send("POST /v1/clusters/{cluster}/stacks/{name}/rollback", { params: { name }, body, query });
   }
 
   /** Removes its services, and those of its secrets and configs that nothing else uses. */

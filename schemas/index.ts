@@ -5,8 +5,16 @@ export { TargetGroup, TraefikConfiguration } from "./api/discovery.ts";
 export { ErrorBody } from "./api/error.ts";
 export { Event } from "./api/event.ts";
 export { Node, NodeUpdate } from "./api/node.ts";
-export { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "./api/service.ts";
-export { Stack, StackPlan, StackSpec, type StackSpecInput } from "./api/stack.ts";
+export { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./api/service.ts";
+export {
+  Release,
+  Stack,
+  StackDetail,
+  StackPlan,
+  StackRollbackRequest,
+  StackSpec,
+  type StackSpecInput,
+} from "./api/stack.ts";
 export { Status } from "./api/status.ts";
 export { Task } from "./api/task.ts";
 export { Identity, NewToken, Token, TokenCreate } from "./api/token.ts";

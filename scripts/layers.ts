@@ -18,8 +18,8 @@ const PARTS: Part[] = [
   { root: "worker/keys", folders: ".", uses: ["schemas", "worker/common"] },
   {
     root: "worker/core",
-    folders: `primitives state nodes tasks mesh services volumes scheduler rollout orchestrator sync
-      discovery discovery/traefik views alerts`,
+    folders: `primitives state nodes tasks mesh services volumes scheduler rollout sync views releases
+      orchestrator discovery discovery/traefik alerts`,
     uses: ["schemas"],
     bannedPackages: PLATFORMS,
   },

@@ -1,14 +1,15 @@
 // The commands that change what runs, and then wait for it.
 
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Service, ServicePlan } from "../../schemas/api/service.ts";
+import type { Revision, Service, ServicePlan } from "../../schemas/api/service.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { connect } from "../connection/connection.ts";
 import { count, expected, repeated } from "../flags/readers.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
 import { forEachTarget, UsageError } from "../system/failure.ts";
-import { note, print, printJson } from "../terminal/output.ts";
+import type { Line } from "../terminal/line.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
 import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
 import { awaitConvergence } from "../wait/convergence.ts";
@@ -53,7 +54,10 @@ export function update() {
     "muster service update --limit-memory 0 --user '' web   # zero or nothing restores a default",
   ])
     .argument("<service>")
-    .option("--force", "replace its tasks even if nothing about them changed, and look the tag up again")
+    .option(
+      "--force",
+      "replace its tasks even if nothing about them changed, with the latest secrets and whatever its tag names now",
+    )
     .option("--renew-anon-volumes", RENEW_HELP);
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "update");
 
@@ -69,8 +73,18 @@ export function update() {
     }
     return changeAndWait(client, [name], { ...waiting, runNow: force }, async () => {
       const { before, after } = await editService(client, name, edits, options);
-      if (after.version === before.version) note(`Nothing changed: ${name} was already like that.`);
-      return after;
+      // It has this image in its spec, but doesn't run it yet.
+      const insists = after.version === before.version && after.rollout?.waitsFor?.length && "image" in self.opts();
+      const service = insists ? await client.resumeService(name) : after;
+      const awaited = before.rollout?.waitsFor ?? [];
+      if (awaited.length > 0 && !service.rollout?.waitsFor.length)
+        note(
+          warning(
+            `${name} was waiting for ${awaited.join(", ")}, and now goes ahead with all that the release changed`,
+          ),
+        );
+      else if (after.version === before.version) note(`Nothing changed: ${name} was already like that.`);
+      return service;
     });
   });
 }
@@ -106,17 +120,51 @@ export const restart = () =>
 export const rollback = () =>
   waitingCommand("rollback", "Bring back an earlier revision of a service", [
     "muster service rollback web",
-    "muster service rollback --to 3 web",
+    "muster service rollback --to 3 --keep-secrets web",
   ])
     .argument("<service>")
-    .option("--to <revision>", 'from "muster service history" (default: the last earlier one that didn\'t fail)', count)
-    .action((name, { to, ...waiting }, self) => {
+    .option("--to <revision>", 'from "muster service history" (default: the last earlier one that worked)', count)
+    .option("--keep-secrets", "leave its secrets at their current versions, as after a password's rotation")
+    .option("--dry-run", "show what would change, and change nothing")
+    .option("--json", "with --dry-run, print the plan as JSON")
+    .action(async (name, { to, keepSecrets, dryRun, json, ...waiting }, self) => {
       const client = connect(self);
-      return changeAndWait(client, [name], waiting, () => client.rollbackService(name, { toRevision: to }));
+      const request = { toRevision: to, keepSecrets };
+      if (dryRun) {
+        const plan = await client.planRollback(name, request);
+        note(`This would roll ${name} back to revision ${plan.toRevision}.`);
+        return printPlan(plan, json);
+      }
+      return changeAndWait(client, [name], waiting, async () => {
+        const service = await client.rollbackService(name, request);
+        const revision = (await client.serviceHistory(name)).find(({ revision }) => revision === service.revision);
+        if (revision) note(...rollbackNotes(name, revision));
+        return service;
+      });
+    });
+
+function rollbackNotes(name: string, { revision, cause, staleValues = [] }: Revision): Line[] {
+  const secrets = staleValues.filter((value) => value.startsWith("secret "));
+  const remedy = `If that no longer works, "muster service update --force ${name}" gives it the latest`;
+  return [
+    `${name} is at revision ${revision}: ${cause}.`,
+    ...(secrets.length > 0 ? [warning(`${name} now gets an old version of ${secrets.join(" and ")}. ${remedy}`)] : []),
+  ];
+}
+
+export const promote = () =>
+  waitingCommand("promote", "Update the tasks that wait behind canaries", ["muster service promote web"])
+    .argument("<service...>")
+    .action(async (names, waiting, self) => {
+      const client = connect(self);
+      await findAllFirst(client, names);
+      return changeAndWait(client, names, waiting, (name) => client.promoteService(name));
     });
 
 export const resume = () =>
-  waitingCommand("resume", "Let paused rollouts go on", ["muster service resume web"])
+  waitingCommand("resume", "Let rollouts go on that are paused, or that wait for a dependency", [
+    "muster service resume web",
+  ])
     .argument("<service...>")
     .action(async (names, waiting, self) => {
       const client = connect(self);

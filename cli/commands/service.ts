@@ -5,7 +5,7 @@ import { note, print, warning } from "../terminal/output.ts";
 import { brakeWarning, nodeWarning, printInspection, printList, printStatusList } from "../views/listing.ts";
 import { EXPLANATION, REVISIONS, SERVICES } from "../views/tables.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
-import { create, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
+import { create, promote, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
 import { logs } from "./service-logs.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
@@ -26,6 +26,7 @@ export const serviceCommands = () =>
       restart(),
       history(),
       rollback(),
+      promote(),
       resume(),
       rebalance(),
       rm(),

@@ -1,24 +1,21 @@
-import type { Stack } from "../../schemas/api/stack.ts";
 import { connect } from "../connection/connection.ts";
+import { count } from "../flags/readers.ts";
 import { forEachTarget } from "../system/failure.ts";
-import { print } from "../terminal/output.ts";
-import type { Columns } from "../terminal/table.ts";
-import { printStatusList } from "../views/listing.ts";
-import { commandGroup, remoteCommand, watchCommand } from "./command.ts";
+import { note, print, printJson, warning } from "../terminal/output.ts";
+import { printList, printStatusList } from "../views/listing.ts";
+import { serviceNotes } from "../views/notes.ts";
+import { stackPlanLines } from "../views/plan.ts";
+import { RELEASES, STACKS } from "../views/tables.ts";
+import { awaitRelease } from "../wait/release.ts";
+import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "./command.ts";
 import { printTasks, taskListCommand } from "./task.ts";
-
-const STACKS: Columns<Stack> = {
-  NAME: ({ name }) => name,
-  SERVICES: ({ services }) => `${services.length}`,
-  TASKS: ({ running, desired }) => `${running}/${desired}`,
-};
 
 export const stackCommands = () =>
   commandGroup(
     "stack",
-    "See and remove the services that were applied together",
-    ["muster stack ls", "muster stack ps shop"],
-    [ls(), ps(), rm()],
+    "See, roll back and remove the services that were applied together",
+    ["muster stack ls", "muster stack ps shop", "muster stack rollback shop"],
+    [ls(), ps(), history(), rollback(), rm()],
   );
 
 const ls = () =>
@@ -38,6 +35,36 @@ const ps = () =>
       if (!stacks.some(({ name }) => name === stack))
         throw new Error(`no stack is named ${stack}: see "muster stack ls"`);
       await printTasks(client, [{ stack, state }], flags);
+    });
+
+const history = () =>
+  readCommand("history", "List a stack's releases, oldest first", ["muster stack history shop"])
+    .argument("<stack>")
+    .action(async (name, options, self) => printList(RELEASES, (await connect(self).getStack(name)).releases, options));
+
+const rollback = () =>
+  waitingCommand("rollback", "Return a stack's services and configs to an earlier release; no migration is run", [
+    "muster stack rollback --dry-run shop",
+    "muster stack rollback shop",
+  ])
+    .argument("<stack>")
+    .option(
+      "--to <release>",
+      'from "muster stack history" (default: the last successful one before the current)',
+      count,
+    )
+    .option("--keep-secrets", "leave secrets as they are, even those that the undone release changed")
+    .option("--dry-run", "show what would change, and change nothing")
+    .option("--json", "print the plan as JSON")
+    .action(async (name, { to, keepSecrets, dryRun, json, detach, timeout }, self) => {
+      const client = connect(self);
+      const plan = await client.rollbackStack(name, { toRelease: to, keepSecrets }, { dryRun });
+      note(`${dryRun ? "This would roll" : "Rolling"} ${name} back to release ${plan.restores}.`);
+      if (json) printJson(plan);
+      else print(stackPlanLines(plan, { inFull: dryRun }));
+      note(...plan.notes.map(warning));
+      if (dryRun || detach) note(...serviceNotes(plan.services));
+      else await awaitRelease(client, name, plan, timeout);
     });
 
 const rm = () =>

@@ -19,6 +19,14 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const timeLimit = (ms: number) => AbortSignal.timeout(Math.min(ms, MAX_TIMEOUT_MS));
 
+const MAX_PAUSE_MS = 2_000;
+
+/** Each look is billed, and reads every task that it is about. A tenth of the time so far is hardly noticed. */
+export function growingPause(tasks: () => number): () => number {
+  const began = performance.now();
+  return () => Math.min(MAX_PAUSE_MS, Math.max(performance.now() - began, tasks()) / 10);
+}
+
 const pause = (ms: number, signal: AbortSignal) => sleep(ms, undefined, { signal }).catch(() => {});
 
 /** Waits longer the more failures there have been in a row. */

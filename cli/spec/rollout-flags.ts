@@ -1,5 +1,5 @@
 import type { UpdateSpec } from "../../schemas/spec/parts.ts";
-import { duration, expected, oneOf, type Reader } from "../flags/readers.ts";
+import { count, duration, expected, oneOf, type Reader } from "../flags/readers.ts";
 import { orEmpty, type SpecFlag, setting } from "./flag.ts";
 
 const parallelism: Reader<number | string> = (text) => {
@@ -30,5 +30,6 @@ export function rolloutFlags(policy: "update" | "rollback"): SpecFlag[] {
     flag("deadline", "deadline <duration>", `how long a new task may take to be running${byDefault("10m")}`, duration),
     flag("maxFailureRatio", "max-failure-ratio <ratio>", `the share of tasks that may fail${byDefault("0")}`, ratio),
     flag("failureAction", "failure-action <action>", `when more fail: ${actions.join(", ")}${byDefault("pause")}`, oneOf(...actions)),
+    ...(policy === "update" ? [flag("canary", "canary <count>", `tasks to update first; the rest wait for "service promote"${byDefault("0")}`, count)] : []),
   ];
 }

@@ -1,16 +1,21 @@
 import type { NodeStatus } from "../../schemas/api/node.ts";
 import type { Service, ServiceState } from "../../schemas/api/service.ts";
+import type { ReleaseState } from "../../schemas/api/stack.ts";
 import type { Task, TaskState } from "../../schemas/api/task.ts";
 import { slotKey } from "../../schemas/spec/modes.ts";
 import { controlPlaneNow } from "../connection/clock.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 
-type State = NodeStatus | ServiceState | TaskState;
+type State = NodeStatus | ReleaseState | ServiceState | TaskState;
 
 const TONE_OF: Record<State, Tone> = {
   ready: "good",
   running: "good",
   converged: "good",
+  succeeded: "good",
+  releasing: "busy",
+  held: "busy",
+  overtaken: "faint",
   initializing: "busy",
   converging: "busy",
   pending: "busy",
@@ -56,6 +61,8 @@ export function serviceState({ state: value, rollout, job }: Service): Line {
   const remark = (text: string): Line => [state(value), ` (${text})`];
   if (job?.exitCode) return remark(`exit code ${job.exitCode}`);
   if (rollout?.state === "paused") return remark("paused");
+  if (rollout?.waitsFor?.length) return remark("waiting");
+  if (rollout?.canaries) return remark("canary");
   if (!rollout?.rolledBackFrom) return state(value);
   return remark(rollout.state === "completed" ? "rolled back" : "rolling back");
 }

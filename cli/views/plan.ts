@@ -1,4 +1,5 @@
 import type { ServicePlan } from "../../schemas/api/service.ts";
+import type { StackPlan } from "../../schemas/api/stack.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 import { indent } from "../terminal/table.ts";
 import { plural } from "./cells.ts";
@@ -12,11 +13,22 @@ const ACTIONS: Record<ServicePlan["action"], [Tone, string]> = {
   none: ["faint", "no change"],
 };
 
+const heading = (name: string, action: ServicePlan["action"]): Line => [
+  paint("strong", name),
+  ": ",
+  paint(...ACTIONS[action]),
+];
+
 /** For each service, how its spec would differ and which of its tasks would go. */
 export function planLines(plans: readonly ServicePlan[]): Line[] {
   return plans.flatMap((plan) => [
-    [paint("strong", plan.name), ": ", paint(...ACTIONS[plan.action])],
-    ...indent([...plan.changes.map(change), ...replacements(plan)]),
+    heading(plan.name, plan.action),
+    ...indent([
+      ...plan.changes.map(change),
+      ...(plan.values ?? []).map(versionChange),
+      ...replacements(plan),
+      ...course(plan),
+    ]),
   ]);
 }
 
@@ -26,8 +38,33 @@ function change({ field, from, to }: ServicePlan["changes"][number]): Line {
   return paint("busy", `~ ${field}: ${from} -> ${to}`);
 }
 
-function replacements({ name, action, replaces }: ServicePlan): Line[] {
-  if (replaces.length === 0) return action === "update" ? ["no task restarts"] : [];
+const versionChange = ({ name, from, to }: ServicePlan["values"][number]): Line =>
+  paint("busy", `~ ${name}: version ${from ?? "unknown"} -> ${to ?? "unknown"}`);
+
+function course({ waitsFor = [], runs, canaries }: ServicePlan): Line[] {
+  return [
+    ...(waitsFor.length > 0 ? [`waits for ${waitsFor.join(", ")}`] : []),
+    ...(runs ? ["will run, to completion"] : []),
+    ...(canaries ? [`updates ${plural(canaries, "task")}, and holds the rest until it is promoted`] : []),
+  ];
+}
+
+export function stackPlanLines({ services, secrets, configs, order = [] }: StackPlan, { inFull = false }): Line[] {
+  const values = (kind: string, plans: StackPlan["secrets"]) =>
+    plans.map(({ name, action }) => heading(`${kind} ${name}`, action));
+  // A new service's changes are its whole spec, which only a dry run is asked for.
+  const shown = services.map((plan) => (inFull || plan.action === "update" ? plan : { ...plan, changes: [] }));
+  const steps = order.length > 1 ? order.map((names, index) => `${index + 1}. ${names.join(", ")}`) : [];
+  return [
+    ...values("secret", secrets),
+    ...values("config", configs),
+    ...planLines(shown),
+    ...(steps.length > 0 ? [paint("strong", "In this order:"), ...indent(steps)] : []),
+  ];
+}
+
+function replacements({ name, action, replaces, runs }: ServicePlan): Line[] {
+  if (replaces.length === 0) return action === "update" && !runs ? ["no task restarts"] : [];
   const named = replaces.slice(0, MAX_NAMED_TASKS).map(({ slot, node }) => `${name}.${slot} on ${node}`);
   const more = replaces.length > named.length ? [`and ${replaces.length - named.length} more`] : [];
   const verb = action === "remove" ? "stops" : "restarts or stops";

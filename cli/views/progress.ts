@@ -1,4 +1,5 @@
 import type { ExplainRow, Service } from "../../schemas/api/service.ts";
+import type { StackDetail } from "../../schemas/api/stack.ts";
 import type { Task } from "../../schemas/api/task.ts";
 import { type Line, paint } from "../terminal/line.ts";
 import { align, indent } from "../terminal/table.ts";
@@ -17,15 +18,22 @@ export function progress(service: Service, tasks: Task[]): Line[] {
     state(task.state),
     task.reason,
   ]);
-  const updated = !service.job && service.upToDate < service.running ? `, ${service.upToDate} up to date` : "";
-  const summary = [
-    paint("strong", service.name),
-    ": ",
-    replicas(service, " running"),
-    `${updated}, `,
-    serviceState(service),
-  ];
+  const summary = [paint("strong", service.name), ": ", count(service), ", ", serviceState(service)];
   return [...excerpt(rows, `muster service ps ${service.name}`), summary];
+}
+
+/** A line for each of these services of the stack, in this order. */
+export function releaseProgress({ services }: StackDetail, names: string[]): Line[] {
+  const rows = names
+    .flatMap((name) => services.find((service) => service.name === name) ?? [])
+    .map((service) => [paint("strong", service.name), count(service), serviceState(service), service.reason]);
+  return indent(align(rows));
+}
+
+function count(service: Service): Line {
+  const { job, upToDate, running, completed, desired } = service;
+  if (!job && completed > 0 && running === 0) return `${completed}/${desired} completed`;
+  return [replicas(service, " running"), !job && upToDate < running ? `, ${upToDate} up to date` : ""];
 }
 
 export function nextRun({ name, job }: Service): Line {

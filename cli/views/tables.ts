@@ -1,8 +1,10 @@
 // The columns of every list. Each cell shows what the API said, and works nothing out.
+
 import type { Cluster } from "../../schemas/api/cluster.ts";
 import type { Event } from "../../schemas/api/event.ts";
 import type { Node } from "../../schemas/api/node.ts";
 import type { ExplainRow, Revision, Service } from "../../schemas/api/service.ts";
+import type { Release, Stack } from "../../schemas/api/stack.ts";
 import type { Task } from "../../schemas/api/task.ts";
 import type { Token } from "../../schemas/api/token.ts";
 import type { Registry, Value } from "../../schemas/api/value.ts";
@@ -65,6 +67,23 @@ export const REVISIONS: Columns<Revision> = {
   CAUSE: ({ cause }) => cause,
 };
 
+export const STACKS: Columns<Stack> = {
+  NAME: ({ name }) => name,
+  SERVICES: ({ services }) => `${services.length}`,
+  TASKS: ({ running, desired }) => `${running}/${desired}`,
+  RELEASE: ({ release }) => (release ? [`${release.release} `, state(release.state)] : NONE),
+  REASON: ({ release }) => release?.reason ?? "",
+};
+
+export const RELEASES: Columns<Release> = {
+  RELEASE: ({ release }) => `${release}`,
+  CREATED: ({ createdAt }) => relativeTime(createdAt),
+  STATE: (release) => state(release.state),
+  IMAGES: ({ services }) => list([...new Set(services.flatMap(({ changed, image }) => (changed && image) || []))]),
+  CAUSE: ({ cause }) => cause,
+  REASON: ({ reason, notes }) => [reason, ...notes].filter(Boolean).join("; "),
+};
+
 export const TASKS: Columns<Task> = {
   ID: (task) => task.id,
   NAME: taskName,
@@ -96,6 +115,8 @@ export const VALUES: Columns<Value> = {
   SERVICES: (value) => list(value.services),
   STACK: (value) => value.stack ?? NONE,
   UPDATED: (value) => relativeTime(value.updatedAt),
+  "ON AN OLD VERSION": ({ staleServices = [] }) =>
+    staleServices.length > 0 ? paint("busy", staleServices.join(",")) : NONE,
 };
 
 export const REGISTRIES: Columns<Registry> = {

@@ -2,7 +2,7 @@ import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { isGlobal } from "../../schemas/spec/modes.ts";
-import { timeLimit, watch } from "../connection/watch.ts";
+import { growingPause, timeLimit, watch } from "../connection/watch.ts";
 import { EXIT, reportFailure } from "../system/failure.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
@@ -11,8 +11,6 @@ import { isUndoing, type Verdict, verdictOn } from "./verdict.ts";
 
 /** Past this, fetching every task at every change would slow the very work that is being watched. */
 const MAX_WATCHED_TASKS = 200;
-
-const MAX_PAUSE_MS = 2_000;
 
 interface Ending {
   service: Service;
@@ -29,9 +27,8 @@ export async function awaitConvergence(
   client: MusterClient,
   services: Service[],
   timeout: string,
-  { runNow = false } = {},
+  { runNow = false, signal = timeLimit(toMs(timeout)) } = {},
 ): Promise<Service[]> {
-  const signal = timeLimit(toMs(timeout));
   const seen: Service[] = [];
   for (const changed of services) {
     try {
@@ -68,9 +65,7 @@ async function followProgress(client: MusterClient, changed: Service, signal: Ab
     view.show([warning(`${error.message}; trying again`)]);
   }
 
-  // Each look is billed, and reads all of the service's tasks. A tenth of the time so far is hardly noticed.
-  const began = performance.now();
-  const pauseMs = () => Math.min(MAX_PAUSE_MS, Math.max(performance.now() - began, last.service.desired) / 10);
+  const pauseMs = growingPause(() => last.service.desired);
 
   // An earlier service may have used up the time, while this one converged unwatched.
   if (signal.aborted) await look();
@@ -103,6 +98,12 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
     process.exitCode = verdict.exitCode & 0xff || EXIT.failed;
   } else if (verdict?.kind === "converged") {
     if (isGlobal(service)) await whereItIsNot();
+  } else if (verdict?.kind === "held") {
+    const ends = `Go on with "muster service promote ${name}", or undo it with "muster service rollback ${name}".`;
+    note(`${name} is held${because}.`, ...(rollout?.canaries && !rollout.waitsFor.length ? [ends] : []));
+  } else if (rollout?.waitsFor?.length) {
+    reportFailure(`${name} ${verdict ? "is blocked" : `didn't converge within ${timeout}`}${because}`);
+    if (service.running > 0) note(`${name} keeps its old tasks meanwhile.`);
   } else if (rollout?.state === "paused") {
     reportFailure(`the rollout of ${name} is paused: ${rollout.failure ?? service.reason}`);
     const undo = revision > 1 ? `, undo it with "muster service rollback ${name}"` : "";

@@ -1,7 +1,9 @@
 import type { Service } from "../../schemas/api/service.ts";
 
 export type Verdict =
-  { kind: "converged" | "blocked" | "overtaken" } | { kind: "ran"; exitCode: number } | { kind: "rolled-back" };
+  | { kind: "converged" | "blocked" | "held" | "overtaken" }
+  | { kind: "ran"; exitCode: number }
+  | { kind: "rolled-back" };
 
 /** Whether `current` is Muster's own undoing of the revision in `changed`. */
 export const isUndoing = (changed: Service, { id, revision, rollout }: Service) =>

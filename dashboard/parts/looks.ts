@@ -42,6 +42,7 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   drain: ["busy", "outflow"],
   unhealthy: ["bad", "bang"],
   blocked: ["bad", "bang"],
+  held: ["busy", "pause"],
   paused: ["bad", "pause"],
   failed: ["bad", "cross"],
   down: ["bad", "cross"],

@@ -9,8 +9,8 @@ import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery }
 import type { Event, EventQuery } from "./event.ts";
 import type { Node, NodeUpdate } from "./node.ts";
 import type { PageQuery } from "./page.ts";
-import type { ExplainRow, Revision, RollbackRequest, Service, ServicePlan } from "./service.ts";
-import type { Stack, StackPlan, StackSpecInput } from "./stack.ts";
+import type { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./service.ts";
+import type { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpecInput } from "./stack.ts";
 import type { Grid, Status } from "./status.ts";
 import type { Task, TaskFilter } from "./task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "./token.ts";
@@ -21,7 +21,8 @@ import type { NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
 type Force = { force?: boolean };
 type Renew = { renewAnonVolumes?: boolean };
 type UpdateQuery = Force & Renew & { ifVersion?: number };
-type ApplyQuery = Renew & { prune?: boolean; dryRun?: boolean };
+type DryRun = { dryRun?: boolean };
+type ApplyQuery = Renew & DryRun & { prune?: boolean; rollbackOnFailure?: boolean };
 
 /** An answer is `null` if it has no content, and `unknown` if it isn't JSON. */
 interface Routes {
@@ -75,6 +76,8 @@ interface Routes {
   };
   "POST /v1/clusters/{cluster}/services/{name}/scale": { body: { replicas: number }; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rollback": { body: RollbackRequest; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": { body: RollbackRequest; answer: RollbackPlan };
+  "POST /v1/clusters/{cluster}/services/{name}/promote": { answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/restart": { query: Renew; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/resume": { answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rebalance": { answer: Service };
@@ -89,6 +92,12 @@ interface Routes {
 
   "GET /v1/clusters/{cluster}/stacks": { answer: Stack[] };
   "PUT /v1/clusters/{cluster}/stacks/{name}": { query: ApplyQuery; body: StackSpecInput; answer: StackPlan };
+  "GET /v1/clusters/{cluster}/stacks/{name}": { answer: StackDetail };
+  "POST /v1/clusters/{cluster}/stacks/{name}/rollback": {
+    query: DryRun;
+    body: StackRollbackRequest;
+    answer: StackPlan;
+  };
   "DELETE /v1/clusters/{cluster}/stacks/{name}": { answer: null };
 
   "GET /v1/clusters/{cluster}/secrets": { answer: Value[] };

@@ -3,10 +3,11 @@ import { Id, Name, Timestamp } from "../primitives/text.ts";
 import { Replicas, ServiceMode, ServiceSpec } from "../spec/service-spec.ts";
 
 export const ServiceState = z
-  .enum(["converged", "converging", "blocked"])
+  .enum(["converged", "converging", "blocked", "held"])
   .describe(
     "converged: every task runs the current revision, or has completed. converging: work is under way. " +
-      "blocked: nothing more will happen until the service or the cluster changes",
+      "blocked: nothing more will happen until the service or the cluster changes. " +
+      "held: its canaries, or those of a dependency, run and wait to be promoted",
   );
 export type ServiceState = z.infer<typeof ServiceState>;
 
@@ -16,12 +17,14 @@ export const Rollout = z
     rolledBackFrom: z.int().nullable().describe("Set when it is a rollback: the revision that it undoes"),
     failures: z.int().describe("Slots whose new task has failed"),
     failure: z.string().nullable().describe("What paused it, or what made Muster roll back by itself"),
+    waitsFor: z.array(Name).describe("The dependencies that must be ready before it begins"),
+    canaries: z.int().describe("How many slots it may update until it is promoted; 0 if it may update all"),
     startedAt: Timestamp,
   })
   .meta({ id: "Rollout" });
 export type Rollout = z.infer<typeof Rollout>;
 
-const Notes = z.array(z.string()).describe("What its mounts mean for where it runs, and for its data");
+const Notes = z.array(z.string()).describe("What its spec alone doesn't show, such as where its data ties it");
 
 export const Service = z
   .object({
@@ -47,7 +50,7 @@ export const Service = z
       .nullable(),
     staleValues: z
       .array(z.string())
-      .describe("Its secrets and configs that have a later version, such as `secret password`"),
+      .describe("The secrets and configs of which it, or a task of it, has an old version, such as `secret password`"),
     notes: Notes,
     stack: Name.nullable(),
     digest: z.string().nullable().describe("What the image's tag is pinned to, once a node has pulled it"),
@@ -67,13 +70,19 @@ export const Revision = z
     cause: z.string(),
     outcome: z.enum(["completed", "failed"]).nullable().describe("Null while it rolls out, or if it was overtaken"),
     digest: z.string().nullable(),
+    staleValues: z.array(z.string()).describe("The secrets and configs of which it has an old version"),
     spec: ServiceSpec,
   })
   .meta({ id: "Revision" });
 export type Revision = z.infer<typeof Revision>;
 
+export const KeepSecrets = z.boolean().optional().describe("Leave secrets at their current versions");
+
 export const RollbackRequest = z
-  .strictObject({ toRevision: z.int().min(1).optional().describe("Default: the last earlier one that didn't fail") })
+  .strictObject({
+    toRevision: z.int().min(1).optional().describe("Default: the last earlier one that is different and worked"),
+    keepSecrets: KeepSecrets,
+  })
   .meta({ id: "RollbackRequest" });
 export type RollbackRequest = z.infer<typeof RollbackRequest>;
 
@@ -87,10 +96,19 @@ export const ServicePlan = z
     replaces: z
       .array(z.object({ slot: z.string(), node: Name }))
       .describe("The tasks that would be replaced or stopped"),
+    values: z
+      .array(z.object({ name: z.string(), from: z.int().nullable(), to: z.int().nullable() }))
+      .describe("Its secrets and configs that change version, such as `secret password`; null if a number is unknown"),
+    waitsFor: z.array(Name).describe("The dependencies, direct or not, that must be ready first"),
+    runs: z.boolean().describe("It is a job or a migration, and would run now"),
+    canaries: z.int().describe("How many slots would be updated before it is held; 0 if it wouldn't be"),
     notes: Notes,
   })
   .meta({ id: "ServicePlan" });
 export type ServicePlan = z.infer<typeof ServicePlan>;
+
+export const RollbackPlan = ServicePlan.extend({ toRevision: z.int() }).meta({ id: "RollbackPlan" });
+export type RollbackPlan = z.infer<typeof RollbackPlan>;
 
 export const ScaleRequest = z.strictObject({ replicas: Replicas }).meta({ id: "ScaleRequest" });
 

@@ -10,6 +10,7 @@ export const PROBLEM_KINDS = [
   "brake",
   "node-down",
   "node-unhealthy",
+  "release-failed",
   "service-nowhere",
   "service-short",
   "service-blocked",
@@ -29,7 +30,11 @@ export type Problem = z.infer<typeof Problem>;
 
 export const Warning = z
   .object({
-    kind: z.string().describe("More may be added. Today: disk-full, network, off-network, no-doorbell"),
+    kind: z
+      .string()
+      .describe(
+        "More may be added. Today: canary, rolled-back, stale-value, disk-full, network, off-network, no-doorbell",
+      ),
     message: z.string(),
     reason: z.string(),
   })
@@ -51,7 +56,7 @@ export const Status = z
       .optional()
       .describe("It runs under `muster server` or `muster dev`, where Cloudflare bills nothing"),
     cluster: Cluster,
-    services: z.object({ converged: z.int(), converging: z.int(), blocked: z.int() }),
+    services: z.object({ converged: z.int(), converging: z.int(), blocked: z.int(), held: z.int() }),
     tasks: z.record(TaskState, z.int()).describe("How many tasks are in each state"),
   })
   .meta({ id: "Status" });

@@ -16,6 +16,7 @@ export const Value = z
     version: z.int().describe("Rises with each new content, which rolls the services that use it"),
     stack: Name.nullable(),
     services: z.array(Name).describe("The services that use it"),
+    staleServices: z.array(Name).describe("Those of them that run an old version of it"),
     createdAt: Timestamp,
     updatedAt: Timestamp,
   })

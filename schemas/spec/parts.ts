@@ -175,6 +175,12 @@ export const UpdateSpec = z
     deadline: duration("1s", "24h").optional().describe("How long a new task may take to be running. Default: 10m"),
     maxFailureRatio: z.number().min(0).max(1).optional().describe("The share of slots that may fail. Default: 0"),
     failureAction: z.enum(["pause", "rollback", "continue"]).optional().describe("Default: pause"),
+    canary: z
+      .int()
+      .min(0)
+      .max(LIMITS.canaries)
+      .optional()
+      .describe("Slots that are updated first. The others wait until the service is promoted. Default: 0"),
   })
   .meta({ id: "UpdateSpec" });
 export type UpdateSpec = z.infer<typeof UpdateSpec>;

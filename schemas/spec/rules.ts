@@ -33,6 +33,7 @@ const mode: Rule = function* (spec) {
   if (spec.rollback?.failureAction === "rollback") {
     yield { path: ["rollback", "failureAction"], message: "must be pause or continue" };
   }
+  if (spec.rollback?.canary) yield { path: ["rollback", "canary"], message: "applies only to updates" };
 };
 
 const runtime: Rule = function* (spec) {

@@ -197,7 +197,7 @@ describe("a service that was stored before binds had homes", () => {
     world.time.afterStep = () => {};
     const statements = [
       "DELETE FROM volumes",
-      ...["errors", "searches", "clock"].map((table) => `DROP TABLE ${table}`),
+      ...["errors", "searches", "releases", "snapshots", "clock"].map((table) => `DROP TABLE ${table}`),
     ];
     for (const statement of [...statements, "UPDATE schema_version SET version = 4"]) {
       world.controlPlane.database.exec(statement);

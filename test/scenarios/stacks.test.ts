@@ -23,14 +23,22 @@ describe("a stack", () => {
     expect(world.tasks("front")).toMatchObject([{ state: "pending", reason: "waiting for service store to start" }]);
     expect(world.service("front").state).toBe("converging");
     await settle(world);
-    expect(world.call("listStacks")).toEqual([{ name: "shop", services: ["front", "store"], running: 2, desired: 2 }]);
+    expect(world.call("listStacks")).toEqual([
+      {
+        name: "shop",
+        services: ["front", "store"],
+        running: 2,
+        desired: 2,
+        release: { release: 1, state: "succeeded", reason: "" },
+      },
+    ]);
 
     const { commits } = world.controlPlane.database;
     expect(actions(apply(world, [FRONT, STORE]))).toEqual(["none front", "none store", "none site"]);
     expect(world.controlPlane.database.commits).toBe(commits);
   });
 
-  it("orders only the first start", async () => {
+  it("scales a service at once, whatever becomes of its dependency", async () => {
     const world = await aWorld(["a"]);
     apply(world, [FRONT, STORE]);
     await settle(world);

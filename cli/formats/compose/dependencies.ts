@@ -18,7 +18,9 @@ export function dependencyHandlers({ draft, stack, services, model }: Context): 
     readKeys(field, {
       condition: readElsewhere,
       required: readElsewhere,
-      restart: unlessDefault(noted("only the first start waits for a dependency")),
+      restart: unlessDefault(
+        noted("a service waits for its dependencies in each release, but isn't restarted with them"),
+      ),
     });
     if (!services.has(name)) {
       if (field.get("required")?.boolean() === false) return void field.note(`has no effect: ${name} isn't enabled`);

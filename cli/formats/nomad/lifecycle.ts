@@ -5,7 +5,7 @@ import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key
 import { duration } from "../reader/units.ts";
 import { block, blocks, jobType, section, type TaskContext } from "./task-context.ts";
 
-export const update = ({ draft, job }: TaskContext): KeyHandler =>
+export const update = ({ draft, job, group }: TaskContext): KeyHandler =>
   section({
     max_parallel: draft.take((field) => ({ update: { parallelism: field.integer() } })),
     min_healthy_time: draft.take((field) => ({ update: { monitor: duration(field) } })),
@@ -15,10 +15,24 @@ export const update = ({ draft, job }: TaskContext): KeyHandler =>
       jobType(job) === "system"
         ? draft.take((field) => ({ update: { delay: duration(field) } }))
         : noted("as in Nomad, it paces only a system job's updates"),
-    ...all(
-      "canary auto_promote",
-      unlessDefault(noted("there are no canaries, and an update goes on by itself while new tasks are healthy"), 0),
-    ),
+    canary(field) {
+      // A group's block is merged over the job's, so either may hold each key.
+      const setting = (name: string) => block(group, "update")?.get(name) ?? block(job, "update")?.get(name);
+      const count = (setting("canary") ?? field).integer();
+      if (count === 0) return;
+      if (jobType(job) === "system")
+        return void field.note("has no effect: Nomad's is a share of the nodes, and Muster's a count");
+      if (setting("auto_promote")?.boolean()) {
+        draft.put(field, { update: { order: "start-first" } });
+        field.note("with auto_promote nothing is held: each new task starts beside the old one, and must prove itself");
+      } else {
+        draft.put(field, { update: { order: "start-first", canary: count } });
+        field.note(
+          "each canary replaces a task once it has proved itself, and `muster service promote` updates the rest",
+        );
+      }
+    },
+    auto_promote: (field) => void field.boolean(),
     health_check: unlessDefault(noted("a new task must run, and pass its check"), "checks"),
     progress_deadline: noted("healthy_deadline bounds each task"),
   });

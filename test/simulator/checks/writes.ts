@@ -35,15 +35,28 @@ function isAutomaticRollback({ requested }: World, state: State, told: ServiceSp
   );
 }
 
+/** So may a stack's release be undone. Each of its services is then as the release that it returns to had it. */
+function isAutomaticStackRollback(state: State, told: ServiceSpec | undefined, kept: ServiceSpec | undefined): boolean {
+  const { name, stack } = (told ?? kept) as ServiceSpec;
+  const [undone, undoing] = state.releasesOf(stack).slice(-2);
+  if (!undone?.rollbackOnFailure || undoing?.undoes !== undone.number) return false;
+  const target = state.releasesOf(stack).find(({ number }) => number === undoing.restores);
+  const earlier = state.snapshots.get(target?.services.find((one) => one.name === name)?.snapshot ?? "")?.spec;
+  return equal(kept && { ...kept, replicas: 0 }, earlier && { ...earlier, replicas: 0 });
+}
+
 export function writesAreKept(world: World, state: State): void {
   const { specs } = world.acknowledged;
   for (const name of new Set([...specs.keys(), ...state.services.keys()])) {
     const [told, kept] = [specs.get(name), state.services.get(name)?.spec];
     ensure(
-      equal(told, kept) || (told && kept && isAutomaticRollback(world, state, told, kept)),
+      equal(told, kept) ||
+        isAutomaticStackRollback(state, told, kept) ||
+        (told && kept && isAutomaticRollback(world, state, told, kept)),
       "writes are kept",
       () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
     );
     if (kept) specs.set(name, kept);
+    else specs.delete(name);
   }
 }

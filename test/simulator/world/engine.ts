@@ -29,12 +29,13 @@ export interface Container extends Instance {
 
 const AWAY = "can't reach the Docker engine";
 const SLOW_MS = 2_000;
+const LONG_MS = 8_000;
 
 /**
  * One host's container engine. An image's name says how it behaves: `missing` can't be pulled,
  * `crash` exits 1, `once` exits 0, and `stubborn` ignores its stop signal. `sick` has a check of
  * its own that never passes, and `slow` one that passes 2 s after each start. `private` needs credentials.
- * `stateful` declares a volume at /state.
+ * `stateful` declares a volume at /state. With `long`, `crash` and `once` take 8 s.
  */
 export class Engine implements Runtime {
   readonly name = "docker";
@@ -215,7 +216,11 @@ export class Engine implements Runtime {
         if (source && !readOnly) this.data.add(source);
       const code = /crash|once/.exec(container.launch.template.image ?? "")?.[0];
       if (!code) return;
-      this.context.time.after(100, () => container.starts === start && this.exit(container, code === "once" ? 0 : 1));
+      const lifeMs = container.launch.template.image?.includes("long") ? LONG_MS : 100;
+      this.context.time.after(
+        lifeMs,
+        () => container.starts === start && this.exit(container, code === "once" ? 0 : 1),
+      );
     });
     if (this.startsHang) await new Promise(() => {});
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Revision, RollbackRequest, Service, ServicePlan } from "../../../schemas/api/service.ts";
+import { Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "../../../schemas/api/service.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../http/forward.ts";
@@ -53,6 +53,18 @@ rolloutRoutes.openapi(
 rolloutRoutes.openapi(
   route("deploy", {
     method: "post",
+    path: `${SERVICE}/rollback/plan`,
+    operationId: "planRollback",
+    summary: "Say what rolling a service back would do, and change nothing",
+    request: { params, body: body(RollbackRequest) },
+    responses: { 200: json(RollbackPlan) },
+  }),
+  async (c) => c.json(await forward(c, "planRollback", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
+);
+
+rolloutRoutes.openapi(
+  route("deploy", {
+    method: "post",
     path: `${SERVICE}/restart`,
     operationId: "restartService",
     summary: "Replace a service's tasks, as an update would; or run a job now",
@@ -64,7 +76,8 @@ rolloutRoutes.openapi(
 );
 
 const ACTIONS = {
-  resume: "Let a paused rollout go on",
+  resume: "Let a rollout go on that is paused, or that waits for a dependency",
+  promote: "Let a rollout go on past its canaries",
   rebalance: "Spread a service's replicas evenly, within its update budget",
 } as const;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Stack, StackPlan, StackSpec } from "../../../schemas/api/stack.ts";
+import { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpec } from "../../../schemas/api/stack.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
@@ -9,6 +9,14 @@ import { sealValue } from "../http/values.ts";
 export const stackRoutes = router();
 
 const params = InCluster.extend({ name: Name });
+
+const DryRun = z.strictObject({ dryRun: Flag });
+
+const ApplyQuery = DryRun.extend({
+  prune: Flag,
+  rollbackOnFailure: Flag.describe("If the release fails, roll back all but the services that have a home"),
+  ...Renew.shape,
+});
 
 stackRoutes.openapi(
   route("read", {
@@ -30,7 +38,7 @@ stackRoutes.openapi(
       path: `${CLUSTER}/stacks/{name}`,
       operationId: "applyStack",
       summary: "Create or update a stack's services, secrets and configs, in one transaction",
-      request: { params, query: z.strictObject({ prune: Flag, dryRun: Flag, ...Renew.shape }), body: body(StackSpec) },
+      request: { params, query: ApplyQuery, body: body(StackSpec) },
       responses: { 200: json(StackPlan) },
     },
     LIMITS.stackBytes,
@@ -48,6 +56,33 @@ stackRoutes.openapi(
       ...c.req.valid("query"),
     };
     return c.json(await forward(c, "applyStack", application), 200);
+  },
+);
+
+stackRoutes.openapi(
+  route("read", {
+    method: "get",
+    path: `${CLUSTER}/stacks/{name}`,
+    operationId: "getStack",
+    summary: "Read a stack's services and its releases",
+    request: { params },
+    responses: { 200: json(StackDetail) },
+  }),
+  async (c) => c.json(await forward(c, "getStack", c.req.valid("param")), 200),
+);
+
+stackRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${CLUSTER}/stacks/{name}/rollback`,
+    operationId: "rollbackStack",
+    summary: "Return a stack's services and configs to an earlier release, as a new one",
+    request: { params, query: DryRun, body: body(StackRollbackRequest) },
+    responses: { 200: json(StackPlan) },
+  }),
+  async (c) => {
+    const request = { ...c.req.valid("param"), ...c.req.valid("query"), ...c.req.valid("json") };
+    return c.json(await forward(c, "rollbackStack", request), 200);
   },
 );
 

@@ -5,7 +5,7 @@ import { isMeshOn, servicesOnMesh } from "../../core/mesh/subnets.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { someOf } from "../../core/primitives/format.ts";
 import { same } from "../../core/primitives/hash.ts";
-import { followNetwork } from "../../core/services/revisions.ts";
+import { followNetwork } from "../../core/services/rollback.ts";
 import type { State } from "../../core/state/state.ts";
 import { clusterView } from "../../core/views/cluster.ts";
 import { gridView } from "../../core/views/grid.ts";

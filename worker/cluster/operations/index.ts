@@ -3,6 +3,8 @@ import type { Context } from "./context.ts";
 import { discoveryOperations } from "./discovery.ts";
 import { keyOperations } from "./keys.ts";
 import { nodeOperations } from "./nodes.ts";
+import { releaseOperations } from "./releases.ts";
+import { rolloutOperations } from "./rollouts.ts";
 import { serviceOperations } from "./services.ts";
 import { stackOperations } from "./stacks.ts";
 import { taskOperations } from "./tasks.ts";
@@ -16,6 +18,8 @@ const all = {
   ...tokenOperations,
   ...nodeOperations,
   ...serviceOperations,
+  ...rolloutOperations,
+  ...releaseOperations,
   ...volumeOperations,
   ...webhookOperations,
   ...taskOperations,

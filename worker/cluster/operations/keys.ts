@@ -61,7 +61,11 @@ export const keyOperations = {
       if (table === "webhooks" && webhook?.sealedTarget === sealed)
         state.putPlain("webhooks", key, { ...webhook, sealedTarget: resealed });
       if (table !== "blobs" || blob?.sealed !== sealed) continue;
-      state.putPlain("blobs", key, { ...blob, sealed: resealed });
+      state.putPlain("blobs", key, {
+        ...blob,
+        sealed: resealed,
+        former: blob.former && { ...blob.former, fingerprint },
+      });
       if (value?.id === key) state.putPlain("values", valueKey(value), { ...value, fingerprint });
     }
   },

@@ -1,33 +1,24 @@
 import type { PageQuery } from "../../../schemas/api/page.ts";
-import type { RollbackRequest } from "../../../schemas/api/service.ts";
 import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
-import { rolledBack } from "../../../schemas/spec/fields.ts";
+import { isJob } from "../../../schemas/spec/modes.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { markSurplus } from "../../core/orchestrator/rebalance.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
-import {
-  isRestorable,
-  removeService,
-  rollBack,
-  type SaveOptions,
-  sameRules,
-  saveService,
-} from "../../core/services/revisions.ts";
-import type { RevisionRecord } from "../../core/state/records.ts";
+import { removeService } from "../../core/services/revisions.ts";
+import { type SaveOptions, saveService } from "../../core/services/update.ts";
 import { explain } from "../../core/views/explain.ts";
-import { planSave } from "../../core/views/plan.ts";
+import { planner } from "../../core/views/plan.ts";
 import { revisionView, serviceView } from "../../core/views/services.ts";
 import { admitChange } from "./admission.ts";
 import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";
-import { checkTotals } from "./totals.ts";
 
 type Named = { name: string };
 type Renewal = Pick<SaveOptions, "renewAnonVolumes">;
 type Replacement = Named & Renewal & { spec: ServiceSpec; force?: boolean };
 
-function settledView({ state, now }: Context, name: string) {
+export function settledView({ state, now }: Context, name: string) {
   reconcile(state, now);
   return serviceView(state, findService(state, name), now);
 }
@@ -62,7 +53,12 @@ export const serviceOperations = {
   planService(context: Context, request: Replacement) {
     checkName(request);
     admitChange(context, { specs: [request.spec] });
-    return planSave(context.state, request.spec, context.now, request);
+    const { state, now } = context;
+    const plan = planner(state, [request.name]);
+    return state.rehearse(() => {
+      saveService(state, request.spec, now, request);
+      return plan(request.name);
+    });
   },
 
   createService(context: Context, spec: ServiceSpec) {
@@ -97,44 +93,11 @@ export const serviceOperations = {
     return save(context, { ...spec, replicas });
   },
 
-  restartService: (context: Context, { name, renewAnonVolumes }: Named & Renewal) =>
-    save(context, findService(context.state, name).spec, { force: true, renewAnonVolumes }),
-
-  rollbackService(context: Context, { name, toRevision }: Named & RollbackRequest) {
-    const { state, now } = context;
-    const service = findService(state, name);
-    const earlier = state.revisionsOf(name).slice(0, -1);
-    const isWorthwhile = ({ outcome, specHash, spec }: RevisionRecord) =>
-      outcome !== "failed" && !(specHash === service.specHash && sameRules(spec, service.spec));
-    const target = earlier.findLast((one) =>
-      toRevision === undefined ? isWorthwhile(one) : one.revision === toRevision,
-    );
-    if (!target) {
-      const which = toRevision === undefined ? "that is different and didn't fail" : toRevision;
-      throw new RequestError(
-        "conflict",
-        `service ${name} has no earlier revision ${which}: see \`muster service history ${name}\``,
-      );
-    }
-    if (!isRestorable(state, target)) {
-      throw new RequestError(
-        "conflict",
-        `revision ${target.revision} used a secret or config that has since been removed`,
-      );
-    }
-    checkTotals(state, { specs: [rolledBack(service.spec, target.spec)] });
-    rollBack(state, service, target, now);
-    return settledView(context, name);
-  },
-
-  resumeService(context: Context, { name }: Named) {
-    const { state } = context;
-    const rollout = state.rollouts.get(findService(state, name).spec.name);
-    if (rollout?.state !== "paused") throw new RequestError("conflict", `service ${name} has no paused rollout`);
-    state.putRollout(name, { ...rollout, state: "updating", failures: 0, failure: undefined, fallback: undefined });
-    const message = `revision ${rollout.revision} of service ${name} was resumed`;
-    state.journal.log({ type: "rollout.resumed", service: name, message });
-    return settledView(context, name);
+  restartService(context: Context, { name, renewAnonVolumes }: Named & Renewal) {
+    const { spec, revision, restoredAt } = findService(context.state, name);
+    // A new version doesn't make a job run again, so its next run is when it gets that.
+    const keepsVersions = !isJob(spec) || restoredAt === revision;
+    return save(context, spec, { origin: "upkeep", force: true, keepsVersions, renewAnonVolumes });
   },
 
   rebalanceService(context: Context, { name }: Named) {

@@ -5,7 +5,7 @@ import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { maxSizeForNodes } from "../../core/scheduler/room.ts";
 import { demandOf } from "../../core/services/demand.ts";
-import { sizeOf, withDefaults } from "../../core/services/revisions.ts";
+import { sizeOf, withDefaults } from "../../core/services/specs.ts";
 import type { SealedValue } from "../../core/services/values.ts";
 import { BARE_NODE_SIZE, nodeSize, specSize, valueSize } from "../../core/state/cluster-size.ts";
 import { type NodeRecord, type ServiceRecord, type ValueRecord, valueKey } from "../../core/state/records.ts";

@@ -24,7 +24,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
   ],
   ["CREATE TABLE grace (until INTEGER NOT NULL)", "INSERT INTO grace VALUES (0)"],
   [
-    ...["errors", "searches"].map(recordTable),
+    ...["errors", "searches", "releases", "snapshots"].map(recordTable),
     // Binds had no homes, and a service that was free to move stays so.
     `UPDATE services SET record = json_set(record, '$.unpinnedBinds', json((
       SELECT json_group_array(value ->> 'source') FROM json_each(services.record, '$.spec.mounts')

@@ -1,5 +1,5 @@
 import { reviewAlerts } from "../../core/alerts/alerts.ts";
-import { contain } from "../../core/orchestrator/containment.ts";
+import { contain } from "../../core/state/containment.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
 import { WHOLE_CLUSTER } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";

@@ -1,8 +1,9 @@
 import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
-import { hashFor, type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
+import { type PlacementRequest, placementRequestOf, usageFor, whyNotAdoptable } from "../scheduler/filters.ts";
 import { holderOf } from "../scheduler/ports.ts";
 import { hasRoomToAdopt } from "../scheduler/room.ts";
+import { hashFor } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import {
@@ -36,7 +37,7 @@ export function adopt(state: State, nodeId: string, reported: ReportedTask, now:
   if (!service || template?.serviceId !== service.id) return;
   if (isGlobal(service.spec) && placeOf(place.key, place.run) !== node.name) return;
   const { run } = place;
-  if (run !== undefined && (specHash !== hashFor(state, service, run) || concurrencyLeft(state, service, run) <= 0))
+  if (run !== undefined && (specHash !== hashFor(state, service, place) || concurrencyLeft(state, service, run) <= 0))
     return;
   if (slot && !isOpen(slot, specHash, lost, now)) return;
   const request = placementRequestOf(state, service, specHash);

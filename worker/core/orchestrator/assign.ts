@@ -3,6 +3,7 @@ import { beginHandover } from "../rollout/handover.ts";
 import { type PlacementRequest, placementRequestOf, usageSeenBy, whyIneligible } from "../scheduler/filters.ts";
 import { pickHostPorts } from "../scheduler/ports.ts";
 import { hasRoomForSlot, whyNoRoom } from "../scheduler/room.ts";
+import { hashFor, isCanary } from "../services/holds.ts";
 import { type NodeRecord, type ServiceRecord, type SlotRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
@@ -62,7 +63,8 @@ export function fill(editor: SlotEditor, request: PlacementRequest, node: NodeRe
   assign(editor, request, node);
 }
 
-export function createSlots(state: State, { spec, runs }: ServiceRecord, now: number): void {
+export function createSlots(state: State, { spec, runs, skipped }: ServiceRecord, now: number): void {
+  if (skipped) return;
   const counts = spec.mode === "job" ? (runs ?? []) : [{ run: undefined, replicas: spec.replicas }];
   for (const { run, replicas = 0 } of counts) {
     for (let number = 1; number <= replicas; number++) {
@@ -77,14 +79,17 @@ export function createSlots(state: State, { spec, runs }: ServiceRecord, now: nu
 export function coverNodes(state: State, service: ServiceRecord, nodeIds: Iterable<string>, now: number): void {
   const { name, mode, schedule } = service.spec;
   const run = service.runs?.at(-1);
-  if (mode === "global-job" && !run) return;
-  const request = placementRequestOf(state, service);
+  if ((mode === "global-job" && !run) || service.skipped) return;
+  const usual = placementRequestOf(state, service);
   for (const id of nodeIds) {
     const node = state.nodes.get(id);
     // A node that joined after a scheduled run waits for the next.
     if (!node || (schedule && node.joinedAt > (run?.startedAt ?? 0))) continue;
     const place = { service: name, key: slotKey(node.name, run?.run), run: run?.run };
     const slot = state.slots.get(slotId(place));
+    const request = isCanary(state, service, place)
+      ? placementRequestOf(state, service, hashFor(state, service, place))
+      : usual;
     if (slot?.task || slot?.completion || whyIneligible(request, node, slot) !== undefined) continue;
     if (whyNoRoom(request, slot) !== undefined) state.size.refused.add(name);
     else fill(SlotEditor.open(state, place, now), request, node);

@@ -1,7 +1,7 @@
+import { contain } from "../state/containment.ts";
 import { allTasks, isRetired, type NodeRecord, slotId, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
-import { contain } from "./containment.ts";
 
 /** Takes tasks off a node and out of every view at once, without waiting to hear that they stopped. */
 export function pruneTasksOn(

@@ -2,13 +2,14 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { discardMeshView, reviewMeshView } from "../mesh/mesh-view.ts";
 import { assignSubnets } from "../mesh/subnets.ts";
 import { nodeReviewer } from "../nodes/failure-detector.ts";
-import { sweepVersions } from "../services/values.ts";
+import { reviewRelease } from "../releases/review.ts";
+import { sweepVersions } from "../services/value-versions.ts";
+import { clearMendedErrors, contain, retryFailedSteps } from "../state/containment.ts";
 import { serviceOfSlot, WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { reviewSearch } from "../volumes/search.ts";
 import { adopt } from "./adoption.ts";
 import { coverNodes, createSlots } from "./assign.ts";
-import { clearMendedErrors, contain, retryFailedSteps } from "./containment.ts";
 import { reviewService } from "./review-service.ts";
 import { discardIfUnwanted, reviewSlot } from "./review-slot.ts";
 
@@ -42,7 +43,8 @@ export function reconcile(state: State, now: number): void {
   while (pass(state, now, run)) passes += 1;
 
   const { rows } = state.journal;
-  if (rows.has("templates") || rows.has("values")) run(WHOLE_CLUSTER, "values", () => sweepVersions(state));
+  if (rows.has("templates") || rows.has("values") || rows.has("releases"))
+    run(WHOLE_CLUSTER, "values", () => sweepVersions(state));
   reviewMesh(state, now);
   clearMendedErrors(state);
 }
@@ -54,7 +56,7 @@ export function reviewMesh(state: State, now: number): void {
 /**
  * Does the most urgent kind of marked work, if there is any. The order matters: what is lost is
  * known before anything is placed, what exists is adopted or found before it is made anew, and a
- * global service, which has no choice of node, gets room before replicas do.
+ * global service, which has no choice of node, gets room before replicas do. A release is judged last.
  */
 function pass(state: State, now: number, run: Run): boolean {
   const { dirty } = state;
@@ -86,6 +88,9 @@ function pass(state: State, now: number, run: Run): boolean {
     for (const name of take(dirty.services)) run(name, "review", () => reviewService(state, name, now));
   } else if (state.size.takeOpening()) {
     retryRefused(state, now, run);
+  } else if (dirty.releases.size > 0) {
+    for (const stack of take(dirty.releases))
+      run(WHOLE_CLUSTER, `stack ${stack}`, () => reviewRelease(state, stack, now));
   } else {
     return false;
   }

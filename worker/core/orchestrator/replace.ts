@@ -1,38 +1,17 @@
-import type { Template } from "../../../schemas/protocol/template.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { beginHandover } from "../rollout/handover.ts";
+import { mayOverlap } from "../rollout/overlap.ts";
 import type { ReplacementReason } from "../rollout/replacement-reason.ts";
-import { policyOf } from "../rollout/update-policy.ts";
 import { whyIneligible } from "../scheduler/filters.ts";
 import type { Placer } from "../scheduler/placement.ts";
-import type { Handover, NodeRecord, ServiceRecord, TaskRecord } from "../state/records.ts";
-import type { State } from "../state/state.ts";
+import type { Handover, NodeRecord, TaskRecord } from "../state/records.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { taskStatus } from "../tasks/status.ts";
 import { homesOf } from "../volumes/homes.ts";
-import { exclusiveMountsOf, isShared } from "../volumes/mounts.ts";
 import { assign } from "./assign.ts";
 
 const AVOID_NODE_MS = 5 * 60_000;
-
-const hasExclusiveClaims = (service: ServiceRecord, { ports = [], mounts = [] }: Template) =>
-  ports.some(({ published }) => published !== undefined) ||
-  mounts.some((mount) => mount.type === "volume" && mount.source && !isShared(service, mount));
-
-/** Whether a new task may run beside an old one for a while, given the templates of both. */
-export function mayOverlap(
-  state: State,
-  service: ServiceRecord,
-  templates: Template[],
-  kind: ReplacementReason["kind"],
-): boolean {
-  if (templates.some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) return false;
-  const isAsked = policyOf(state, service).order === "start-first";
-  const written = templates.flatMap((one) => exclusiveMountsOf(service, one));
-  if (written.some((mount) => !(isAsked && isShared(service, mount)))) return false;
-  return kind !== "outdated" || (isAsked && !templates.some((one) => hasExclusiveClaims(service, one)));
-}
 
 function destination(
   { state, slot }: SlotEditor,

@@ -1,11 +1,14 @@
+import { isJob } from "../../../schemas/spec/modes.ts";
 import { isHeld } from "../nodes/brake.ts";
+import { Groups } from "../primitives/groups.ts";
 import { haltIfFailing } from "../rollout/auto-rollback.ts";
 import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
-import { budgetOf, completeIfDone, isPaused } from "../rollout/rollout.ts";
-import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
+import { budgetOf, completeIfDone, recordJobOutcome } from "../rollout/rollout.ts";
+import { placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { unmetDependency } from "../services/dependencies.ts";
+import { hashFor, isCanary, isHeldBack } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
@@ -30,35 +33,40 @@ export function reviewService(state: State, name: string, now: number): void {
   const service = state.services.get(name);
   state.dirty.serviceDeadlines.set(name, Infinity);
   if (!service) return;
-  if (service.gated && !unmetDependency(state, service)) state.putService(name, { ...service, gated: undefined });
+  if (service.gated && !unmetDependency(state, service))
+    state.putService(name, { ...service, gated: undefined, keeps: undefined });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
   else haltIfFailing(state, service, now);
   // Once it has changed, its slots must be reviewed before anything is placed.
   if (state.services.get(name) !== service) return;
   scheduleService(state, service, now);
-  if (state.dirty.slots.size === 0) completeIfDone(state, service);
-  else state.dirty.services.add(name);
+  if (state.dirty.slots.size > 0) state.dirty.services.add(name);
+  else if (isJob(service.spec)) recordJobOutcome(state, service);
+  else completeIfDone(state, service);
 }
 
 /** Fills a service's empty slots, and replaces the tasks that should give way. */
 function scheduleService(state: State, service: ServiceRecord, now: number): void {
   const { name } = service.spec;
   const waiting = slotsIn(state, state.dirty.waiting.get(name));
-  for (const run of new Set(waiting.map((slot) => slot.run))) {
-    const slots = waiting.filter((slot) => slot.run === run);
-    const placer = new Placer(placementRequestOf(state, service, hashFor(state, service, run)));
-    fillVacancies(placer, slots, concurrencyLeft(state, service, run), now);
-    for (const slot of slots) tryReplacing(placer, slot, !isPaused(state, service), now);
+  // Slots differ in what they are given by their run, or by being canaries.
+  const groups = new Groups<SlotRecord>();
+  for (const slot of waiting) groups.add(`${slot.run} ${isCanary(state, service, slot)}`, slot);
+  for (const key of groups.keys()) {
+    const slots = [...groups.get(key)];
+    const placer = new Placer(placementRequestOf(state, service, hashFor(state, service, slots[0])));
+    fillVacancies(placer, slots, concurrencyLeft(state, service, slots[0]?.run), now);
+    for (const slot of slots) tryReplacing(placer, slot, now);
   }
 
   const { queued } = state.dirty;
   let budget = queued.get(name).size > 0 ? budgetOf(state, service) : 0;
   if (budget <= 0) return;
-  const placer = new Placer(placementRequestOf(state, service));
+  const placer = new Placer(placementRequestOf(state, service, service.specHash));
   for (const id of queued.inOrder(name)) {
     if (overlapsLeft(placer.request) === 0) return;
     const slot = state.slots.get(id);
-    if (isWanted(state, slot) && tryReplacing(placer, slot, true, now) && --budget === 0) return;
+    if (isWanted(state, slot) && tryReplacing(placer, slot, now) && --budget === 0) return;
   }
 }
 
@@ -75,10 +83,10 @@ function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: 
 }
 
 /** Whether a handover has begun. */
-function tryReplacing(placer: Placer, slot: SlotRecord, hasTurn: boolean, now: number): boolean {
+function tryReplacing(placer: Placer, slot: SlotRecord, now: number): boolean {
   const { state, service } = placer.request;
   const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
-  if (!slot.task || !reason || (takesTurns(reason) && !hasTurn)) return false;
+  if (!slot.task || !reason || (takesTurns(reason) && isHeldBack(state, service, slot))) return false;
   if (whyNoRoom(placer.request, slot) !== undefined) return false;
   const editor = new SlotEditor(state, slot, now);
   replace(editor, placer, slot.task, reason);

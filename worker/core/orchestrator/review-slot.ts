@@ -4,6 +4,7 @@ import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
 import { brokenRule, DRAINED, isOutdated, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
+import { fallbackOf, isHeldBack } from "../services/holds.ts";
 import { recordCompletion } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import {
@@ -81,6 +82,13 @@ function reviewFinished(editor: SlotEditor, service: ServiceRecord | undefined):
   if (!wanted) editor.set({ completion: undefined, placements: undefined });
 }
 
+function whyUnwanted(state: State, slot: SlotRecord, task: TaskRecord): string {
+  const service = state.services.get(slot.service);
+  if (!belongsTo(state, task, service)) return "the service was removed";
+  if (service?.skipped) return "the service was rolled back";
+  return slot.run ? "its run was called off" : "the service was scaled down";
+}
+
 function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, task: TaskRecord): void {
   const { state, slot, now } = editor;
   const node = state.nodes.get(task.nodeId);
@@ -95,11 +103,7 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
     editor.log("task.lost", task, `is lost: ${lost}`);
     if (node.brakedUntil !== undefined) editor.set({ hold: { nodeId: node.id, replaceAt: node.brakedUntil } });
   } else if (!service || !belongsTo(state, task, service)) {
-    const lives = belongsTo(state, task, state.services.get(slot.service));
-    editor.retire(
-      task,
-      !lives ? "the service was removed" : slot.run ? "its run was called off" : "the service was scaled down",
-    );
+    editor.retire(task, whyUnwanted(state, slot, task));
   } else if (slot.run !== undefined && isOutdated(service, slot, task)) {
     editor.retire(task, "its run starts over with the new spec");
     editor.set({ placements: undefined });
@@ -123,7 +127,7 @@ function reviewCurrent(editor: SlotEditor, service: ServiceRecord): void {
   }
   const reason = replacementReasonOf(state, service, slot, task);
   if (!reason) return;
-  const isStopgap = reason.kind === "outdated" && task.specHash === state.rollouts.get(slot.service)?.fallback;
+  const isStopgap = reason.kind === "outdated" && task.specHash === fallbackOf(state, service);
   // A replacement that is itself unwanted is called off, and a global task has nowhere else to go.
   const calledOff = previous !== undefined && reason.kind !== "obstructed" && !isStopgap;
   if (calledOff || (reason.kind === "evicted" && isGlobal(service.spec))) editor.retire(task, reason.why);
@@ -191,7 +195,7 @@ function lineOf(state: State, service: ServiceRecord, slot: SlotRecord, now: num
   const { task, handover } = slot;
   if (!task) return isVacant(service, slot) ? "waiting" : undefined;
   const reason = replacementReasonOf(state, service, slot, task);
-  if (!reason) return undefined;
+  if (!reason || (takesTurns(reason) && isHeldBack(state, service, slot))) return undefined;
   // What doesn't serve can't be made worse, so it doesn't wait for its turn.
   const serves = !handover?.failed && taskStatus(state, slot, task, now).state === "running";
   return serves && takesTurns(reason) ? "queued" : "waiting";

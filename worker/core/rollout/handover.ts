@@ -1,6 +1,9 @@
 // One slot's part in a rollout: its new task starts, takes over from the old one, and proves itself.
+
 import { formatDuration } from "../../../schemas/primitives/duration.ts";
 import type { PlacementRequest } from "../scheduler/filters.ts";
+import { isMigration } from "../services/completion.ts";
+import { isCanary } from "../services/holds.ts";
 import type { Handover, ServiceRecord, TaskRecord } from "../state/records.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { type TaskStatus, taskStatus } from "../tasks/status.ts";
@@ -9,8 +12,8 @@ import { policyOf } from "./update-policy.ts";
 /** An agent has tried for some four seconds by then, which rides out a hiccup of the registry. */
 const FAILED_ATTEMPTS = 5;
 
-/** A first revision has no working one to protect, and often crashes until what it needs is up. */
-const FIRST_REVISION_RESTARTS = 5;
+/** A first revision often crashes until what it needs is up, and a migration restarts only if it was told to retry. */
+const PATIENT_RESTARTS = 5;
 
 export function beginHandover(
   { state, now }: SlotEditor,
@@ -37,11 +40,11 @@ export function failHandover(editor: SlotEditor, why: string): void {
   });
 }
 
-function failureOf({ state, reason, reported }: TaskStatus, handover: Handover): string | undefined {
+function failureOf({ state, reason, reported }: TaskStatus, fatalRestarts: number): string | undefined {
   const { restarts = 0, failures = 0 } = reported ?? {};
   if (state === "failed" || state === "unhealthy")
     return `${state === "failed" ? "has failed" : "is unhealthy"}: ${reason}`;
-  if (restarts >= (handover.revision === 1 ? FIRST_REVISION_RESTARTS : 1)) return `didn't stay up: ${reason}`;
+  if (restarts >= fatalRestarts) return `didn't stay up: ${reason}`;
   return failures >= FAILED_ATTEMPTS ? `can't start: ${reason}` : undefined;
 }
 
@@ -49,6 +52,7 @@ function failureOf({ state, reason, reported }: TaskStatus, handover: Handover):
 export function advanceHandover(editor: SlotEditor, service: ServiceRecord): number | undefined {
   const { state, slot, now } = editor;
   const { task, previous, handover } = slot;
+  if (task?.provenRestarts !== undefined && !handover) watchCanary(editor, service, task, task.provenRestarts);
   if (!task || !handover) return undefined;
   const status = taskStatus(state, slot, task, now);
   const isOvertaken = handover.revision !== undefined && task.specHash !== service.specHash;
@@ -68,8 +72,11 @@ export function advanceHandover(editor: SlotEditor, service: ServiceRecord): num
     else editor.retire(previous, `task ${task.id} replaces it`);
   }
 
-  const failure = failureOf(status, handover);
+  const mustComplete = isMigration(state, service) && task.specHash === service.specHash;
+  const failure = failureOf(status, handover.revision === 1 || mustComplete ? PATIENT_RESTARTS : 1);
   if (failure !== undefined) failHandover(editor, failure);
+  // A migration proves itself by completing, however long that takes.
+  if (mustComplete && status.state === "running") return undefined;
   if (status.state === "running" || status.state === "completed") return watch(editor, service, task, status);
 
   if (handover.provenAt !== undefined) amend(editor, { provenAt: undefined });
@@ -82,19 +89,34 @@ export function advanceHandover(editor: SlotEditor, service: ServiceRecord): num
   return handover.since + deadlineMs;
 }
 
+/** A canary that fails while it waits to be promoted counts as if it had never proved itself. */
+function watchCanary(editor: SlotEditor, service: ServiceRecord, task: TaskRecord, provenRestarts: number): void {
+  const { state, slot, now } = editor;
+  const isWatched = isCanary(state, service, slot) && task.specHash === service.specHash;
+  const failure = isWatched ? failureOf(taskStatus(state, slot, task, now), provenRestarts + 1) : undefined;
+  if (isWatched && failure === undefined) return;
+  editor.amend(task, { provenRestarts: undefined });
+  if (failure === undefined) return;
+  editor.set({ handover: { order: "stop-first", since: now, revision: service.revision } });
+  failHandover(editor, failure);
+}
+
 function amend(editor: SlotEditor, fields: Partial<Handover>): void {
   editor.set({ handover: editor.slot.handover && { ...editor.slot.handover, ...fields } });
 }
 
-function watch(editor: SlotEditor, service: ServiceRecord, task: TaskRecord, { reported }: TaskStatus): undefined {
+function watch(editor: SlotEditor, service: ServiceRecord, task: TaskRecord, status: TaskStatus): undefined {
   const { state, slot, now } = editor;
-  const { monitorMs, delayMs } = policyOf(state, service);
+  const { reported } = status;
+  const { delayMs, ...policy } = policyOf(state, service);
+  const monitorMs = status.state === "completed" && isMigration(state, service) ? 0 : policy.monitorMs;
   const isFresh = slot.handover?.provenAt === undefined || slot.handover.restarts !== reported?.restarts;
   if (isFresh) amend(editor, { provenAt: now + monitorMs, restarts: reported?.restarts });
   // The node must check in after the period: a revision that kills its host leaves "running" as the last word.
   if ((state.liveness.of(task.nodeId)?.syncedAt ?? 0) < (editor.slot.handover?.provenAt ?? Infinity)) return;
 
   if (slot.previous) editor.retire(slot.previous, `task ${task.id} replaces it`);
+  if (isCanary(state, service, slot)) editor.amend(task, { provenRestarts: reported?.restarts ?? 0 });
   if (delayMs > 0 && service.revision > 1)
     amend(editor, { provenAt: undefined, failed: undefined, restUntil: now + delayMs });
   else editor.set({ handover: undefined });

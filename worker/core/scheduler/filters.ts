@@ -8,6 +8,7 @@ import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { whyUnusable } from "../nodes/node-status.ts";
 import { unmetDependency } from "../services/dependencies.ts";
+import { hashFor, isGated } from "../services/holds.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { toMilliCpus, type Usage, usageOf } from "../state/usage.ts";
@@ -26,11 +27,6 @@ export interface PlacementRequest {
   data: DataRule;
   /** It is to run beside the slot's current task, and so can't count on that one's room. */
   beside?: boolean;
-}
-
-/** What a slot that needs a task is given. A paused revision must spread no further. */
-export function hashFor(state: State, { spec, specHash, runs }: ServiceRecord, run = runs?.at(-1)?.run): string {
-  return runs?.find((one) => one.run === run)?.specHash ?? state.rollouts.get(spec.name)?.fallback ?? specHash;
 }
 
 export function placementRequestOf(
@@ -59,8 +55,8 @@ type Filter = (
 
 const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runtime);
 
-const isNotGated: Filter = ({ state, service }) =>
-  service.gated && (unmetDependency(state, service)?.reason ?? "waiting for its dependencies");
+const isNotGated: Filter = ({ state, service, specHash }) =>
+  isGated(service, specHash) ? (unmetDependency(state, service)?.reason ?? "waiting for its dependencies") : undefined;
 
 const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the node is drained" : undefined);
 

@@ -34,10 +34,16 @@ const hasBegun = (state: State, service: ServiceRecord, { run }: JobRun) =>
 
 const fewer = (one?: number, other = Infinity) => one && Math.min(one, other);
 
+/** While a release waits, a schedule goes on with what it had. */
+const hashOfNextRun = ({ keeps, specHash }: ServiceRecord) => keeps?.specHash ?? specHash;
+
 function withNewRun(service: ServiceRecord, kept: readonly JobRun[], now: number): ServiceRecord {
-  const { spec, specHash, runs } = service;
+  const { spec, runs } = service;
   const run = (runs?.at(-1)?.run ?? 0) + 1;
-  return { ...service, runs: [...kept, { run, specHash, replicas: spec.replicas, startedAt: now }] };
+  return {
+    ...service,
+    runs: [...kept, { run, specHash: hashOfNextRun(service), replicas: spec.replicas, startedAt: now }],
+  };
 }
 
 /** Stores a service, and logs the run that it may have gained. */
@@ -63,13 +69,18 @@ export function withRuns(
     const wallTime = state.wallClock.at(now);
     const planned = old && same(old.spec.schedule, schedule) ? old.nextRunAt : nextTime(schedule, wallTime);
     // A run that never got going would hold up all later ones, so it takes the spec that may mend it.
-    const mended = (run: JobRun) => ({ ...run, specHash: service.specHash, replicas: fewer(run.replicas, replicas) });
+    const mended = (run: JobRun) => ({
+      ...run,
+      specHash: hashOfNextRun(service),
+      replicas: fewer(run.replicas, replicas),
+    });
     const runs = service.runs?.map((run) => (hasBegun(state, service, run) ? run : mended(run)));
     return { ...service, runs, nextRunAt: runNow ? wallTime : planned };
   }
   const last = service.runs?.at(-1);
   const unscheduled = { ...service, nextRunAt: undefined };
-  if (last?.specHash !== service.specHash) return withNewRun(unscheduled, [], now);
+  if (service.skipped) return unscheduled;
+  if (last?.specHash !== service.specHash || old?.skipped) return withNewRun(unscheduled, [], now);
   return { ...unscheduled, runs: service.runs?.map((run) => (run === last ? { ...run, replicas } : run)) };
 }
 

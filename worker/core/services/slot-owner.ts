@@ -6,12 +6,14 @@ import { runOf } from "./jobs.ts";
 type Place = Pick<SlotRecord, "service" | "key" | "run">;
 
 export function wantsSlot(state: State, service: ServiceRecord, slot: Place): boolean {
+  if (service.skipped) return false;
   const run = runOf(service, slot);
   if (!run && (slot.run !== undefined || isJob(service.spec))) return false;
   const place = placeOf(slot.key, slot.run);
   if (isGlobal(service.spec)) return state.nodeNamed(place) !== undefined;
   const number = Number(place);
-  return number >= 1 && number <= ((run ?? service.spec).replicas ?? 0) && String(number) === place;
+  const count = run ? (run.replicas ?? 0) : Math.max(service.spec.replicas ?? 0, service.keeps?.replicas ?? 0);
+  return number >= 1 && number <= count && String(number) === place;
 }
 
 /** The service that wants this slot, if any does. */

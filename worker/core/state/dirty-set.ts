@@ -20,6 +20,8 @@ export class DirtySet {
   readonly openings = new Set<string>();
   /** Services that may be able to place a waiting slot. */
   readonly services = new Set<string>();
+  /** Stacks whose release may have ended. */
+  readonly releases = new Set<string>();
 
   /** By service, the slots that want a task, or a different one, as soon as there is a node for it. */
   readonly waiting = new Groups<string>();
@@ -29,8 +31,10 @@ export class DirtySet {
   /** Nodes that run something which can't be adopted as things stand. Their agents soon remove it. */
   readonly strays = new Set<string>();
 
-  /** Services whose first start is waiting for others. */
+  /** Services that are waiting for others. */
   readonly gated = new Set<string>();
+  /** Stacks whose release may yet succeed. */
+  readonly openReleases = new Set<string>();
 
   /** By service, the steps that have thrown, and when each service is tried again. */
   readonly failedSteps = new Groups<string>();
@@ -56,6 +60,7 @@ export class DirtySet {
   markDependents(): void {
     for (const id of this.strays) this.reports.add(id);
     for (const name of this.gated) this.services.add(name);
+    for (const stack of this.openReleases) this.releases.add(stack);
   }
 
   markWaiting(): void {

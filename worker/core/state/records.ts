@@ -76,8 +76,14 @@ export type ServiceRecord = Readonly<{
   version: number;
   /** The version at which the constraints or the limit per node last changed. */
   rulesVersion: number;
-  /** Its first start is still waiting for its dependencies. */
+  /** Its first start, or the release of its current revision, is still waiting for its dependencies. */
   gated?: true;
+  /** While a release waits: its count, and what slots that need a task are given. A migration's are given nothing. */
+  keeps?: Readonly<{ specHash?: string; replicas?: number }>;
+  /** It is a job or a migration that a rollback brought back. It counts as completed, and has no slots. */
+  skipped?: true;
+  /** The revision with which a rollback brought back the spec that it has. */
+  restoredAt?: number;
   /** Sources of binds that it had before binds got homes. They tie it to no node until they are pinned. */
   unpinnedBinds?: readonly string[];
   /** Paths of its binds at which a node found a socket or a device. */
@@ -113,14 +119,49 @@ export type RolloutRecord = Readonly<{
   startedAt: number;
   failures: number;
   lastFailure?: string;
-  /** While it is paused: the spec hash of the last revision that worked, for slots that need a task meanwhile. */
+  /** While it is paused or has canaries: the spec hash of the last revision that worked, for slots that need a task. */
   fallback?: string;
+  /** Until it is promoted: the keys of the only slots that it may update. */
+  canaries?: readonly string[];
+  /** Its tasks were seen to complete. That stands, whatever becomes of them. */
+  ranToEnd?: true;
   rolledBackFrom?: number;
   /** What paused it, or what caused this rollback. */
   failure?: string;
 }>;
 
-/** Kept for as long as a service, a revision or a task refers to it. */
+/** One apply or rollback of a stack. */
+export type ReleaseRecord = Readonly<{
+  stack: string;
+  number: number;
+  /** The latest one goes from failed to succeeded if its services mend. */
+  state: "releasing" | "succeeded" | "failed" | "overtaken";
+  cause: string;
+  /** Why it failed, or what overtook it. */
+  reason?: string;
+  rollbackOnFailure?: true;
+  restores?: number;
+  undoes?: number;
+  notes?: readonly string[];
+  /** All that the stack had, changed or not. */
+  services: readonly ReleasedService[];
+  /** The versions that the stack's configs had. */
+  configs: readonly Readonly<{ name: string; id: string }>[];
+  /** The changes that it made, and those of the releases since the last successful one. */
+  secrets: readonly SecretChange[];
+  createdAt: number;
+  endedAt?: number;
+}>;
+
+export type ReleasedService = Readonly<{ name: string; snapshot: string; revision: number; changed?: true }>;
+
+/** The ids of two versions. One is left out if the secret was created or pruned. */
+export type SecretChange = Readonly<{ name: string; from?: string; to?: string }>;
+
+/** A service at one version, kept for as long as a release refers to it. A whole stack wouldn't fit in one row. */
+export type SnapshotRecord = Readonly<{ spec: ServiceSpec; specHash: string }>;
+
+/** Kept for as long as a service, a revision, a snapshot or a task refers to it. */
 export type TemplateRecord = Readonly<{
   specHash: string;
   serviceId: string;
@@ -147,6 +188,8 @@ export type TaskRecord = Readonly<{
   surplus?: true;
   /** It takes over no other task's anonymous volumes. */
   freshVolumes?: true;
+  /** It is a canary that has proved itself, having restarted this often. It is watched until it is promoted. */
+  provenRestarts?: number;
 }>;
 
 export type RetiredTask = TaskRecord &
@@ -253,7 +296,13 @@ export type ValueRecord = Readonly<{
 }>;
 
 /** One version's content, encrypted under the label that `valueKey` gives. */
-export type BlobRecord = Readonly<{ id: string; label: string; sealed: string }>;
+export type BlobRecord = Readonly<{
+  id: string;
+  label: string;
+  sealed: string;
+  /** What the value's record said when this stopped being its latest version. */
+  former?: Pick<ValueRecord, "version" | "fingerprint">;
+}>;
 
 export type WebhookRecord = Readonly<{
   name: string;
@@ -291,6 +340,8 @@ export interface Records {
   services: ServiceRecord;
   revisions: RevisionRecord;
   rollouts: RolloutRecord;
+  releases: ReleaseRecord;
+  snapshots: SnapshotRecord;
   slots: SlotRecord;
   values: ValueRecord;
   blobs: BlobRecord;
@@ -315,6 +366,8 @@ export const TABLES = [
   "services",
   "revisions",
   "rollouts",
+  "snapshots",
+  "releases",
   "slots",
   "volumes",
   "searches",
@@ -359,6 +412,10 @@ export const visibleTasks = (slot: SlotRecord): TaskRecord[] =>
 export const isStopping = (task: RetiredTask) => task.lostAt === undefined && !task.pruned;
 
 export const valueKey = ({ kind, name }: Pick<ValueRecord, "kind" | "name">) => `${kind} ${name}`;
+
+/** It may yet succeed, if it is its stack's latest. */
+export const isOpen = (release: ReleaseRecord | undefined) =>
+  release?.state === "releasing" || release?.state === "failed";
 
 export const isRetired = (task: TaskRecord): task is RetiredTask => "retiredAt" in task;
 

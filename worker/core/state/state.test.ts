@@ -4,7 +4,8 @@ import { DEFAULT_SETTINGS } from "../../../schemas/api/cluster.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { removeNode } from "../orchestrator/node-removal.ts";
 import { reconcile } from "../orchestrator/reconcile.ts";
-import { removeService, saveService } from "../services/revisions.ts";
+import { removeService } from "../services/revisions.ts";
+import { saveService } from "../services/update.ts";
 import { TABLES } from "./records.ts";
 import { State } from "./state.ts";
 

@@ -12,14 +12,17 @@ import { NodeIndex } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
   type ClusterRecord,
+  isOpen,
   type NodeRecord,
   type PLAIN_TABLES,
   type Records,
+  type ReleaseRecord,
   type ReportRecord,
   type RevisionRecord,
   type RolloutRecord,
   type ServiceRecord,
   type SlotRecord,
+  type SnapshotRecord,
   slotId,
   TABLES,
   type TableName,
@@ -41,6 +44,10 @@ type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 const CLUSTER_KEY = "this";
 
 const revisionKey = ({ service, revision }: RevisionRecord) => `${service}/${revision}`;
+const awaitedBy = (service: ServiceRecord | undefined) =>
+  service?.spec.dependsOn?.flatMap(({ service, condition }) => (condition === "completed" ? service : [])) ?? [];
+
+const releaseKey = ({ stack, number }: ReleaseRecord) => `${stack}/${number}`;
 
 /**
  * A cluster in memory. Each `put` keeps the indexes, notes the row in the journal, and marks as
@@ -58,6 +65,8 @@ export class State {
   readonly templates: Table<"templates"> = this.#tables.templates;
   readonly services: Table<"services"> = this.#tables.services;
   readonly rollouts: Table<"rollouts"> = this.#tables.rollouts;
+  readonly releases: Table<"releases"> = this.#tables.releases;
+  readonly snapshots: Table<"snapshots"> = this.#tables.snapshots;
   readonly values: Table<"values"> = this.#tables.values;
   readonly blobs: Table<"blobs"> = this.#tables.blobs;
   readonly slots: Table<"slots"> = this.#tables.slots;
@@ -73,6 +82,9 @@ export class State {
   readonly #slots = new SlotIndex(this);
   readonly #stacks = new StackIndex();
   readonly #revisions = new Groups<RevisionRecord>();
+  readonly #releases = new Groups<ReleaseRecord>();
+  /** By service, those that wait for it to complete. */
+  readonly #awaiters = new Groups<string>();
   readonly #templateUses = new Map<string, number>();
   readonly #derived = new Map<string, Map<unknown, unknown>>();
   readonly #ids: Ids;
@@ -89,6 +101,8 @@ export class State {
     services: (name, service) => this.putService(name, service),
     revisions: (key, revision) => this.#swapRevision(key, revision),
     rollouts: (name, rollout) => this.putRollout(name, rollout),
+    releases: (key, release) => this.#swapRelease(key, release),
+    snapshots: (key, snapshot) => this.putSnapshot(key, snapshot),
     slots: (id, slot) => this.#swapSlot(id, slot),
     volumes: (name, volume) => this.putVolume(name, volume),
     searches: (name, search) => this.putSearch(name, search),
@@ -186,6 +200,16 @@ export class State {
     return [...this.#revisions.get(service)].sort((a, b) => a.revision - b.revision);
   }
 
+  /** Oldest first. */
+  releasesOf(stack: string | undefined): ReleaseRecord[] {
+    return [...this.#releases.get(stack ?? "")].sort((a, b) => a.number - b.number);
+  }
+
+  /** Whether another service waits for it to complete. */
+  isAwaitedToComplete(service: string): boolean {
+    return this.#awaiters.get(service).size > 0;
+  }
+
   handoversOf(service: string): ReadonlySet<SlotRecord> {
     return this.#slots.handovers.get(service);
   }
@@ -231,6 +255,14 @@ export class State {
     this.journal.rewind(savepoint, ({ table, key, old }) => this.#put(table, key, old));
   }
 
+  /** Makes a change and undoes it, which is how a plan can't differ from what would happen. */
+  rehearse<T>(change: () => T): T {
+    const savepoint = this.journal.savepoint();
+    const result = change();
+    this.rollBack(savepoint);
+    return result;
+  }
+
   markEverything(): void {
     for (const id of this.nodes.keys()) markNode(this, id);
     for (const name of this.services.keys()) this.dirty.specs.add(name);
@@ -271,9 +303,13 @@ export class State {
 
   putService(name: string, service: ServiceRecord | undefined): void {
     const old = this.#write("services", name, service);
-    const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? [])] : []);
+    const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? []), record.keeps ?? {}] : []);
     this.#swapTemplateUsers(users(old), users(service));
     this.#stacks.swapService(old, service);
+    for (const awaited of awaitedBy(old)) this.#awaiters.delete(awaited, name);
+    for (const awaited of awaitedBy(service)) this.#awaiters.add(awaited, name);
+    if (!same(awaitedBy(old), awaitedBy(service)))
+      for (const awaited of [old, service].flatMap(awaitedBy)) this.markService(awaited);
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
     this.markService(name);
@@ -289,10 +325,24 @@ export class State {
 
   putRollout(service: string, rollout: RolloutRecord | undefined): void {
     const old = this.#write("rollouts", service, rollout);
-    const users = (record?: RolloutRecord) => (record?.fallback ? [{ specHash: record.fallback }] : []);
-    this.#swapTemplateUsers(users(old), users(rollout));
-    if (old?.fallback !== rollout?.fallback) this.markService(service);
+    this.#swapTemplateUsers([{ specHash: old?.fallback }], [{ specHash: rollout?.fallback }]);
+    const holdOf = (one?: RolloutRecord) => [one?.fallback, one?.canaries, one?.state === "paused"];
+    if (!same(holdOf(old), holdOf(rollout))) this.markService(service);
     this.dirty.services.add(service);
+    this.dirty.markDependents();
+  }
+
+  putRelease(release: ReleaseRecord): void {
+    this.#swapRelease(releaseKey(release), release);
+  }
+
+  deleteRelease(release: ReleaseRecord): void {
+    this.#swapRelease(releaseKey(release), undefined);
+  }
+
+  putSnapshot(key: string, snapshot: SnapshotRecord | undefined): void {
+    const old = this.#write("snapshots", key, snapshot);
+    this.#swapTemplateUsers([old ?? {}], [snapshot ?? {}]);
   }
 
   putSlot(slot: SlotRecord): void {
@@ -357,6 +407,16 @@ export class State {
     this.#swapTemplateUsers(old ? [old] : [], revision ? [revision] : []);
   }
 
+  #swapRelease(key: string, release: ReleaseRecord | undefined): void {
+    const old = this.#write("releases", key, release);
+    if (old) this.#releases.delete(old.stack, old);
+    if (release) this.#releases.add(release.stack, release);
+    const { stack } = (release ?? old) as ReleaseRecord;
+    if (isOpen(this.releasesOf(stack).at(-1))) this.dirty.openReleases.add(stack);
+    else this.dirty.openReleases.delete(stack);
+    this.dirty.markDependents();
+  }
+
   #swapSlot(id: string, slot: SlotRecord | undefined): void {
     const old = this.#write("slots", id, slot);
     if (old) this.#slots.delete(old);
@@ -365,10 +425,11 @@ export class State {
     markSlot(this, id, old, slot);
   }
 
-  #swapTemplateUsers(before: { specHash: string }[], after: { specHash: string }[]): void {
+  #swapTemplateUsers(before: { specHash?: string }[], after: { specHash?: string }[]): void {
     const uses = this.#templateUses;
-    for (const { specHash } of after) uses.set(specHash, (uses.get(specHash) ?? 0) + 1);
+    for (const { specHash } of after) if (specHash) uses.set(specHash, (uses.get(specHash) ?? 0) + 1);
     for (const { specHash } of before) {
+      if (!specHash) continue;
       uses.set(specHash, (uses.get(specHash) ?? 0) - 1);
       if (uses.get(specHash) === 0 && uses.delete(specHash)) this.#write("templates", specHash, undefined);
     }

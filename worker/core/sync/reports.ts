@@ -1,8 +1,8 @@
 import { type Report, type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
 import { withOwnKeyOnly } from "../mesh/peers.ts";
 import { setStatus } from "../nodes/node-status.ts";
-import { contain } from "../orchestrator/containment.ts";
 import { same } from "../primitives/hash.ts";
+import { contain } from "../state/containment.ts";
 import {
   allTasks,
   assignedTasks,

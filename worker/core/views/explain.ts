@@ -5,6 +5,7 @@ import { byText, messageOf } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
+import { isGated, isHeldBack } from "../services/holds.ts";
 import { assignedTasks, type NodeRecord, type ServiceRecord, type SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { BRAKE_REASON, taskStatus } from "../tasks/status.ts";
@@ -57,16 +58,27 @@ function describePlaced(request: PlacementRequest, slot: SlotRecord, node: NodeR
       const status = taskStatus(state, slot, task, now);
       const subject = isGlobal(service.spec) ? "its task" : `replica ${slot.key}`;
       const outdated = replacementReasonOf(state, service, slot, task)?.kind === "outdated";
-      const obstacle = outdated && task === slot.task ? whyIneligible(request, node, slot) : undefined;
-      const notes = [status.reason, obstacle && `it can't be updated here: ${obstacle}`].filter(Boolean);
+      const waits = outdated && isHeldBack(state, service, slot);
+      const obstacle = outdated && !waits && task === slot.task ? whyIneligible(request, node, slot) : undefined;
+      const notes = [
+        status.reason,
+        obstacle && `it can't be updated here: ${obstacle}`,
+        waits && whyHeldBack(state, service),
+      ].filter(Boolean);
       return [`${subject} is ${status.state}`, ...notes].join(": ");
     });
+}
+
+function whyHeldBack(state: State, service: ServiceRecord): string {
+  if (service.gated) return `its update is ${unmetDependency(state, service)?.reason ?? "waiting"}`;
+  const isPaused = state.rollouts.get(service.spec.name)?.state === "paused";
+  return isPaused ? "its update is paused" : "its update waits for the canaries to be promoted";
 }
 
 /** In one line, why no node takes a task: the commonest reasons, each with the nodes that give it. */
 export function whyNoNode(request: PlacementRequest, slot?: SlotRecord): string {
   const { state, service, template } = request;
-  const gate = service.gated && unmetDependency(state, service);
+  const gate = isGated(service, request.specHash) && unmetDependency(state, service);
   if (gate) return gate.reason;
   if (request.data.wait !== undefined) return request.data.wait;
   const [home] = homesOf(state, service, template, slot);

@@ -45,6 +45,11 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
       "Tasks that should be running.",
       perService(({ desired }) => desired),
     ),
+    ...family(
+      "service_held",
+      "1 while canaries wait to be promoted.",
+      perService(({ state }) => Number(state === "held")),
+    ),
     ...family("service_restarts_total", "Restarts of the service's tasks by their agents.", restarts),
     ...family("tasks", "Tasks by state.", tasks),
     ...family("alarm_lateness_seconds", "How late the last alarm fired.", [[{}, alarmLatenessMs / 1_000]]),

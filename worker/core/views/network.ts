@@ -4,7 +4,7 @@ import { gatewayOf, MAX_UNREACHABLE, type Tunnel } from "../../../schemas/protoc
 import { meshFieldsFor } from "../../../schemas/spec/fields.ts";
 import { isForming, isMeshOn, subnetOf, whyOffMesh } from "../mesh/subnets.ts";
 import { byText, someOf } from "../primitives/format.ts";
-import { runsOnce } from "../services/revisions.ts";
+import { runsOnce } from "../services/specs.ts";
 import type { NodeRecord } from "../state/records.ts";
 import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";

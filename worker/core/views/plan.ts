@@ -1,13 +1,14 @@
 import type { ServicePlan } from "../../../schemas/api/service.ts";
-import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { byText } from "../primitives/format.ts";
 import { canonical, same } from "../primitives/hash.ts";
 import { brokenRule, isMovable, isOutdated } from "../rollout/replacement-reason.ts";
-import { prepareUpdate, type SaveOptions, withDefaults } from "../services/revisions.ts";
+import { runsToCompletion } from "../services/completion.ts";
 import { wantsSlot } from "../services/slot-owner.ts";
-import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
+import { digestOf } from "../services/templates.ts";
+import { valueChanges } from "../services/value-versions.ts";
+import type { NodeRecord, SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { dataNotes } from "./data-notes.ts";
+import { awaitedNames, notesOn } from "./services.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -30,38 +31,67 @@ function tasksWhere(
 ) {
   return [...state.slotsOf(name)]
     .flatMap((slot) => {
-      const node = state.nodes.get(slot.task?.nodeId ?? "");
-      return slot.task && node && !slot.completion && chosen(slot, slot.task, node)
+      // One that stands by has never started, and it is the one that serves that matters.
+      const task = slot.task?.standby ? (slot.previous ?? slot.task) : slot.task;
+      const node = state.nodes.get(task?.nodeId ?? "");
+      return task && node && !slot.completion && chosen(slot, task, node)
         ? { slot: slot.key, node: node.name }
         : [];
     })
     .sort((a, b) => byText(a.slot, b.slot));
 }
 
-/** What saving this spec would do. It changes nothing. */
-export function planSave(state: State, spec: ServiceSpec, now: number, options: SaveOptions): ServicePlan {
-  const { name } = spec;
-  const old = state.services.get(name);
-  const changes = differences(old?.spec, withDefaults(spec));
-  const { service } = prepareUpdate(state, old?.id ?? "", spec, now, options) ?? {};
-  const notes = dataNotes(state, service ?? (old as ServiceRecord));
-  if (!old || !service) return { name, action: old ? "none" : "create", changes, replaces: [], notes };
+/**
+ * Call this before services are changed, and what it returns afterwards, but before reconciling.
+ * That tells what the change does to each.
+ */
+export function planner(state: State, names: Iterable<string>): (name: string) => ServicePlan {
+  const before = new Map(Array.from(names, (name) => [name, whatRuns(state, name)]));
+  return (name) => {
+    const [old, now] = [before.get(name), whatRuns(state, name)];
+    const plan = { name, changes: [], replaces: [], values: [], waitsFor: [], runs: false, canaries: 0, notes: [] };
+    if (!now) return { ...plan, action: "remove", replaces: tasksWhere(state, name, () => true) };
+    const { service } = now;
+    const notes = notesOn(state, service);
+    if (old?.service.version === service.version) return { ...plan, action: "none", notes };
 
-  const replaces = tasksWhere(
-    state,
-    name,
-    (slot, task, node) =>
-      !wantsSlot(state, service, slot) ||
+    const isReplaced = (slot: SlotRecord, task: TaskRecord, node: NodeRecord) =>
+      !wantsSlot(state, { ...service, keeps: undefined }, slot) ||
       isOutdated(service, slot, task) ||
-      (isMovable(slot, task) && brokenRule(state, service, node)),
-  );
-  return { name, action: "update", changes, replaces, notes };
+      (isMovable(slot, task) && brokenRule(state, service, node));
+    const movedTag = old && now.digest && old.service.spec.image === service.spec.image;
+    const hasNewTasks = old?.service.specHash !== service.specHash && service.spec.replicas !== 0 && !service.skipped;
+    return {
+      name,
+      action: old ? "update" : "create",
+      changes: [
+        ...differences(old?.service.spec, service.spec),
+        ...(movedTag ? differences(old.digest, now.digest, "digest") : []),
+      ],
+      replaces: old ? tasksWhere(state, name, isReplaced) : [],
+      values: old ? valueChanges(state, old.template, now.template).map(({ isStale, ...change }) => change) : [],
+      waitsFor: awaitedNames(state, service),
+      runs: hasNewTasks && runsToCompletion(state, service),
+      canaries: state.rollouts.get(name)?.canaries?.length ?? 0,
+      notes,
+    };
+  };
 }
 
-export const planRemoval = (state: State, name: string): ServicePlan => ({
-  name,
-  action: "remove",
-  changes: [],
-  notes: [],
-  replaces: tasksWhere(state, name, () => true),
-});
+function whatRuns(state: State, name: string) {
+  const service = state.services.get(name);
+  return service && { service, template: state.templateOf(service), digest: digestOf(state, service) };
+}
+
+/** The services that are created or updated, each in the first step after those that it waits for. */
+export function orderOf(plans: readonly ServicePlan[]): string[][] {
+  const steps: string[][] = [];
+  for (let left = plans.filter(({ action }) => action === "create" || action === "update"); left.length > 0; ) {
+    const names = new Set(left.map(({ name }) => name));
+    const free = left.filter(({ waitsFor }) => !waitsFor.some((name) => names.has(name)));
+    const step = free.length > 0 ? free : left;
+    steps.push(step.map(({ name }) => name));
+    left = left.filter((plan) => !step.includes(plan));
+  }
+  return steps;
+}

@@ -1,10 +1,13 @@
 import type { Service } from "../../../schemas/api/service.ts";
-import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
-import { replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
-import { unmetDependency } from "../services/dependencies.ts";
+import { isMigration } from "../services/completion.ts";
+import { unmetDependencies } from "../services/dependencies.ts";
+import { hashFor, isHeldBack } from "../services/holds.ts";
+import { slotsOfRun } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -15,6 +18,7 @@ import { vacancyReasons } from "./tasks.ts";
 
 type Progress = Pick<Service, "state" | "reason">;
 
+const CONVERGED: Progress = { state: "converged", reason: "" };
 const converging = (reason: string): Progress => ({ state: "converging", reason });
 const blocked = (reason: string): Progress => ({ state: "blocked", reason });
 
@@ -24,6 +28,8 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
   const paused = service.revision === 1 ? "" : `revision ${service.revision} is paused: `;
   if (rollout?.state === "paused") return blocked(`${paused}${rollout.failure}`);
   if (service.gated) return gateProgress(state, service, now);
+  if (service.skipped) return CONVERGED;
+  const mustComplete = isJob(service.spec) || isMigration(state, service);
 
   let failure: string | undefined;
   let isOutdated = false;
@@ -31,11 +37,12 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
     const name = `${slot.service}.${slot.key}`;
     for (const task of visibleTasks(slot)) {
       const { state: taskState, reason } = taskStatus(state, slot, task, now);
-      const atWork = taskState === "running" && slot.run !== undefined;
+      const atWork = taskState === "running" && mustComplete;
       if (!atWork && (taskState === "running" || taskState === "completed" || taskState === "lost")) continue;
       const story = `${name} ${taskState === "failed" ? "has" : "is"} ${taskState}${reason && `: ${reason}`}`;
       // What an outdated task is doing is beside the point: it matters why it hasn't been replaced.
-      if (task === slot.task && replacementReasonOf(state, service, slot, task)?.kind === "outdated") isOutdated = true;
+      if (task === slot.task && replacementReasonOf(state, service, slot, task)?.kind === "outdated")
+        isOutdated ||= !isHeldBack(state, service, slot);
       else if (taskState === "failed" || (task === slot.task && slot.handover?.failed)) failure ??= story;
       else return converging(story);
     }
@@ -51,18 +58,32 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
   if (failure !== undefined && !isOutdated) return blocked(failure);
 
   const obstacle = obstacleTo(state, service, slots, now);
-  if (obstacle === undefined) return { state: "converged", reason: "" };
+  if (obstacle === undefined) return rollout?.canaries ? canaryProgress(service, rollout.canaries) : CONVERGED;
   const isBrief = state.roomMayOpen || isMeshForming(state) || placementRequestOf(state, service).data.isBrief;
   return isBrief ? converging(obstacle) : blocked(obstacle);
 }
 
-/** It is stuck if something that it waits for is. */
+function canaryProgress({ revision }: ServiceRecord, { length }: readonly string[]): Progress {
+  const canaries = length === 1 ? "1 canary" : `${length} canaries`;
+  return { state: "held", reason: `revision ${revision} runs on ${canaries}, and the rest wait until it is promoted` };
+}
+
+/** It is stuck if something that it waits for is, and held if nothing but canaries keep it waiting. */
 function gateProgress(state: State, service: ServiceRecord, now: number): Progress {
-  const unmet = unmetDependency(state, service);
-  const other = state.services.get(unmet?.service ?? "");
-  if (!unmet || !other) return converging("");
-  const stuck = !other.gated && progressOf(state, other, [...state.slotsOf(unmet.service)], now).state === "blocked";
-  return stuck ? blocked(`${unmet.reason}, which is blocked`) : converging(unmet.reason);
+  const waits = [...unmetDependencies(state, service)].flatMap(({ service: other, reason, isUndone }): Progress[] => {
+    if (isUndone) return [blocked(`${reason}, which was rolled back`)];
+    // What that one waits for is in this list too.
+    if (other.gated) return [];
+    const progress = progressOf(state, other, slotsOfRun(state, other, other.runs?.at(-1)?.run), now);
+    if (progress.state === "blocked") return [blocked(`${reason}, which is blocked`)];
+    return [
+      progress.state === "held"
+        ? { state: "held", reason: `${reason}, which is held at its canaries` }
+        : converging(reason),
+    ];
+  });
+  const first = (wanted: Progress["state"]) => waits.find((wait) => wait.state === wanted);
+  return first("blocked") ?? first("converging") ?? first("held") ?? converging("");
 }
 
 /** With nothing under way, whatever is still waiting has found no node. */
@@ -76,9 +97,11 @@ function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], n
   for (const slot of slots) {
     if (!ownerOf(state, slot)) continue;
     if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);
-    if (!slot.task || !replacementReasonOf(state, service, slot, slot.task)) continue;
+    const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
+    if (!slot.task || !reason || (takesTurns(reason) && isHeldBack(state, service, slot))) continue;
+    const own = placementRequestOf(state, service, hashFor(state, service, slot));
     const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
-    const why = whyNoRoom(request, slot) ?? (node ? whyIneligible(request, node, slot) : whyNoNode(request, slot));
+    const why = whyNoRoom(own, slot) ?? (node ? whyIneligible(own, node, slot) : whyNoNode(own, slot));
     return `${slot.service}.${slot.key} can't be replaced, and stays as it was: ${why}`;
   }
   return undefined;

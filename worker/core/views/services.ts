@@ -1,8 +1,9 @@
 import type { Revision, Service } from "../../../schemas/api/service.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
 import { messageOf, timestamp } from "../primitives/format.ts";
+import { unmetDependencies } from "../services/dependencies.ts";
 import { slotsOfRun } from "../services/jobs.ts";
-import { staleValuesOf } from "../services/values.ts";
+import { staleValuesIn, staleValuesOf } from "../services/value-versions.ts";
 import {
   type RevisionRecord,
   type RolloutRecord,
@@ -35,7 +36,7 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     ...condition,
     ...(error !== undefined && { state: "blocked", reason: describeError(error) }),
     error: error ?? null,
-    rollout: rollout ? rolloutView(state, rollout) : null,
+    rollout: rollout ? rolloutView(state, service, rollout) : null,
     stack: spec.stack ?? null,
     digest: state.templates.get(service.specHash)?.digest ?? null,
     revision,
@@ -77,38 +78,50 @@ function conditionOf(state: State, service: ServiceRecord, now: number): Conditi
     }
   }
   const slots = slotsOfRun(state, service, run?.run);
+  const assumed = spec.replicas ?? 1;
   return {
     ...counts,
     desired: (run ?? spec).replicas ?? slots.filter((slot) => slot.task || slot.completion).length,
+    ...(service.skipped && { desired: assumed, completed: assumed }),
     ...progressOf(state, service, slots, now),
     job: isJob(spec) ? jobView(service, slots) : null,
     staleValues: staleValuesOf(state, service),
-    notes: dataNotes(state, service),
+    notes: notesOn(state, service),
   };
 }
+
+export const notesOn = (state: State, service: ServiceRecord) =>
+  service.skipped ? ["a rollback brought it back, so it counts as completed and isn't run"] : dataNotes(state, service);
+
+/** Each once, however many ways lead to it. */
+export const awaitedNames = (state: State, service: ServiceRecord) =>
+  service.gated ? [...new Set(Array.from(unmetDependencies(state, service), ({ service }) => service.spec.name))] : [];
 
 /** Fewer tasks run than should, or it is a global service with nowhere to run. */
 export const isShort = ({ mode, job, running, completed, desired }: Service) =>
   !job && (running + completed < desired || (mode === "global" && desired === 0));
 
 const rolloutView = (
-  { wallClock }: State,
-  { state, rolledBackFrom, failures, failure, startedAt }: RolloutRecord,
+  state: State,
+  service: ServiceRecord,
+  { state: rolloutState, rolledBackFrom, failures, failure, canaries, startedAt }: RolloutRecord,
 ): Service["rollout"] => ({
-  state,
+  state: rolloutState,
   rolledBackFrom: rolledBackFrom ?? null,
   failures,
   failure: failure ?? null,
-  startedAt: wallClock.timestamp(startedAt),
+  waitsFor: awaitedNames(state, service),
+  canaries: canaries?.length ?? 0,
+  startedAt: state.wallClock.timestamp(startedAt),
 });
 
-function jobView({ runs, nextRunAt, spec }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
+function jobView({ runs, nextRunAt, spec, skipped }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
   const counted = slots.filter(({ task, completion }) => task || completion || spec.mode === "job");
   const failed = counted.find(({ completion }) => completion?.state === "failed")?.completion;
   const hasEnded = counted.length >= (runs?.at(-1)?.replicas || 1) && counted.every(({ completion }) => completion);
   return {
     run: runs?.at(-1)?.run ?? 0,
-    exitCode: hasEnded ? (failed ? failed.exitCode || 1 : 0) : null,
+    exitCode: skipped ? 0 : hasEnded ? (failed ? failed.exitCode || 1 : 0) : null,
     nextRunAt: nextRunAt === undefined ? null : timestamp(nextRunAt),
   };
 }
@@ -122,5 +135,6 @@ export const revisionView = (
   cause,
   outcome: outcome ?? null,
   digest: state.templates.get(specHash)?.digest ?? null,
+  staleValues: [...new Set(staleValuesIn(state, state.templateOf({ specHash })).map(({ key }) => key))],
   spec,
 });

@@ -1,7 +1,7 @@
 import { templateFor } from "../../../schemas/spec/fields.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
-import { mayOverlap } from "../orchestrator/replace.ts";
 import { someOf } from "../primitives/format.ts";
+import { mayOverlap } from "../rollout/overlap.ts";
 import { assignedTasks, type ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { reportOf } from "../tasks/status.ts";

@@ -1,16 +1,18 @@
-import type { Service } from "../../../schemas/api/service.ts";
+import { type Service, ServiceState } from "../../../schemas/api/service.ts";
 import type { Warning } from "../../../schemas/api/status.ts";
 import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
 import { describeStatus } from "../nodes/node-status.ts";
 import { byText, someOf } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { runsToCompletion } from "../services/completion.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { describeError } from "./explain.ts";
 import { doorbellWarnings, forecastView } from "./forecast.ts";
 import { networkWarnings } from "./network.ts";
+import { releaseProblems, releaseWarnings } from "./releases.ts";
 import { isShort, serviceView } from "./services.ts";
 import { statesOf } from "./tasks.ts";
 
@@ -51,6 +53,27 @@ function serviceProblem(state: State, service: Service): Problem[] {
   return problem("service-blocked", whatIsBlocked(state, service));
 }
 
+const canaryWarnings = (services: Service[]): Warning[] =>
+  services
+    .filter(({ state }) => state === "held")
+    .slice(0, MAX_PROBLEMS_OF_A_KIND)
+    .map(({ name, reason }) => ({ kind: "canary", message: `service ${name} is held`, reason }));
+
+/** One that is rolling out is on its way to the new versions. */
+const staleWarnings = (state: State, services: Service[]): Warning[] =>
+  services
+    .filter((service) => service.state !== "converging" && service.staleValues.length > 0)
+    .filter((service) => !runsToCompletion(state, service))
+    .slice(0, MAX_PROBLEMS_OF_A_KIND)
+    .map(({ name, staleValues, state }) => ({
+      kind: "stale-value",
+      message: `service ${name} runs an old version of ${someOf(staleValues)}`,
+      reason:
+        state === "converged"
+          ? `a rollback took it back, and \`muster service update --force ${name}\` gives it the latest`
+          : `its update is ${state}`,
+    }));
+
 function diskWarnings(state: State): Warning[] {
   const full = [...state.nodes.values()].filter(
     ({ status, host }) => status === "ready" && host?.runtimes.some(({ diskIsFull }) => diskIsFull),
@@ -64,7 +87,7 @@ function diskWarnings(state: State): Warning[] {
 export function statusView(state: State, now: number): Status {
   const cluster = clusterView(state);
   const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
-  const problems = services.flatMap((service) => serviceProblem(state, service));
+  const problems = [...services.flatMap((service) => serviceProblem(state, service)), ...releaseProblems(state)];
   for (const node of state.nodes.values()) {
     const { name, status } = node;
     if (status !== "down" && status !== "unhealthy") continue;
@@ -96,11 +119,18 @@ export function statusView(state: State, now: number): Status {
       problems.filter((problem) => problem.kind === kind).slice(0, MAX_PROBLEMS_OF_A_KIND),
     ),
     problemCount: problems.length,
-    warnings: [...diskWarnings(state), ...networkWarnings(state), ...doorbellWarnings(state, now)],
+    warnings: [
+      ...canaryWarnings(services),
+      ...releaseWarnings(state),
+      ...staleWarnings(state, services),
+      ...diskWarnings(state),
+      ...networkWarnings(state),
+      ...doorbellWarnings(state, now),
+    ],
     forecast: forecastView(state),
     cluster,
     services: tally(
-      ["converged", "converging", "blocked"],
+      ServiceState.options,
       services.map((service) => service.state),
     ),
     tasks: tally(TaskState.options, statesOf(state, state.slots.values(), now)),

@@ -1,8 +1,9 @@
 import type { Task, TaskState } from "../../../schemas/api/task.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { addressOf } from "../mesh/endpoints.ts";
-import { hashFor, placementRequestOf } from "../scheduler/filters.ts";
+import { placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
+import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
@@ -16,11 +17,13 @@ export function vacancyReasons(state: State, now: number) {
   return (service: ServiceRecord, slot: SlotRecord): string => {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
-    const template = state.templateOf({ specHash: hashFor(state, service, slot.run) });
+    const specHash = hashFor(state, service, slot);
+    const template = state.templateOf({ specHash });
     const shortage = whyNoRoom({ state, service, template }, slot);
     if (shortage !== undefined) return shortage;
-    const isOwnCase = state.templateOf(service).mounts || slot.retired.some(isStopping);
-    if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(placementRequestOf(state, service), slot);
+    const isOwnCase =
+      state.templateOf(service).mounts || slot.retired.some(isStopping) || isCanary(state, service, slot);
+    if (isOwnCase && !service.spec.maxConcurrent) return whyNoNode(placementRequestOf(state, service, specHash), slot);
     const reason =
       reasons.get(service) ??
       (concurrencyLeft(state, service, slot.run) > 0
@@ -97,7 +100,7 @@ function pendingView(state: State, service: ServiceRecord, slot: SlotRecord, rea
     reason,
     containerId: null,
     address: null,
-    image: state.templateOf({ specHash: hashFor(state, service, slot.run) }).image ?? null,
+    image: state.templateOf({ specHash: hashFor(state, service, slot) }).image ?? null,
     revision: service.revision,
     restarts: 0,
     exitCode: null,

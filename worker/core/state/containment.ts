@@ -2,9 +2,9 @@
 
 import type { EventType } from "../../../schemas/api/event.ts";
 import { messageOf } from "../primitives/format.ts";
-import type { ErrorRecord } from "../state/records.ts";
-import { WHOLE_CLUSTER } from "../state/records.ts";
-import type { State } from "../state/state.ts";
+import type { ErrorRecord } from "./records.ts";
+import { WHOLE_CLUSTER } from "./records.ts";
+import type { State } from "./state.ts";
 
 const FIRST_RETRY_MS = 5_000;
 const MAX_RETRY_MS = 5 * 60_000;

@@ -1,0 +1,108 @@
+import { ApiError, type MusterClient } from "../../client/index.ts";
+import type { Service } from "../../schemas/api/service.ts";
+import type { Release, StackDetail, StackPlan } from "../../schemas/api/stack.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { growingPause, timeLimit, watch } from "../connection/watch.ts";
+import { EXIT, reportFailure } from "../system/failure.ts";
+import { LiveView } from "../terminal/live.ts";
+import { note, warning } from "../terminal/output.ts";
+import { serviceNotes } from "../views/notes.ts";
+import { releaseProgress } from "../views/progress.ts";
+import { awaitConvergence } from "./convergence.ts";
+
+/** A release, and the automatic rollback that undoes it, if there is one. */
+function fateOf({ releases }: StackDetail, number: number) {
+  const own = releases.find(({ release }) => release === number);
+  return { own, undoing: releases.find(({ undoes }) => undoes === number), isLatest: own === releases.at(-1) };
+}
+
+/** Shows progress until the plan's own release has ended or is held. Any end but success fails the command. */
+export async function awaitRelease(client: MusterClient, stack: string, plan: StackPlan, timeout: string) {
+  const signal = timeLimit(toMs(timeout));
+  const kept = plan.services.flatMap(({ name, action }) => (action === "remove" ? [] : name));
+  const names = [...new Set([...(plan.order ?? []).flat(), ...kept])];
+  const awaitServices = async (services: Service[]) =>
+    note(...serviceNotes(await awaitConvergence(client, services, timeout, { signal })));
+  // A control plane from before there were releases names none.
+  if (!plan.release) return awaitServices(await Promise.all(names.map((name) => client.getService(name))));
+
+  const title = `release ${plan.release} of ${stack}`;
+  const detail = await follow(client, stack, plan.release, names, signal);
+  if (detail instanceof Error) return reportFailure(`gave up on ${title}, though it was accepted: ${detail.message}`);
+  const { own, undoing, isLatest } = fateOf(detail, plan.release);
+  if (!own || own.state === "overtaken") {
+    reportFailure(`${title} was overtaken${own ? `: ${own.reason}` : ""}`);
+    return note(`See what the stack is now with "muster stack history ${stack}".`);
+  }
+  if (undoing) return reportUndoing(stack, own, undoing, timeout);
+  if (!isLatest) return conclude(detail, own);
+
+  // This explains each service's end, and waits for those that the release didn't change.
+  await awaitServices(names.flatMap((name) => detail.services.find((service) => service.name === name) ?? []));
+  // A release that was blocked may have mended meanwhile.
+  const latest = own.state === "failed" ? await client.getStack(stack) : detail;
+  conclude(latest, fateOf(latest, plan.release).own ?? own);
+}
+
+async function follow(client: MusterClient, stack: string, number: number, names: string[], signal: AbortSignal) {
+  const view = new LiveView(process.stderr);
+  let last: StackDetail | Error = new Error("the control plane didn't answer in time");
+
+  async function look() {
+    const detail = await client.getStack(stack);
+    last = detail;
+    const { own, undoing, isLatest } = fateOf(detail, number);
+    if ((undoing ?? own)?.state !== "releasing") return detail;
+    const heading = undoing ? [warning(`release ${number} failed: rolling back`)] : [];
+    if (undoing || isLatest) view.show([...heading, ...releaseProgress(detail, names)]);
+    return undefined;
+  }
+
+  function onOutage(error: Error) {
+    last = error;
+    view.show([warning(`${error.message}; trying again`)]);
+  }
+
+  const tasks = () => (last instanceof Error ? 0 : last.services.reduce((sum, { desired }) => sum + desired, 0));
+  try {
+    await watch(client, { look, onOutage, signal, pauseMs: growingPause(tasks) });
+  } catch (error) {
+    if (!(error instanceof ApiError && error.code === "not_found")) throw error;
+    throw new Error(`stack ${stack} was removed by someone else`);
+  } finally {
+    view.show([]);
+  }
+  return last as StackDetail | Error;
+}
+
+function reportUndoing(stack: string, own: Release, undoing: Release, timeout: string): void {
+  const done = undoing.state === "succeeded" ? `, and was rolled back to release ${undoing.restores}` : "";
+  reportFailure(`release ${own.release} of ${stack} failed${done}: ${own.reason}`);
+  if (!done) {
+    const end = { releasing: `didn't end within ${timeout}`, overtaken: "was overtaken" }[undoing.state as string];
+    note(`Its rollback ${end ?? "has failed"}: ${undoing.reason}`);
+  }
+  note(...undoing.notes.map(warning), `See what failed tasks printed with "muster stack logs --previous ${stack}".`);
+}
+
+function conclude(
+  { name: stack, releases }: StackDetail,
+  { release, state, reason, notes, rollbackOnFailure }: Release,
+) {
+  const title = `Release ${release} of ${stack}`;
+  if (state === "succeeded") {
+    if (!process.exitCode) note(`${title} has succeeded.`);
+  } else if (state === "held") {
+    note(`${title} is held: ${reason}.`);
+  } else {
+    const canGoBack = releases.some((one) => one.state === "succeeded" && one.release < release);
+    const goesOn = `${title} goes on${rollbackOnFailure ? ", and is rolled back if it fails" : ""}`;
+    note(
+      `${state === "releasing" ? goesOn : `${title} has failed`}: ${reason}`,
+      ...(rollbackOnFailure ? notes.map(warning) : []),
+    );
+    if (canGoBack) note(`Apply a mended file, or go back with "muster stack rollback ${stack}".`);
+    // A job's own exit code stands.
+    process.exitCode ||= EXIT.failed;
+  }
+}

@@ -1,0 +1,116 @@
+import { byText, someOf } from "../primitives/format.ts";
+import { sweepSnapshots, trimReleases } from "../services/history.ts";
+import type { ReleasedService, ReleaseRecord, SecretChange, ServiceRecord, ValueRecord } from "../state/records.ts";
+import { valueKey } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { isReleased } from "../views/releases.ts";
+
+export const servicesOfStack = (state: State, stack: string) =>
+  [...state.services.values()]
+    .filter(({ spec }) => spec.stack === stack)
+    .sort((a, b) => byText(a.spec.name, b.spec.name));
+
+export const valuesOfStack = (state: State, stack: string) =>
+  [...state.values.values()].filter((value) => value.stack === stack);
+
+/** Takes a snapshot of the service, unless this version has one. */
+export function entryFor(state: State, { id, version, revision, spec, specHash }: ServiceRecord): ReleasedService {
+  const snapshot = `${id}/${version}`;
+  if (!state.snapshots.has(snapshot)) state.putSnapshot(snapshot, { spec, specHash });
+  return { name: spec.name, snapshot, revision };
+}
+
+/** A stack as it is before a change. */
+export interface StackBefore {
+  stack: string;
+  services: ServiceRecord[];
+  values: ValueRecord[];
+}
+
+export const stackBefore = (state: State, stack: string): StackBefore => ({
+  stack,
+  services: servicesOfStack(state, stack),
+  values: valuesOfStack(state, stack),
+});
+
+type Heading = Partial<Pick<ReleaseRecord, "cause" | "rollbackOnFailure" | "restores" | "undoes" | "notes">>;
+
+const idsOf = (values: ValueRecord[], kind: ValueRecord["kind"]) =>
+  new Map(values.flatMap((value) => (value.kind === kind ? [[value.name, value.id]] : [])));
+
+/** An unsuccessful release may be trimmed before it is undone, so the next carries its changes on. */
+function secretChanges(before: ValueRecord[], after: ValueRecord[], last: ReleaseRecord | undefined): SecretChange[] {
+  const changes = new Map(last?.state === "succeeded" ? [] : last?.secrets.map((change) => [change.name, change]));
+  const [old, current] = [idsOf(before, "secret"), idsOf(after, "secret")];
+  for (const name of new Set([...old.keys(), ...current.keys()])) {
+    const [from, to, earlier] = [old.get(name), current.get(name), changes.get(name)];
+    if (from !== to) changes.set(name, { name, from: earlier && earlier.to === from ? earlier.from : from, to });
+  }
+  return [...changes.values()];
+}
+
+/** Records what has just been done to a stack as its next release, which overtakes one that is under way. */
+export function startRelease(state: State, before: StackBefore, heading: Heading, now: number): ReleaseRecord {
+  const { stack } = before;
+  const last = state.releasesOf(stack).at(-1);
+  const number = (last?.number ?? 0) + 1;
+  const after = stackBefore(state, stack);
+  const unchanged = new Set(before.services);
+  const services = after.services.map(
+    (service): ReleasedService => ({ ...entryFor(state, service), changed: !unchanged.has(service) || undefined }),
+  );
+  const release: ReleaseRecord = {
+    stack,
+    number,
+    state: "releasing",
+    cause: describeChanges(before, after),
+    ...heading,
+    services,
+    configs: Array.from(idsOf(after.values, "config"), ([name, id]) => ({ name, id })),
+    secrets: secretChanges(before.values, after.values, last),
+    createdAt: now,
+  };
+  if (last?.state === "releasing") endRelease(state, last, "overtaken", now, `release ${number} overtook it`);
+  state.putRelease(release);
+  state.journal.log({ type: "release.started", message: `${titleOf(release)} has started: ${release.cause}` });
+  trimReleases(state, stack);
+  return release;
+}
+
+function describeChanges(before: StackBefore, after: StackBefore): string {
+  const namesIn = (one: StackBefore, other: StackBefore) => {
+    const shared = new Set([...other.services, ...other.values]);
+    const services = one.services.flatMap((service) => (shared.has(service) ? [] : service.spec.name));
+    return [...services, ...one.values.flatMap((value) => (shared.has(value) ? [] : valueKey(value)))];
+  };
+  const changed = new Set([...namesIn(after, before), ...namesIn(before, after)]);
+  if (before.services.length === 0) return "created";
+  return changed.size > 0 ? `${someOf([...changed])} changed` : "applied again";
+}
+
+/** A stack that has services and no release was made without one. Its next release needs something to go back to. */
+export function recordAsFound(state: State, stack: string, now: number): void {
+  const found = stackBefore(state, stack);
+  if (found.services.length === 0 || state.releasesOf(stack).length > 0) return;
+  const release = startRelease(state, found, { cause: "the stack as it was found" }, now);
+  if (found.services.every((service) => isReleased(state, service))) endRelease(state, release, "succeeded", now);
+}
+
+export const titleOf = ({ stack, number }: ReleaseRecord) => `release ${number} of stack ${stack}`;
+
+export function endRelease(
+  state: State,
+  release: ReleaseRecord,
+  outcome: Exclude<ReleaseRecord["state"], "releasing">,
+  now: number,
+  reason?: string,
+): void {
+  state.putRelease({ ...release, state: outcome, reason, endedAt: now });
+  const what = `${outcome === "overtaken" ? "was" : "has"} ${outcome}${reason ? `: ${reason}` : ""}`;
+  state.journal.log({ type: `release.${outcome}`, message: `${titleOf(release)} ${what}` });
+}
+
+export function removeReleases(state: State, stack: string): void {
+  for (const release of state.releasesOf(stack)) state.deleteRelease(release);
+  sweepSnapshots(state);
+}

@@ -1,0 +1,154 @@
+import { rolledBack } from "../../../schemas/spec/fields.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { same } from "../primitives/hash.ts";
+import { hasCompleted, runsToCompletion } from "../services/completion.ts";
+import { dependentsFirst } from "../services/dependencies.ts";
+import { keptRevisionOf, snapshotOf } from "../services/history.ts";
+import { isBeforeFirstStart } from "../services/holds.ts";
+import { removeService, storeChange } from "../services/revisions.ts";
+import { type RollbackOptions, restoredHash, restoredTemplate } from "../services/rollback.ts";
+import { sameRules } from "../services/specs.ts";
+import { rollUsers } from "../services/update.ts";
+import { restoreValue, type ValueName, valuesOf } from "../services/values.ts";
+import { type ReleaseRecord, type ServiceRecord, type SnapshotRecord, valueKey } from "../state/records.ts";
+import type { State } from "../state/state.ts";
+import { describeHome, ownHomesOf } from "../volumes/homes.ts";
+import { stackBefore, startRelease } from "./record.ts";
+
+export interface StackRollbackOptions {
+  /** What made Muster roll back by itself. */
+  failure?: string;
+  keepSecrets?: boolean | undefined;
+}
+
+type Version = ValueName & { id: string };
+
+const currentRelease = (state: State, { stack }: ReleaseRecord) => state.releasesOf(stack).at(-1) as ReleaseRecord;
+
+/** The target's configs, and the secrets that later releases replaced, unless someone has replaced those again. */
+function versionsToRestore(state: State, target: ReleaseRecord, { keepSecrets }: StackRollbackOptions): Version[] {
+  const latest = (value: ValueName) => state.values.get(valueKey(value))?.id;
+  const secrets = new Map<string, string>();
+  const undone = state.releasesOf(target.stack).filter(({ number }) => number > target.number);
+  for (const { name, from, to } of undone.reverse().flatMap((release) => release.secrets)) {
+    const current = secrets.get(name) ?? latest({ kind: "secret", name });
+    if (from !== undefined && to === current && !(keepSecrets && current)) secrets.set(name, from);
+  }
+  const versions: Version[] = [
+    ...target.configs.map((config) => ({ kind: "config" as const, ...config })),
+    ...Array.from(secrets, ([name, id]) => ({ kind: "secret" as const, name, id })),
+  ];
+  const isOwn = (value: ValueName) => (state.values.get(valueKey(value)) ?? target).stack === target.stack;
+  return versions.filter((version) => version.id !== latest(version) && state.blobs.has(version.id) && isOwn(version));
+}
+
+/** What the target's services would be. A count that the undone release didn't change stays as it is now. */
+export function specsToRestore(state: State, target: ReleaseRecord): ServiceSpec[] {
+  const undone = new Map(currentRelease(state, target).services.map((one) => [one.name, snapshotOf(state, one).spec]));
+  return target.services.map((entry) => {
+    const { spec } = snapshotOf(state, entry);
+    const current = state.services.get(entry.name)?.spec;
+    return current && undone.get(entry.name)?.replicas === spec.replicas
+      ? { ...spec, replicas: current.replicas }
+      : spec;
+  });
+}
+
+export function whyNotRestorable(state: State, target: ReleaseRecord, options: StackRollbackOptions) {
+  const restored = new Set(versionsToRestore(state, target, options).map(valueKey));
+  const lost = new Set(target.configs.flatMap(({ name, id }) => (state.blobs.has(id) ? [] : `config ${name}`)));
+  const isMissing = (key: string) => lost.has(key) || !(state.values.has(key) || restored.has(key));
+  for (const spec of specsToRestore(state, target)) {
+    const { name, mode, stack } = spec;
+    const current = state.services.get(name)?.spec ?? spec;
+    if (current.stack !== stack) return `the name ${name} now belongs to a service outside the stack`;
+    if (current.mode !== mode) return `service ${name} is no longer a ${mode} service`;
+    const missing = valuesOf(spec).map(valueKey).find(isMissing);
+    if (missing) return `release ${target.number} used ${missing}, which has since been removed`;
+  }
+  return undefined;
+}
+
+/** A migration isn't run by a rollback, so its data is safe. */
+function homeAtRisk(state: State, service: ServiceRecord) {
+  if (runsToCompletion(state, service) || isBeforeFirstStart(service)) return undefined;
+  const { spec } = service;
+  return [undefined, ...state.slotsOf(spec.name)].flatMap((slot) => ownHomesOf(state, service, spec, slot))[0];
+}
+
+/** Returns a stack to an earlier release, as a new one. `whyNotRestorable` must have found nothing. */
+export function rollBackStack(state: State, target: ReleaseRecord, now: number, options: StackRollbackOptions) {
+  const { stack, number } = target;
+  const { failure } = options;
+  const [before, undone] = [stackBefore(state, stack), currentRelease(state, target)];
+  const specs = specsToRestore(state, target);
+  const snapshots = new Map(target.services.map((entry) => [entry.name, snapshotOf(state, entry)]));
+  const homes = new Map(before.services.map((service) => [service.spec.name, homeAtRisk(state, service)]));
+  const cause = `rolled back to release ${number}${failure ? `, because ${failure}` : ""}`;
+
+  const versions = versionsToRestore(state, target, options);
+  for (const version of versions) restoreValue(state, version, version.id, now, stack);
+  const notes = versions.flatMap(({ kind, name }) =>
+    kind === "secret" ? `secret ${name} goes back to the content that it had before` : [],
+  );
+
+  const added = undone.services.filter(({ name }) => !snapshots.has(name) && homes.has(name));
+  for (const { name } of [...added, ...dependentsFirst(specs)]) {
+    const [snapshot, spec] = [snapshots.get(name), specs.find((one) => one.name === name)];
+    const [home, old] = [homes.get(name), state.services.get(name)];
+    const goBack = () =>
+      snapshot && spec
+        ? restore(state, spec, snapshot, now, cause, { failure, latest: ["secret", "config"] })
+        : removeService(state, name);
+    if (!home || !old || !state.rehearse(() => isRevisedBy(state, old, goBack))) goBack();
+    else if (failure)
+      notes.push(...spare(state, old, `${describeHome(home)} on ${home.nodeName}`, now, cause, failure));
+    else {
+      goBack();
+      if (snapshot) notes.push(`${name} goes back too, but what it has written to ${describeHome(home)} doesn't`);
+    }
+  }
+  rollUsers(state, versions, now, new Set([...homes.keys(), ...snapshots.keys()]));
+  const undoes = failure ? undone.number : undefined;
+  return startRelease(state, before, { cause, restores: number, undoes, notes }, now);
+}
+
+function isRevisedBy(state: State, { spec, revision }: ServiceRecord, change: () => void): boolean {
+  change();
+  return state.services.get(spec.name)?.revision !== revision;
+}
+
+/** An older program may not read what a newer one wrote. What still waits has written nothing, and must not begin. */
+function spare(
+  state: State,
+  service: ServiceRecord,
+  home: string,
+  now: number,
+  cause: string,
+  failure: string,
+): string[] {
+  const { spec } = service;
+  const kept = keptRevisionOf(state, service);
+  if (kept) restore(state, rolledBack(spec, kept.spec), kept, now, cause, { failure });
+  const note = `${spec.name} was left as it is, since its data has a home (${home}) and may have been upgraded`;
+  return kept ? [] : [`${note}: \`muster service rollback ${spec.name}\` takes it back`];
+}
+
+function restore(
+  state: State,
+  spec: ServiceSpec,
+  from: SnapshotRecord,
+  now: number,
+  cause: string,
+  options: RollbackOptions,
+): void {
+  const old = state.services.get(spec.name);
+  const id = old?.id ?? state.drawId();
+  const specHash = restoredHash(state, { id, spec }, from, restoredTemplate(state, from, options), []);
+  const keepsTasks = old?.specHash === specHash && sameRules(old.spec, spec);
+  const skipped = (runsToCompletion(state, { spec }) && !(keepsTasks && hasCompleted(state, old))) || undefined;
+  const isRevised = !keepsTasks || skipped;
+  if (!isRevised && same(old.spec, spec)) return;
+  const revised = isRevised && { cause, isRollback: true, failure: options.failure };
+  storeChange(state, { id, spec, specHash, skipped, origin: "release", ...revised }, now);
+}
