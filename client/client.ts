@@ -4,6 +4,7 @@ import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery }
 import type { Event, EventQuery } from "../schemas/api/event.ts";
 import type { Node, NodeUpdate } from "../schemas/api/node.ts";
 import type { Page, PageQuery } from "../schemas/api/page.ts";
+import type { Resolution, ResolutionRequest } from "../schemas/api/resolution.ts";
 import type { Route } from "../schemas/api/routes.ts";
 import type {
   ExplainRow,
@@ -274,6 +275,11 @@ export class MusterClient {
   /** Encrypts everything anew under the first key in MUSTER_KEY, and says what still needs an older one. */
   rekey(): Promise<Rekeyed> {
     return this.#send("POST /v1/clusters/{cluster}/rekey");
+  }
+
+  /** Has nodes find what tags name now, for a stack's `digests`. Call it again, with the answer's id, while any is pending. */
+  resolveTags(body: ResolutionRequest): Promise<Resolution> {
+    return this.#send("POST /v1/clusters/{cluster}/resolutions", { body });
   }
 
   listStacks(): Promise<Stack[]> {

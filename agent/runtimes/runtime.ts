@@ -166,6 +166,9 @@ export interface Runtime {
   /** Fetches what `create` needs, unless it is here already. May take minutes. Gives the image's digest, if any. */
   prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined>;
 
+  /** The digest that `prepare` would give for a tag. It rejects if the registry doesn't answer, whatever is here. */
+  resolve?(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string | undefined>;
+
   /** Makes an instance without starting it, and returns its id. */
   create(owner: Owner, launch: Launch): Promise<string>;
 

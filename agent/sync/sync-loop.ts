@@ -8,6 +8,7 @@ import type { Platform } from "../platform/platform.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import type { Converger } from "../tasks/converger.ts";
 import { Doorbell } from "./doorbell.ts";
+import { PullRequests } from "./pull-requests.ts";
 import { type HashedReport, reporter } from "./reporter.ts";
 import { Session } from "./session.ts";
 
@@ -29,6 +30,7 @@ export interface SyncOptions {
 export class SyncLoop {
   readonly #currentReport: () => HashedReport | undefined;
   readonly #logs: LogRequests;
+  readonly #pulls: PullRequests;
   readonly #doorbell: Doorbell;
   #session: Session;
   #assignments: Assignments | undefined;
@@ -49,6 +51,7 @@ export class SyncLoop {
     const lease = stateFiles.read("lease");
     this.#session = new Session(env, stateFiles, options.identity);
     this.#logs = new LogRequests(env, converger, () => this.identity);
+    this.#pulls = new PullRequests(env, converger, () => this.identity);
     this.#doorbell = new Doorbell(env);
     if (!this.#assignments) return;
     converger.assign(this.#assignments);
@@ -73,6 +76,7 @@ export class SyncLoop {
       return await this.#repeat(signal);
     } finally {
       this.#logs.close();
+      this.#pulls.close();
       this.#doorbell.close();
     }
   }
@@ -146,7 +150,13 @@ export class SyncLoop {
       doorbell: this.#doorbell.id,
       reportHash: sent?.hash,
       report: sent?.hash === this.#acceptedReportHash ? undefined : sent?.report,
-      holds: { assignments: this.#assignments?.hash, ...inputs.holds, ...network?.holds, logs: this.#logs.hash },
+      holds: {
+        assignments: this.#assignments?.hash,
+        ...inputs.holds,
+        ...network?.holds,
+        logs: this.#logs.hash,
+        pulls: this.#pulls.hash,
+      },
     };
     const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
     return new Promise<Reply<SyncAnswer> | undefined>((resolve) => {
@@ -174,6 +184,7 @@ export class SyncLoop {
     this.converger.supply(answer, this.identity.nodeId);
     this.converger.network?.accept(answer);
     if (answer.logs) this.#logs.serve(answer.logs);
+    if (answer.pulls) this.#pulls.serve(answer.pulls);
     if (answer.status !== "synced" || !sent) return;
 
     if (answer.assignments) {

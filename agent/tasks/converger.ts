@@ -124,7 +124,7 @@ export class Converger {
   /** Takes the secrets and configs from an answer. */
   supply(answer: SyncAnswer, nodeId: string): void {
     const credentialsOf = ({ task: { launch } }: Supervisor) =>
-      JSON.stringify(launch && this.inputs.credentialsFor(launch));
+      JSON.stringify(this.inputs.credentialsFor(launch?.template.image));
     const supervisors = answer.secrets ? [...this.#supervisors.values()] : [];
     const before = supervisors.map(credentialsOf);
     this.inputs.accept(answer, nodeId);

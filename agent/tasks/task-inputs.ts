@@ -51,7 +51,7 @@ export class TaskInputs {
     return use && `${use.kind} ${use.name}`;
   }
 
-  credentialsFor({ template: { image } }: Launch): Credentials | undefined {
+  credentialsFor(image: string | undefined): Credentials | undefined {
     const registries = this.#secrets?.registries ?? {};
     return image && Object.hasOwn(registries, registryOf(image)) ? registries[registryOf(image)] : undefined;
   }
@@ -60,7 +60,12 @@ export class TaskInputs {
   withImage(launch: Launch): Launch {
     const resolved = this.resolved.get(launch.specHash);
     const digest = launch.digest ?? resolved?.digest;
-    return { ...launch, digest, refresh: !digest && !resolved, credentials: this.credentialsFor(launch) };
+    return {
+      ...launch,
+      digest,
+      refresh: !digest && !resolved,
+      credentials: this.credentialsFor(launch.template.image),
+    };
   }
 
   /** Enough to start it. Throws if a value is lacking. */

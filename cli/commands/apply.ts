@@ -5,6 +5,7 @@ import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
 import { awaitRelease } from "../wait/release.ts";
+import { lookUpDigests } from "./apply-pull.ts";
 import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 export function applyCommand() {
@@ -21,6 +22,7 @@ export function applyCommand() {
       "--rollback-on-failure",
       "if the release fails, have the control plane roll it back, but for services with a home",
     )
+    .option("--pull", "look every image's tag up again, and update the services whose tag has moved")
     .option("--renew-anon-volumes", RENEW_HELP)
     .option("--json", "print the plan as JSON")
     .action(async (files, options, self) => {
@@ -31,7 +33,12 @@ export function applyCommand() {
       note(...notes.map(noteLine));
 
       const client = connect(self);
-      const plan = await client.applyStack(name, stack, { prune, dryRun, renewAnonVolumes, rollbackOnFailure });
+      const digests = await lookUpDigests(client, stack.services, options);
+      const plan = await client.applyStack(
+        name,
+        { ...stack, digests },
+        { prune, dryRun, renewAnonVolumes, rollbackOnFailure },
+      );
       if (json) printJson(plan);
       else print(stackPlanLines(plan, { inFull: dryRun }));
       if (plan.orphans.length > 0) {

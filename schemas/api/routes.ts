@@ -1,7 +1,7 @@
 // The contract between the Worker's routes and the client: each compiles only if it agrees with this table.
 // It holds types alone, so that the client loads no zod.
 import type { LogBatch, LogPage, LogReceipt, LogsOpen } from "../protocol/logs.ts";
-import type { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../protocol/sync.ts";
+import type { JoinAnswer, JoinRequest, PullReceipt, PullResult, SyncAnswer, SyncRequest } from "../protocol/sync.ts";
 import type { ServiceSpecInput } from "../spec/service-spec.ts";
 import type { Export, ExportPart, Import, ImportCommit, Imported } from "./backup.ts";
 import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "./cluster.ts";
@@ -9,6 +9,7 @@ import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery }
 import type { Event, EventQuery } from "./event.ts";
 import type { Node, NodeUpdate } from "./node.ts";
 import type { PageQuery } from "./page.ts";
+import type { Resolution, ResolutionRequest } from "./resolution.ts";
 import type { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./service.ts";
 import type { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpecInput } from "./stack.ts";
 import type { Grid, Status } from "./status.ts";
@@ -90,6 +91,8 @@ interface Routes {
   "GET /v1/clusters/{cluster}/logs/{id}": { query: { cursor?: number }; answer: LogPage };
   "DELETE /v1/clusters/{cluster}/logs/{id}": { answer: null };
 
+  "POST /v1/clusters/{cluster}/resolutions": { body: ResolutionRequest; answer: Resolution };
+
   "GET /v1/clusters/{cluster}/stacks": { answer: Stack[] };
   "PUT /v1/clusters/{cluster}/stacks/{name}": { query: ApplyQuery; body: StackSpecInput; answer: StackPlan };
   "GET /v1/clusters/{cluster}/stacks/{name}": { answer: StackDetail };
@@ -120,6 +123,7 @@ interface Routes {
   "POST /v1/clusters/{cluster}/sync": { body: SyncRequest; answer: SyncAnswer };
   "GET /v1/clusters/{cluster}/doorbell": { query: { id: string }; answer: unknown };
   "POST /v1/clusters/{cluster}/logs/{id}": { body: LogBatch; answer: LogReceipt };
+  "POST /v1/clusters/{cluster}/pulls/{id}": { body: PullResult; answer: PullReceipt };
   "POST /v1/clusters/{cluster}/leave": { query: { stopped?: boolean }; answer: null };
 }
 

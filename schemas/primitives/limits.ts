@@ -44,6 +44,7 @@ export const LIMITS = {
   allValueBytes: 16_000_000,
   servicesPerStack: 200,
   stackBytes: 4_194_304,
+  resolutions: 16,
   logReaders: 16,
   logTail: 1_000_000,
   logLineLength: 16_384,

@@ -134,7 +134,7 @@ export const SyncRequest = z
     reportHash: Id.optional().describe("Left out until the agent has looked at its runtimes"),
     report: Report.optional().describe("Sent when it changed, or was asked for"),
     holds: z
-      .object({ assignments: Id, secrets: Id, configs: Id, logs: Id, network: Id, peers: HeldPages })
+      .object({ assignments: Id, secrets: Id, configs: Id, logs: Id, pulls: Id, network: Id, peers: HeldPages })
       .partial()
       .describe("The hash of each section that the agent holds"),
   })
@@ -190,6 +190,21 @@ export type SecretsSection = z.infer<typeof SecretsSection>;
 export const LogsSection = z.object({ hash: Id, requests: z.array(LogRequest) }).meta({ id: "LogsSection" });
 export type LogsSection = z.infer<typeof LogsSection>;
 
+/** Asks a node what a tag names in its registry now. */
+export const PullRequest = z.object({ id: Id, image: z.string() });
+export type PullRequest = z.infer<typeof PullRequest>;
+
+export const PullsSection = z.object({ hash: Id, requests: z.array(PullRequest) }).meta({ id: "PullsSection" });
+export type PullsSection = z.infer<typeof PullsSection>;
+
+export const PullResult = z
+  .union([z.object({ digest: Digest }), z.object({ error: Reason })])
+  .meta({ id: "PullResult" });
+export type PullResult = z.infer<typeof PullResult>;
+
+export const PullReceipt = z.object({});
+export type PullReceipt = z.infer<typeof PullReceipt>;
+
 export const SyncAnswer = z
   .object({
     status: z
@@ -214,6 +229,7 @@ export const SyncAnswer = z
     secrets: SecretsSection.optional(),
     configs: ConfigsSection.optional(),
     logs: LogsSection.optional(),
+    pulls: PullsSection.optional(),
     network: NetworkSection.optional(),
     peers: PeerPages.optional(),
     seenFrom: z.string().optional().describe("The address that the request came from, where the platform tells it"),

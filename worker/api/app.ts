@@ -12,6 +12,7 @@ import { discoveryRoutes } from "./routes/discovery.ts";
 import { installRoutes } from "./routes/install.ts";
 import { logRoutes } from "./routes/logs.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
+import { resolutionRoutes } from "./routes/resolutions.ts";
 import { rolloutRoutes } from "./routes/rollouts.ts";
 import { serviceRoutes } from "./routes/services.ts";
 import { stackRoutes } from "./routes/stacks.ts";
@@ -50,6 +51,7 @@ for (const routes of [
   rolloutRoutes,
   valueRoutes,
   stackRoutes,
+  resolutionRoutes,
   logRoutes,
   installRoutes,
   dashboardRoutes,

@@ -7,6 +7,7 @@ import {
 } from "../../schemas/api/cluster.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { LogBatch, LogPage, LogReceipt } from "../../schemas/protocol/logs.ts";
+import type { PullResult } from "../../schemas/protocol/sync.ts";
 import { RequestError, type Result } from "../common/request-error.ts";
 import { setStatus } from "../core/nodes/node-status.ts";
 import { removeNode } from "../core/orchestrator/node-removal.ts";
@@ -17,6 +18,7 @@ import { Backups } from "./backup/backups.ts";
 import { ClusterClock } from "./clock/cluster-clock.ts";
 import { Dispatcher } from "./dispatcher/dispatcher.ts";
 import { LogRelay } from "./dispatcher/log-relay.ts";
+import { TagResolver } from "./dispatcher/tag-resolver.ts";
 import { Doorbells } from "./doorbell/doorbells.ts";
 import { withUpdate } from "./operations/cluster.ts";
 import { type Input, type Operation, type Output, operations } from "./operations/index.ts";
@@ -37,6 +39,7 @@ export class Cluster {
   readonly #doorbells: Doorbells;
   readonly #watchers: LongPolls;
   readonly #logs: LogRelay;
+  readonly #tags: TagResolver;
   #cursor: string;
 
   constructor(host: Platform) {
@@ -46,13 +49,14 @@ export class Cluster {
     this.#doorbells = new Doorbells(platform);
     this.#watchers = new LongPolls(platform);
     this.#logs = new LogRelay(platform, (nodeId) => this.dispatcher.notify(nodeId));
+    this.#tags = new TagResolver(platform, (nodeId) => this.dispatcher.notify(nodeId));
     this.#transactions = new Transactions(platform, this.clock, this.#doorbells, {
       notify: (nodeId) => this.dispatcher.notify(nodeId),
       notifyAll: (state) => this.dispatcher.notifyAll(state),
       requestSync: (nodeId) => this.dispatcher.requestSync(nodeId),
       announce: () => this.#announce(),
     });
-    this.dispatcher = new Dispatcher(platform, this.#transactions, this.#doorbells, this.#logs);
+    this.dispatcher = new Dispatcher(platform, this.#transactions, this.#doorbells, this.#logs, this.#tags);
     this.backups = new Backups(host, this.#transactions, (caller, now) => this.#open(caller, now));
     this.#cursor = platform.randomId();
   }
@@ -69,7 +73,8 @@ export class Cluster {
       this.#doorbells.freshen(state, now);
       const { downAfter } = state.cluster.settings;
       const [store, alarmLatenessMs] = [transactions.store, transactions.alarm.latenessMs];
-      const output = operations[operation]({ state, now, store, alarmLatenessMs, logs: this.#logs }, input);
+      const context = { state, now, store, alarmLatenessMs, logs: this.#logs, tags: this.#tags };
+      const output = operations[operation](context, input);
       transactions.commit(state, now);
       if (state.cluster.settings.downAfter !== downAfter) this.dispatcher.releaseAll();
       return output;
@@ -93,6 +98,7 @@ export class Cluster {
       for (const node of [...state.nodes.values()]) removeNode(state, node, "was removed with its cluster", now);
       this.#transactions.erase(state);
       this.#logs.closeAll();
+      this.#tags.closeAll();
       this.dispatcher.releaseAll();
       this.#announce();
     });
@@ -139,6 +145,10 @@ export class Cluster {
     return this.#transactions.attempt((now) => ({
       status: this.#logs.receive(this.#admitNode(grant, now).node, id, batch, now),
     }));
+  }
+
+  receivePull(grant: Grant, id: string, result: PullResult): Result<void> {
+    return this.#transactions.attempt((now) => this.#tags.receive(this.#admitNode(grant, now).node.id, id, result));
   }
 
   alarm(): void {

@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { Changes, ClusterCreate } from "../../schemas/api/cluster.ts";
 import { DOORBELL } from "../../schemas/protocol/doorbell.ts";
 import type { LogBatch, LogPage } from "../../schemas/protocol/logs.ts";
-import type { SyncRequest } from "../../schemas/protocol/sync.ts";
+import type { PullResult, SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Caller, Grant } from "../cluster/access/admit.ts";
 import type { Destination } from "../cluster/backup/imports.ts";
 import { Cluster } from "../cluster/cluster.ts";
@@ -56,6 +56,10 @@ export class ClusterObject extends DurableObject<Secrets> {
 
   receiveLogs(grant: Grant, id: string, batch: LogBatch) {
     return this.#cluster.receiveLogs(grant, id, batch);
+  }
+
+  receivePull(grant: Grant, id: string, result: PullResult) {
+    return this.#cluster.receivePull(grant, id, result);
   }
 
   beginExport(caller: Caller, keyIds: string[]) {

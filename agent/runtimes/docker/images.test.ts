@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { expect, it } from "vitest";
+import { canonical } from "../../../schemas/primitives/image-name.ts";
 import { folderDisk } from "../../host/disk.ts";
 import { Engine } from "../engine-api/engine.ts";
 import { MockEngine } from "../engine-api/mock-engine.fixture.ts";
 import { aLaunch } from "../launch.fixture.ts";
 import { Images, registryAuth } from "./images.ts";
 import { PulledImages } from "./pulled-images.ts";
-import { canonical, imageOf, referenceOf } from "./reference.ts";
+import { imageOf, referenceOf } from "./reference.ts";
 
 const DIGEST = `sha256:${"d".repeat(64)}`;
 const PULL = "POST /images/create";

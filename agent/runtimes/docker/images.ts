@@ -1,12 +1,13 @@
 import * as z from "zod";
-import { ReportedTask } from "../../../schemas/protocol/sync.ts";
+import { digestOf, repositoryOf } from "../../../schemas/primitives/image-name.ts";
+import { Digest } from "../../../schemas/protocol/sync.ts";
 import { messageOf } from "../../platform/platform.ts";
 import type { Engine } from "../engine-api/engine.ts";
 import type { Credentials, Launch } from "../runtime.ts";
 import { type ImageDetails, inspectImage } from "./image-details.ts";
 import { HasId } from "./inspect.ts";
 import type { PulledImages } from "./pulled-images.ts";
-import { digestOf, referenceOf, repositoryOf } from "./reference.ts";
+import { referenceOf } from "./reference.ts";
 
 /** Podman says nothing while it fetches or unpacks one layer, however large. */
 const PULL_SILENCE_MS = 300_000;
@@ -19,7 +20,7 @@ const Progress = z.object({
 
 interface PullRequest {
   reference: string;
-  refresh: boolean;
+  refresh?: boolean;
   credentials: Credentials | undefined;
 }
 
@@ -56,13 +57,18 @@ export class Images {
     this.#pulls.set(key, pull);
     pull.waiters++;
     try {
-      return ReportedTask.shape.digest.safeParse(await unlessAborted(pull.done, signal)).data;
+      return Digest.safeParse(await unlessAborted(pull.done, signal)).data;
     } finally {
       if (--pull.waiters === 0) {
         this.#pulls.delete(key);
         if (signal.aborted) pull.cancel.abort();
       }
     }
+  }
+
+  /** What the registry says that a tag names. It shares no pull, since one that is under way may predate a push. */
+  async resolve(reference: string, credentials: Credentials | undefined, signal: AbortSignal) {
+    return Digest.safeParse(await this.#download({ reference, credentials }, signal)).data;
   }
 
   #begin(request: PullRequest): Pull {
@@ -75,14 +81,18 @@ export class Images {
     const local = await inspectImage(this.engine, reference);
     if (local) this.pulled.noteUse(local.Id);
     if (local && !refresh) return digestOf(reference);
-    const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
-    let announced: string | undefined;
     try {
-      announced = await this.#pull(request, signal);
+      return await this.#download(request, signal);
     } catch (cause) {
       if (!local) throw new Error(`can't pull ${reference}: ${messageOf(cause)}`, { cause });
       return this.#digestOfLocal(local, reference);
     }
+  }
+
+  async #download(request: PullRequest, signal: AbortSignal): Promise<string | undefined> {
+    const { reference } = request;
+    const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
+    const announced = await this.#pull(request, signal);
     const image = await inspectImage(this.engine, reference);
     if (image && (this.pulled.has(image.Id) || !before.some(({ Id }) => Id === image.Id))) {
       this.pulled.add(image.Id, reference);

@@ -11,6 +11,7 @@ import { allow, blockedPort, EngineError } from "../engine-api/errors.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { portInUse, requireFreePorts } from "../ports.ts";
 import type {
+  Credentials,
   Launch,
   LogReader,
   LogSelection,
@@ -102,6 +103,10 @@ export class DockerRuntime implements Runtime {
 
   prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
     return this.#images.ensure(launch, signal);
+  }
+
+  resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string | undefined> {
+    return this.#images.resolve(image, credentials, signal);
   }
 
   async create(owner: Owner, launch: Launch): Promise<string> {

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { canonical } from "../../../schemas/primitives/image-name.ts";
 import type { Disk } from "../../platform/platform.ts";
 import type { Engine } from "../engine-api/engine.ts";
 import { allow } from "../engine-api/errors.ts";
 import { parseJson } from "../json.ts";
 import { imagePath, inspectImage } from "./image-details.ts";
-import { canonical } from "./reference.ts";
 
 export const UNUSED_MS = 3_600_000;
 const FILE = "images.json";

@@ -1,7 +1,7 @@
 import { ERROR_STATUS } from "../../../schemas/api/error.ts";
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import { LogBatch } from "../../../schemas/protocol/logs.ts";
-import { JoinRequest, SyncRequest } from "../../../schemas/protocol/sync.ts";
+import { JoinRequest, PullResult, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import type { Grant } from "../../../worker/cluster/access/admit.ts";
 import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { SealedAnswer } from "../../../worker/cluster/dispatcher/sync-answer.ts";
@@ -125,6 +125,10 @@ export class ControlPlane {
       if (route.startsWith("leave")) return reply(toAnswer(cluster.leave(grant, route.endsWith("stopped=true"))));
       if (route.startsWith("logs/")) {
         return reply(toAnswer(cluster.receiveLogs(grant, route.slice(5), LogBatch.parse(JSON.parse(body)))));
+      }
+      if (route.startsWith("pulls/")) {
+        const result = cluster.receivePull(grant, route.slice(6), PullResult.parse(JSON.parse(body)));
+        return reply(toAnswer(result.ok ? { ok: true, value: {} } : result));
       }
       if (route === "join") return reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
       this.heard.set(grant.subject, this.context.time.now);

@@ -1,5 +1,6 @@
 import { logTime } from "../../../agent/runtimes/lines.ts";
 import {
+  type Credentials,
   type Instance,
   type Kept,
   type Launch,
@@ -67,6 +68,8 @@ export class Engine implements Runtime {
   diskIsFull = false;
   /** A start takes effect, and its answer never comes. */
   startsHang = false;
+  /** A tag that is looked up gets no answer. */
+  pullsHang = false;
   pulls = 0;
   /** How many times a container was created, started, stopped or removed. */
   changes = 0;
@@ -156,15 +159,31 @@ export class Engine implements Runtime {
     if (!isHere) await this.#wait(this.context.random.between(50, 1_500));
     signal.throwIfAborted();
     return this.#call(true, () => {
-      const refusal = this.registryIsUp
-        ? this.registry.refusal(image, credentials)
-        : "connection refused by the registry";
+      const refusal = this.#refusal(image, credentials);
       if (refusal && isHere) return this.images.get(image);
       if (refusal) throw new Error(refusal);
       const found = digest ?? this.registry.digestOf(image);
       this.images.set(reference, found).set(`${image}@${found}`, found);
       return found;
     });
+  }
+
+  async resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string> {
+    this.pulls += 1;
+    if (this.pullsHang) await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    await this.#wait(this.context.random.between(50, 1_500));
+    signal.throwIfAborted();
+    return this.#call(true, () => {
+      const refusal = this.#refusal(image, credentials);
+      if (refusal) throw new Error(refusal);
+      const found = this.registry.digestOf(image);
+      this.images.set(image, found).set(`${image}@${found}`, found);
+      return found;
+    });
+  }
+
+  #refusal(image: string, credentials: Credentials | undefined): string | undefined {
+    return this.registryIsUp ? this.registry.refusal(image, credentials) : "connection refused by the registry";
   }
 
   create(owner: Owner, launch: Launch): Promise<string> {

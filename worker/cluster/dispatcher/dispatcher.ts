@@ -12,6 +12,7 @@ import type { Transactions } from "../transactions/transactions.ts";
 import { checkIn } from "./check-in.ts";
 import type { LogRelay } from "./log-relay.ts";
 import { type KeyIds, newsFor, type Outcome, respond, type SealedAnswer, stale } from "./sync-answer.ts";
+import type { TagResolver } from "./tag-resolver.ts";
 
 /** About what the platform lets one object serve. Refusing is cheap, and leaves room for the operator. */
 const REQUESTS_PER_SECOND = 1_000;
@@ -33,6 +34,7 @@ export class Dispatcher {
     private readonly transactions: Transactions,
     private readonly doorbells: Doorbells,
     private readonly logs: LogRelay,
+    private readonly tags: TagResolver,
   ) {
     this.#longPolls = new LongPolls(platform);
     this.#notifier = new DoorbellNotifier(platform, doorbells, () =>
@@ -74,11 +76,12 @@ export class Dispatcher {
     const answer = (now: number) => {
       const { state, node } = this.#admit(grant, now);
       const logs = this.logs.requestsFor(state, node, now);
+      const pulls = this.tags.requestsFor(node.id);
       const hasDoorbell = this.doorbells.of(node.id) !== undefined;
-      const response = respond({ state, node, request, keys, logs, hasDoorbell, now });
+      const response = respond({ state, node, request, keys, logs, pulls, hasDoorbell, now });
       const { idleMs } = response.answer;
       if (idleMs !== undefined) {
-        this.doorbells.amend(node.id, { news: newsFor(state, node.id, logs), dueAt: now + idleMs });
+        this.doorbells.amend(node.id, { news: newsFor(state, node.id, [...logs, ...pulls]), dueAt: now + idleMs });
         this.#notifier.answered(node.id);
       }
       return response;
@@ -135,7 +138,8 @@ export class Dispatcher {
   #ring(state: State, now: number): void {
     this.#notifier.ring(state, now, (nodeId) => {
       const node = state.nodes.get(nodeId);
-      return newsFor(state, nodeId, node ? this.logs.requestsFor(state, node, now) : []);
+      const logs = node ? this.logs.requestsFor(state, node, now) : [];
+      return newsFor(state, nodeId, [...logs, ...this.tags.requestsFor(nodeId)]);
     });
   }
 

@@ -1,13 +1,18 @@
 import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import type { LogRequest } from "../../../schemas/protocol/logs.ts";
 import type { PeerPages } from "../../../schemas/protocol/mesh.ts";
-import { SYNCS_PER_LEASE, type SyncAnswer, type SyncRequest } from "../../../schemas/protocol/sync.ts";
+import {
+  type PullRequest,
+  SYNCS_PER_LEASE,
+  type SyncAnswer,
+  type SyncRequest,
+} from "../../../schemas/protocol/sync.ts";
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { assignmentsFor } from "../../core/sync/assignments.ts";
+import { assignmentsFor, loginFor } from "../../core/sync/assignments.ts";
 import { lastSequence } from "./check-in.ts";
 
 export interface KeyIds {
@@ -39,6 +44,7 @@ interface Situation {
   request: SyncRequest;
   keys: KeyIds;
   logs: LogRequest[];
+  pulls: PullRequest[];
   hasDoorbell: boolean;
   now: number;
 }
@@ -54,8 +60,14 @@ function unheld(ids: string[], heldHash = EMPTY, salt: string[] = []): string | 
   return current === heldHash ? undefined : current;
 }
 
+function requestSection<Request extends { id: string }>(requests: Request[], heldHash: string | undefined) {
+  const ids = requests.map(({ id }) => id);
+  const sectionHash = unheld(ids, heldHash);
+  return sectionHash === undefined ? undefined : { hash: sectionHash, requests };
+}
+
 /** What to tell an agent now, whether its request has just come or has been held. */
-export function respond({ state, node, request, keys, logs, hasDoorbell, now }: Situation): Outcome {
+export function respond({ state, node, request, keys, logs, pulls, hasDoorbell, now }: Situation): Outcome {
   const { heartbeatMs, spreadMs } = state.timings;
   const { holds, reportHash, waitMs = Infinity } = request;
   const longestMs = Math.min(heartbeatMs, waitMs);
@@ -66,20 +78,19 @@ export function respond({ state, node, request, keys, logs, hasDoorbell, now }: 
   }
 
   const assigned = assignmentsFor(state, node.id);
+  const logins = pulls.flatMap(({ image }) => loginFor(state, image)?.id ?? []);
+  const needed = { secrets: [...new Set([...assigned.secrets, ...logins])].sort(), configs: assigned.configs };
   const values = (kind: "secrets" | "configs") => {
     // With the keys in the hash, a value that couldn't be opened is sent again once its key is back.
-    const sectionHash = unheld(assigned[kind], holds[kind], keys.all);
-    return sectionHash && { hash: sectionHash, blobs: assigned[kind].flatMap((id) => state.blobs.get(id) ?? []) };
+    const sectionHash = unheld(needed[kind], holds[kind], keys.all);
+    return sectionHash && { hash: sectionHash, blobs: needed[kind].flatMap((id) => state.blobs.get(id) ?? []) };
   };
-  const logsHash = unheld(
-    logs.map(({ id }) => id),
-    holds.logs,
-  );
   const sections = {
     assignments: assigned.assignments.hash === holds.assignments ? undefined : assigned.assignments,
     secrets: values("secrets") || undefined,
     configs: values("configs") || undefined,
-    logs: logsHash === undefined ? undefined : { hash: logsHash, requests: logs },
+    logs: requestSection(logs, holds.logs),
+    pulls: requestSection(pulls, holds.pulls),
     ...meshSections(state, node.id, holds),
   };
   const hasNews = Object.values(sections).some(Boolean);
@@ -114,12 +125,12 @@ function meshSections(
 }
 
 /** Differs when a node has cause to sync. A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
-export function newsFor(state: State, nodeId: string, logs: LogRequest[]): string {
+export function newsFor(state: State, nodeId: string, requests: { id: string }[]): string {
   const { assignments, secrets, configs, provesAt } = assignmentsFor(state, nodeId);
   const { downAfter } = state.cluster.settings;
   const meshView = meshViewOf(state);
   const mesh = [meshView?.hashFor(nodeId), meshView?.peers.hash];
-  return hash([assignments.hash, secrets, configs, logs.map(({ id }) => id), mesh, provesAt, downAfter].join(" "));
+  return hash([assignments.hash, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter].join(" "));
 }
 
 export const stale = ({ timings }: State): Outcome => ({

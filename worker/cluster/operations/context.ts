@@ -2,6 +2,7 @@ import { RequestError } from "../../common/request-error.ts";
 import type { NodeRecord, ServiceRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { LogRelay } from "../dispatcher/log-relay.ts";
+import type { TagResolver } from "../dispatcher/tag-resolver.ts";
 import type { Store } from "../storage/store.ts";
 
 /**
@@ -13,6 +14,7 @@ export interface Context {
   now: number;
   alarmLatenessMs: number;
   logs: LogRelay;
+  tags: TagResolver;
   store: Pick<Store, "events" | "tombstone">;
 }
 

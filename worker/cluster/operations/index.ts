@@ -4,6 +4,7 @@ import { discoveryOperations } from "./discovery.ts";
 import { keyOperations } from "./keys.ts";
 import { nodeOperations } from "./nodes.ts";
 import { releaseOperations } from "./releases.ts";
+import { resolutionOperations } from "./resolutions.ts";
 import { rolloutOperations } from "./rollouts.ts";
 import { serviceOperations } from "./services.ts";
 import { stackOperations } from "./stacks.ts";
@@ -26,6 +27,7 @@ const all = {
   ...valueOperations,
   ...keyOperations,
   ...stackOperations,
+  ...resolutionOperations,
   ...discoveryOperations,
 };
 

@@ -1,6 +1,7 @@
 import type { Constraint } from "../../../schemas/spec/constraint.ts";
 import { parseConstraint } from "../../../schemas/spec/constraint.ts";
-import type { NodeRecord, ServiceRecord } from "../state/records.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import type { NodeRecord } from "../state/records.ts";
 import { attributeOf } from "./attributes.ts";
 
 /** Kernels, Node and image manifests each spell architectures their own way. */
@@ -32,9 +33,11 @@ function violation(node: NodeRecord, constraint: Constraint): string | undefined
   return `constraint ${name}${equal ? "==" : "!="}${value} is not met: ${found}`;
 }
 
-const parsedConstraints = new WeakMap<ServiceRecord, Constraint[]>();
+type Constrained = { spec: Pick<ServiceSpec, "constraints"> };
 
-function constraintsOf(service: ServiceRecord): Constraint[] {
+const parsedConstraints = new WeakMap<Constrained, Constraint[]>();
+
+function constraintsOf(service: Constrained): Constraint[] {
   const constraints =
     parsedConstraints.get(service) ??
     (service.spec.constraints ?? []).map(parseConstraint).filter((parsed) => typeof parsed !== "string");
@@ -42,7 +45,7 @@ function constraintsOf(service: ServiceRecord): Constraint[] {
   return constraints;
 }
 
-export function brokenConstraint(service: ServiceRecord, node: NodeRecord): string | undefined {
+export function brokenConstraint(service: Constrained, node: NodeRecord): string | undefined {
   for (const constraint of constraintsOf(service)) {
     const reason = violation(node, constraint);
     if (reason !== undefined) return reason;

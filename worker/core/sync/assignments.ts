@@ -24,6 +24,9 @@ export interface NodeAssignments {
 export const assignmentsFor = (state: State, nodeId: string): NodeAssignments =>
   state.derive(nodeId, computeAssignments);
 
+export const loginFor = (state: State, image: string) =>
+  state.values.get(valueKey({ kind: "registry", name: registryOf(image) }));
+
 function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
@@ -67,9 +70,7 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const content = [tasks, retired, node, agentVersion, onMesh, ...(lookups ?? [])];
 
   const active = tasks.flatMap(({ specHash, finished }) => (finished ? [] : (templates[specHash] ?? [])));
-  const logins = active.map(
-    ({ image }) => image && state.values.get(valueKey({ kind: "registry", name: registryOf(image) })),
-  );
+  const logins = active.map(({ image }) => image && loginFor(state, image));
   const idsOf = (uses: ({ id: string } | "" | undefined)[]) =>
     [...new Set(uses.flatMap((use) => (use ? use.id : [])))].sort();
   return {

@@ -34,9 +34,7 @@ function tasksWhere(
       // One that stands by has never started, and it is the one that serves that matters.
       const task = slot.task?.standby ? (slot.previous ?? slot.task) : slot.task;
       const node = state.nodes.get(task?.nodeId ?? "");
-      return task && node && !slot.completion && chosen(slot, task, node)
-        ? { slot: slot.key, node: node.name }
-        : [];
+      return task && node && !slot.completion && chosen(slot, task, node) ? { slot: slot.key, node: node.name } : [];
     })
     .sort((a, b) => byText(a.slot, b.slot));
 }
