@@ -23,6 +23,14 @@ export interface Credentials {
   password: string;
 }
 
+/** What a tag names in its registry. */
+export interface TagDigests {
+  /** Of the index, if the image has several platforms. */
+  digest: string | undefined;
+  /** Others for the same image. */
+  aliases?: string[];
+}
+
 /** How a container joins the network between nodes. */
 export interface Attachment {
   /** The engine's name for it. */
@@ -167,7 +175,7 @@ export interface Runtime {
   prepare(launch: Launch, signal: AbortSignal): Promise<string | undefined>;
 
   /** The digest that `prepare` would give for a tag. It rejects if the registry doesn't answer, whatever is here. */
-  resolve?(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string | undefined>;
+  resolve?(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<TagDigests>;
 
   /** Makes an instance without starting it, and returns its id. */
   create(owner: Owner, launch: Launch): Promise<string>;

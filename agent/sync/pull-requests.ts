@@ -1,5 +1,5 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { PullReceipt, type PullRequest, type PullResult, type PullsSection } from "../../schemas/protocol/sync.ts";
+import { PullReceipt, type PullRequest, PullResult, type PullsSection } from "../../schemas/protocol/sync.ts";
 import { type Address, call } from "../control-plane/client.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
@@ -51,8 +51,8 @@ export class PullRequests {
     const { observers, inputs } = this.converger;
     const runtime = observers.find(({ runtime }) => runtime.resolve)?.runtime;
     try {
-      const digest = await runtime?.resolve?.(image, inputs.credentialsFor(image), signal);
-      return digest ? { digest } : { error: "the engine gave no digest for it" };
+      const found = await runtime?.resolve?.(image, inputs.credentialsFor(image), signal);
+      return PullResult.safeParse(found).data ?? { error: "the engine gave no digest for it" };
     } catch (error) {
       return { error: messageOf(error).slice(0, LIMITS.reasonLength) };
     }

@@ -63,7 +63,7 @@ export class TaskInputs {
     return {
       ...launch,
       digest,
-      refresh: !digest && !resolved,
+      refresh: !digest && !resolved && !launch.neverPull,
       credentials: this.credentialsFor(launch.template.image),
     };
   }

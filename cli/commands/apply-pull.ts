@@ -1,6 +1,6 @@
 // Before an apply, nodes find what its tags name now, so that its plan is exact.
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { ResolutionRequest, TagResolution } from "../../schemas/api/resolution.ts";
+import type { Resolution, ResolutionRequest, TagResolution } from "../../schemas/api/resolution.ts";
 import type { StackSpec } from "../../schemas/api/stack.ts";
 import { digestOf } from "../../schemas/primitives/image-name.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
@@ -23,17 +23,19 @@ export async function lookUpDigests(
   { pull, timeout }: { pull?: boolean | undefined; timeout: string },
 ): Promise<StackSpec["digests"]> {
   const services = specs.flatMap(({ name, image, constraints, pullPolicy }) =>
-    image && !digestOf(image) && (pull || pullPolicy === "always") ? { name, image, constraints } : [],
+    image && !digestOf(image) && (pullPolicy === "always" || (pull && pullPolicy !== "never"))
+      ? { name, image, constraints }
+      : [],
   );
   if (services.length === 0) return undefined;
 
-  const tags = await resolve(client, services, { timeout, endsAtFailure: pull === true });
+  const { tags, digests } = await resolve(client, services, { timeout, endsAtFailure: pull === true });
   const resolved = tags.filter((tag) => tag.state === "resolved");
   note(...resolved.map(({ image, digest, node }) => [paint("faint", `looked up ${image} on ${node}: ${digest}`)]));
   const failures = tags.flatMap((tag) => (tag.state === "failed" ? `can't look up ${tag.image} (${tag.reason})` : []));
   if (pull && failures.length > 0) throw new Error(`${failures.join("; ")}, so nothing was applied`);
   note(...failures.map((failure) => warning(`${failure}, so this apply can't tell whether the tag has moved`)));
-  return resolved.flatMap(({ services, digest }) => services.map((service) => ({ service, digest })));
+  return digests;
 }
 
 /** Asks until no tag is pending. Those that still are when time runs out have failed. */
@@ -41,19 +43,20 @@ async function resolve(
   client: MusterClient,
   services: ResolutionRequest["services"],
   { timeout, endsAtFailure }: { timeout: string; endsAtFailure: boolean },
-): Promise<TagResolution[]> {
+): Promise<Omit<Resolution, "id">> {
   const signal = timeLimit(toMs(timeout));
   const view = new LiveView(process.stderr);
   let id: string | undefined;
   let tags: TagResolution[] = [];
+  let digests: Resolution["digests"] = [];
   let outage: Error | undefined;
   try {
     for (let round = 0; round === 0 || !signal.aborted; round++) {
       try {
-        ({ id, tags } = await client.resolveTags({ id, services }));
+        ({ id, tags, digests } = await client.resolveTags({ id, services }));
         outage = undefined;
         const has = (wanted: TagResolution["state"]) => tags.some(({ state }) => state === wanted);
-        if (!has("pending") || (endsAtFailure && has("failed"))) return tags;
+        if (!has("pending") || (endsAtFailure && has("failed"))) return { tags, digests };
         if (round >= QUIET_ROUNDS) view.show(tags.flatMap(waitingLines));
       } catch (error) {
         // A control plane that was never reached fails the command at once, as it does any other.
@@ -67,11 +70,13 @@ async function resolve(
     view.show([]);
   }
   if (outage) throw outage;
-  return tags.map((tag) => {
-    if (tag.state !== "pending") return tag;
-    const cause = tag.nodes.length > 0 ? `the pull on ${tag.nodes.join(", ")} didn't end` : "its turn didn't come";
-    return { image: tag.image, services: tag.services, state: "failed", reason: `${cause} within ${timeout}` };
-  });
+  return { tags: tags.map((tag) => timedOut(tag, timeout)), digests };
+}
+
+function timedOut(tag: TagResolution, timeout: string): TagResolution {
+  if (tag.state !== "pending") return tag;
+  const cause = tag.nodes.length > 0 ? `the pull on ${tag.nodes.join(", ")} didn't end` : "its turn didn't come";
+  return { image: tag.image, services: tag.services, state: "failed", reason: `${cause} within ${timeout}` };
 }
 
 const waitingLines = (tag: TagResolution): Line[] =>

@@ -15,7 +15,7 @@ const $schema = z.string().optional();
 
 const NativeFile = z
   .union([
-    StackSpec.extend({
+    StackSpec.omit({ digests: true }).extend({
       $schema,
       name: Name.optional().describe("The stack's name. Default: its first service's"),
       notes: z.array(z.string()).optional().describe("Remarks from `muster convert`"),

@@ -73,8 +73,8 @@ export const SPEC_FLAGS: SpecFlags = {
   Program: [
     only("update", setting("--image <image>", "the image to run",
       verbatim, (image) => ({ image }))),
-    setting("--pull-policy <policy>", "always: each new revision looks the tag up again (default: missing)",
-      orUnset(oneOf("missing", "always")), (pullPolicy) => ({ pullPolicy })),
+    setting("--pull-policy <policy>", "missing (the default), always (each new revision looks the tag up) or never",
+      orUnset(oneOf("missing", "always", "never")), (pullPolicy) => ({ pullPolicy })),
     only("update", setting("--args <words>", "the image's arguments, or a process's whole command",
       words, (command) => ({ command }))),
     setting("--entrypoint <words>", "replace the image's entrypoint",

@@ -37,6 +37,9 @@ export const Resolution = z
   .object({
     id: Id,
     tags: z.array(TagResolution).describe("One for each tag, however it is spelt. Ask again while any is pending"),
+    digests: z
+      .array(z.object({ service: Name, digest: Digest }))
+      .describe("To apply the stack with. A service keeps a pin that names the same image"),
   })
   .meta({ id: "Resolution" });
 export type Resolution = z.infer<typeof Resolution>;

@@ -154,6 +154,7 @@ export const Assignment = TaskIdentity.extend({
   serviceId: Id.optional().describe("Tells its service from an earlier one of the same name"),
   freshVolumes: z.boolean().optional().describe("It takes over no other task's anonymous volumes"),
   scratch: z.array(z.string()).optional().describe("The targets of the anonymous volumes that go with the task"),
+  neverPull: z.boolean().optional().describe("Use the image that is here, or fail"),
 });
 export type Assignment = z.infer<typeof Assignment>;
 
@@ -197,8 +198,12 @@ export type PullRequest = z.infer<typeof PullRequest>;
 export const PullsSection = z.object({ hash: Id, requests: z.array(PullRequest) }).meta({ id: "PullsSection" });
 export type PullsSection = z.infer<typeof PullsSection>;
 
+export const MAX_DIGEST_ALIASES = 16;
+
+const Aliases = z.array(Digest).max(MAX_DIGEST_ALIASES).describe("Other digests of the same image, which a pin may be");
+
 export const PullResult = z
-  .union([z.object({ digest: Digest }), z.object({ error: Reason })])
+  .union([z.object({ digest: Digest, aliases: Aliases.optional() }), z.object({ error: Reason })])
   .meta({ id: "PullResult" });
 export type PullResult = z.infer<typeof PullResult>;
 

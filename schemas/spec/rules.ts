@@ -41,6 +41,7 @@ const runtime: Rule = function* (spec) {
   if (!spec.command?.[0]) yield { path: ["image"], message: "is required, or else a command to run as a process" };
   const message = "needs an image: it doesn't apply to a host process";
   for (const field of CONTAINER_FIELDS) if (spec[field] !== undefined) yield { path: [field], message };
+  if (spec.pullPolicy) yield { path: ["pullPolicy"], message };
   if (spec.resources?.limits) yield { path: ["resources", "limits"], message };
   if (spec.stopSignal?.includes("RTMIN")) yield { path: ["stopSignal"], message };
 };

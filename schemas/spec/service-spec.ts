@@ -63,9 +63,11 @@ const SpecFields = z.strictObject({
 
   image: Image.optional().describe("Without one, `command` runs as a host process"),
   pullPolicy: z
-    .enum(["missing", "always"])
+    .enum(["missing", "always", "never"])
     .optional()
-    .describe("always: each apply, and each new revision, looks its tag up again. Default: missing"),
+    .describe(
+      "always: each apply, and each new revision, looks its tag up again. never: nodes use the image that they have. Default: missing",
+    ),
   command: Words.optional(),
   entrypoint: Words.optional(),
   env: dictionary(VariableName, text(LIMITS.textLength), LIMITS.variables).optional(),

@@ -1,11 +1,12 @@
 import * as z from "zod";
-import { digestOf, repositoryOf } from "../../../schemas/primitives/image-name.ts";
+import { digestOf } from "../../../schemas/primitives/image-name.ts";
 import { Digest } from "../../../schemas/protocol/sync.ts";
 import { messageOf } from "../../platform/platform.ts";
 import type { Engine } from "../engine-api/engine.ts";
-import type { Credentials, Launch } from "../runtime.ts";
+import type { Credentials, Launch, TagDigests } from "../runtime.ts";
 import { type ImageDetails, inspectImage } from "./image-details.ts";
 import { HasId } from "./inspect.ts";
+import { podmanDigests, repoDigests } from "./podman-digests.ts";
 import type { PulledImages } from "./pulled-images.ts";
 import { referenceOf } from "./reference.ts";
 
@@ -21,6 +22,7 @@ const Progress = z.object({
 interface PullRequest {
   reference: string;
   refresh?: boolean;
+  neverPull?: boolean | undefined;
   credentials: Credentials | undefined;
 }
 
@@ -34,9 +36,7 @@ interface Pull {
 export const registryAuth = (credentials: Credentials) =>
   Buffer.from(JSON.stringify(credentials)).toString("base64").replaceAll("+", "-").replaceAll("/", "_");
 
-function repoDigest({ RepoDigests }: ImageDetails, reference: string): string | undefined {
-  return digestOf(RepoDigests?.find((name) => repositoryOf(name) === repositoryOf(reference)) ?? "");
-}
+const headersFor = (credentials?: Credentials) => credentials && { "x-registry-auth": registryAuth(credentials) };
 
 /** Fetches images. Those who want the same one share a pull, which ends when the last gives up. */
 export class Images {
@@ -51,7 +51,8 @@ export class Images {
   async ensure(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
     signal.throwIfAborted();
     const reference = referenceOf(launch);
-    const request = { reference, refresh: !digestOf(reference) && !!launch.refresh, credentials: launch.credentials };
+    const { credentials, neverPull } = launch;
+    const request = { reference, refresh: !digestOf(reference) && !!launch.refresh, neverPull, credentials };
     const key = JSON.stringify(request);
     const pull = this.#pulls.get(key) ?? this.#begin(request);
     this.#pulls.set(key, pull);
@@ -67,8 +68,8 @@ export class Images {
   }
 
   /** What the registry says that a tag names. It shares no pull, since one that is under way may predate a push. */
-  async resolve(reference: string, credentials: Credentials | undefined, signal: AbortSignal) {
-    return Digest.safeParse(await this.#download({ reference, credentials }, signal)).data;
+  resolve(reference: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<TagDigests> {
+    return this.#download({ reference, credentials }, signal);
   }
 
   #begin(request: PullRequest): Pull {
@@ -81,27 +82,32 @@ export class Images {
     const local = await inspectImage(this.engine, reference);
     if (local) this.pulled.noteUse(local.Id);
     if (local && !refresh) return digestOf(reference);
+    if (request.neverPull) throw new Error(`${reference} isn't on this node, and its pull policy is never`);
     try {
-      return await this.#download(request, signal);
+      return (await this.#download(request, signal)).digest;
     } catch (cause) {
       if (!local) throw new Error(`can't pull ${reference}: ${messageOf(cause)}`, { cause });
       return this.#digestOfLocal(local, reference);
     }
   }
 
-  async #download(request: PullRequest, signal: AbortSignal): Promise<string | undefined> {
-    const { reference } = request;
+  async #download(request: PullRequest, signal: AbortSignal): Promise<TagDigests> {
+    const { reference, credentials } = request;
     const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
     const announced = await this.#pull(request, signal);
     const image = await inspectImage(this.engine, reference);
     if (image && (this.pulled.has(image.Id) || !before.some(({ Id }) => Id === image.Id))) {
       this.pulled.add(image.Id, reference);
     }
-    return digestOf(reference) ?? announced ?? (image && repoDigest(image, reference));
+    const digest = digestOf(reference) ?? announced;
+    const known = image && !digest ? repoDigests(image, reference) : [];
+    return known.length > 1 && (await this.engine.handshake()).isPodman
+      ? podmanDigests(this.engine, reference, known, headersFor(credentials))
+      : { digest: digest ?? known[0] };
   }
 
   async #pull({ reference, credentials }: PullRequest, signal: AbortSignal): Promise<string | undefined> {
-    const headers = credentials && { "x-registry-auth": registryAuth(credentials) };
+    const headers = headersFor(credentials);
     const query = { fromImage: reference };
     const call = { method: "POST", query, headers, signal, silenceMs: PULL_SILENCE_MS } as const;
     let digest: string | undefined;
@@ -115,7 +121,7 @@ export class Images {
 
   /** Podman, and Docker on containerd's store, give a digest even to an image that no registry has seen. */
   async #digestOfLocal(image: ImageDetails, reference: string): Promise<string | undefined> {
-    const digest = repoDigest(image, reference);
+    const [digest] = repoDigests(image, reference);
     const mayBeMadeUp = digest === image.Id || (await this.engine.handshake()).isPodman;
     return mayBeMadeUp && !this.pulled.has(image.Id) ? undefined : digest;
   }

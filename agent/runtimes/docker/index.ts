@@ -21,6 +21,7 @@ import type {
   Probe,
   ProbeResult,
   Runtime,
+  TagDigests,
 } from "../runtime.ts";
 import { containerConfig, wholeSeconds } from "./container-config.ts";
 import { isDiskFull } from "./disk.ts";
@@ -105,7 +106,7 @@ export class DockerRuntime implements Runtime {
     return this.#images.ensure(launch, signal);
   }
 
-  resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string | undefined> {
+  resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<TagDigests> {
     return this.#images.resolve(image, credentials, signal);
   }
 

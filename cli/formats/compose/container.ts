@@ -109,7 +109,7 @@ export function containerHandlers(draft: Draft): KeyHandlers {
       return { constraints: [`node.platform.os==${os}`, ...(arch ? [`node.platform.arch==${arch}`] : [])] };
     }),
 
-    ...all("pull_policy pull_refresh_after", noted("a tag is resolved once for each revision")),
+    pull_refresh_after: noted("a tag is looked up when the file is applied, and not on a timer"),
     ...all("attach develop", noted("it is for Compose's own commands")),
     ...all("annotations domainname isolation", noted("Muster doesn't pass it to the engine")),
     ...all(

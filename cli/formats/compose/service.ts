@@ -10,6 +10,7 @@ import { markShared, readVolumes, tmpfs } from "./mounts.ts";
 import { readNetworks } from "./networks.ts";
 import { readPorts } from "./ports.ts";
 import { type Context, readKeys } from "./project.ts";
+import { readPullPolicy } from "./pull-policy.ts";
 import { swarmTemplate } from "./templates.ts";
 import { readValues } from "./values.ts";
 
@@ -17,7 +18,7 @@ export function readService(context: Context): void {
   const { service, draft } = context;
   service.attempt(() => readNetworks(context));
   readKeys(service, {
-    ...all("networks network_mode profiles extends x-muster", readElsewhere),
+    ...all("networks network_mode profiles pull_policy extends x-muster", readElsewhere),
     image: draft.take((field) => ({ image: field.text() })),
     build: service.get("image")
       ? noted("Muster builds nothing, so push the image to a registry that the nodes reach")
@@ -41,6 +42,7 @@ export function readService(context: Context): void {
     configs: (field) => readValues(context, "config", field),
   });
   if (!["image", "build", "extends"].some((key) => service.get(key))) service.object("needs image");
+  service.attempt(() => readPullPolicy(context));
 
   const { spec } = draft;
   if (isAwaitedToEnd(context) && !spec.restart?.condition) draft.put(service, { restart: { condition: "none" } });

@@ -1,5 +1,6 @@
 import type { Field } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { pullLatestAlways } from "../reader/pull-policy.ts";
 import { type Pod, section } from "./context.ts";
 import { expandReferences, readEnvironment, type Variables } from "./environment.ts";
 import { readProbes } from "./probes.ts";
@@ -83,11 +84,16 @@ export function readContainer(pod: Pod): void {
         else hook.note("has no effect: no hook runs, and the task gets only its stop signal");
       },
     }),
-    imagePullPolicy: noted("a tag is resolved once for each revision"),
+    imagePullPolicy: unlessDefault(
+      draft.take((field) => ({
+        pullPolicy: field.pick({ Always: "always", IfNotPresent: undefined, Never: "never" }),
+      })),
+    ),
     ...all("terminationMessagePath terminationMessagePolicy resizePolicy stdinOnce", noted("it is for the kubelet")),
     ...all("volumeDevices restartPolicy restartPolicyRules", unlessDefault(refused("remove it"))),
   });
   if (!container.get("image")) container.object("needs image");
+  if (!container.get("imagePullPolicy")?.data) pullLatestAlways(draft);
   container.attempt(() => readSecurity(pod));
   container.attempt(() => readVolumes(pod, variables));
   container.attempt(() => readProbes(pod));

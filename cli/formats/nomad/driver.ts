@@ -3,6 +3,7 @@ import type { SpecPatch } from "../reader/draft.ts";
 import { extraHost, hostNamespace, securityOption } from "../reader/engine-syntax.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
+import { pullLatestAlways } from "../reader/pull-policy.ts";
 import { bytes } from "../reader/units.ts";
 import { fixed, onNode } from "./runtime.ts";
 import { eachBlock, section, type TaskContext } from "./task-context.ts";
@@ -44,7 +45,11 @@ export function driverHandlers(context: TaskContext): KeyHandlers {
   return {
     ...forProcess,
     ...all("ports port_map network_mode network_aliases volumes volume_driver mount mounts", readElsewhere),
-    image: draft.take((field) => ({ image: fixed(context, field).replace(/^(?:docker|https):\/\//, "") })),
+    image: (field) => {
+      draft.put(field, { image: fixed(context, field).replace(/^(?:docker|https):\/\//, "") });
+      pullLatestAlways(draft);
+    },
+    force_pull: draft.take((field) => ({ pullPolicy: field.boolean() ? "always" : undefined })),
     entrypoint: draft.take((field) => ({ entrypoint: words(field) })),
     working_dir: workingDir,
     hostname: draft.take((field) => ({ hostname: onNode(context, field) })),
@@ -81,7 +86,7 @@ export function driverHandlers(context: TaskContext): KeyHandlers {
       disable: draft.take((field) => ({ healthcheck: { disable: field.boolean() || undefined } })),
     }),
 
-    ...all("force_pull image_pull_timeout", noted("a tag is resolved once for each revision")),
+    image_pull_timeout: noted("a pull goes on for as long as it makes progress"),
     ...all("auth auth_soft_fail", noted('give the login with "muster registry login"')),
     ...all(
       "advertise_ipv6_address cpu_cfs_period cpuset_cpus oom_score_adj storage_opt isolation container_exists_attempts",

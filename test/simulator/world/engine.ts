@@ -10,6 +10,7 @@ import {
   type Owner,
   PortInUseError,
   type Runtime,
+  type TagDigests,
   type VolumeStore,
 } from "../../../agent/runtimes/runtime.ts";
 import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
@@ -70,6 +71,8 @@ export class Engine implements Runtime {
   startsHang = false;
   /** A tag that is looked up gets no answer. */
   pullsHang = false;
+  /** The other digests by which it knows an image that it looks up, as Podman does. */
+  aliases: string[] = [];
   pulls = 0;
   /** How many times a container was created, started, stopped or removed. */
   changes = 0;
@@ -155,6 +158,7 @@ export class Engine implements Runtime {
     const reference = digest ? `${image}@${digest}` : image;
     const isHere = await this.#call(false, () => this.images.has(reference));
     if (isHere && !refresh) return digest;
+    if (launch.neverPull) throw new Error(`${image} isn't on this node, and its pull policy is never`);
     this.pulls += 1;
     if (!isHere) await this.#wait(this.context.random.between(50, 1_500));
     signal.throwIfAborted();
@@ -168,7 +172,7 @@ export class Engine implements Runtime {
     });
   }
 
-  async resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<string> {
+  async resolve(image: string, credentials: Credentials | undefined, signal: AbortSignal): Promise<TagDigests> {
     this.pulls += 1;
     if (this.pullsHang) await new Promise((resolve) => signal.addEventListener("abort", resolve));
     await this.#wait(this.context.random.between(50, 1_500));
@@ -178,7 +182,7 @@ export class Engine implements Runtime {
       if (refusal) throw new Error(refusal);
       const found = this.registry.digestOf(image);
       this.images.set(image, found).set(`${image}@${found}`, found);
-      return found;
+      return { digest: found, aliases: this.aliases };
     });
   }
 

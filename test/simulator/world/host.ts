@@ -153,6 +153,7 @@ export class Host {
       },
       observe: (owner) => whileAlive(engine.observe(owner)),
       prepare: (launch, signal) => whileAlive(engine.prepare(launch, signal)),
+      resolve: (image, credentials, signal) => whileAlive(engine.resolve(image, credentials, signal)),
       create: (owner, launch) => whileAlive(engine.create(owner, launch)),
       start: (id, launch) => whileAlive(engine.start(id, launch)),
       stop: (id, graceMs) => whileAlive(engine.stop(id, graceMs)),

@@ -13,8 +13,8 @@ const HTPASSWD = "ada:$2y$05$tM1z4qBPvEKRkZBsPvxolOw1tfyhonWKN1J5nwttKmF8mkJnyqc
 /** An engine allows plain HTTP to loopback, so this listens there. */
 export const PRIVATE_REGISTRY = "127.0.0.1:5443";
 
-/** Serves the testbed's images on a host, but only with the password. */
-export async function startPrivateRegistry(host: Host, storage: string): Promise<void> {
+/** Serves the testbed's images on a host, but only with the password. Gives a way to stop it early. */
+export async function startPrivateRegistry(host: Host, storage: string): Promise<() => Promise<void>> {
   const [config, path] = [`${host.folder}/private-registry.yml`, `${host.folder}/htpasswd`];
   writeFileSync(path, `${HTPASSWD}\n`);
   writeFileSync(
@@ -29,9 +29,11 @@ export async function startPrivateRegistry(host: Host, storage: string): Promise
   const [program, ...prefix] = host.prefix;
   const registry = spawn(program, [...prefix, "docker-registry", "serve", config], { stdio: "ignore" });
   const exited = once(registry, "exit");
-  onTestFinished(async () => {
+  const stop = async () => {
     registry.kill();
     await exited;
-  });
+  };
+  onTestFinished(stop);
   await eventually(() => host.fetch(`http://${PRIVATE_REGISTRY}/`));
+  return stop;
 }

@@ -65,14 +65,21 @@ export class TagLookup {
 
   view(services: string[]): TagResolution {
     const tag = { image: this.image, services };
-    if (this.#success) return { ...tag, state: "resolved", ...this.#success };
+    const success = this.#success;
+    if (success) return { ...tag, state: "resolved", digest: success.digest, node: success.node };
     if (this.#failure) return { ...tag, state: "failed", reason: this.#failure };
     return { ...tag, state: "pending", nodes: this.openPulls.map(({ nodeName }) => nodeName) };
   }
 
-  get #success(): { digest: string; node: string } | undefined {
+  /** A pin that is another name for the same image stays, so that nothing restarts. */
+  digestFor(pin: string | undefined): string | undefined {
+    const success = this.#success;
+    return success?.aliases?.find((alias) => alias === pin) ?? success?.digest;
+  }
+
+  get #success() {
     for (const { result, nodeName } of this.#pulls) {
-      if (result && "digest" in result) return { digest: result.digest, node: nodeName };
+      if (result && "digest" in result) return { ...result, node: nodeName };
     }
     return undefined;
   }

@@ -49,16 +49,21 @@ export class TagResolver {
     });
 
     let pending = 0;
+    const digests: Resolution["digests"] = [];
     const tags = Array.from(wanted, ([key, { image, services }]) => {
       const lookup = lookups.get(key) ?? new TagLookup(image, this.platform, this.ring);
       lookups.set(key, lookup);
       if (pending < TAGS_AT_ONCE) lookup.advance(state, services, now);
       const view = lookup.view(services.map(({ name }) => name));
       if (view.state === "pending") pending++;
+      for (const { name } of services) {
+        const digest = lookup.digestFor(pinOf(state, name));
+        if (digest) digests.push({ service: name, digest });
+      }
       return view;
     });
     if (pending === 0) this.#close(id);
-    return { id, tags };
+    return { id, tags, digests };
   }
 
   /** What this node is being asked to pull. */
@@ -89,6 +94,9 @@ export class TagResolver {
     for (const lookup of work?.lookups.values() ?? []) lookup.release();
   }
 }
+
+const pinOf = (state: State, service: string) =>
+  state.templates.get(state.services.get(service)?.specHash ?? "")?.digest;
 
 function byTag(services: ResolutionRequest["services"]) {
   const tags = new Map<string, { image: string; services: ResolutionRequest["services"] }>();

@@ -14,6 +14,11 @@ export function markNode(state: State, id: string): void {
   for (const home of state.homesOn(id)) markFollowers(state, home);
 }
 
+/** For a change of something that a service's assignments carry, and its template doesn't. */
+export function markAssignments(state: State, service: string): void {
+  state.touchNodes([...state.slotsOf(service)].flatMap((slot) => assignedTasks(slot).map(({ nodeId }) => nodeId)));
+}
+
 export function markSearches({ searches, dirty }: State): void {
   for (const name of searches.keys()) dirty.searches.add(name);
 }

@@ -7,7 +7,7 @@ import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
-import { markHome, markNode, markSearches, markSlot } from "./marks.ts";
+import { markAssignments, markHome, markNode, markSearches, markSlot } from "./marks.ts";
 import { NodeIndex } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
@@ -313,6 +313,7 @@ export class State {
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
     this.markService(name);
+    if (old?.spec.pullPolicy !== service?.spec.pullPolicy) markAssignments(this, name);
   }
 
   putRevision(revision: RevisionRecord): void {

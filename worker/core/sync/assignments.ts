@@ -34,9 +34,11 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   const record = state.nodes.get(nodeId);
   // Other agents are sent what a released version sent, under the same hash.
   const passesVolumes = record?.host?.features.includes("anonymousVolumes");
+  const knowsPullPolicy = record?.host?.features.includes("pulls");
   let provesAt = Infinity;
   for (const slot of state.slotsOn(nodeId)) {
     const { service, key, run, completion } = slot;
+    const neverPull = knowsPullPolicy && state.services.get(service)?.spec.pullPolicy === "never";
     for (const { id, nodeId: on, specHash, hostPorts, standby, freshVolumes } of assignedTasks(slot)) {
       if (on !== nodeId) continue;
       const { digest, serviceId, scratch } = state.templates.get(specHash) ?? {};
@@ -51,6 +53,7 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
         run,
         finished: completion && true,
         ...(passesVolumes && { serviceId, freshVolumes, scratch: scratch && [...scratch] }),
+        ...(neverPull && { neverPull }),
       });
       const template = state.templateOf({ specHash });
       // A job or a paused update may outlast the network that its template was made for.
