@@ -5,7 +5,9 @@ import type { Engine } from "../engine-api/engine.ts";
 import type { TagDigests } from "../runtime.ts";
 import { type ImageDetails, imagePath } from "./image-details.ts";
 
-const Index = z.object({ manifests: z.array(z.object({ digest: z.string() })).min(1) });
+const Index = z.object({
+  manifests: z.array(z.object({ digest: z.string(), platform: z.unknown().optional() })).min(1),
+});
 const Stored = z.object({ Digest: z.string() });
 
 /** Every digest that the engine knows the image by, in this reference's repository. */
@@ -25,12 +27,13 @@ export async function podmanDigests(
   const digests = known.slice(0, MAX_DIGEST_ALIASES);
   const entriesOf = async (name: string) => {
     const path = `/libpod${imagePath(name).replace("/images/", "/manifests/")}/json`;
-    return (await engine.read(Index, path, { headers }).catch(() => undefined))?.manifests.map(({ digest }) => digest);
+    return (await engine.read(Index, path, { headers }).catch(() => undefined))?.manifests;
   };
   const entries = await entriesOf(reference);
-  for (const digest of entries ? digests.filter((one) => !entries.includes(one)) : []) {
-    if ((await entriesOf(`${withoutVersion(reference)}@${digest}`))?.join() !== entries?.join()) continue;
-    return { digest, aliases: digests.filter((one) => entries?.includes(one)) };
+  const aliases = digests.filter((one) => entries?.some(({ digest }) => digest === one));
+  for (const digest of entries ? digests.filter((one) => !aliases.includes(one)) : []) {
+    const candidate = await entriesOf(`${withoutVersion(reference)}@${digest}`);
+    if (JSON.stringify(candidate) === JSON.stringify(entries)) return { digest, aliases };
   }
   // An older Podman sends no login with that question. It does remember the digest of the image's first pull.
   const { Digest } = await engine.read(Stored, `/libpod${imagePath(reference)}/json`);

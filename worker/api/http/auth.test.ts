@@ -66,7 +66,9 @@ describe("tokens", () => {
       .sort();
     const deploys = routes.filter(
       ({ method, path }) =>
-        method !== "GET" && !path.endsWith("logs") && /\/(services|secrets|configs|registries|stacks)/.test(path),
+        method !== "GET" &&
+        !path.endsWith("logs") &&
+        /\/(services|secrets|configs|registries|stacks|resolutions)/.test(path),
     );
 
     expect(await opened((await cluster.token("join")).token)).toEqual(["identity", "join"]);
