@@ -51,8 +51,8 @@ for (const routes of [
   rolloutRoutes,
   valueRoutes,
   stackRoutes,
-  resolutionRoutes,
   logRoutes,
+  resolutionRoutes,
   installRoutes,
   dashboardRoutes,
 ]) {

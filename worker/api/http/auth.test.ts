@@ -81,6 +81,7 @@ describe("tokens", () => {
       "leave",
       "openDoorbell",
       "sendLogs",
+      "sendPull",
       "sync",
     ]);
     const admin = await opened((await cluster.token("admin")).token);
@@ -94,6 +95,7 @@ describe("tokens", () => {
       "commitImport",
       "endImport",
       "sendLogs",
+      "sendPull",
     ]);
   });
 
