@@ -6,6 +6,9 @@ const env = { DOCKER_HOST: "unix:///nonexistent/docker.sock", XDG_CONFIG_HOME: "
 
 const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
 
+/** For suites that start a server. */
+const withServers = { env, ...slow, setupFiles: "test/support/fresh-connections.ts" };
+
 /** The doorbell is only an optimisation, so every scenario that isn't about it must pass without it. */
 const scenariosWith = (name: string, DOORBELLS: string) => ({
   test: {
@@ -55,10 +58,10 @@ export default defineConfig({
       { test: { name: "simulator", env, ...slow, include: ["test/simulator/**/*.test.ts"] } },
       scenariosWith("polling", "blocked"),
       scenariosWith("troubled", "troubled"),
-      { test: { name: "formats", env, ...slow, include: ["test/formats/**/*.test.ts"] } },
-      { test: { name: "e2e", env, ...slow, include: ["test/e2e/**/*.test.ts", "test/*.test.ts"] } },
-      { test: { name: "browser", env, ...slow, include: ["test/browser/**/*.test.ts"] } },
-      { test: { name: "testbed", env, ...slow, include: ["test/testbed/**/*.test.ts"] } },
+      { test: { name: "formats", ...withServers, include: ["test/formats/**/*.test.ts"] } },
+      { test: { name: "e2e", ...withServers, include: ["test/e2e/**/*.test.ts", "test/*.test.ts"] } },
+      { test: { name: "browser", ...withServers, include: ["test/browser/**/*.test.ts"] } },
+      { test: { name: "testbed", ...withServers, include: ["test/testbed/**/*.test.ts"] } },
     ],
   },
 });

@@ -39,6 +39,12 @@ export class Http {
   readonly url: string;
   readonly #token: string;
   readonly #fetch: Fetch;
+  /**
+   * workerd closes a connection that has idled for five seconds. If either end has stalled, it does so under a request,
+   * which looks like a lost answer, so a change couldn't be sent again. A connection is therefore kept only once an
+   * answer has come through Cloudflare's edge, which waits for minutes. A browser ignores this, and copes by itself.
+   */
+  #keepsConnections = false;
 
   constructor(options: HttpOptions) {
     if (!/^[\x21-\x7e]+$/.test(options.token)) throw new Error("the token is empty, or holds a space or a line break");
@@ -65,11 +71,16 @@ export class Http {
     try {
       const response = await this.#fetch(url, {
         method,
-        headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
+        headers: {
+          authorization: `Bearer ${this.#token}`,
+          "content-type": "application/json",
+          ...(this.#keepsConnections ? {} : { connection: "close" }),
+        },
         body: body === undefined ? null : JSON.stringify(body),
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });
+      this.#keepsConnections = response.headers.get("cf-ray") !== null;
       onHeaders?.(response.headers);
       return { status: response.status, text: await response.text() };
     } catch (cause) {

@@ -2,7 +2,7 @@
 // Imports and exports a large cluster in workerd, with the heap limited as it is when hosted.
 import { MusterClient } from "../../client/index.ts";
 import { formatBytes } from "../../schemas/primitives/bytes.ts";
-import { fetchAfresh, Server } from "../scale/server.ts";
+import { Server } from "../scale/server.ts";
 import { largeExport } from "./large-export.ts";
 
 const server = new Server();
@@ -24,7 +24,7 @@ async function measure(name: string, work: () => Promise<unknown>) {
 
 await server.start();
 try {
-  const api = new MusterClient({ url: server.url, token: server.secrets.MUSTER_ADMIN_TOKEN, fetch: fetchAfresh });
+  const api = new MusterClient({ url: server.url, token: server.secrets.MUSTER_ADMIN_TOKEN });
   const parts = largeExport(Number(process.argv[2] ?? 5_000), (await api.rekey()).keyId);
   let bytes = 0;
   const rows = [

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { fetchAfresh } from "../../test/support/fetch-afresh.ts";
 import { type Fleet, note } from "../scale/fleet.ts";
-import { fetchAfresh } from "../scale/server.ts";
 
 const FIRST_WAVE_MS = 10_000;
 const READS = ["nodes", "services", "status", "grid", "metrics", "discovery/traefik", "discovery/prometheus"];

@@ -3,7 +3,7 @@ import { MusterClient } from "../../client/index.ts";
 import type { Node } from "../../schemas/api/node.ts";
 import { Run } from "../../test/support/muster.ts";
 import { LightAgent } from "./light-agent.ts";
-import { fetchAfresh, Server } from "./server.ts";
+import { Server } from "./server.ts";
 import { Traffic } from "./traffic.ts";
 
 export const TASKS_PER_NODE = 10;
@@ -50,11 +50,7 @@ export class Fleet {
   }
 
   get client(): MusterClient {
-    return new MusterClient({
-      url: this.server.url,
-      token: this.server.secrets.MUSTER_ADMIN_TOKEN,
-      fetch: fetchAfresh,
-    });
+    return new MusterClient({ url: this.server.url, token: this.server.secrets.MUSTER_ADMIN_TOKEN });
   }
 
   get living(): LightAgent[] {

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { newSecret } from "../../cli/server/secrets.ts";
+import { fetchAfresh } from "../../test/support/fetch-afresh.ts";
 import { eventually } from "../../test/support/muster.ts";
 import type { Reading } from "./meter.ts";
 import { type Collection, cpuMsOf, startWorkerd, stopWorkerd } from "./workerd.ts";
@@ -15,10 +16,6 @@ export interface Usage extends Reading {
   cpuMs: number;
   elapsedMs: number;
 }
-
-/** workerd closes a connection that has been idle for five seconds, so one that is kept may be lost as it is used. */
-export const fetchAfresh = (url: URL | string, init: RequestInit & { headers?: Record<string, string> } = {}) =>
-  fetch(url, { ...init, headers: { ...init.headers, connection: "close" } });
 
 /** A metered control plane, with all that its meter has said. */
 export class Server {

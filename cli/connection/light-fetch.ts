@@ -3,15 +3,17 @@ import { text } from "node:stream/consumers";
 import type { Fetch } from "../../client/http.ts";
 import { learnTime } from "./clock.ts";
 
-// Servers drop a connection that has idled for some five seconds, and a request sent just then would fail.
-const POOLING = { keepAlive: true, timeout: 2_000 };
+const IDLE_MS = 2_000;
 const pools = new Map<string, http.Agent>();
 
 /** Node's own fetch compiles an HTTP parser on first use, which takes longer than all the rest of a command. */
 export const lightFetch: Fetch = async (url, { method, headers, body, signal }) => {
   const { request, Agent } = url.protocol === "https:" ? await import("node:https") : http;
-  const agent = pools.get(url.protocol) ?? new Agent(POOLING);
-  pools.set(url.protocol, agent);
+  // The header isn't enough: Node keeps the connection unless the answer says "close" too, and workerd's doesn't.
+  const keepAlive = headers.connection !== "close";
+  const kind = `${url.protocol}${keepAlive}`;
+  const agent = pools.get(kind) ?? new Agent({ keepAlive, timeout: IDLE_MS });
+  pools.set(kind, agent);
   return new Promise((resolve, reject) => {
     request(url, { method, headers, signal, agent })
       .on("response", (response) => {

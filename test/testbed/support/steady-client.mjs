@@ -8,7 +8,7 @@ const tally = { answers: {}, failures: [], fewestListed: Infinity, mostListed: 0
 let targets = [];
 
 async function ask(route) {
-  const headers = { authorization: `Bearer ${MUSTER_TOKEN}` };
+  const headers = { authorization: `Bearer ${MUSTER_TOKEN}`, connection: "close" };
   return (await fetch(`${MUSTER_URL}/v1/clusters/${MUSTER_CLUSTER}/${route}`, { headers })).json();
 }
 
