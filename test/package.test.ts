@@ -121,8 +121,9 @@ describeUnless(notInstalled(["git", "npm"]).join(", "), "the installed package",
     const [client, schemas] = stdout.split("\n").map((line) => line.split(" "));
     expect(client).toEqual(["ApiError", "ConnectionError", "MusterClient"]);
     const promised = `AlertMessage Cluster ClusterCreate ClusterUpdate ConfigWithData ErrorBody Event ExplainRow Identity
-      LogLine LogPage LogsOpen NewToken NewWebhook Node NodeUpdate Registry RegistryLogin Resolution ResolutionRequest
-      Revision RollbackRequest Service ServicePlan ServiceSpec Stack StackPlan StackSpec Status TargetGroup Task Token
+      LogLine LogPage LogsOpen NewToken NewWebhook Node NodeUpdate Registry RegistryLogin Release Resolution
+      ResolutionRequest Revision RollbackPlan RollbackRequest Service ServicePlan ServiceSpec Stack StackDetail
+      StackPlan StackRollbackRequest StackSpec Status TargetGroup Task Token
       TokenCreate TraefikConfiguration Value ValueWrite Volume VolumePin VolumeRelease Webhook WebhookCreate`;
     expect(schemas).toEqual(promised.split(/\s+/));
   });

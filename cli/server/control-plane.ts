@@ -2,12 +2,13 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { Miniflare, type MiniflareOptions, Response } from "miniflare";
+import { Miniflare, type MiniflareOptions, type Request, Response } from "miniflare";
 import { clientFor } from "../connection/connection.ts";
 import { messageOf } from "../system/failure.ts";
 import { withoutStopListeners } from "../system/stop-signals.ts";
 import { type Address, formatAddress, localUrl } from "./address.ts";
 import { watchClock } from "./clock-watch.ts";
+import { DiskReserve } from "./disk-reserve.ts";
 import { DiskWatch } from "./disk-watch.ts";
 import { type Level, logLine } from "./log-line.ts";
 import { objectsPath, type Secrets } from "./secrets.ts";
@@ -45,12 +46,18 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   let log = (line: string): void => void startupLog.push(line);
   const say = (level: Level, message: string) => log(logLine(level, message));
   let wakeClusters = () => {};
+  const reserve = new DiskReserve(options.folder);
   const disk = new DiskWatch(options.folder, (isFull) => {
     if (isFull) return say("error", `the disk that holds ${options.folder} is full: free some space on it`);
     say("info", `the disk that holds ${options.folder} has room again`);
+    reserve.replenish();
     wakeClusters();
   });
-  const settings = miniflareOptions(options, disk, (line) => log(line));
+  const answerForDisk = ({ method }: Request) => {
+    if (method === "POST") reserve.draw();
+    return new Response(null, { status: disk.isFull() ? 507 : 204 });
+  };
+  const settings = miniflareOptions(options, answerForDisk, (line) => log(line));
   const workerd = watchNextWorkerd();
   const miniflare = createMiniflare(settings, join(options.folder, "scratch"));
 
@@ -67,7 +74,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       say("warn", `the clock has stepped ${byMs < 0 ? "back" : "forward"} by ${Math.round(Math.abs(byMs) / 1_000)} s`);
       wakeClusters();
     });
-    disk.isFull();
+    if (!disk.isFull()) reserve.replenish();
     const stop = () => {
       stopWatchingClock();
       disk.stop();
@@ -83,7 +90,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
 function miniflareOptions(
   { address, folder, secrets }: ControlPlaneOptions,
-  disk: DiskWatch,
+  answerForDisk: (request: Request) => Response,
   log: (line: string) => void,
 ) {
   const contents = readFileSync(new URL("worker.js", import.meta.url), "utf8");
@@ -96,7 +103,7 @@ function miniflareOptions(
     ],
     compatibilityDate: COMPATIBILITY_DATE,
     bindings: { ...secrets },
-    serviceBindings: { DISK: () => new Response(null, { status: disk.isFull() ? 507 : 204 }) },
+    serviceBindings: { DISK: answerForDisk },
     durableObjects: DURABLE_OBJECTS,
     durableObjectsPersist: objectsPath(folder),
     // Otherwise miniflare calls Cloudflare at start.

@@ -28,7 +28,7 @@ export class DiskWatch {
 
   #look(): void {
     const wasFull = this.#isFull;
-    this.#isFull = lacksRoom(this.folder);
+    this.#isFull = lacksRoom(this.folder, ROOM_BYTES);
     this.stop();
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
@@ -48,11 +48,11 @@ function hasNoFreeBlock(folder: string): boolean {
 }
 
 /** Only a write knows of quotas, of inodes and of the blocks that are kept for root. */
-function lacksRoom(folder: string): boolean {
+export function lacksRoom(folder: string, bytes: number): boolean {
   const path = join(folder, "probe");
   try {
     try {
-      writeFileSync(path, randomBytes(ROOM_BYTES), { mode: 0o600 });
+      writeFileSync(path, randomBytes(bytes), { mode: 0o600 });
     } finally {
       rmSync(path, { force: true });
     }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import {
   acknowledge,
-  after,
+  needs,
   apply,
   aShop,
   hostOf,

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import {
-  after,
+  needs,
   apply,
   aShop,
   imagesOf,

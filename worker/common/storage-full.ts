@@ -9,3 +9,9 @@ export const storageFull = () =>
     "the control plane's disk or database is full: free some space where `muster server` " +
       "keeps its data, or on Cloudflare see the plan's limit on Durable Object storage",
   );
+
+export const diskFull = () =>
+  new RequestError(
+    "unavailable",
+    "the control plane's disk is full: free some space where `muster server` keeps its data, and it goes on by itself",
+  );

@@ -8,92 +8,116 @@ import type { Destination } from "../cluster/backup/imports.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { KeyIds, SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
-import type { Result } from "../common/request-error.ts";
+import { StoredCluster } from "../cluster/stored-cluster.ts";
 import type { Secrets } from "../keys/keyring.ts";
+import type { DiskBinding } from "./disk.ts";
+import { type Answer, DiskGate, untilNextLook } from "./disk-gate.ts";
 import { platformOf } from "./platform.ts";
 import { acceptSocket, DOORBELL_HEADER, type DoorbellRequest, socketOf } from "./sockets.ts";
 
 /** A cluster's Durable Object. The platform holds each answer back until its writes are durable. */
-export class ClusterObject extends DurableObject<Secrets> {
-  readonly #cluster = new Cluster(platformOf(this.ctx, this.env));
+export class ClusterObject extends DurableObject<Secrets & DiskBinding> {
+  readonly #platform = platformOf(this.ctx, this.env);
+  readonly #cluster = new Cluster(this.#platform);
+  readonly #stored = new StoredCluster(this.#platform);
+  readonly #gate = new DiskGate(this.env, this.#cluster, this.#stored);
 
-  constructor(context: DurableObjectState, secrets: Secrets) {
-    super(context, secrets);
+  constructor(context: DurableObjectState, env: Secrets & DiskBinding) {
+    super(context, env);
     context.setWebSocketAutoResponse(new WebSocketRequestResponsePair(DOORBELL.ping, DOORBELL.pong));
+    if (env.DISK) void context.blockConcurrencyWhile(() => this.#gate.start());
   }
 
-  call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
+  call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Answer<Output<O>> {
     // For some minutes after a deploy, a new Worker may be calling an object that runs the old code.
     if (!Object.hasOwn(operations, operation)) {
       return { ok: false, code: "unavailable", message: "the control plane is being upgraded: try again shortly" };
     }
-    return this.#cluster.call(caller, operation, input);
+    return this.#gate.pass(
+      (cluster) => cluster.call(caller, operation, input),
+      (stored) => stored.call(caller, operation, input),
+    );
   }
 
   create(request: ClusterCreate) {
-    return this.#cluster.create(request);
+    return this.#gate.pass((cluster) => cluster.create(request));
   }
 
   remove(caller: Caller, force: boolean) {
-    return this.#cluster.remove(caller, force);
+    return this.#gate.pass((cluster) => cluster.remove(caller, force));
   }
 
-  sync(grant: Grant, keys: KeyIds, request: SyncRequest): Promise<Result<SealedAnswer>> {
-    return new Promise((reply) => this.#cluster.dispatcher.sync(grant, keys, request, reply));
+  sync(grant: Grant, keys: KeyIds, request: SyncRequest): Answer<SealedAnswer> {
+    return this.#gate.pass(({ dispatcher }) => new Promise((reply) => dispatcher.sync(grant, keys, request, reply)));
   }
 
   leave(grant: Grant, stopped: boolean) {
-    return this.#cluster.leave(grant, stopped);
+    return this.#gate.pass((cluster) => cluster.leave(grant, stopped));
   }
 
-  watch(caller: Caller, cursor: string | undefined, waitMs: number): Promise<Result<Changes>> {
-    return new Promise((reply) => this.#cluster.watch(caller, cursor, waitMs, reply));
+  watch(caller: Caller, cursor: string | undefined, waitMs: number): Answer<Changes> {
+    return this.#gate.pass(
+      (cluster) => new Promise((reply) => cluster.watch(caller, cursor, waitMs, reply)),
+      async (stored) => {
+        const changes = stored.changes(caller);
+        if (changes.ok && changes.value.cursor === cursor) await untilNextLook(waitMs);
+        return changes;
+      },
+    );
   }
 
-  readLogs(caller: Caller, id: string, cursor: number): Promise<Result<LogPage>> {
-    return new Promise((reply) => this.#cluster.readLogs(caller, id, cursor, reply));
+  readLogs(caller: Caller, id: string, cursor: number): Answer<LogPage> {
+    return this.#gate.pass((cluster) => new Promise((reply) => cluster.readLogs(caller, id, cursor, reply)));
   }
 
   receiveLogs(grant: Grant, id: string, batch: LogBatch) {
-    return this.#cluster.receiveLogs(grant, id, batch);
+    return this.#gate.pass((cluster) => cluster.receiveLogs(grant, id, batch));
   }
 
   receivePull(grant: Grant, id: string, result: PullResult) {
-    return this.#cluster.receivePull(grant, id, result);
+    return this.#gate.pass((cluster) => cluster.receivePull(grant, id, result));
   }
 
-  beginExport(caller: Caller, keyIds: string[]) {
-    return this.#cluster.backups.beginExport(caller, keyIds);
+  /** @param inMemory The disk may have some room, but hadn't enough for this. */
+  beginExport(caller: Caller, keyIds: string[], inMemory = false) {
+    const hold = (stored: StoredCluster) => stored.beginExport(caller, keyIds);
+    return inMemory
+      ? this.#gate.bypass(hold)
+      : this.#gate.pass(({ backups }) => backups.beginExport(caller, keyIds), hold);
   }
 
   readExport(caller: Caller, id: string, part: number) {
-    return this.#cluster.backups.readExport(caller, id, part);
+    const read = (from: Pick<StoredCluster, "readExport">) => from.readExport(caller, id, part);
+    return this.#stored.holdsExport(id)
+      ? this.#gate.bypass(read)
+      : this.#gate.pass(({ backups }) => read(backups), read);
   }
 
   endExport(caller: Caller, id: string) {
-    return this.#cluster.backups.endExport(caller, id);
+    const end = (from: Pick<StoredCluster, "endExport">) => from.endExport(caller, id);
+    return this.#stored.holdsExport(id) ? this.#gate.bypass(end) : this.#gate.pass(({ backups }) => end(backups), end);
   }
 
   beginImport() {
-    return this.#cluster.backups.beginImport();
+    return this.#gate.pass(({ backups }) => backups.beginImport());
   }
 
   writeImport(destination: Destination, id: string, part: number, text: string) {
-    return this.#cluster.backups.writeImport(destination, id, part, text);
+    return this.#gate.pass(({ backups }) => backups.writeImport(destination, id, part, text));
   }
 
   commitImport(destination: Destination, id: string, grace: string | undefined) {
-    return this.#cluster.backups.commitImport(destination, id, grace);
+    return this.#gate.pass(({ backups }) => backups.commitImport(destination, id, grace));
   }
 
   endImport(id: string) {
-    return this.#cluster.backups.endImport(id);
+    return this.#gate.pass(({ backups }) => backups.endImport(id));
   }
 
   /** Opens a doorbell, since a WebSocket can't be passed by RPC. `openDoorbell` makes the request. */
-  override fetch(request: Request): Response {
+  override async fetch(request: Request): Promise<Response> {
     const { grant, id }: DoorbellRequest = JSON.parse(request.headers.get(DOORBELL_HEADER) ?? "");
-    const admitted = this.#cluster.dispatcher.admitDoorbell(grant);
+    const admitted = await this.#gate.pass(({ dispatcher }) => dispatcher.admitDoorbell(grant));
     if (!admitted.ok) return Response.json(admitted);
     return new Response(null, { status: 101, webSocket: acceptSocket(this.ctx, grant.subject, id) });
   }
@@ -101,8 +125,8 @@ export class ClusterObject extends DurableObject<Secrets> {
   /** Pings never get here. An unknown word closes the socket, so that it can't wake us a second time. */
   override webSocketMessage(webSocket: WebSocket, message: string | ArrayBuffer): void {
     const socket = socketOf(this.ctx, webSocket);
-    if (socket && message === DOORBELL.trouble) this.#cluster.dispatcher.requestSyncFromAll(socket);
-    else this.webSocketClose(webSocket);
+    if (!socket || message !== DOORBELL.trouble) this.webSocketClose(webSocket);
+    else if (!this.#gate.isShut) this.#cluster.dispatcher.requestSyncFromAll(socket);
   }
 
   override webSocketError(webSocket: WebSocket): void {
@@ -111,10 +135,13 @@ export class ClusterObject extends DurableObject<Secrets> {
 
   override webSocketClose(webSocket: WebSocket): void {
     const socket = socketOf(this.ctx, webSocket);
-    if (socket) this.#cluster.dispatcher.doorbellClosed(socket);
+    if (this.#gate.isShut) socket?.close();
+    else if (socket) this.#cluster.dispatcher.doorbellClosed(socket);
   }
 
-  override alarm(): void {
+  /** On a full disk it waits, since the end of an alarm is a write too. */
+  override async alarm(): Promise<void> {
+    if (this.#gate.isShut) await this.#gate.opened();
     this.#cluster.alarm();
   }
 }

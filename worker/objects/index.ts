@@ -7,6 +7,7 @@ export type { Caller, Grant } from "../cluster/access/admit.ts";
 export type { SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 export type { Input, Operation, Output } from "../cluster/operations/index.ts";
 export { RequestError, type Result } from "../common/request-error.ts";
+export { type DiskBinding, drawOnReserve, isDiskFull } from "./disk.ts";
 
 export interface ObjectBindings {
   CLUSTER: DurableObjectNamespace<ClusterObject>;

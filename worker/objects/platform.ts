@@ -1,10 +1,12 @@
 import type { Platform, SqlValue } from "../cluster/platform/platform.ts";
 import { log, stackOf } from "../common/log.ts";
+import { isStorageFull } from "../common/storage-full.ts";
 import type { Secrets } from "../keys/keyring.ts";
 import { deliver } from "./deliver.ts";
+import type { DiskBinding } from "./disk.ts";
 import { socketOf } from "./sockets.ts";
 
-export function platformOf(context: DurableObjectState, secrets: Secrets): Platform {
+export function platformOf(context: DurableObjectState, env: Secrets & DiskBinding): Platform {
   const { storage } = context;
   return {
     sql: {
@@ -21,8 +23,12 @@ export function platformOf(context: DurableObjectState, secrets: Secrets): Platf
       return () => clearTimeout(timer);
     },
     sockets: (nodeId) => context.getWebSockets(nodeId).flatMap((socket) => socketOf(context, socket) ?? []),
-    deliver: (delivery, done) => void deliver(secrets, delivery).then(done),
+    deliver: (delivery, done) => void deliver(env, delivery).then(done),
     logEvent: (cluster, { message, ...fields }) => log("info", message, { cluster, ...fields }),
-    logError: (message, error) => log("error", message, { error: stackOf(error) }),
+    logError(message, error) {
+      // Most such failures reset the object by themselves. Only its successor asks whether the disk is full.
+      if (env.DISK && isStorageFull(error)) context.abort(String(error));
+      log("error", message, { error: stackOf(error) });
+    },
   };
 }

@@ -1,6 +1,5 @@
 import type { Keyring, Secrets } from "../../keys/keyring.ts";
-import type { Caller, ObjectBindings } from "../../objects/index.ts";
-import type { DiskBinding } from "./disk.ts";
+import type { Caller, DiskBinding, ObjectBindings } from "../../objects/index.ts";
 
 export interface Env {
   Bindings: ObjectBindings & Secrets & DiskBinding;
@@ -9,5 +8,7 @@ export interface Env {
     caller: Caller;
     /** Of the key that signed the token. */
     keyId: string;
+    /** The route changes nothing, so its calls may be repeated. */
+    isRead?: true;
   };
 }

@@ -3,8 +3,8 @@ import { routePath } from "hono/route";
 import { ERROR_STATUS, type ErrorBody } from "../../../schemas/api/error.ts";
 import { log, stackOf } from "../../common/log.ts";
 import { isStorageFull, storageFull } from "../../common/storage-full.ts";
-import { RequestError, type Result } from "../../objects/index.ts";
-import { type DiskBinding, diskProblem } from "./disk.ts";
+import { type DiskBinding, drawOnReserve, RequestError, type Result } from "../../objects/index.ts";
+import { diskProblem } from "./disk.ts";
 import type { Env } from "./env.ts";
 
 export function unwrap<T>(result: Result<T>): T {
@@ -14,8 +14,9 @@ export function unwrap<T>(result: Result<T>): T {
 
 export async function asRequestError(error: Error, bindings: DiskBinding): Promise<RequestError> {
   if (error instanceof RequestError) return error;
-  // The runtime hides the cause when it can't make an object's files. The server logs a full disk, and only once.
+  // The runtime hides the cause when it can't make an object's files, and logs each try until there is room for them.
   const problem = await diskProblem(bindings);
+  if (problem && !isStorageFull(error)) await drawOnReserve(bindings);
   if (problem) return problem;
   log("error", "a request failed", { error: stackOf(error) });
   if (isStorageFull(error)) return storageFull();

@@ -6,7 +6,7 @@ import { Name } from "../../../schemas/primitives/text.ts";
 import { RequestError } from "../../objects/index.ts";
 import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";
-import { requireRoom } from "./disk.ts";
+import { markAsRead, requireRoom } from "./disk.ts";
 import type { Env } from "./env.ts";
 import type { AsInTable } from "./route-check.ts";
 
@@ -41,22 +41,27 @@ export const json = <S extends z.ZodType>(schema: S, description = "Done") => ({
 
 export const NO_CONTENT = { 204: { description: "Done" } };
 
+interface RouteOptions {
+  maxBodyBytes?: number;
+  /** It leaves the cluster as it is, and so is served on a full disk. Any GET does, and all that the role read may do. */
+  isRead?: boolean;
+}
+
 /** A route with its guard. The token is checked first, so a stranger's body is never read. */
 export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
   access: Access,
   config: R & AsInTable<R>,
-  maxBodyBytes: number = LIMITS.bodyBytes,
+  { maxBodyBytes = LIMITS.bodyBytes, isRead = config.method === "get" || access === "read" }: RouteOptions = {},
 ): R {
-  // Agents repeat what fails, and an export is worth a try.
-  const isChange =
-    config.method !== "get" && !["read", "join", "node"].includes(access) && !config.path.includes("/exports");
+  // Agents repeat what fails, so they need no refusal beforehand.
+  const changeGuards = access === "join" || access === "node" ? [] : [requireRoom];
   return createRoute({
     ...config,
     description: `Needs ${describeAccess(access)}.`,
     security: [{ token: [] }],
     middleware: [
       requireAccess(access),
-      ...(isChange ? [requireRoom] : []),
+      ...(isRead ? [markAsRead] : changeGuards),
       ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : []),
     ],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },

@@ -4,6 +4,7 @@ import { Export, ExportPart, Import, ImportCommit, Imported, MAX_EXPORT_PARTS } 
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { directoryObject, RequestError } from "../../objects/index.ts";
+import { despiteFullDisk } from "../http/disk.ts";
 import type { Env } from "../http/env.ts";
 import { unwrap } from "../http/errors.ts";
 import { attempt, objectOf } from "../http/forward.ts";
@@ -22,15 +23,23 @@ const destinationOf = (c: Request) => ({ cluster: c.var.caller.cluster, keyIds: 
 export const backupRoutes = router();
 
 backupRoutes.openapi(
-  route("admin", {
-    method: "post",
-    path: `${CLUSTER}/exports`,
-    operationId: "beginExport",
-    summary: "Take a snapshot of the whole cluster, to be fetched in parts",
-    request: { params: InCluster },
-    responses: { 201: json(Export) },
-  }),
-  async (c) => c.json(unwrap<Export>(await objectOf(c).beginExport(c.var.caller, keyIdsOf(c))), 201),
+  route(
+    "admin",
+    {
+      method: "post",
+      path: `${CLUSTER}/exports`,
+      operationId: "beginExport",
+      summary: "Take a snapshot of the whole cluster, to be fetched in parts",
+      request: { params: InCluster },
+      responses: { 201: json(Export) },
+    },
+    { isRead: true },
+  ),
+  async (c) => {
+    const begin = async (inMemory: boolean) =>
+      unwrap<Export>(await objectOf(c).beginExport(c.var.caller, keyIdsOf(c), inMemory));
+    return c.json(await despiteFullDisk(c, begin), 201);
+  },
 );
 
 backupRoutes.openapi(
@@ -44,19 +53,24 @@ backupRoutes.openapi(
   }),
   async (c) => {
     const { id, part } = c.req.valid("param");
-    return c.json({ text: unwrap<string>(await objectOf(c).readExport(c.var.caller, id, part)) }, 200);
+    const read = async () => unwrap<string>(await objectOf(c).readExport(c.var.caller, id, part));
+    return c.json({ text: await despiteFullDisk(c, read) }, 200);
   },
 );
 
 backupRoutes.openapi(
-  route("admin", {
-    method: "delete",
-    path: `${CLUSTER}/exports/{id}`,
-    operationId: "endExport",
-    summary: "Discard an export's parts",
-    request: { params: OfTransfer },
-    responses: NO_CONTENT,
-  }),
+  route(
+    "admin",
+    {
+      method: "delete",
+      path: `${CLUSTER}/exports/{id}`,
+      operationId: "endExport",
+      summary: "Discard an export's parts",
+      request: { params: OfTransfer },
+      responses: NO_CONTENT,
+    },
+    { isRead: true },
+  ),
   async (c) => {
     unwrap(await objectOf(c).endExport(c.var.caller, c.req.valid("param").id));
     return c.body(null, 204);
@@ -86,7 +100,7 @@ backupRoutes.openapi(
       request: { params: OfPart, body: body(ExportPart) },
       responses: NO_CONTENT,
     },
-    PART_BODY_BYTES,
+    { maxBodyBytes: PART_BODY_BYTES },
   ),
   async (c) => {
     const { id, part } = c.req.valid("param");

@@ -12,6 +12,7 @@ import { Event, EventQuery } from "../../../schemas/api/event.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { clusterObject, directoryObject, RequestError } from "../../objects/index.ts";
+import { despiteFullDisk } from "../http/disk.ts";
 import type { Env } from "../http/env.ts";
 import { asRequestError, unwrap } from "../http/errors.ts";
 import { attempt, forward, objectOf } from "../http/forward.ts";
@@ -43,7 +44,7 @@ clusterRoutes.openapi(
   }),
   async (c) => {
     const { cluster, grant } = c.var.caller;
-    const names = grant ? [cluster] : await directoryObject(c.env).list();
+    const names = grant ? [cluster] : await despiteFullDisk<string[]>(c, () => directoryObject(c.env).list());
     return c.json((await Promise.all(names.map((name) => listedAs(c, name)))).flat(), 200);
   },
 );
@@ -117,7 +118,8 @@ clusterRoutes.openapi(
   }),
   async (c) => {
     const { cursor, wait } = c.req.valid("query");
-    return c.json(unwrap<Changes>(await objectOf(c).watch(c.var.caller, cursor, toMs(wait))), 200);
+    const watch = async () => unwrap<Changes>(await objectOf(c).watch(c.var.caller, cursor, toMs(wait)));
+    return c.json(await despiteFullDisk(c, watch), 200);
   },
 );
 

@@ -41,7 +41,7 @@ stackRoutes.openapi(
       request: { params, query: ApplyQuery, body: body(StackSpec) },
       responses: { 200: json(StackPlan) },
     },
-    LIMITS.stackBytes,
+    { maxBodyBytes: LIMITS.stackBytes },
   ),
   async (c) => {
     const { services, digests, ...given } = c.req.valid("json");

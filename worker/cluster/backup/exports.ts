@@ -21,7 +21,7 @@ function keysNeeded(state: State, keyIds: string[], now: number): string[] {
 /** Writes the whole file to the transfer store in one step, so it is a snapshot however slowly it is fetched. */
 export function takeExport(
   platform: Platform,
-  transferStore: TransferStore,
+  transferStore: Pick<TransferStore, "open">,
   state: State,
   keyIds: string[],
   now: number,

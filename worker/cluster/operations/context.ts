@@ -13,8 +13,8 @@ export interface Context {
   state: State;
   now: number;
   alarmLatenessMs: number;
-  logs: LogRelay;
   tags: TagResolver;
+  logs: Pick<LogRelay, "open" | "close">;
   store: Pick<Store, "events" | "tombstone">;
 }
 

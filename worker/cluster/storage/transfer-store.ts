@@ -3,7 +3,7 @@ import { RequestError } from "../../common/request-error.ts";
 import type { Sql } from "../platform/platform.ts";
 import { STORAGE_VERSION, storedVersion } from "./migrations.ts";
 
-const KEPT_FOR_MS = 3_600_000;
+export const KEPT_FOR_MS = 3_600_000;
 
 export interface Transfer {
   kind: "export" | "import";
