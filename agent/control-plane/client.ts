@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { describeIssues, ErrorBody } from "../../schemas/api/error.ts";
 import { parseJson } from "../../schemas/primitives/json.ts";
-import { messageOf, type Transport } from "../platform/platform.ts";
+import { messageOf, type Request, type Transport } from "../platform/platform.ts";
 
 export interface Address {
   url: string;
@@ -27,12 +27,12 @@ export const routeUrl = ({ url, cluster }: Address, route: string) => `${url}/v1
 export async function call<T>(
   transport: Pick<Transport, "post">,
   address: Address,
-  { route, body, answer, timeoutMs }: { route: string; body: unknown; answer: z.ZodType<T>; timeoutMs: number },
+  { route, answer, ...request }: { route: string; answer: z.ZodType<T> } & Omit<Request, "url" | "token">,
 ): Promise<Reply<T>> {
   const { url, token } = address;
   let response: Awaited<ReturnType<Transport["post"]>>;
   try {
-    response = await transport.post({ url: routeUrl(address, route), token, body, timeoutMs });
+    response = await transport.post({ url: routeUrl(address, route), token, ...request });
   } catch (error) {
     return { ok: false, message: `can't reach ${url}: ${messageOf(error)}`, definite: false };
   }

@@ -25,8 +25,8 @@ export class HttpTransport implements Transport {
     return this.#send("GET", { ...request, body: undefined });
   }
 
-  async #send(method: string, { url, token, body, timeoutMs }: Request): Answer {
-    const agent = await proxyFor(url);
+  async #send(method: string, { url, token, body, timeoutMs, newConnection }: Request): Answer {
+    const agent = (await proxyFor(url)) ?? (newConnection ? false : undefined);
     const { request } = url.startsWith("https:") ? await import("node:https") : http;
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     return new Promise((resolve, reject) => {

@@ -21,5 +21,5 @@ export async function announceLeaving(
 /** Tells it that the tasks are gone, so that their replacements needn't wait for leases. If this fails, they wait. */
 export async function announceStopped({ transport }: Platform, identity: Identity): Promise<void> {
   const request = { route: "leave?stopped=true", body: {}, answer: z.undefined(), timeoutMs: STOPPED_TIMEOUT_MS };
-  await call(transport, identity, request);
+  await call(transport, identity, { ...request, newConnection: true });
 }

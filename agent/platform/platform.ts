@@ -15,6 +15,8 @@ export interface Request {
   body: unknown;
   /** Fail after this long with nothing received. */
   timeoutMs: number;
+  /** For a request that isn't repeated: workerd may close an idle connection just as it is used. */
+  newConnection?: boolean | undefined;
 }
 
 export interface SocketRequest extends Omit<Request, "body"> {
