@@ -17,7 +17,8 @@ export function platformOf(context: DurableObjectState, env: Secrets & DiskBindi
     now: () => Date.now(),
     randomId: () => crypto.randomUUID().replaceAll("-", ""),
     // Not awaited: a failed write resets the object and fails the answer that was waiting on it.
-    setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
+    // workerd never rings an alarm that is set for the very millisecond of the one that is ringing.
+    setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(Math.max(time, Date.now() + 1))),
     setTimer(delayMs, callback) {
       const timer = setTimeout(callback, delayMs);
       return () => clearTimeout(timer);
