@@ -28,6 +28,22 @@ describe("when the control plane fails", () => {
     expect(world.events("node.down")).toEqual([]);
   });
 
+  it("marks nobody down, and stores nothing, while it is too busy to fire a timer or read every sync", async () => {
+    const { world, controlPlane } = await threeReplicas();
+    controlPlane.timersStarveUntil = world.time.now + 60_000;
+    controlPlane.listeningSince = controlPlane.timersStarveUntil;
+    world.host("c").powerOff();
+    controlPlane.dropSockets();
+    for (let request = 0; request < 500; request++) {
+      await world.advance("100ms");
+      for (let burst = 0; burst < 10; burst++) world.service("web");
+    }
+    expect(world.events("node.down")).toEqual([]);
+    expect(controlPlane.memory.wallClock.steps).toEqual([]);
+    await world.advance("30s");
+    expect(world.events("node.down")).toMatchObject([{ node: "c" }]);
+  });
+
   it("marks a node that died in the outage down, one downAfter after it", async () => {
     const { world, controlPlane } = await threeReplicas();
     controlPlane.stop();

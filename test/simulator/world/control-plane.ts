@@ -70,6 +70,8 @@ export class ControlPlane {
   alarmAt: number | null = null;
   alarmsSet = 0;
   alarmsFire = true;
+  /** A saturated workerd serves requests, but fires no timer. */
+  timersStarveUntil = 0;
   /** When the cluster last ran. */
   lastInputAt = 0;
   /** Answers agents in the cluster's place, as a broken proxy would. */
@@ -291,7 +293,7 @@ export class ControlPlane {
           timers.delete(cancel);
           cancelStep();
         };
-        const cancelStep = time.after(delayMs, () =>
+        const cancelStep = time.after(Math.max(delayMs, this.timersStarveUntil - time.now), () =>
           this.#whenThawed(() => {
             if (this.#connections.size === 0 && time.now - this.#lastEventAt >= EVICT_AFTER_MS) this.loseMemory();
             if (timers !== this.#timers || !timers.delete(cancel)) return;

@@ -17,8 +17,38 @@ it("sets no timer again while a busy object keeps falling behind its watchdog", 
     wall.now += 10;
     clock.now();
   }
-  expect(clock.takeSteppedMs()).toBeGreaterThan(1_000);
+  expect(clock.takeAbsenceMs()).toBeGreaterThan(1_000);
   expect(setTimer).not.toHaveBeenCalled();
+});
+
+it("keeps the wall clock's pace, and has no step to store, while a busy object reads it and no timer fires", () => {
+  const { clock, wall } = aClockWithTimers();
+  for (let request = 0; request < 1_000; request++) {
+    wall.now += 2;
+    for (let reading = 0; reading < 5; reading++) expect(clock.now()).toBe(wall.now);
+  }
+  expect(clock.wallClock.steps).toEqual([]);
+});
+
+it("tells how late its watchdog is in all, however often it is asked", () => {
+  const { clock, wall } = aClockWithTimers();
+  const absences = Array.from({ length: 200 }, () => {
+    wall.now += 10;
+    clock.now();
+    return clock.takeAbsenceMs();
+  });
+  expect([absences[0], absences.at(-1)]).toEqual([0, 1_500]);
+});
+
+it("leaves out a step that comes while its watchdog is late", () => {
+  const { clock, wall } = aClockWithTimers();
+  for (let request = 0; request < 200; request++) {
+    wall.now += 10;
+    clock.now();
+  }
+  const before = clock.now();
+  wall.now += 300;
+  expect(clock.now()).toBe(before + 1);
 });
 
 it("sets them again after a step, but for one that is due", () => {

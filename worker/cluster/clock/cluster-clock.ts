@@ -7,14 +7,14 @@ export const CLOCK_TOLERANCE_MS = 250;
 
 interface Timer {
   dueAt: number;
-  /** Had this time come, the timer would have fired. */
-  overdueAt: number;
+  /** A leap of the time to more than this past `dueAt` is a step, or the timer would have fired. */
+  toleranceMs: number;
   callback(): void;
   cancel(): void;
 }
 
 /**
- * Cluster time, which is the wall clock less its steps. It never goes back, and never gets past a watchdog timer that
+ * Cluster time, which is the wall clock less its steps. It never goes back, and never leaps past a watchdog timer that
  * hasn't fired. A step forward looks the same as our own absence, so neither counts: a deadline may come late for
  * that, but not early. Timers are a Worker's only measure of time that a step doesn't touch.
  */
@@ -28,6 +28,7 @@ export class ClusterClock {
   /** Until the first reading: how far the time may have got while we had no memory. */
   #limit = Infinity;
   #steppedMs = 0;
+  #watchdogLateMs = 0;
 
   constructor(platform: Platform) {
     this.#platform = platform;
@@ -55,24 +56,28 @@ export class ClusterClock {
   now(): number {
     const record = this.#current;
     const time = record.wallClock.toClusterTime(this.#platform.now());
-    const limit = Math.min(this.#limit, this.#watchdog?.overdueAt ?? Infinity);
+    const { dueAt = Infinity, toleranceMs = 0 } = this.#watchdog ?? {};
+    // A saturated workerd serves requests and fires no timer. Time that passes in such small strides is no step.
+    const limit = Math.min(this.#limit, Math.max(dueAt, record.reached) + toleranceMs);
     this.#limit = Infinity;
     if (time < record.reached - CLOCK_TOLERANCE_MS || time > limit) this.#absorb(record, time);
     else record.reached = Math.max(record.reached, time);
+    this.#watchdogLateMs = Math.max(this.#watchdogLateMs, record.reached - dueAt);
     return record.reached;
   }
 
-  /** A timer that the time can't pass by more than `toleranceMs`. There is one at a time. */
+  /** A timer that the time can't leap past by more than `toleranceMs`. There is one at a time. */
   setWatchdog(delayMs: number, toleranceMs: number, callback: () => void): () => void {
     this.#watchdog = this.#start(delayMs, toleranceMs, callback);
     return this.#cancelerOf(this.#watchdog);
   }
 
-  /** The size of the steps since this was last called. */
-  takeSteppedMs(): number {
-    const steppedMs = this.#steppedMs;
+  /** How long we may not have been listening: the steps since this was last called, or the watchdog's lateness. */
+  takeAbsenceMs(): number {
+    const absenceMs = Math.max(this.#steppedMs, this.#watchdogLateMs);
     this.#steppedMs = 0;
-    return steppedMs;
+    this.#watchdogLateMs = 0;
+    return absenceMs;
   }
 
   get hasUnstoredStep(): boolean {
@@ -132,7 +137,7 @@ export class ClusterClock {
 
   #start(delayMs: number, toleranceMs: number, callback: () => void): Timer {
     const dueAt = this.now() + Math.max(0, delayMs);
-    const timer = { dueAt, overdueAt: dueAt + toleranceMs, callback, cancel() {} };
+    const timer = { dueAt, toleranceMs, callback, cancel() {} };
     this.#timers.add(timer);
     this.#arm(timer);
     return timer;

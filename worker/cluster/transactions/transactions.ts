@@ -185,8 +185,9 @@ export class Transactions {
 
   #followClock(state: State, now: number): void {
     state.wallClock = this.clock.wallClock;
-    // Pings bear the wall clock's time, so those from before a step say nothing now.
-    if (this.clock.takeSteppedMs() > state.timings.heartbeatMs / 2) state.liveness.wasAway(now);
+    // Pings bear the wall clock's time, so those from before a step say nothing now. And an object too
+    // busy to fire its timers leaves some syncs unread.
+    if (this.clock.takeAbsenceMs() > state.timings.heartbeatMs / 2) state.liveness.wasAway(now);
   }
 
   #lastCall(state: State, now: number): void {
