@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
 import {
   acknowledge,
-  needs,
   apply,
   aShop,
   hostOf,
   imagesOf,
+  needs,
   outcomes,
   recordStarts,
   release,

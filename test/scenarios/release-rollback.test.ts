@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import {
-  needs,
   apply,
   aShop,
   imagesOf,
+  needs,
   outcomes,
   recordStarts,
   release,

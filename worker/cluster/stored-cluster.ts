@@ -39,7 +39,8 @@ export class StoredCluster {
   /** Refuses an operation that changes anything. */
   call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
     return this.#attempt(caller, (state, now) => {
-      const context = { state, now, store: this.#store, alarmLatenessMs: 0, logs: { open: refuse, close: refuse } };
+      const [logs, tags] = [{ open: refuse, close: refuse }, { resolve: refuse }];
+      const context = { state, now, store: this.#store, alarmLatenessMs: 0, logs, tags };
       const output = operations[operation](context, input);
       return state.journal.isEmpty ? output : refuse();
     });

@@ -13,7 +13,7 @@ export interface Context {
   state: State;
   now: number;
   alarmLatenessMs: number;
-  tags: TagResolver;
+  tags: Pick<TagResolver, "resolve">;
   logs: Pick<LogRelay, "open" | "close">;
   store: Pick<Store, "events" | "tombstone">;
 }
