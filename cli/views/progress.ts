@@ -32,7 +32,9 @@ export function releaseProgress({ services }: StackDetail, names: string[]): Lin
 
 function count(service: Service): Line {
   const { job, upToDate, running, completed, desired } = service;
-  if (!job && completed > 0 && running === 0) return `${completed}/${desired} completed`;
+  // While a new run is on its way, what has completed is the last one.
+  if (!job && completed > 0 && running === 0 && service.state !== "converging")
+    return `${completed}/${desired} completed`;
   return [replicas(service, " running"), !job && upToDate < running ? `, ${upToDate} up to date` : ""];
 }
 

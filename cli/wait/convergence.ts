@@ -1,5 +1,6 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
+import type { ReleaseState } from "../../schemas/api/stack.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { isGlobal } from "../../schemas/spec/modes.ts";
 import { growingPause, timeLimit, watch } from "../connection/watch.ts";
@@ -19,6 +20,13 @@ interface Ending {
   outage?: Error | undefined;
 }
 
+interface Waiting {
+  runNow?: boolean | undefined;
+  signal?: AbortSignal;
+  /** How the release that made these changes stands. It has shown their progress so far, and has advice of its own. */
+  release?: ReleaseState | undefined;
+}
+
 /**
  * Shows progress until each change has ended. Any end but convergence is explained, and fails the
  * command. A scheduled job is waited for only if it was told to run now. Returns the services as they were last seen.
@@ -27,14 +35,18 @@ export async function awaitConvergence(
   client: MusterClient,
   services: Service[],
   timeout: string,
-  { runNow = false, signal = timeLimit(toMs(timeout)) } = {},
+  { runNow = false, signal = timeLimit(toMs(timeout)), release }: Waiting = {},
 ): Promise<Service[]> {
   const seen: Service[] = [];
   for (const changed of services) {
     try {
-      const ending = changed.spec.schedule && !runNow ? undefined : await followProgress(client, changed, signal);
-      if (ending) await conclude(client, changed, ending, timeout);
-      else note(nextRun(changed));
+      const ending =
+        changed.spec.schedule && !runNow
+          ? undefined
+          : await followProgress(client, changed, signal, release !== undefined);
+      if (!ending) note(nextRun(changed));
+      else if (release !== "failed" || !explainInFailedRelease(ending))
+        await conclude(client, changed, ending, timeout);
       seen.push(ending?.service ?? changed);
     } catch (error) {
       if (!(error instanceof ApiError && error.code === "not_found")) throw error;
@@ -44,10 +56,16 @@ export async function awaitConvergence(
   return seen;
 }
 
-async function followProgress(client: MusterClient, changed: Service, signal: AbortSignal): Promise<Ending> {
+async function followProgress(
+  client: MusterClient,
+  changed: Service,
+  signal: AbortSignal,
+  onlyIfUnderWay: boolean,
+): Promise<Ending> {
   const { name } = changed;
   const view = new LiveView(process.stderr);
   let last: Ending = { service: changed };
+  let silent = onlyIfUnderWay;
 
   async function look() {
     const [service, tasks] = await Promise.all([
@@ -56,7 +74,8 @@ async function followProgress(client: MusterClient, changed: Service, signal: Ab
     ]);
     last = { service, verdict: verdictOn(changed, service) };
     const undoing = isUndoing(changed, service) ? [warning(`revision ${changed.revision} failed: rolling back`)] : [];
-    view.show([...undoing, ...progress(service, tasks)]);
+    silent &&= last.verdict !== undefined;
+    if (!silent) view.show([...undoing, ...progress(service, tasks)]);
     return last.verdict;
   }
 
@@ -73,11 +92,27 @@ async function followProgress(client: MusterClient, changed: Service, signal: Ab
   return last;
 }
 
+const logsHintFor = (name: string) => `See what it printed with "muster service logs --previous ${name}".`;
+
+/** A failed release is mended as a whole, so its services get no remedies of their own. False if this isn't such an end. */
+function explainInFailedRelease({ service: { name, rollout, reason, running }, verdict }: Ending): boolean {
+  if (verdict?.kind !== "blocked") return false;
+  if (rollout?.waitsFor?.length) {
+    note(`${name} ${running > 0 ? "keeps its old tasks" : "hasn't started"}: ${reason}.`);
+  } else if (rollout?.state === "paused") {
+    reportFailure(rollout.failure ?? `${name} is blocked: ${reason}`);
+    note(logsHintFor(name));
+  } else {
+    return false;
+  }
+  return true;
+}
+
 async function conclude(client: MusterClient, changed: Service, { service, verdict, outage }: Ending, timeout: string) {
   const { name, revision, rollout } = service;
   const because = service.reason && `: ${service.reason}`;
   const whereItIsNot = async () => note(...absences(name, await client.explainService(name)));
-  const logsHint = `See what it printed with "muster service logs --previous ${name}".`;
+  const logsHint = logsHintFor(name);
 
   if (outage) {
     reportFailure(`gave up on ${name} after ${timeout}, though the change was accepted: ${outage.message}`);

@@ -1,6 +1,6 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
-import type { Release, StackDetail, StackPlan } from "../../schemas/api/stack.ts";
+import type { Release, ReleaseState, StackDetail, StackPlan } from "../../schemas/api/stack.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { growingPause, timeLimit, watch } from "../connection/watch.ts";
 import { EXIT, reportFailure } from "../system/failure.ts";
@@ -21,8 +21,8 @@ export async function awaitRelease(client: MusterClient, stack: string, plan: St
   const signal = timeLimit(toMs(timeout));
   const kept = plan.services.flatMap(({ name, action }) => (action === "remove" ? [] : name));
   const names = [...new Set([...(plan.order ?? []).flat(), ...kept])];
-  const awaitServices = async (services: Service[]) =>
-    note(...serviceNotes(await awaitConvergence(client, services, timeout, { signal })));
+  const awaitServices = async (services: Service[], release?: ReleaseState) =>
+    note(...serviceNotes(await awaitConvergence(client, services, timeout, { signal, release })));
   // A control plane from before there were releases names none.
   if (!plan.release) return awaitServices(await Promise.all(names.map((name) => client.getService(name))));
 
@@ -38,7 +38,10 @@ export async function awaitRelease(client: MusterClient, stack: string, plan: St
   if (!isLatest) return conclude(detail, own);
 
   // This explains each service's end, and waits for those that the release didn't change.
-  await awaitServices(names.flatMap((name) => detail.services.find((service) => service.name === name) ?? []));
+  await awaitServices(
+    names.flatMap((name) => detail.services.find((service) => service.name === name) ?? []),
+    own.state,
+  );
   // A release that was blocked may have mended meanwhile.
   const latest = own.state === "failed" ? await client.getStack(stack) : detail;
   conclude(latest, fateOf(latest, plan.release).own ?? own);
@@ -48,14 +51,19 @@ async function follow(client: MusterClient, stack: string, number: number, names
   const view = new LiveView(process.stderr);
   let last: StackDetail | Error = new Error("the control plane didn't answer in time");
 
+  const isUnderWay = ({ name, state, spec }: Service) =>
+    names.includes(name) && state === "converging" && !spec.schedule;
+
   async function look() {
     const detail = await client.getStack(stack);
     last = detail;
     const { own, undoing, isLatest } = fateOf(detail, number);
-    if ((undoing ?? own)?.state !== "releasing") return detail;
+    const state = (undoing ?? own)?.state;
     const heading = undoing ? [warning(`release ${number} failed: rolling back`)] : [];
     if (undoing || isLatest) view.show([...heading, ...releaseProgress(detail, names)]);
-    return undefined;
+    // A release succeeds while its last old tasks are still stopping.
+    const isSettling = state === "succeeded" && isLatest && detail.services.some(isUnderWay);
+    return state === "releasing" || isSettling ? undefined : detail;
   }
 
   function onOutage(error: Error) {
@@ -69,8 +77,6 @@ async function follow(client: MusterClient, stack: string, number: number, names
   } catch (error) {
     if (!(error instanceof ApiError && error.code === "not_found")) throw error;
     throw new Error(`stack ${stack} was removed by someone else`);
-  } finally {
-    view.show([]);
   }
   return last as StackDetail | Error;
 }
