@@ -24,7 +24,9 @@ it("takes a stack through its life", async () => {
   expect(await cluster.api.listStacks()).toEqual([]);
 
   await cluster.succeed(`apply -f ${both} --name pair`);
-  expect(await cluster.table("stack ls")).toEqual([{ NAME: "pair", SERVICES: "2", TASKS: "2/2" }]);
+  expect(await cluster.table("stack ls")).toEqual([
+    { NAME: "pair", SERVICES: "2", TASKS: "2/2", RELEASE: "1 succeeded", REASON: "" },
+  ]);
   expect(await cluster.json("stack ps pair")).toMatchObject([{ state: "running" }, { state: "running" }]);
 
   const one = aFile("one", first);

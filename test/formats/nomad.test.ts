@@ -74,6 +74,30 @@ it.each([
   [{ group: 'task "u" {\ndriver = "docker"\nconfig { image = "a" }\n}' }, "several tasks (u, t)"],
 ])("refuses %j", async (parts, problem) => expect(await problemsOf(aJob(parts))).toEqual(containing(problem)));
 
+describe("canaries", () => {
+  it.each([
+    [{ group: "update { canary = 2 }" }, 2, "muster service promote"],
+    [{ job: "update { canary = 2 }", group: "update { canary = 1 }" }, 1, "muster service promote"],
+    [{ job: "update { auto_promote = true }", group: "update { canary = 1 }" }, undefined, "nothing is held"],
+    [{ job: "update { canary = 1 }", group: "update { auto_promote = true }" }, undefined, "nothing is held"],
+    [{ job: "update { auto_promote = true }", group: "update {\ncanary = 1\nauto_promote = false\n}" }, 1, "promote`"],
+  ])("start first, and are held unless promoted automatically: %j", async (parts, canary, note) => {
+    const { services, notes } = await read(aJob(parts));
+    expect(services[0].update?.order).toBe("start-first");
+    expect(services[0].update?.canary).toBe(canary);
+    expect(JSON.stringify(notes)).toContain(note);
+  });
+
+  it.each([
+    { job: "update { canary = 2 }", group: "update { canary = 0 }" },
+    { job: 'type = "system"', group: "update { canary = 50 }" },
+  ])("change nothing in %j", async (parts) => {
+    const { update } = await specOf(aJob(parts));
+    expect(update?.canary).toBeUndefined();
+    expect(update?.order).not.toBe("start-first");
+  });
+});
+
 it("makes a config of a template, wherever the task finds it", async () => {
   const task = template('host = {{- env "node.unique.name" }} $${x}', 'destination = "local/conf/a"\nperms = "600"');
   const { services, configs } = await read(aJob({ task, config: 'volumes = ["local/conf:/etc/app"]' }));
