@@ -1,4 +1,4 @@
-import { type Result, Sandbox, type Server } from "../../support/muster.ts";
+import { type Result, type Run, Sandbox, type Server } from "../../support/muster.ts";
 import { HUB_ADDRESS, type Testbed } from "./testbed.ts";
 
 const LISTEN = `${HUB_ADDRESS}:8787`;
@@ -28,9 +28,14 @@ export class ControlPlane {
     await this.#sandbox?.dispose();
   }
 
-  attempt(args: string[], cluster = "default", stdin?: string): Promise<Result> {
+  /** Starts a command, and doesn't wait for it. */
+  launch(args: string[], cluster = "default", stdin?: string): Run {
     if (!this.#sandbox) throw new Error("the control plane hasn't been started");
-    return this.#sandbox.run(args, { prefix: this.#prefix, env: this.envFor(cluster), stdin });
+    return this.#sandbox.start(args, { prefix: this.#prefix, env: this.envFor(cluster), stdin });
+  }
+
+  attempt(args: string[], cluster?: string, stdin?: string): Promise<Result> {
+    return this.launch(args, cluster, stdin).result;
   }
 
   /** What the command printed. Throws if it failed. */

@@ -21,7 +21,9 @@ async function refresh() {
 
 async function request(url) {
   try {
-    const answer = (await (await fetch(url, { signal: AbortSignal.timeout(5_000) })).text()).trim();
+    const response = await fetch(url, { signal: AbortSignal.timeout(15_000) });
+    const answer = (await response.text()).trim();
+    if (!response.ok) throw new Error(`${response.status} ${answer}`);
     tally.answers[answer] = (tally.answers[answer] ?? 0) + 1;
   } catch (error) {
     tally.failures.push(`${new Date().toISOString()} ${url}: ${error.cause?.message ?? error.message}`);
