@@ -88,15 +88,16 @@ const rm = (kind: ValueKind) =>
 /** Returns the services that roll. */
 async function save(client: MusterClient, kind: ValueKind, write: ValueWrite): Promise<string[]> {
   const before = (await client.listValues(kind)).find(({ name }) => name === write.name);
-  const { name, version, services } = await client.saveValue(kind, write);
+  const { name, version, services, staleServices: rolled = services } = await client.saveValue(kind, write);
   print([name]);
   if (version === before?.version) {
     note(`Nothing changed: ${kind} ${name} already held that.`);
     return [];
   }
-  const effect = services.length > 0 ? `which rolls ${services.join(", ")}` : "which no service uses";
+  const otherwise = services.length > 0 ? "which restarts no task" : "which no service uses";
+  const effect = rolled.length > 0 ? `which rolls ${rolled.join(", ")}` : otherwise;
   if (before) note(`This is version ${version} of ${kind} ${name}, ${effect}.`);
-  return services;
+  return rolled;
 }
 
 async function readData(file: string): Promise<string> {

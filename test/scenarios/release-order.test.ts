@@ -79,6 +79,15 @@ describe.each([
     expect([imagesOf(world, "worker"), world.service("web").state]).toEqual([["worker:1"], "converged"]);
   });
 
+  it("isn't run again for a new password", async () => {
+    const migrate = { secrets: [{ source: "password" }] };
+    const world = await aShop({ migrate: { ...kind, ...migrate } }, { values: [value("secret", "password", "one")] });
+    const starts = recordStarts(world);
+    expect(world.saveValue("secret", "password", "two").staleServices).toEqual([]);
+    expect((await release(world, at(1, { migrate }))).order).toEqual([]);
+    expect(starts()).toEqual([]);
+  });
+
   it("runs again for a new script in a config", async () => {
     const migrate = { configs: [{ source: "sql" }] };
     const world = await aShop({ migrate: { ...kind, ...migrate } }, { values: [value("config", "sql", "one")] });

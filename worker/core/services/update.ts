@@ -8,7 +8,7 @@ import { isMeshOn } from "../mesh/subnets.ts";
 import { same } from "../primitives/hash.ts";
 import { type ServiceRecord, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { isMigration } from "./completion.ts";
+import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
 import { type Origin, storeChange } from "./revisions.ts";
 import { runsOnce, sameRules, withDefaults } from "./specs.ts";
@@ -46,7 +46,7 @@ function templateOf(state: State, spec: ServiceSpec, keepingVersionsOf?: Service
 
 /** A new password is no reason to run an old migration again. A config may be the very script that it runs. */
 const isRolledBy = (state: State, old: ServiceRecord, { kind }: ValueName) =>
-  kind === "config" ? !runsOnce(old.spec) || isMigration(state, old) : !runsOnce(old.spec) && !old.skipped;
+  kind === "config" ? !runsOnce(old.spec) || isMigration(state, old) : !runsToCompletion(state, old);
 
 /** Until a node has pulled its tag, a template will get whatever that names. */
 function hasTagMoved(state: State, old: ServiceRecord, digest: string | undefined): boolean {

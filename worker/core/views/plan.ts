@@ -8,6 +8,7 @@ import { digestOf } from "../services/templates.ts";
 import { valueChanges } from "../services/value-versions.ts";
 import type { NodeRecord, SlotRecord, TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { taskStatus } from "../tasks/status.ts";
 import { awaitedNames, notesOn } from "./services.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -34,7 +35,8 @@ function tasksWhere(
       // One that stands by has never started, and it is the one that serves that matters.
       const task = slot.task?.standby ? (slot.previous ?? slot.task) : slot.task;
       const node = state.nodes.get(task?.nodeId ?? "");
-      return task && node && !slot.completion && chosen(slot, task, node) ? { slot: slot.key, node: node.name } : [];
+      const hasEnded = task && ["completed", "failed"].includes(taskStatus(state, slot, task, 0).state);
+      return task && node && !hasEnded && chosen(slot, task, node) ? { slot: slot.key, node: node.name } : [];
     })
     .sort((a, b) => byText(a.slot, b.slot));
 }
