@@ -215,8 +215,17 @@ export class MusterClient {
   }
 
   /** Yields pages until it has caught up, or with `follow` until aborted. Nodes send only as fast as this is read. */
-  async *logs(name: string, body: LogsOpen = {}, signal?: AbortSignal): AsyncGenerator<LogPage> {
-    const { id } = await this.#send("POST /v1/clusters/{cluster}/services/{name}/logs", {
+  logs(name: string, body: LogsOpen = {}, signal?: AbortSignal): AsyncGenerator<LogPage> {
+    return this.#logs("services", name, body, signal);
+  }
+
+  /** Like `logs`, for all its services. `previous` also reads those that a recent release had. */
+  stackLogs(name: string, body: LogsOpen = {}, signal?: AbortSignal): AsyncGenerator<LogPage> {
+    return this.#logs("stacks", name, body, signal);
+  }
+
+  async *#logs(of: "services" | "stacks", name: string, body: LogsOpen, signal?: AbortSignal): AsyncGenerator<LogPage> {
+    const { id } = await this.#send(`POST /v1/clusters/{cluster}/${of}/{name}/logs`, {
       params: { name },
       body,
       signal,

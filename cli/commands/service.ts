@@ -5,8 +5,8 @@ import { note, print, warning } from "../terminal/output.ts";
 import { brakeWarning, nodeWarning, printInspection, printList, printStatusList } from "../views/listing.ts";
 import { EXPLANATION, REVISIONS, SERVICES } from "../views/tables.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
+import { serviceLogs } from "./logs.ts";
 import { create, promote, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
-import { logs } from "./service-logs.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
 export const serviceCommands = () =>
@@ -18,7 +18,7 @@ export const serviceCommands = () =>
       create(),
       ls(),
       ps(),
-      logs(),
+      serviceLogs(),
       inspect(),
       explain(),
       update(),

@@ -8,6 +8,7 @@ import { stackPlanLines } from "../views/plan.ts";
 import { RELEASES, STACKS } from "../views/tables.ts";
 import { awaitRelease } from "../wait/release.ts";
 import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "./command.ts";
+import { stackLogs } from "./logs.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
 export const stackCommands = () =>
@@ -15,7 +16,7 @@ export const stackCommands = () =>
     "stack",
     "See, roll back and remove the services that were applied together",
     ["muster stack ls", "muster stack ps shop", "muster stack rollback shop"],
-    [ls(), ps(), history(), rollback(), rm()],
+    [ls(), ps(), stackLogs(), history(), rollback(), rm()],
   );
 
 const ls = () =>

@@ -8,7 +8,7 @@ export interface Marks {
   news(page: LogPage): LogLine[];
 }
 
-const streamOf = ({ node, slot, stream }: LogLine) => `${node} ${slot} ${stream}`;
+const streamOf = ({ service, node, slot, stream }: LogLine) => `${service} ${node} ${slot} ${stream}`;
 
 /** For containers, whose lines keep their times. A mark is a stream's latest line, and how many had that very time. */
 export class TimeMarks implements Marks {
@@ -109,5 +109,33 @@ export class TextMarks implements Marks {
       if (this.#fromStart && at.count >= goal.count) this.#searches.delete(streamOf(line));
     }
     return true;
+  }
+}
+
+/** Gives each line to the marks that suit its service, since a stack may have both containers and processes. */
+export class MixedMarks implements Marks {
+  readonly #isProcess: (line: LogLine) => boolean;
+  readonly #byTime = new TimeMarks();
+  readonly #byText: TextMarks;
+
+  constructor(isProcess: (service: string) => boolean, fromStart: boolean) {
+    this.#isProcess = ({ service }) => isProcess(service);
+    this.#byText = new TextMarks(fromStart);
+  }
+
+  rewind(): void {
+    this.#byTime.rewind();
+    this.#byText.rewind();
+  }
+
+  has(line: LogLine): boolean {
+    return this.#byTime.has(line) || this.#byText.has(line);
+  }
+
+  news(page: LogPage): LogLine[] {
+    return [
+      ...this.#byTime.news({ ...page, lines: page.lines.filter((line) => !this.#isProcess(line)) }),
+      ...this.#byText.news({ ...page, lines: page.lines.filter(this.#isProcess) }),
+    ];
   }
 }

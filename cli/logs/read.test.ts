@@ -7,6 +7,7 @@ import { readLogs } from "./read.ts";
 
 const line = (node: string, second: number, text = `${node}${second}`): LogLine => ({
   time: `2020-01-01T00:10:${String(second).padStart(2, "0")}.000000000Z`,
+  service: "web",
   node,
   slot: "1",
   stream: "stdout",
@@ -27,14 +28,14 @@ const FORGOTTEN = new ApiError(404, "not_found", "there is no such thing");
 /** Each script is what one reader gives. */
 async function read(asked: LogsOpen, ...scripts: (LogPage | Error)[][]) {
   const seen = { texts: [] as string[], warnings: [] as string[], requests: [] as LogsOpen[] };
-  async function* logs(_name: string, request: LogsOpen = {}) {
+  async function* open(request: LogsOpen) {
     seen.requests.push(request);
     for (const step of scripts.shift() ?? []) {
       if (step instanceof Error) throw step;
       yield step;
     }
   }
-  await readLogs({ logs }, { name: "web", image: "nginx" }, asked, {
+  await readLogs({ open, isProcess: (service) => service === "script" }, asked, {
     show: async (lines) => void seen.texts.push(...lines.map(({ text }) => text)),
     warn: (message) => seen.warnings.push(message),
     signal: new AbortController().signal,
@@ -58,6 +59,20 @@ it("follows through an outage, and neither repeats nor loses a line", async () =
     texts: ["a1", "same", "same", "same", "a3"],
     warnings: ["can't reach it; trying again"],
   });
+});
+
+it("keeps its place in each service of a stack, whether container or process", async () => {
+  const of = (service: string, second: number, text: string) => ({ ...line("a", second, text), service });
+  const before = [of("script", 1, "s1"), of("db", 2, "d1"), of("web", 5, "w1")];
+  const after = [
+    of("db", 2, "d1"),
+    of("db", 3, "d2"),
+    of("web", 5, "w1"),
+    of("script", 6, "s1"),
+    of("script", 6, "s2"),
+  ];
+  const { texts } = await read({ follow: true }, [page(before), OUTAGE], [page(after)]);
+  expect(texts).toEqual(["s1", "d1", "w1", "d2", "s2"]);
 });
 
 it("doesn't bring back what --tail left out when it opens again", async () => {

@@ -1,11 +1,16 @@
-import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Service } from "../../schemas/api/service.ts";
-import type { LogLine, LogsOpen } from "../../schemas/protocol/logs.ts";
+import { ApiError } from "../../client/index.ts";
+import type { LogLine, LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { controlPlaneNow } from "../connection/clock.ts";
 import { backOff, mayPass } from "../connection/watch.ts";
 import { Bookmark } from "./bookmark.ts";
-import { TextMarks, TimeMarks } from "./marks.ts";
+import { MixedMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";
+
+/** A service or a stack. */
+export interface LogSubject {
+  open(asked: LogsOpen, signal: AbortSignal): AsyncIterable<LogPage>;
+  isProcess(service: string): boolean;
+}
 
 export interface LogReader {
   /** Nothing more is fetched until it resolves. */
@@ -14,14 +19,13 @@ export interface LogReader {
   signal: AbortSignal;
 }
 
-/** Shows a service's lines in order of time, each once. With `follow` it goes on, through outages, until aborted. */
+/** Shows lines in order of time, each once. With `follow` it goes on, through outages, until aborted. */
 export async function readLogs(
-  client: Pick<MusterClient, "logs">,
-  { name, image }: Pick<Service, "name" | "image">,
+  { open, isProcess }: LogSubject,
   asked: LogsOpen,
   { show, warn, signal }: LogReader,
 ): Promise<void> {
-  const marks = image === null ? new TextMarks(asked.tail === undefined) : new TimeMarks();
+  const marks = new MixedMarks(isProcess, asked.tail === undefined);
   const bookmark = new Bookmark(asked, marks, controlPlaneNow());
   const merger = new Merger();
   let named = new Set<string>();
@@ -32,7 +36,7 @@ export async function readLogs(
     while (!signal.aborted) {
       let answered = false;
       try {
-        for await (const page of client.logs(name, bookmark.open(), signal)) {
+        for await (const page of open(bookmark.open(), signal)) {
           answered = everAnswered = true;
           failures = 0;
           await show(merger.add(bookmark.news(page, controlPlaneNow())));

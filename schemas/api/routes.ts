@@ -88,6 +88,7 @@ interface Routes {
   "GET /v1/clusters/{cluster}/tasks": { query: TaskFilter & PageQuery; answer: Task[] };
 
   "POST /v1/clusters/{cluster}/services/{name}/logs": { body: LogsOpen; answer: { id: string } };
+  "POST /v1/clusters/{cluster}/stacks/{name}/logs": { body: LogsOpen; answer: { id: string } };
   "GET /v1/clusters/{cluster}/logs/{id}": { query: { cursor?: number }; answer: LogPage };
   "DELETE /v1/clusters/{cluster}/logs/{id}": { answer: null };
 

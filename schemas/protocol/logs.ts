@@ -49,7 +49,7 @@ export const LogReceipt = z
   .meta({ id: "LogReceipt" });
 export type LogReceipt = z.infer<typeof LogReceipt>;
 
-export const LogLine = Line.extend({ node: Name }).meta({ id: "LogLine" });
+export const LogLine = Line.extend({ service: Name, node: Name }).meta({ id: "LogLine" });
 export type LogLine = z.infer<typeof LogLine>;
 
 export const LogPage = z

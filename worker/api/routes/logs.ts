@@ -25,6 +25,19 @@ logRoutes.openapi(
 
 logRoutes.openapi(
   route("read", {
+    method: "post",
+    path: `${CLUSTER}/stacks/{name}/logs`,
+    operationId: "openStackLogs",
+    summary: "Ask for the logs of all a stack's services, as one reader",
+    request: { params: InCluster.extend({ name: Name }), body: body(LogsOpen) },
+    responses: { 201: json(LogsOpened) },
+  }),
+  async (c) =>
+    c.json(await forward(c, "openStackLogs", { name: c.req.valid("param").name, ...c.req.valid("json") }), 201),
+);
+
+logRoutes.openapi(
+  route("read", {
     method: "get",
     path: READING,
     operationId: "readLogs",

@@ -1,10 +1,12 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { LogBatch, LogLine, LogPage, LogReceipt, LogRequest, LogsOpen } from "../../../schemas/protocol/logs.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { isLive, type NodeRecord, visibleTasks } from "../../core/state/records.ts";
+import { isLive, type NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { LongPolls } from "../platform/long-polls.ts";
 import type { Platform } from "../platform/platform.ts";
+import { goesOn, LogSource } from "./log-source.ts";
+import { isPartOf, type LogSubject, servicesToAskFor } from "./log-subjects.ts";
 
 /** For each reader. A batch is taken while there is less than this, so the most is this and one batch. */
 const BUFFER_LENGTH = 256 * 1_024;
@@ -14,16 +16,11 @@ const HOLD_MS = 2_000;
 const SILENT_NODE_MS = 5_000;
 const SILENT_READER_MS = 60_000;
 
-interface Source {
-  sequence: number;
-  heardAt: number;
-  caughtUp: boolean;
-  error?: string | undefined;
-}
-
 interface Reading {
-  request: LogRequest;
-  sources: Map<string, Source>;
+  subject: LogSubject;
+  selection: LogsOpen;
+  /** By node id. */
+  sources: Map<string, LogSource>;
   /** Not yet acknowledged. The first is line number `cursor`. */
   lines: LogLine[];
   cursor: number;
@@ -45,21 +42,20 @@ export class LogRelay {
     this.#readers = new LongPolls(platform);
   }
 
-  open(state: State, service: string, selection: LogsOpen, now: number): string {
+  open(state: State, subject: LogSubject, selection: LogsOpen, now: number): string {
     if (this.#readings.size >= LIMITS.logReaders) {
       throw new RequestError("unavailable", `${LIMITS.logReaders} clients are already reading logs: try again shortly`);
     }
     const id = this.platform.randomId();
-    // A failed container may be on a node that its slot has since left.
-    const nodeIds = selection.previous
-      ? [...state.nodes.values()].flatMap((node) => (node.status === "left" ? [] : node.id))
-      : [...state.slotsOf(service)].flatMap((slot) =>
-          visibleTasks(slot).flatMap(({ nodeId }) => (state.nodes.has(nodeId) ? nodeId : [])),
-        );
-    const sources = new Map(nodeIds.map((nodeId) => [nodeId, { sequence: 0, heardAt: now, caughtUp: false }]));
-    const request = { id, service, ...selection };
+    const sources = new Map<string, LogSource>();
+    for (const [nodeId, services] of servicesToAskFor(state, subject, selection)) {
+      const source = new LogSource(id, selection, now);
+      source.want(services, now);
+      sources.set(nodeId, source);
+    }
     this.#readings.set(id, {
-      request,
+      subject,
+      selection,
       sources,
       lines: [],
       cursor: 0,
@@ -82,34 +78,37 @@ export class LogRelay {
     for (const id of [...this.#readings.keys()]) this.close(id);
   }
 
-  /** What this node is being asked for. A reader that follows also gets the nodes that a service reaches later. */
+  /** What this node is being asked for. A reader that follows also gets the nodes and services that come later. */
   requestsFor(state: State, node: NodeRecord, now: number): LogRequest[] {
-    return [...this.#readings.values()].flatMap(({ request, sources }) => {
-      if (
-        request.follow &&
-        !sources.has(node.id) &&
-        [...state.slotsOn(node.id)].some(({ service }) => service === request.service)
-      ) {
-        sources.set(node.id, { sequence: 0, heardAt: now, caughtUp: false });
+    return [...this.#readings].flatMap(([id, { subject, selection, sources }]) => {
+      const slots = goesOn(selection) ? [...state.slotsOn(node.id)] : [];
+      const services = slots.flatMap(({ service }) => (isPartOf(state, subject, service) ? service : []));
+      if (services.length > 0) {
+        const source = sources.get(node.id) ?? new LogSource(id, selection, now);
+        source.want(services, now);
+        sources.set(node.id, source);
       }
-      return sources.has(node.id) ? request : [];
+      return Array.from(sources.get(node.id)?.feeds.values() ?? [], ({ request }) => request);
     });
   }
 
-  receive(node: NodeRecord, id: string, batch: LogBatch, now: number): LogReceipt["status"] {
-    const reading = this.#readings.get(id);
-    const source = reading?.sources.get(node.id);
-    if (!reading || !source) return "closed";
-    source.heardAt = now;
-    // Only a repeat of the last is dropped: an agent that has restarted counts from 1 again.
-    if (batch.sequence === source.sequence) return "accepted";
-    if (lengthOf(reading.lines) >= BUFFER_LENGTH) return "full";
-    source.sequence = batch.sequence;
-    source.caughtUp ||= batch.caughtUp ?? false;
-    source.error = batch.error ?? source.error;
-    reading.lines.push(...batch.lines.map((line) => ({ ...line, node: node.name })));
-    this.#readers.notify(id);
-    return "accepted";
+  receive(node: NodeRecord, requestId: string, batch: LogBatch, now: number): LogReceipt["status"] {
+    for (const [id, { sources, lines }] of this.#readings) {
+      const source = sources.get(node.id);
+      const feed = source?.feeds.get(requestId);
+      if (!source || !feed) continue;
+      source.heardAt = now;
+      // Only a repeat of the last is dropped: an agent that has restarted counts from 1 again.
+      if (batch.sequence === feed.sequence) return "accepted";
+      if (lengthOf(lines) >= BUFFER_LENGTH) return "full";
+      feed.sequence = batch.sequence;
+      source.error = batch.error ?? source.error;
+      lines.push(...batch.lines.map((line) => ({ ...line, service: feed.request.service, node: node.name })));
+      if (batch.caughtUp && source.catchUp(feed)) this.ring(node.id);
+      this.#readers.notify(id);
+      return "accepted";
+    }
+    return "closed";
   }
 
   /** Calls `attempt` now, and again whenever lines come, until it answers or its time is up. */
@@ -144,7 +143,7 @@ export class LogRelay {
       if (node && reason !== undefined) missing.push({ node: node.name, reason });
       caughtUp &&= source.caughtUp || absence !== undefined;
     }
-    const isNews = reading.lines.length > 0 || (caughtUp && !(reading.toldCaughtUp && reading.request.follow));
+    const isNews = reading.lines.length > 0 || (caughtUp && !(reading.toldCaughtUp && reading.selection.follow));
     if (!isNews && !final) return undefined;
     reading.toldCaughtUp = caughtUp;
     return { lines: [...reading.lines], cursor: reading.cursor + reading.lines.length, caughtUp, missing };

@@ -115,7 +115,7 @@ export const serviceOperations = {
   removeService: ({ state }: Context, { name }: Named) => removeService(state, findService(state, name).spec.name),
 
   openLogs: ({ state, logs, now }: Context, { name, ...selection }: Named & LogsOpen) => ({
-    id: logs.open(state, findService(state, name).spec.name, selection, now),
+    id: logs.open(state, { service: findService(state, name).spec.name }, selection, now),
   }),
 
   closeLogs: ({ logs }: Context, { id }: { id: string }) => logs.close(id),

@@ -1,4 +1,5 @@
 import type { Stack, StackDetail } from "../../../schemas/api/stack.ts";
+import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { byText } from "../../core/primitives/format.ts";
@@ -50,6 +51,10 @@ export const stackOperations = {
     name,
     services: findStack(state, name).services.map((service) => serviceView(state, service, now)),
     releases: state.releasesOf(name).map((release) => releaseView(state, release, now)),
+  }),
+
+  openStackLogs: ({ state, logs, now }: Context, { name, ...selection }: Named & LogsOpen) => ({
+    id: logs.open(state, { stack: findStack(state, name).stack }, selection, now),
   }),
 
   removeStack({ state, now }: Context, { name }: Named) {
