@@ -3,38 +3,37 @@ import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hoo
 import { IsLive } from "../live/use-live.ts";
 import { onSubmit } from "../parts/forms.ts";
 import { Reason } from "../parts/text.tsx";
-import { type Access, allows, useSession } from "../session/session.ts";
+import type { Access } from "../session/session.ts";
 import { messageOf, sentence } from "../text/words.ts";
+import { DialogButton, useShowDialog } from "./dialogs.tsx";
 
 interface Props {
   verb: string;
   subject: string;
   /** For a verb that the subject can't simply follow. */
   question?: string;
-  needs: Access;
   destroys?: boolean;
+  disabled?: boolean;
   perform(field: (name: string) => string): Promise<unknown>;
   /** What will happen, and any fields. */
   children: ComponentChildren;
 }
 
-/** A button that asks before it acts, shown only to a token that may. */
-export function Action(props: Props) {
-  const { identity } = useSession();
-  const isLive = useContext(IsLive);
-  const [asking, setAsking] = useState(false);
-  if (!allows(identity, props.needs)) return null;
-  return (
-    <>
-      <button type="button" disabled={!isLive} onClick={() => setAsking(true)}>
-        {props.verb}
-      </button>
-      {asking && <Confirmation {...props} onClose={() => setAsking(false)} />}
-    </>
-  );
-}
+/** A button that asks before it acts. */
+export const Action = ({ needs, ...props }: Props & { needs: Access }) => (
+  <DialogButton verb={props.verb} needs={needs}>
+    <Confirmation {...props} />
+  </DialogButton>
+);
 
-function Confirmation({ verb, subject, question, destroys, perform, children, onClose }: Props & { onClose(): void }) {
+export const Refusal = ({ text }: { text: string }) => (
+  <p class="refusal" role="alert">
+    <Reason text={sentence(text)} />
+  </p>
+);
+
+export function Confirmation({ verb, subject, question, destroys, disabled, perform, children }: Props) {
+  const show = useShowDialog();
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   const isLive = useContext(IsLive);
@@ -52,21 +51,21 @@ function Confirmation({ verb, subject, question, destroys, perform, children, on
   });
 
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={id} onClose={() => show(null)}>
       <form onSubmit={submit}>
         <h2 id={id}>{question ?? `${verb} ${subject}?`}</h2>
         {children}
-        {attempt.refusal && (
-          <p class="refusal" role="alert">
-            <Reason text={sentence(attempt.refusal)} />
-          </p>
-        )}
+        {attempt.refusal && <Refusal text={attempt.refusal} />}
         {/* Cancel comes first, so it has the focus and a stray Enter destroys nothing. */}
         <footer>
           <button type="button" onClick={() => dialog.current?.close()}>
             Cancel
           </button>
-          <button type="submit" class={destroys ? "danger" : "primary"} disabled={attempt.underWay || !isLive}>
+          <button
+            type="submit"
+            class={destroys ? "danger" : "primary"}
+            disabled={disabled || attempt.underWay || !isLive}
+          >
             {verb}
           </button>
         </footer>

@@ -5,14 +5,25 @@ import { navigate } from "../navigation/address.ts";
 import { usePaths, useSession } from "../session/session.ts";
 import { plural } from "../text/words.ts";
 import { Action } from "./action.tsx";
+import { checkUnchanged } from "./unchanged.ts";
 
-export function ServiceActions({ service: { name, mode, desired, job, spec } }: { service: Service }) {
+export function ServiceActions({ service }: { service: Service }) {
+  const { name, mode, desired, job, spec } = service;
   const { client } = useSession();
   const paths = usePaths();
-  const scale = (field: (name: string) => string) => client.scaleService(name, Number(field("replicas")));
-  const restart = (field: (name: string) => string) =>
-    client.restartService(name, { renewAnonVolumes: field("renew") !== "" || undefined });
-  const remove = () => client.removeService(name).then(() => navigate(paths.services));
+  const scale = async (field: (name: string) => string) => {
+    await checkUnchanged(client, service, "desired");
+    await client.scaleService(name, Number(field("replicas")));
+  };
+  const restart = async (field: (name: string) => string) => {
+    await checkUnchanged(client, service);
+    await client.restartService(name, { renewAnonVolumes: field("renew") !== "" || undefined });
+  };
+  const remove = async () => {
+    await checkUnchanged(client, service);
+    await client.removeService(name);
+    navigate(paths.services);
+  };
   return (
     <div class="actions">
       {mode === "replicated" && (
@@ -31,7 +42,11 @@ export function ServiceActions({ service: { name, mode, desired, job, spec } }: 
         </Action>
       ) : (
         <Action verb="Restart" subject={name} needs="deploy" destroys perform={restart}>
-          <p>Its tasks are replaced in a rollout, with the same spec. A tag that has moved is resolved again.</p>
+          <p>
+            Its tasks are replaced in a rollout, with the same spec and the same versions of its secrets and configs.{" "}
+            {spec.image?.includes("@") === false &&
+              "Its tag is looked up again, so if that has moved they run another image."}
+          </p>
           {spec.image !== undefined && (
             <label class="choice">
               <input type="checkbox" name="renew" />

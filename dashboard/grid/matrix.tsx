@@ -44,9 +44,9 @@ export function Matrix({ rows, columns, namesPx, cellPx, wordy }: Props) {
           ))}
         </tr>
       </thead>
-      {groups.map(({ heading, rows }) => (
+      {groups.map(({ heading, stack, rows }) => (
         <tbody key={heading}>
-          <GroupHeading heading={heading} columns={columns.length + 1} />
+          <GroupHeading heading={heading} stack={stack} columns={columns.length + 1} tabIndex={-1} />
           {rows.map((row) => (
             <tr key={row.name}>
               <th scope="row">
@@ -78,7 +78,7 @@ function RowLink({ row, keys }: { row: Row; keys: CellKeys }) {
     <a href={usePaths().service(name)} title={title} {...keys}>
       <Mark state={worst} />
       <span class="name">{name}</span>
-      {mode !== "replicated" && <small>{mode}</small>}
+      {state === "held" ? <small>held</small> : mode !== "replicated" && <small>{mode}</small>}
       {/* A job that has done its work would read 0/1. */}
       {!isJob(row) && <Replicas {...row} />}
     </a>

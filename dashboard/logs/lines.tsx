@@ -12,7 +12,7 @@ const COLOURS = /\u001b\[[\d;]*m/g;
 const plain = (text: string) => text.replace(COLOURS, "").split("\t").map(printable).join("\t");
 
 /** It keeps to the newest line, unless the reader has scrolled away from it. */
-export function Lines({ lines }: Pick<Scrollback, "lines">) {
+export function Lines({ lines, namesServices }: Pick<Scrollback, "lines"> & { namesServices: boolean }) {
   const box = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
@@ -32,21 +32,22 @@ export function Lines({ lines }: Pick<Scrollback, "lines">) {
       }}
     >
       {lines.map((line) => (
-        <Line key={line.id} line={line} />
+        <Line key={line.id} line={line} namesService={namesServices} />
       ))}
     </div>
   );
 }
 
-function Line({ line }: { line: LogLine }) {
+function Line({ line, namesService }: { line: LogLine; namesService: boolean }) {
   return useMemo(() => {
-    const { time, slot, node, stream, text } = line;
+    const { time, service, slot, node, stream, text } = line;
+    const place = slot === node ? node : `${slot}@${node}`;
     return (
       <div class={stream}>
         {/* The time is a node's word, and formatting one that isn't a time would throw. */}
         {Number.isNaN(Date.parse(time)) ? <span /> : <Time of={time} />}{" "}
-        <span class="source">{slot === node ? node : `${slot}@${node}`}</span> <samp>{plain(text)}</samp>
+        <span class="source">{namesService ? `${service}.${place}` : place}</span> <samp>{plain(text)}</samp>
       </div>
     );
-  }, [line]);
+  }, [line, namesService]);
 }

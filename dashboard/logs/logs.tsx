@@ -6,12 +6,12 @@ import { Mark } from "../parts/state.tsx";
 import { NodeLink, Reason } from "../parts/text.tsx";
 import { number, plural, sentence } from "../text/words.ts";
 import { Lines } from "./lines.tsx";
-import { type Reading, useLogs } from "./use-logs.ts";
+import { type LogSubject, type Reading, useLogs } from "./use-logs.ts";
 
 const TAILS = [10, 100, 1_000];
 
 /** Unlike other views this one isn't in the address, or each visit to a shared link would take one of few readers. */
-export function Logs({ service }: { service: string }) {
+export function Logs(subject: LogSubject) {
   const [isOpen, setOpen] = useState(false);
   const toggle = (
     <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
@@ -20,15 +20,15 @@ export function Logs({ service }: { service: string }) {
   );
   return (
     <Section title="Logs" aside={toggle}>
-      {isOpen ? <Reader service={service} /> : <p class="empty">They are read from the nodes when you ask.</p>}
+      {isOpen ? <Reader {...subject} /> : <p class="empty">They are read from the nodes when you ask.</p>}
     </Section>
   );
 }
 
-function Reader({ service }: { service: string }) {
+function Reader(subject: LogSubject) {
   const [asked, setAsked] = useState<LogsOpen>({ tail: 100, follow: true });
   const ask = (changes: LogsOpen) => setAsked({ ...asked, ...changes });
-  const reading = useLogs(service, asked);
+  const reading = useLogs(subject, asked);
   return (
     <>
       <div class="log-controls">
@@ -73,7 +73,7 @@ function Reader({ service }: { service: string }) {
         </p>
       )}
       <Missing missing={reading.missing} />
-      {reading.lines.length > 0 && <Lines lines={reading.lines} />}
+      {reading.lines.length > 0 && <Lines lines={reading.lines} namesServices={subject.of === "stack"} />}
     </>
   );
 }

@@ -9,6 +9,11 @@ import { EMPTY, type Scrollback, withLines } from "./scrollback.ts";
 const COALESCE_MS = 250;
 const RETRY_MS = 4_000;
 
+export interface LogSubject {
+  of: "service" | "stack";
+  name: string;
+}
+
 export interface Reading extends Scrollback, Pick<LogPage, "caughtUp" | "missing"> {
   trouble?: string;
 }
@@ -19,7 +24,7 @@ const UNREAD: Reading = { ...EMPTY, caughtUp: false, missing: [] };
  * Reads anew for each new `asked`. A cluster has few readers to give, so a hidden tab gives its own back.
  * A reading that was cut short starts again from the tail, which can neither repeat a line nor hide a gap.
  */
-export function useLogs(service: string, asked: LogsOpen): Reading {
+export function useLogs({ of, name }: LogSubject, asked: LogsOpen): Reading {
   const { client } = useSession();
   const [reading, setReading] = useState(UNREAD);
 
@@ -28,7 +33,8 @@ export function useLogs(service: string, asked: LogsOpen): Reading {
 
     async function read(signal: AbortSignal) {
       let scrollback = EMPTY;
-      for await (const { lines, caughtUp, missing } of client.logs(service, asked, signal)) {
+      const pages = of === "stack" ? client.stackLogs(name, asked, signal) : client.logs(name, asked, signal);
+      for await (const { lines, caughtUp, missing } of pages) {
         if (signal.aborted) return;
         const started = performance.now();
         scrollback = withLines(scrollback, lines);
@@ -51,7 +57,7 @@ export function useLogs(service: string, asked: LogsOpen): Reading {
         else isOver = true;
       }
     });
-  }, [client, service, asked]);
+  }, [client, of, name, asked]);
 
   return reading;
 }

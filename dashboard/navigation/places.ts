@@ -17,9 +17,10 @@ export function pathsIn(cluster: string) {
     overview,
     services: `${overview}/services`,
     nodes: `${overview}/nodes`,
+    secrets: `${overview}/secrets`,
     events: `${overview}/events`,
     service: (name: string) => `${overview}/services/${name}`,
-    stack: (name: string) => `${overview}/services?q=${name}`,
+    stack: (name: string) => `${overview}/stacks/${name}`,
     node: (name: string) => `${overview}/nodes/${name}`,
   };
 }

@@ -7,6 +7,8 @@ import type { Page } from "./page.ts";
 import { secretsPage } from "./secrets.tsx";
 import { servicePage } from "./service.tsx";
 import { servicesPage } from "./services.tsx";
+import { stackPage } from "./stack.tsx";
+import { stacksPage } from "./stacks.tsx";
 
 interface Section {
   path: string;
@@ -17,6 +19,7 @@ interface Section {
 /** In the order of the header's links. */
 export const SECTIONS: Section[] = [
   { path: "", page: overviewPage },
+  { path: "stacks", page: stacksPage, pageOf: stackPage },
   { path: "services", page: servicesPage, pageOf: servicePage },
   { path: "nodes", page: nodesPage, pageOf: nodePage },
   { path: "secrets", page: secretsPage },

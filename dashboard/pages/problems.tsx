@@ -1,52 +1,54 @@
-import type { Problem, Status } from "../../schemas/api/status.ts";
+import type { Problem, Status, Warning } from "../../schemas/api/status.ts";
+import type { Shown } from "../parts/looks.ts";
 import { useFirst } from "../parts/more.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Reason } from "../parts/text.tsx";
 import { usePaths } from "../session/session.ts";
 import { number } from "../text/words.ts";
 
+type Finding = (Warning & Partial<Pick<Problem, "node">>) | Problem;
+
+const MARKS: Record<string, Shown> = {
+  "node-down": "down",
+  "release-failed": "failed",
+  canary: "held",
+  "rolled-back": "restarting",
+  "stale-value": "pending",
+};
+
 export function Problems({ problems, problemCount, warnings }: Status) {
-  const paths = usePaths();
-  if (problems.length + warnings.length === 0) return null;
-  const kinds = [...new Set(problems.map(({ kind }) => kind))];
+  const findings: Finding[] = [...problems, ...warnings];
+  if (findings.length === 0) return null;
+  const kinds = [...new Set(findings.map(({ kind }) => kind))];
   const unlisted = problemCount - problems.length;
   return (
-    <section class="problems" aria-label="Problems">
+    <section class={problems.length > 0 ? "problems bad" : "problems busy"} aria-label="Problems">
       {kinds.map((kind) => (
-        <OfOneKind key={kind} problems={problems.filter((problem) => problem.kind === kind)} />
+        <OfOneKind key={kind} findings={findings.filter((finding) => finding.kind === kind)} />
       ))}
-      {warnings.length > 0 && (
-        <ul>
-          {warnings.map(({ kind, message, reason }) => (
-            <li key={kind}>
-              <Mark state="unhealthy" />
-              <a href={paths.nodes}>{message}</a>
-              <Reason text={reason} />
-            </li>
-          ))}
-        </ul>
-      )}
       {unlisted > 0 && <p class="quiet">{number(unlisted)} more are too many to list here: see Nodes and Services.</p>}
     </section>
   );
 }
 
 /** Cut short, so that fifty nodes that are down don't bury one service that is. */
-function OfOneKind({ problems }: { problems: Problem[] }) {
+function OfOneKind({ findings }: { findings: Finding[] }) {
   const paths = usePaths();
-  const { shown, more } = useFirst(problems, 4);
+  const { shown, more } = useFirst(findings, 4);
+  const pathTo = ({ service, stack, node }: Finding) => {
+    if (service) return paths.service(service);
+    if (stack) return paths.stack(stack);
+    return node ? paths.node(node) : paths.nodes;
+  };
   return (
     <ul>
-      {shown.map(({ kind, node, service, message, reason }) => {
-        const href = service ? paths.service(service) : node ? paths.node(node) : paths.nodes;
-        return (
-          <li key={href}>
-            <Mark state={kind === "node-down" ? "down" : "blocked"} />
-            <a href={href}>{message}</a>
-            <Reason text={reason} />
-          </li>
-        );
-      })}
+      {shown.map((finding) => (
+        <li key={finding.message}>
+          <Mark state={MARKS[finding.kind] ?? "blocked"} />
+          <a href={pathTo(finding)}>{finding.message}</a>
+          <Reason text={finding.reason} />
+        </li>
+      ))}
       {more && <li>{more}</li>}
     </ul>
   );

@@ -31,7 +31,7 @@ function Secrets({ secrets, configs, registries }: { secrets: Value[]; configs: 
         Version: ({ version }) => version,
         Stack: ({ stack }) => (stack ? <StackLink name={stack} /> : <None />),
         Updated: ({ updatedAt }) => <Time of={updatedAt} dated />,
-        "Used by": ({ services }) => (services.length > 0 ? <ServiceLinks names={services} /> : "no service"),
+        "Used by": (value) => <Users {...value} />,
       }}
     />
   );
@@ -53,6 +53,19 @@ function Secrets({ secrets, configs, registries }: { secrets: Value[]; configs: 
           columns={{ Registry: ({ host }) => host, Updated: ({ updatedAt }) => <Time of={updatedAt} dated /> }}
         />
       </Section>
+    </>
+  );
+}
+
+function Users({ services, staleServices }: Value) {
+  return (
+    <>
+      {services.length > 0 ? <ServiceLinks names={services} /> : "no service"}
+      {staleServices.length > 0 && (
+        <div class="stale">
+          On an old version: <ServiceLinks names={staleServices} />
+        </div>
+      )}
     </>
   );
 }

@@ -32,7 +32,7 @@ export const servicePage = (name: string): Page => ({
         <Section title={service.job ? "Runs" : "Tasks"}>
           <TaskTable tasks={tasks} on="service" />
         </Section>
-        <Logs service={name} />
+        <Logs of="service" name={name} />
         <Revisions service={service} revisions={revisions} />
         <div class="halves">
           <Placement rows={explanation} global={isGlobal(service)} />

@@ -1,10 +1,8 @@
 import type { Service } from "../../schemas/api/service.ts";
-import { urgencyOf } from "../parts/order.ts";
 import { useSearch } from "../parts/search.tsx";
-import { byStackAndName, inStacks } from "../parts/stacks.ts";
-import { Table } from "../parts/table.tsx";
-import { Reason, ServiceLink } from "../parts/text.tsx";
-import { Count, Standing, worstOf } from "../service/service-state.tsx";
+import { inStacks } from "../parts/stacks.ts";
+import { worstOf } from "../service/service-state.tsx";
+import { ServiceTable } from "../service/service-table.tsx";
 import type { Page } from "./page.ts";
 
 export const servicesPage: Page = {
@@ -24,19 +22,10 @@ function Services({ services }: { services: Service[] }) {
         <h1>Services</h1>
         {box}
       </header>
-      <Table
-        rows={found.sort((a, b) => urgencyOf(worstOf(b)) - urgencyOf(worstOf(a)) || byStackAndName(a, b))}
+      <ServiceTable
+        services={found}
         group={inStacks}
-        keyOf={({ name }) => name}
         empty={services.length === 0 ? "No services yet." : "No service matches."}
-        columns={{
-          Service: ({ name }) => <ServiceLink name={name} />,
-          State: (service) => <Standing service={service} />,
-          Tasks: (service) => <Count {...service} />,
-          Mode: ({ mode }) => mode,
-          Image: ({ image }) => (image ? <code>{image}</code> : "host process"),
-          Reason: ({ reason }) => <Reason text={reason} />,
-        }}
       />
     </>
   );

@@ -1,10 +1,12 @@
 // How each state looks. It has a shape as well as a colour, so that it reads without colour.
 import type { Availability, NodeStatus } from "../../schemas/api/node.ts";
 import type { Rollout, ServiceState } from "../../schemas/api/service.ts";
+import type { ReleaseState } from "../../schemas/api/stack.ts";
 import type { TaskState } from "../../schemas/api/task.ts";
 
 /** A `hole` is a node where a global service or job has no task. */
-export type Shown = NodeStatus | Availability | ServiceState | Rollout["state"] | TaskState | "healthy" | "hole";
+export type Shown =
+  NodeStatus | Availability | ServiceState | Rollout["state"] | ReleaseState | TaskState | "healthy" | "hole";
 
 export type Tone = "good" | "busy" | "bad" | "faint";
 
@@ -31,11 +33,13 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   converged: ["good", "dot"],
   healthy: ["good", "dot"],
   active: ["good", "dot"],
+  succeeded: ["good", "tick"],
   pending: ["busy", "ring"],
   starting: ["busy", "play"],
   initializing: ["busy", "play"],
   converging: ["busy", "play"],
   updating: ["busy", "play"],
+  releasing: ["busy", "play"],
   restarting: ["busy", "loop"],
   stopping: ["busy", "square"],
   pause: ["busy", "pause"],
@@ -48,6 +52,7 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   down: ["bad", "cross"],
   lost: ["bad", "query"],
   completed: ["faint", "tick"],
+  overtaken: ["faint", "bar"],
   left: ["faint", "bar"],
   hole: ["faint", "slash"],
 };

@@ -12,6 +12,8 @@ export const byStackAndName = (a: InStack, b: InStack) =>
 export interface Group<T> {
   /** Undefined where a heading would tell nothing apart. */
   heading: string | undefined;
+  /** The stack that the heading leads to. */
+  stack?: string | null;
   rows: T[];
 }
 
@@ -20,6 +22,7 @@ export function inStacks<T extends InStack>(services: T[]): Group<T>[] {
   const stacks = [...new Set(services.map(({ stack }) => stack))];
   return stacks.map((stack) => ({
     heading: stack !== null ? `Stack ${stack}` : stacks.length > 1 ? "No stack" : undefined,
+    stack,
     rows: services.filter((service) => service.stack === stack),
   }));
 }

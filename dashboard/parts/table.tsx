@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { usePaths } from "../session/session.ts";
 import { useFirst } from "./more.tsx";
 import type { Group } from "./stacks.ts";
 
@@ -16,7 +17,7 @@ interface Props<T> {
 export function Table<T>({ rows, keyOf, columns, empty, limit = 100, group }: Props<T>) {
   const { shown, more } = useFirst(rows, limit);
   if (rows.length === 0) return <p class="empty">{empty}</p>;
-  const groups = group?.(shown) ?? [{ heading: undefined, rows: shown }];
+  const groups: Group<T>[] = group?.(shown) ?? [{ heading: undefined, rows: shown }];
   return (
     <>
       <table class="list">
@@ -29,9 +30,9 @@ export function Table<T>({ rows, keyOf, columns, empty, limit = 100, group }: Pr
             ))}
           </tr>
         </thead>
-        {groups.map(({ heading, rows }) => (
+        {groups.map(({ heading, stack, rows }) => (
           <tbody key={heading}>
-            <GroupHeading heading={heading} columns={Object.keys(columns).length} />
+            <GroupHeading heading={heading} stack={stack} columns={Object.keys(columns).length} />
             {rows.map((row) => (
               <tr key={keyOf(row)}>
                 {Object.entries(columns).map(([heading, cell]) => (
@@ -49,12 +50,24 @@ export function Table<T>({ rows, keyOf, columns, empty, limit = 100, group }: Pr
   );
 }
 
-export function GroupHeading({ heading, columns }: { heading: string | undefined; columns: number }) {
+interface HeadingProps extends Omit<Group<unknown>, "rows"> {
+  columns: number;
+  tabIndex?: number;
+}
+
+export function GroupHeading({ heading, stack, columns, tabIndex }: HeadingProps) {
+  const paths = usePaths();
   if (heading === undefined) return null;
   return (
     <tr class="group">
       <th scope="rowgroup" colSpan={columns}>
-        {heading}
+        {stack ? (
+          <a href={paths.stack(stack)} tabIndex={tabIndex}>
+            {heading}
+          </a>
+        ) : (
+          heading
+        )}
       </th>
     </tr>
   );

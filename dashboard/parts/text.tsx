@@ -22,6 +22,17 @@ export const Reason = ({ text }: { text: string }) => (
   </span>
 );
 
+export const Notes = ({ of }: { of: string[] }) =>
+  of.length === 0 ? null : (
+    <ul>
+      {of.map((text) => (
+        <li key={text}>
+          <Reason text={text} />
+        </li>
+      ))}
+    </ul>
+  );
+
 export const NodeLink = ({ name }: { name: string }) => <a href={usePaths().node(name)}>{name}</a>;
 
 export const ServiceLink = ({ name }: { name: string }) => <a href={usePaths().service(name)}>{name}</a>;

@@ -1,11 +1,10 @@
 import type { Revision, Service } from "../../schemas/api/service.ts";
-import { Action } from "../actions/action.tsx";
 import { Section } from "../parts/layout.tsx";
 import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
-import { Digest, None, Reason, Verbatim } from "../parts/text.tsx";
+import { Digest, None, Reason } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
-import { useSession } from "../session/session.ts";
+import { RollBackService } from "./roll-back.tsx";
 
 /** Given revisions as the API lists them, shows the newest first. */
 export function Revisions({ service, revisions }: { service: Service; revisions: Revision[] }) {
@@ -34,28 +33,11 @@ export function Revisions({ service, revisions }: { service: Service; revisions:
           Cause: (row) => (
             <div class="with-action">
               <Reason text={row.cause} />
-              {!isCurrent(row) && <RollBack service={service} to={row} />}
+              {!isCurrent(row) && <RollBackService service={service} to={row} />}
             </div>
           ),
         }}
       />
     </Section>
-  );
-}
-
-function RollBack({ service: { name, job }, to: { revision, outcome, spec } }: { service: Service; to: Revision }) {
-  const { client } = useSession();
-  const rollBack = () => client.rollbackService(name, { toRevision: revision });
-  return (
-    <Action verb="Roll back" subject={`${name} to revision ${revision}`} needs="deploy" destroys perform={rollBack}>
-      <code>
-        <Verbatim text={spec.image ?? spec.command?.join(" ") ?? ""} />
-      </code>
-      <p>
-        That revision's spec, digest and secret versions come back as a new revision. The count, labels and policies
-        stay as they are. {job ? "A job without a schedule runs again." : "Tasks that run anything else are replaced."}
-      </p>
-      {outcome === "failed" && <p class="refusal">Revision {revision} failed when it was rolled out.</p>}
-    </Action>
   );
 }

@@ -1,17 +1,22 @@
 import type { Rollout, Service } from "../../schemas/api/service.ts";
-import { Action } from "../actions/action.tsx";
 import { Gauge } from "../parts/gauge.tsx";
 import type { Shown } from "../parts/looks.ts";
 import { Notice } from "../parts/notice.tsx";
-import { Reason } from "../parts/text.tsx";
+import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
-import { useSession } from "../session/session.ts";
 import { number, plural } from "../text/words.ts";
+import { RollBackService } from "./roll-back.tsx";
+import { awaitsPromotion, Promote, Resume } from "./rollout-actions.tsx";
 
 /** A rollout that is shown once it has completed didn't go as planned, so none is green. */
 const LOOKS: Record<Rollout["state"], Shown> = { updating: "updating", paused: "paused", completed: "restarting" };
 
-function headlineOf({ state, rolledBackFrom }: Rollout, revision: number): string {
+const canariesIn = (count: number) => (count === 1 ? "1 canary" : `${number(count)} canaries`);
+
+function headlineOf(service: Service, { state, rolledBackFrom, waitsFor, canaries }: Rollout): string {
+  const { revision } = service;
+  if (waitsFor.length > 0) return `Revision ${revision} waits for its turn in the release`;
+  if (awaitsPromotion(service)) return `Revision ${revision} is held at ${canariesIn(canaries)}`;
   const from = `from revision ${rolledBackFrom}`;
   switch (state) {
     case "updating":
@@ -24,17 +29,24 @@ function headlineOf({ state, rolledBackFrom }: Rollout, revision: number): strin
 }
 
 /** Nothing once a rollout has simply completed: the revisions say that. */
-export function RolloutNotice({ service: { name, rollout, revision, upToDate, desired } }: { service: Service }) {
+export function RolloutNotice({ service }: { service: Service }) {
+  const { rollout, upToDate, desired } = service;
   if (!rollout || (rollout.state === "completed" && !rollout.rolledBackFrom && rollout.failures === 0)) return null;
-  const { state, failure, failures, startedAt } = rollout;
+  const { state, failure, failures, waitsFor, canaries, startedAt } = rollout;
   return (
     <Notice
       about="Rollout"
-      looksLike={LOOKS[state]}
-      headline={headlineOf(rollout, revision)}
-      action={state === "paused" && <Resume name={name} revision={revision} />}
+      looksLike={service.state === "held" ? "held" : waitsFor.length > 0 ? "pending" : LOOKS[state]}
+      headline={headlineOf(service, rollout)}
+      action={<Actions service={service} />}
     >
       {failure && <Reason text={failure} />}
+      {waitsFor.length > 0 && (
+        <p>
+          It begins after <ServiceLinks names={waitsFor} />. Until then, any tasks that it has stay as they are.
+        </p>
+      )}
+      {canaries > 0 && <p>It updates {canariesIn(canaries)}, and the rest only once it is promoted.</p>}
       <p class="progress">
         <Gauge part={upToDate} whole={desired} />
         <span>
@@ -49,11 +61,13 @@ export function RolloutNotice({ service: { name, rollout, revision, upToDate, de
   );
 }
 
-function Resume({ name, revision }: Pick<Service, "name" | "revision">) {
-  const { client } = useSession();
+function Actions({ service }: { service: Service }) {
+  if (service.rollout?.state === "paused") return <Resume service={service} />;
+  if (!awaitsPromotion(service)) return null;
   return (
-    <Action verb="Resume" subject={`the rollout of ${name}`} needs="deploy" perform={() => client.resumeService(name)}>
-      <p>It goes on replacing tasks with revision {revision}, which has failed once already.</p>
-    </Action>
+    <div class="actions">
+      <Promote service={service} />
+      <RollBackService service={service} />
+    </div>
   );
 }

@@ -22,10 +22,10 @@ export function Standing({ service }: { service: Service }) {
   return <State of={service.state} looksLike={worstOf(service)} remark={remarks} />;
 }
 
-/** A job is measured by what has completed, and any other service by what runs. */
+/** A job, or a migration that has ended, is measured by what has completed, and any other service by what runs. */
 export function Count({ job, running, completed, desired }: Service) {
-  if (!job) return <Replicas running={running} desired={desired} />;
-  if (job.run === 0) return <span class="quiet">no run yet</span>;
+  if (!job && (running > 0 || completed === 0)) return <Replicas running={running} desired={desired} />;
+  if (job?.run === 0) return <span class="quiet">no run yet</span>;
   return (
     <>
       <Replicas running={completed} desired={desired} /> completed{running > 0 && `, ${number(running)} running`}

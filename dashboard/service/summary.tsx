@@ -1,14 +1,17 @@
 import type { Service } from "../../schemas/api/service.ts";
 import { ServiceActions } from "../actions/service-actions.tsx";
 import { Facts } from "../parts/layout.tsx";
-import { Digest, LabelList, Reason, Replicas, StackLink, Verbatim } from "../parts/text.tsx";
+import { Digest, LabelList, Notes, Reason, Replicas, StackLink, Verbatim } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
+import { usePaths } from "../session/session.ts";
 import { number } from "../text/words.ts";
 import { healthCheckInWords } from "./health-check.ts";
 import { Standing } from "./service-state.tsx";
 
 export function Summary({ service }: { service: Service }) {
   const { name, reason, mode, image, digest, stack, lost, rollout, revision, updatedAt, spec } = service;
+  const { staleValues, notes } = service;
+  const paths = usePaths();
   const check = healthCheckInWords(spec);
   return (
     <>
@@ -30,13 +33,8 @@ export function Summary({ service }: { service: Service }) {
           Revision: revision,
           Updated: <Time of={updatedAt} dated />,
           "Health check": check !== undefined && <Verbatim text={check} />,
-          Data:
-            service.notes.length > 0 &&
-            service.notes.map((text) => (
-              <div key={text}>
-                <Reason text={text} />
-              </div>
-            )),
+          "Old versions": staleValues.length > 0 && <a href={`${paths.secrets}?q=${name}`}>{staleValues.join(", ")}</a>,
+          Data: notes.length > 0 && <Notes of={notes} />,
           Labels: spec.labels ? <LabelList labels={spec.labels} /> : null,
         }}
       />

@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
+import { Dialogs } from "../actions/dialogs.tsx";
 import { IsLive, useLive } from "../live/use-live.ts";
 import type { Place } from "../navigation/places.ts";
 import { pageAt } from "../pages/index.ts";
@@ -44,11 +45,13 @@ export function Shell({ place, query }: { place: Place; query: URLSearchParams }
     <IsLive.Provider value={link === "live" && value?.path === path}>
       <Header section={place.section} link={link} />
       {link === "lost" && <LostBanner {...live} />}
-      <main ref={main} tabIndex={-1} data-link={link} aria-busy={value && value.path !== path}>
-        {value?.status.cluster.brake && <BrakeBanner {...value.status.cluster.brake} />}
-        {value && <div key={value.path}>{value.content}</div>}
-        {!value && link === "live" && trouble && <Absent why={trouble} />}
-      </main>
+      <Dialogs path={path}>
+        <main ref={main} tabIndex={-1} data-link={link} aria-busy={value && value.path !== path}>
+          {value?.status.cluster.brake && <BrakeBanner {...value.status.cluster.brake} />}
+          {value && <div key={value.path}>{value.content}</div>}
+          {!value && link === "live" && trouble && <Absent why={trouble} />}
+        </main>
+      </Dialogs>
     </IsLive.Provider>
   );
 }

@@ -22,6 +22,7 @@ export const Problem = z
     kind: z.string().describe(`More may be added. Today, worst first: ${PROBLEM_KINDS.join(", ")}`),
     node: Name.nullable(),
     service: Name.nullable(),
+    stack: Name.optional().describe("Set when it is about a release"),
     message: z.string().describe("What is wrong, in a few words"),
     reason: z.string().describe("Why"),
   })
@@ -35,6 +36,8 @@ export const Warning = z
       .describe(
         "More may be added. Today: canary, rolled-back, stale-value, disk-full, network, off-network, no-doorbell",
       ),
+    service: Name.optional(),
+    stack: Name.optional().describe("Set when it is about a release"),
     message: z.string(),
     reason: z.string(),
   })

@@ -1,14 +1,9 @@
 import { appendFile, writeFile } from "node:fs/promises";
-import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
-import { button, column, confirm, describeInBrowser, fact, setHidden, soon } from "./stage.ts";
+import { button, column, confirm, describeInBrowser, fact, goTo, region, setHidden, soon } from "./stage.ts";
 
 const DIGEST = `sha256:${"ab".repeat(32)}`;
 const MARKUP = '<img src=x onerror="alert(1)">';
-
-const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-
-const goTo = (page: Page, section: string) => page.getByRole("navigation").getByRole("link", { name: section }).click();
 
 describeInBrowser("daily work", (newStage) => {
   it("lists a node's orphaned volumes, and renews a service's", async () => {

@@ -81,6 +81,11 @@ export const linkIs = (page: Page, link: "live" | "lost" | "connecting") =>
 
 export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 
+export const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+
+export const goTo = (page: Page, section: string) =>
+  page.getByRole("navigation").getByRole("link", { name: section }).click();
+
 export const confirm = (page: Page, verb: string) => button(page.getByRole("dialog"), verb).click();
 
 /** A headless browser never hides a tab. */

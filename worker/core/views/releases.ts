@@ -79,6 +79,7 @@ export const releaseProblems = (state: State): Problem[] =>
       kind: "release-failed",
       node: null,
       service: null,
+      stack,
       message: `release ${number} of stack ${stack} has failed`,
       reason: `${reason}. Apply a mended file, or go back with \`muster stack rollback ${stack}\``,
     }));
@@ -89,6 +90,7 @@ export const releaseWarnings = (state: State): Warning[] =>
       ? []
       : {
           kind: "rolled-back",
+          stack,
           message: `release ${undoes} of stack ${stack} failed`,
           reason: [`it was ${cause}`, ...notes].join("; "),
         },

@@ -57,7 +57,7 @@ const canaryWarnings = (services: Service[]): Warning[] =>
   services
     .filter(({ state }) => state === "held")
     .slice(0, MAX_PROBLEMS_OF_A_KIND)
-    .map(({ name, reason }) => ({ kind: "canary", message: `service ${name} is held`, reason }));
+    .map(({ name, reason }) => ({ kind: "canary", service: name, message: `service ${name} is held`, reason }));
 
 /** One that is rolling out is on its way to the new versions. */
 const staleWarnings = (state: State, services: Service[]): Warning[] =>
@@ -67,6 +67,7 @@ const staleWarnings = (state: State, services: Service[]): Warning[] =>
     .slice(0, MAX_PROBLEMS_OF_A_KIND)
     .map(({ name, staleValues, state }) => ({
       kind: "stale-value",
+      service: name,
       message: `service ${name} runs an old version of ${someOf(staleValues)}`,
       reason:
         state === "converged"
