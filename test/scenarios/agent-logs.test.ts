@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { release } from "./shop.ts";
 import { allowForLateNews, aWorld, deploy } from "./world.ts";
 
 async function oneTask() {
@@ -9,8 +11,8 @@ async function oneTask() {
 }
 
 /** Returns a function that gives the lines that come within a while. */
-function open(world, selection = {}) {
-  const { id } = world.call("openLogs", { name: "web", ...selection });
+function open(world, selection = {}, operation = "openLogs") {
+  const { id } = world.call(operation, { name: "web", ...selection });
   const texts = [];
   let cursor = 0;
   let isReading = false;
@@ -55,6 +57,25 @@ describe("logs", () => {
     );
     world.rates = { ...world.rates, repeatedMessage: 0.2 };
     expect(await read(15_000)).toEqual(flood);
+  });
+
+  it("of the largest stack are followed by one reader", async () => {
+    const world = await aWorld(["a", "b"]);
+    const names = Array.from({ length: LIMITS.servicesPerStack }, (_, index) => `s${index}`).sort();
+    await release(
+      world,
+      names.map((name) => ({ name, image: "web:1" })),
+    );
+    const allSay = (word) => {
+      for (const { engine } of world.hosts)
+        for (const one of engine.running()) engine.print(one, `${word} ${one.service}`);
+      return names.map((name) => `${word} ${name}`);
+    };
+    const past = allSay("old");
+    const read = open(world, { name: "shop", follow: true }, "openStackLogs");
+    expect((await read(15_000)).sort()).toEqual(past);
+    const news = allSay("new");
+    expect((await read()).sort()).toEqual(news);
   });
 
   it("stop being sent when the reader has gone", async () => {

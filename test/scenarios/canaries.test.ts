@@ -36,7 +36,12 @@ describe("a rollout with canaries", () => {
     const reason = "revision 2 runs on 1 canary, and the rest wait until it is promoted";
     expect(world.service("web")).toMatchObject({ state: "held", reason, upToDate: 1, rollout: { canaries: 1 } });
     expect(world.call("getStatus")).toMatchObject({ healthy: true, services: { held: 1 } });
-    expect(world.call("getStatus").warnings).toContainEqual({ kind: "canary", message: "service web is held", reason });
+    expect(world.call("getStatus").warnings).toContainEqual({
+      kind: "canary",
+      service: "web",
+      message: "service web is held",
+      reason,
+    });
     expect(world.explain("web").filter((row) => row.reason.includes("to be promoted"))).toHaveLength(2);
 
     world.controlPlane.loseMemory();

@@ -59,7 +59,7 @@ describe("tokens", () => {
       return open.sort();
     };
     const reads = routes
-      .filter(({ method, operationId }) => method === "GET" || /^(open|close)Logs/.test(operationId))
+      .filter(({ method, operationId }) => method === "GET" || /^(open|openStack|close)Logs/.test(operationId))
       .map(({ operationId }) => operationId);
     const read = reads
       .filter((id) => !["listTokens", "listWebhooks", "openDoorbell", "readExport"].includes(id))
