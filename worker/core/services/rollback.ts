@@ -70,7 +70,7 @@ export function rollBack(
   const { failure } = options;
   const spec = rolledBack(old.spec, target.spec);
   const template = restoredTemplate(state, target, options);
-  const takenBack = valueChanges(state, state.templateOf(old), template).filter(({ isStale }) => isStale);
+  const takenBack = valueChanges(state, state.templateOf(old), template, true).filter(({ isStale }) => isStale);
   const cause = [
     `rolled back to revision ${target.revision}`,
     takenBack.length > 0 && `with the old ${takenBack.map(({ name }) => name).join(" and ")}`,

@@ -27,13 +27,17 @@ export function withLatestVersions(state: State, template: Template, kinds: read
   return { ...template, ...Object.fromEntries(kinds.map((kind) => [`${kind}s`, latest(kind)])) };
 }
 
-/** The secrets and configs that two templates both have, in different versions. */
-export function valueChanges(state: State, before: Template, after: Template) {
+/**
+ * The secrets and configs that two templates both have, in different versions. A stack's rollback gives an old
+ * version a new number, which would read as going forward.
+ */
+export function valueChanges(state: State, before: Template, after: Template, isRollback: boolean) {
   const earlier = new Map(valuesIn(before).map(({ key, id }) => [key, id]));
   return [...new Map(valuesIn(after).map(({ key, id }) => [key, id]))].flatMap(([name, id]) => {
     const [old, latest] = [earlier.get(name) ?? id, state.values.get(name)];
     const version = (one: string) => (latest?.id === one ? latest : state.blobs.get(one)?.former)?.version ?? null;
-    return old === id ? [] : { name, from: version(old), to: version(id), isStale: latest?.id !== id };
+    const to = (isRollback ? state.blobs.get(id)?.former?.version : undefined) ?? version(id);
+    return old === id ? [] : { name, from: version(old), to, isStale: latest?.id !== id };
   });
 }
 

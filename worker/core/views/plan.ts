@@ -69,7 +69,11 @@ export function planner(state: State, names: Iterable<string>): (name: string) =
         ...(movedTag ? differences(old.digest, now.digest, "digest") : []),
       ],
       replaces: old ? tasksWhere(state, name, isReplaced) : [],
-      values: old ? valueChanges(state, old.template, now.template).map(({ isStale, ...change }) => change) : [],
+      values: old
+        ? valueChanges(state, old.template, now.template, service.restoredAt === service.revision).map(
+            ({ isStale, ...change }) => change,
+          )
+        : [],
       waitsFor: awaitedNames(state, service),
       runs: hasNewTasks && runsToCompletion(state, service),
       canaries: state.rollouts.get(name)?.canaries?.length ?? 0,
