@@ -200,6 +200,11 @@ export class MusterClient {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback/plan", { params: { name }, body });
   }
 
+  /** Stops counting its automatic rollback as a problem. */
+  dismissService(name: string): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/dismiss", { params: { name } });
+  }
+
   /** Lets a rollout go on past its canaries. */
   promoteService(name: string): Promise<Service> {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/promote", { params: { name } });
@@ -316,6 +321,11 @@ export class MusterClient {
     query: { dryRun?: boolean | undefined } = {},
   ): Promise<StackPlan> {
     return this.#send("POST /v1/clusters/{cluster}/stacks/{name}/rollback", { params: { name }, body, query });
+  }
+
+  /** Stops counting its failed release as a problem. */
+  async dismissStack(name: string): Promise<void> {
+    await this.#send("POST /v1/clusters/{cluster}/stacks/{name}/dismiss", { params: { name } });
   }
 
   /** Removes its services, and those of its secrets and configs that nothing else uses. */

@@ -28,6 +28,7 @@ export const serviceCommands = () =>
       rollback(),
       promote(),
       resume(),
+      dismiss(),
       rebalance(),
       rm(),
     ],
@@ -78,6 +79,14 @@ const explain = () =>
       const rows = await connect(self).explainService(name);
       printList(EXPLANATION, rows, options);
       if (rows.length === 0) note(warning('the cluster has no nodes: see "muster agent --help"'));
+    });
+
+const dismiss = () =>
+  remoteCommand("dismiss", "Stop counting services' automatic rollbacks as problems", ["muster service dismiss web"])
+    .argument("<service...>")
+    .action((names, _options, self) => {
+      const client = connect(self);
+      return forEachTarget(names, async (name) => print([(await client.dismissService(name)).name]));
     });
 
 const rm = () =>

@@ -16,7 +16,7 @@ export const stackCommands = () =>
     "stack",
     "See, roll back and remove the services that were applied together",
     ["muster stack ls", "muster stack ps shop", "muster stack rollback shop"],
-    [ls(), ps(), stackLogs(), history(), rollback(), rm()],
+    [ls(), ps(), stackLogs(), history(), rollback(), dismiss(), rm()],
   );
 
 const ls = () =>
@@ -66,6 +66,17 @@ const rollback = () =>
       note(...plan.notes.map(warning));
       if (dryRun || detach) note(...serviceNotes(plan.services));
       else await awaitRelease(client, name, plan, timeout);
+    });
+
+const dismiss = () =>
+  remoteCommand("dismiss", "Stop counting stacks' failed releases as problems", ["muster stack dismiss shop"])
+    .argument("<stack...>")
+    .action((names, _options, self) => {
+      const client = connect(self);
+      return forEachTarget(names, async (name) => {
+        await client.dismissStack(name);
+        print([name]);
+      });
     });
 
 const rm = () =>

@@ -25,6 +25,7 @@ const TONE_OF: Record<State, Tone> = {
   unhealthy: "bad",
   down: "bad",
   blocked: "bad",
+  crashing: "bad",
   failed: "bad",
   lost: "bad",
   left: "faint",
@@ -48,18 +49,23 @@ export function tally(counts: Partial<Record<State, number>>): Line {
 }
 
 /** `2/2 (1 lost)`, with `suffix` after the count where no heading says what it is. A job counts what has completed. */
-export function replicas({ job, running, completed, desired, lost }: Service, suffix = ""): Line {
+export function replicas({ job, state: progress, running, completed, desired, lost }: Service, suffix = ""): Line {
   if (job?.run === 0) return paint("faint", "no run yet");
-  const count = job
-    ? `${completed}/${desired} completed${running > 0 ? `, ${running} running` : ""}`
-    : `${running}/${desired}${suffix}`;
+  // While a new run is on its way, what has completed is the last one.
+  const count =
+    job || (completed > 0 && running === 0 && progress !== "converging")
+      ? `${completed}/${desired} completed${running > 0 ? `, ${running} running` : ""}`
+      : `${running}/${desired}${suffix}`;
   return [count, lost > 0 ? paint("bad", ` (${lost} lost)`) : ""];
 }
 
 /** The state, and what the API says of a rollout or a run that bears on it. */
-export function serviceState({ state: value, rollout, job }: Service): Line {
+export function serviceState({ state: value, problem, rollout, job }: Service): Line {
+  if (problem === "rolled-back" && value === "converged") return paint("bad", "rolled back");
   const remark = (text: string): Line => [state(value), ` (${text})`];
   if (job?.exitCode) return remark(`exit code ${job.exitCode}`);
+  if (job?.failedRuns) return [state(value), paint("bad", " (last run failed)")];
+  if (problem === "crash-loop" && value !== "crashing") return [state(value), paint("bad", " (crashing)")];
   if (rollout?.state === "paused") return remark("paused");
   if (rollout?.waitsFor?.length) return remark("waiting");
   if (rollout?.canaries) return remark("canary");

@@ -31,10 +31,7 @@ export function releaseProgress({ services }: StackDetail, names: string[]): Lin
 }
 
 function count(service: Service): Line {
-  const { job, upToDate, running, completed, desired } = service;
-  // While a new run is on its way, what has completed is the last one.
-  if (!job && completed > 0 && running === 0 && service.state !== "converging")
-    return `${completed}/${desired} completed`;
+  const { job, upToDate, running } = service;
   return [replicas(service, " running"), !job && upToDate < running ? `, ${upToDate} up to date` : ""];
 }
 

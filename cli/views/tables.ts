@@ -40,11 +40,11 @@ export const NODES: Columns<Node> = {
   NAME: (node) => node.name,
   STATUS: (node) => state(node.status),
   AVAILABILITY: ({ availability, drain }) =>
-    drain ? `${availability} (${drain.done ? "done" : "under way"})` : availability,
+    drain ? `${availability} (${drain.done ? "done" : drain.unknown ? "unconfirmed" : "under way"})` : availability,
   RUNNING: (node) => `${node.running}/${node.tasks}`,
   RUNTIMES: (node) => list(node.runtimes.filter((runtime) => runtime.healthy).map((runtime) => runtime.name)),
   AGENT: (node) => node.agentVersion ?? NONE,
-  "LAST SEEN": (node) => relativeTime(node.lastSeen),
+  "LAST SEEN": ({ lastSeen, lastSeenIsKnown = true }) => (lastSeenIsKnown ? relativeTime(lastSeen) : "unknown"),
   REASON: (node) => node.reason || (node.drain?.reason ?? ""),
 };
 
@@ -53,9 +53,12 @@ export const SERVICES: Columns<Service> = {
   MODE: (service) => service.mode,
   REPLICAS: replicas,
   STATE: serviceState,
+  RESTARTS: ({ recentRestarts }) => (recentRestarts ? paint("busy", `${recentRestarts}`) : NONE),
   IMAGE: (service) => service.image ?? PROCESS,
   REASON: ({ reason, rollout, job }) =>
-    reason || rollout?.failure || (job?.nextRunAt ? paint("faint", `next run ${relativeTime(job.nextRunAt)}`) : ""),
+    reason ||
+    rollout?.failure ||
+    (job?.nextRunAt ? paint("faint", `next run ${job.queued ? "queued" : relativeTime(job.nextRunAt)}`) : ""),
 };
 
 export const REVISIONS: Columns<Revision> = {
@@ -89,7 +92,7 @@ export const TASKS: Columns<Task> = {
   NAME: taskName,
   NODE: (task) => task.node ?? NONE,
   STATE: (task) => state(task.state),
-  RESTARTS: (task) => `${task.restarts}`,
+  RESTARTS: ({ restarts, crashLooping }) => (crashLooping ? paint("bad", `${restarts} (crash loop)`) : `${restarts}`),
   IMAGE: (task) => task.image ?? PROCESS,
   PORTS: (task) => list(task.ports.map(port)),
   REASON: (task) => task.reason,

@@ -133,6 +133,9 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
     process.exitCode = verdict.exitCode & 0xff || EXIT.failed;
   } else if (verdict?.kind === "converged") {
     if (isGlobal(service)) await whereItIsNot();
+  } else if (verdict?.kind === "crashing") {
+    reportFailure(`${name} keeps crashing${because}`);
+    note(logsHint);
   } else if (verdict?.kind === "held") {
     const ends = `Go on with "muster service promote ${name}", or undo it with "muster service rollback ${name}".`;
     note(`${name} is held${because}.`, ...(rollout?.canaries && !rollout.waitsFor.length ? [ends] : []));

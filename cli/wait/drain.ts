@@ -35,11 +35,9 @@ export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: 
   );
   const signal = timeLimit(timeout === undefined ? untilDeadlineMs + TIME_TO_STOP_MS : toMs(timeout));
   for (const node of nodes) {
-    const { name, status, drain } = await followDrain(client, node, signal);
-    if (status === "down" || status === "unhealthy") {
-      note(warning(`${name} is ${status}, so its lost tasks may still be running there`));
-    }
+    const { name, drain } = await followDrain(client, node, signal);
     if (!drain) reportFailure(`someone else called off the drain of ${name}`);
+    else if (drain.unknown) reportFailure(`${name} is set to drain, but isn't known to be empty: ${drain.reason}`);
     else if (!drain.done) reportFailure(`gave up waiting for ${name}, which goes on draining: ${drain.reason}`);
     else note([paint("good", `${name} is drained`), ": the host is safe to reboot."]);
   }
@@ -50,7 +48,7 @@ async function followDrain(client: MusterClient, node: Node, signal: AbortSignal
   let last = node;
   async function look() {
     last = await client.getNode(node.id);
-    if (!last.drain || last.drain.done) return last;
+    if (!last.drain || last.drain.done || last.drain.unknown) return last;
     view.show([[paint("strong", last.name), ": ", paint("busy", "draining"), `, ${last.drain.reason}`]]);
     return undefined;
   }

@@ -62,7 +62,8 @@ async function follow(client: MusterClient, stack: string, number: number, names
     const heading = undoing ? [warning(`release ${number} failed: rolling back`)] : [];
     if (undoing || isLatest) view.show([...heading, ...releaseProgress(detail, names)]);
     // A release succeeds while its last old tasks are still stopping.
-    const isSettling = state === "succeeded" && isLatest && detail.services.some(isUnderWay);
+    const isSettling =
+      state === "succeeded" && (undoing ?? own) === detail.releases.at(-1) && detail.services.some(isUnderWay);
     return state === "releasing" || isSettling ? undefined : detail;
   }
 

@@ -1,7 +1,7 @@
 import type { Service } from "../../schemas/api/service.ts";
 
 export type Verdict =
-  | { kind: "converged" | "blocked" | "held" | "overtaken" }
+  | { kind: "converged" | "blocked" | "held" | "crashing" | "overtaken" }
   | { kind: "ran"; exitCode: number }
   | { kind: "rolled-back" };
 

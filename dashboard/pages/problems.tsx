@@ -6,7 +6,7 @@ import { Reason } from "../parts/text.tsx";
 import { usePaths } from "../session/session.ts";
 import { number } from "../text/words.ts";
 
-type Finding = (Warning & Partial<Pick<Problem, "node">>) | Problem;
+type Finding = (Warning & Partial<Pick<Problem, "node" | "stack">>) | Problem;
 
 const MARKS: Record<string, Shown> = {
   "node-down": "down",

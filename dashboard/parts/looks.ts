@@ -47,6 +47,7 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   unhealthy: ["bad", "bang"],
   blocked: ["bad", "bang"],
   held: ["busy", "pause"],
+  crashing: ["bad", "loop"],
   paused: ["bad", "pause"],
   failed: ["bad", "cross"],
   down: ["bad", "cross"],

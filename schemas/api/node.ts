@@ -21,7 +21,12 @@ export const Node = z
     availability: Availability,
     drain: z
       .object({
-        done: z.boolean().describe("Nothing of Muster's runs there, so the host is safe to reboot"),
+        done: z
+          .boolean()
+          .describe("The node has reported that nothing of Muster's runs there, so it is safe to reboot"),
+        unknown: z
+          .boolean()
+          .describe("Nothing is left to wait for, but the node can't say whether its tasks have stopped"),
         reason: z.string().describe("What it is waiting for"),
         deadline: Timestamp.describe("When the remaining tasks are stopped, replaced or not"),
         stranded: z
@@ -36,6 +41,11 @@ export const Node = z
       .nullable(),
     labels: Labels,
     lastSeen: Timestamp,
+    lastSeenIsKnown: z
+      .boolean()
+      .describe(
+        "False if it hasn't been heard since the control plane started. It was then seen at `lastSeen`, or later",
+      ),
     doorbell: z.boolean().describe("Its agent has a WebSocket open, and so needn't poll"),
     joinedAt: Timestamp,
     address: z.string().nullable(),

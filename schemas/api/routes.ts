@@ -78,6 +78,7 @@ interface Routes {
   "POST /v1/clusters/{cluster}/services/{name}/scale": { body: { replicas: number }; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rollback": { body: RollbackRequest; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": { body: RollbackRequest; answer: RollbackPlan };
+  "POST /v1/clusters/{cluster}/services/{name}/dismiss": { answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/promote": { answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/restart": { query: Renew; answer: Service };
   "POST /v1/clusters/{cluster}/services/{name}/resume": { answer: Service };
@@ -102,6 +103,7 @@ interface Routes {
     body: StackRollbackRequest;
     answer: StackPlan;
   };
+  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": { answer: null };
   "DELETE /v1/clusters/{cluster}/stacks/{name}": { answer: null };
 
   "GET /v1/clusters/{cluster}/secrets": { answer: Value[] };

@@ -3,11 +3,12 @@ import { Id, Name, Timestamp } from "../primitives/text.ts";
 import { Replicas, ServiceMode, ServiceSpec } from "../spec/service-spec.ts";
 
 export const ServiceState = z
-  .enum(["converged", "converging", "blocked", "held"])
+  .enum(["converged", "converging", "blocked", "held", "crashing"])
   .describe(
     "converged: every task runs the current revision, or has completed. converging: work is under way. " +
       "blocked: nothing more will happen until the service or the cluster changes. " +
-      "held: its canaries, or those of a dependency, run and wait to be promoted",
+      "held: its canaries, or those of a dependency, run and wait to be promoted. " +
+      "crashing: it has rolled out, but a task of it is in a crash loop",
   );
 export type ServiceState = z.infer<typeof ServiceState>;
 
@@ -17,6 +18,7 @@ export const Rollout = z
     rolledBackFrom: z.int().nullable().describe("Set when it is a rollback: the revision that it undoes"),
     failures: z.int().describe("Slots whose new task has failed"),
     failure: z.string().nullable().describe("What paused it, or what made Muster roll back by itself"),
+    dismissed: z.boolean().describe("Someone has seen that it is an automatic rollback, so it is no problem any more"),
     waitsFor: z.array(Name).describe("The dependencies that must be ready before it begins"),
     canaries: z.int().describe("How many slots it may update until it is promoted; 0 if it may update all"),
     startedAt: Timestamp,
@@ -37,7 +39,10 @@ export const Service = z
     upToDate: z.int().describe("How many of the running tasks have the current revision"),
     completed: z.int(),
     lost: z.int(),
+    recentRestarts: z.int().describe("Of its present tasks, since each last went ten minutes without one"),
+    crashLooping: z.int().describe("How many of its tasks keep exiting, and haven't been steady for a while"),
     state: ServiceState,
+    problem: z.string().nullable().describe("The kind of problem that the status has with it, if any"),
     reason: z.string().describe("What keeps it from converging; empty when it has"),
     error: z.string().nullable().describe("A bug of Muster's that blocks this service. It is tried again by itself"),
     rollout: Rollout.nullable().describe("Of the current revision. Null for a job"),
@@ -45,7 +50,9 @@ export const Service = z
       .object({
         run: z.int().describe("The latest run, which the counts are about; 0 before the first"),
         exitCode: z.int().nullable().describe("Once that run has ended: 0, or that of a task which failed"),
+        failedRuns: z.int().describe("How many runs in a row have failed, of those that have ended"),
         nextRunAt: Timestamp.nullable(),
+        queued: z.boolean().describe("The next run is due, and waits for the last to end"),
       })
       .nullable(),
     staleValues: z

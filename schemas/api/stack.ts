@@ -62,6 +62,7 @@ export const Release = z
     reason: z.string().describe("What it waits for, or why it didn't succeed"),
     cause: z.string(),
     rollbackOnFailure: z.boolean(),
+    dismissed: z.boolean().describe("Its failure, or the one that it undoes, is no problem any more"),
     restores: z.int().nullable().describe("For a rollback: the release that it returns to"),
     undoes: z.int().nullable().describe("For an automatic rollback: the release that failed"),
     services: z.array(
@@ -79,7 +80,7 @@ export const Stack = z
     name: Name,
     services: z.array(Name),
     running: z.int(),
-    desired: z.int(),
+    desired: z.int().describe("Without the tasks that have completed, and those of jobs that wait for their time"),
     release: Release.pick({ release: true, state: true, reason: true })
       .nullable()
       .describe("The current one. Null if the stack has never been applied, or only by Muster 0.1"),

@@ -8,14 +8,19 @@ import { TaskState } from "./task.ts";
 export const PROBLEM_KINDS = [
   "internal-error",
   "brake",
+  "no-nodes",
   "node-down",
   "node-unhealthy",
   "release-failed",
+  "crash-loop",
   "service-nowhere",
   "service-short",
   "service-blocked",
   "job-failed",
+  "rolled-back",
 ] as const;
+
+export type ProblemKind = (typeof PROBLEM_KINDS)[number];
 
 export const Problem = z
   .object({
@@ -34,10 +39,9 @@ export const Warning = z
     kind: z
       .string()
       .describe(
-        "More may be added. Today: canary, rolled-back, stale-value, disk-full, network, off-network, no-doorbell",
+        "More may be added. Today: no-nodes, canary, stale-value, disk-full, network, off-network, no-doorbell",
       ),
     service: Name.optional(),
-    stack: Name.optional().describe("Set when it is about a release"),
     message: z.string(),
     reason: z.string(),
   })
@@ -69,7 +73,16 @@ export const Grid = z
   .object({
     nodes: z.array(z.object({ name: Name, status: NodeStatus, availability: Availability })),
     services: z.array(
-      Service.pick({ name: true, mode: true, running: true, desired: true, state: true, stack: true }).extend({
+      Service.pick({
+        name: true,
+        mode: true,
+        running: true,
+        completed: true,
+        desired: true,
+        state: true,
+        problem: true,
+        stack: true,
+      }).extend({
         cells: z
           .array(z.object({ node: z.int().describe("An index into `nodes`"), state: TaskState, tasks: z.int() }))
           .describe("One for each node where the service has tasks, with the worst of their states"),

@@ -19,6 +19,7 @@ export const Task = z
     image: z.string().nullable(),
     revision: z.int(),
     restarts: z.int(),
+    crashLooping: z.boolean().describe("It keeps exiting, and hasn't been steady for a while"),
     exitCode: z.int().nullable(),
     ports: z.array(
       z.object({

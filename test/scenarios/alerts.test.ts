@@ -56,7 +56,7 @@ describe("a webhook", () => {
     engine.onStart = (container) => world.time.after(3_000, () => engine.exit(container, 1));
     world.apply({ name: "web" });
     await world.advance("10m");
-    expect(told()).toEqual(["service web is short of its count"]);
+    expect(told()).toEqual(["service web keeps crashing", "service web is short of its count"]);
   });
 
   it("gets its messages in order once it is back, though the control plane restarted meanwhile", async () => {

@@ -153,10 +153,7 @@ describe("a release that is to be rolled back on failure", () => {
       { state: "failed" },
       { state: "succeeded", restores: 1, undoes: 2 },
     ]);
-    expect(world.call("getStatus")).toMatchObject({
-      healthy: true,
-      warnings: expect.arrayContaining([expect.objectContaining({ message: "release 2 of stack shop failed" })]),
-    });
+    expect(world.call("getStatus").problems).toMatchObject([{ message: "release 2 of stack shop failed" }]);
   });
 
   it("never downgrades a database, and says so", async () => {

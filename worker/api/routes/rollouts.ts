@@ -78,6 +78,7 @@ rolloutRoutes.openapi(
 const ACTIONS = {
   resume: "Let a rollout go on that is paused, or that waits for a dependency",
   promote: "Let a rollout go on past its canaries",
+  dismiss: "Stop counting an automatic rollback as a problem",
   rebalance: "Spread a service's replicas evenly, within its update budget",
 } as const;
 

@@ -100,3 +100,18 @@ stackRoutes.openapi(
     return c.body(null, 204);
   },
 );
+
+stackRoutes.openapi(
+  route("deploy", {
+    method: "post",
+    path: `${CLUSTER}/stacks/{name}/dismiss`,
+    operationId: "dismissStack",
+    summary: "Stop counting a stack's failed release, and its services' automatic rollbacks, as problems",
+    request: { params },
+    responses: NO_CONTENT,
+  }),
+  async (c) => {
+    await forward(c, "dismissStack", c.req.valid("param"));
+    return c.body(null, 204);
+  },
+);

@@ -2,6 +2,7 @@ import type { StackPlan, StackRollbackRequest, StackSpec } from "../../../schema
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { dismissFailures } from "../../core/releases/dismissal.ts";
 import { recordAsFound, stackBefore, startRelease, valuesOfStack } from "../../core/releases/record.ts";
 import { rollBackStack, specsToRestore, whyNotRestorable } from "../../core/releases/stack-rollback.ts";
 import { hasFailed, isMigration } from "../../core/services/completion.ts";
@@ -154,6 +155,7 @@ export const releaseOperations = {
       const { number } =
         (isChange ? undefined : joinRelease(state, stack, rollbackOnFailure)) ??
         startRelease(state, before, { rollbackOnFailure }, now);
+      dismissFailures(state, stack);
       return { ...plan, orphans: prune ? [] : absent, release: number, restores: null, notes: [] };
     });
   },
@@ -187,6 +189,7 @@ export const releaseOperations = {
     const planStack = stackPlanner(state, name, { services: names, values: [] });
     return madeOrRehearsed(state, request.dryRun, () => {
       const { number, notes = [] } = rollBackStack(state, target, now, { keepSecrets });
+      dismissFailures(state, name);
       return { ...planStack(), orphans: [], release: number, restores: target.number, notes: [...notes] };
     });
   },

@@ -1,6 +1,7 @@
 import type { RollbackPlan, RollbackRequest } from "../../../schemas/api/service.ts";
 import { rolledBack } from "../../../schemas/spec/fields.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { dismissRollback } from "../../core/releases/dismissal.ts";
 import { unmetDependency } from "../../core/services/dependencies.ts";
 import { previousRevisionOf, type RollbackOptions, restoredTemplate, rollBack } from "../../core/services/rollback.ts";
 import { missingValueOf } from "../../core/services/value-versions.ts";
@@ -59,6 +60,12 @@ export const rolloutOperations = {
     }
     const message = `revision ${service.revision} of service ${name} was resumed`;
     state.journal.log({ type: "rollout.resumed", service: name, message });
+    return settledView(context, name);
+  },
+
+  dismissService(context: Context, { name }: Named) {
+    if (!dismissRollback(context.state, findService(context.state, name).spec.name))
+      throw new RequestError("conflict", `service ${name} has no automatic rollback to dismiss`);
     return settledView(context, name);
   },
 

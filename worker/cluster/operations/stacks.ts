@@ -3,6 +3,7 @@ import type { LogsOpen } from "../../../schemas/protocol/logs.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { byText } from "../../core/primitives/format.ts";
+import { dismissFailures } from "../../core/releases/dismissal.ts";
 import { removeReleases, type StackBefore, stackBefore } from "../../core/releases/record.ts";
 import { removeService } from "../../core/services/revisions.ts";
 import { usersOfValues } from "../../core/services/value-versions.ts";
@@ -41,7 +42,7 @@ export const stackOperations = {
       const view = serviceView(state, service, now);
       stack.services.push(view.name);
       stack.running += view.running;
-      stack.desired += view.desired - view.completed;
+      stack.desired += view.job?.run === 0 ? 0 : Math.max(view.desired - view.completed, view.job ? view.running : 0);
       stacks.set(name, stack);
     }
     return [...stacks.values()].sort((a, b) => byText(a.name, b.name));
@@ -56,6 +57,11 @@ export const stackOperations = {
   openStackLogs: ({ state, logs, now }: Context, { name, ...selection }: Named & LogsOpen) => ({
     id: logs.open(state, { stack: findStack(state, name).stack }, selection, now),
   }),
+
+  dismissStack({ state }: Context, { name }: Named) {
+    if (!dismissFailures(state, findStack(state, name).stack))
+      throw new RequestError("conflict", `stack ${name} has no failed release or automatic rollback to dismiss`);
+  },
 
   removeStack({ state, now }: Context, { name }: Named) {
     const { services, values } = findStack(state, name);

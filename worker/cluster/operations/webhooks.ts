@@ -1,7 +1,8 @@
 import type { Webhook } from "../../../schemas/api/webhook.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { RequestError } from "../../common/request-error.ts";
-import { ALERTS_KEY, enqueue } from "../../core/alerts/alerts.ts";
+import { ALERTS_KEY } from "../../core/alerts/alerts.ts";
+import { enqueue } from "../../core/alerts/message.ts";
 import { byText } from "../../core/primitives/format.ts";
 import type { WebhookRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";

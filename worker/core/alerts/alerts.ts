@@ -1,26 +1,22 @@
-import type { AlertMessage } from "../../../schemas/api/webhook.ts";
+import type { Service } from "../../../schemas/api/service.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { used } from "../../../schemas/spec/fields.ts";
 import { soonest } from "../primitives/deadlines.ts";
-import { byText, someOf } from "../primitives/format.ts";
+import { byText } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
-import type { AlertsRecord, WebhookRecord } from "../state/records.ts";
+import type { AlertsRecord } from "../state/records.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "../views/cluster.ts";
-import { isShort, serviceView } from "../views/services.ts";
+import { currentReleases } from "../views/releases.ts";
+import { isRolledBack, isShort, serviceView } from "../views/services.ts";
+import { enqueue, type News } from "./message.ts";
 
 export const ALERTS_KEY = "announced";
 const NOTHING_ANNOUNCED: AlertsRecord = { nodesDown: [], brake: false, short: [] };
 
 /** A task that crashes in a loop is running now and then, which is no recovery. */
 const RECOVER_AFTER_MS = 20_000;
-
-const MAX_OUTBOX = 20;
-const MAX_NAMES = 100;
-
-type AlertType = AlertMessage["alerts"][number]["type"];
-type News = Partial<Record<AlertType, string[]>>;
 
 /**
  * Compares how things are with what webhooks were last told, and queues one message about the
@@ -58,17 +54,40 @@ export function reviewAlerts(state: State, now: number): number {
   const brake = clusterView(state).brake !== null;
 
   const nodesDown = nodes.flatMap((node) => (isDown(node) ? node.name : [])).sort();
-  const next = { nodesDown, brake, short, errors: used(errors) };
+  const namesWhere = (chosen: (service: Service) => unknown) =>
+    services
+      .filter(chosen)
+      .map(({ name }) => name)
+      .sort();
+  const crashing = namesWhere(({ crashLooping }) => crashLooping > 0);
+  const failedJobs = namesWhere(({ job }) => job?.failedRuns);
+  const failures = failuresOfUpdates(state, services);
+  const lists = { errors, crashing, failedJobs, ...failures };
+  const next = {
+    nodesDown,
+    brake,
+    short,
+    ...Object.fromEntries(Object.entries(lists).map(([key, list]) => [key, used(list)])),
+  };
+  const raised = (key: keyof typeof lists) => lists[key].filter((name) => !old[key]?.includes(name)).map(nameIn);
+  const cleared = (key: keyof typeof lists) => old[key]?.filter((name) => !lists[key].includes(name)) ?? [];
+  const exists = (name: string) => state.services.has(name);
   if (!same(next, old)) state.putPlain("alerts", ALERTS_KEY, next);
   const news: News = {
-    "error.raised": errors.filter((name) => !old.errors?.includes(name)),
+    "error.raised": raised("errors"),
     "brake.on": brake && !old.brake ? [state.cluster.name] : [],
     "node.down": changed.filter(isDown).map(({ name }) => name),
     "service.short": announced.filter((name) => !wereAnnounced.includes(name)),
-    "error.cleared": old.errors?.filter((name) => !errors.includes(name)) ?? [],
+    "service.crashing": raised("crashing"),
+    "release.failed": raised("failedReleases"),
+    "service.rolled-back": raised("rollbacks"),
+    "job.failed": raised("failedJobs"),
+    "error.cleared": cleared("errors"),
     "brake.off": !brake && old.brake ? [state.cluster.name] : [],
     "node.back": changed.filter((node) => !isDown(node)).map(({ name }) => name),
-    "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && state.services.has(name)),
+    "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && exists(name)),
+    "service.steady": cleared("crashing").filter(exists),
+    "job.recovered": cleared("failedJobs").filter(exists),
   };
   if (Object.values(news).some((names) => names.length > 0)) {
     for (const webhook of [...state.webhooks.values()]) enqueue(state, webhook, news, now);
@@ -81,41 +100,19 @@ export function reviewAlerts(state: State, now: number): number {
   );
 }
 
+const nameIn = (entry: string) => entry.split("/")[0] ?? "";
+
+/** Each with its number, since two in a row are two alerts. A release's failure stands for those of its services. */
+function failuresOfUpdates(state: State, services: Service[]) {
+  const failed = currentReleases(state).flatMap(({ stack, number, undoes, state: outcome }) => {
+    const failedNumber = outcome === "failed" ? number : undoes;
+    return failedNumber === undefined ? [] : { stack, entry: `${stack}/${failedNumber}` };
+  });
+  const rolledBack = services.filter((one) => isRolledBack(one) && !failed.some(({ stack }) => stack === one.stack));
+  return {
+    failedReleases: failed.map(({ entry }) => entry).sort(),
+    rollbacks: rolledBack.map(({ name, revision }) => `${name}/${revision}`).sort(),
+  };
+}
+
 const announcedIn = (short: AlertsRecord["short"]) => short.flatMap(({ name, announced }) => (announced ? name : []));
-
-/** The text holds only names, whose alphabet can't mention anyone or make a link in Slack or Discord. */
-function sentence(type: AlertType, names: string[]): string {
-  const list = someOf(names);
-  const subject = (noun: string, one: string, many: string) =>
-    names.length === 1 ? `${noun} ${list} ${one}` : `${names.length} ${noun}s ${many}: ${list}`;
-  const sentences: Record<AlertType, string> = {
-    "brake.on": "the brake is on: most nodes fell silent together, and their replicas aren't being replaced",
-    "error.raised": `an internal error blocks ${list}: see muster status`,
-    "error.cleared": `the internal error no longer blocks ${list}`,
-    "brake.off": "the brake is off",
-    "node.down": subject("node", "is down", "are down"),
-    "node.back": subject("node", "is back", "are back"),
-    "service.short": subject("service", "is short of its count", "are short of their counts"),
-    "service.recovered": subject("service", "has recovered", "have recovered"),
-    test: "this is a test",
-  };
-  return sentences[type];
-}
-
-export function enqueue(state: State, webhook: WebhookRecord, news: News, now: number): void {
-  const entries = (Object.entries(news) as [AlertType, string[]][]).filter(([, names]) => names.length > 0);
-  for (const [, names] of entries) names.sort(byText);
-  const cluster = state.cluster.name;
-  const text = `Muster cluster ${cluster}: ${entries.map(([type, names]) => sentence(type, names)).join("; ")}`;
-  const alerts = entries.map(([type, names]) => ({ type, count: names.length, names: names.slice(0, MAX_NAMES) }));
-  const message: AlertMessage = {
-    text,
-    content: text,
-    allowed_mentions: { parse: [] },
-    cluster,
-    time: state.wallClock.timestamp(now),
-    alerts,
-  };
-  const queued = { id: state.drawId(), body: JSON.stringify(message), attempts: 0, dueAt: now };
-  state.putPlain("webhooks", webhook.name, { ...webhook, outbox: [...webhook.outbox, queued].slice(-MAX_OUTBOX) });
-}

@@ -21,6 +21,7 @@ export function whyUnusable(node: NodeRecord, runtime: RuntimeName): string | un
 }
 
 export function describeStatus(node: NodeRecord): string {
+  if (node.status === "down" && node.lastSeenIsOld) return "it hasn't checked in since the control plane started";
   if (node.status === "down") return `it didn't check in for ${formatDuration(node.since - (node.silentSince ?? 0))}`;
   if (node.status === "left") return "its agent left the cluster";
   if (node.status === "initializing") return "waiting for its first report";
@@ -47,6 +48,7 @@ export function setStatus(state: State, old: NodeRecord, status: NodeStatus, at:
     since: at,
     lapses,
     lastSeen: state.liveness.lastSeen(old),
+    lastSeenIsOld: (gone && !state.liveness.knowsLastSeen(old)) || undefined,
     silentSince: gone ? state.liveness.silentSince(old) : undefined,
     session: old.session && { ...old.session, sequence: Math.max(old.session.sequence, sequence) },
     steadyAt: flapping ? at + FLAP_STEADY_AFTER * downAfterMs : undefined,

@@ -3,13 +3,14 @@ import { isHeld } from "../nodes/brake.ts";
 import { Groups } from "../primitives/groups.ts";
 import { haltIfFailing } from "../rollout/auto-rollback.ts";
 import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
-import { budgetOf, completeIfDone, recordJobOutcome } from "../rollout/rollout.ts";
+import { budgetOf, completeIfDone } from "../rollout/rollout.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { hashFor, isCanary, isHeldBack } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
+import { recordRunResults } from "../services/run-results.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -33,6 +34,7 @@ export function reviewService(state: State, name: string, now: number): void {
   const service = state.services.get(name);
   state.dirty.serviceDeadlines.set(name, Infinity);
   if (!service) return;
+  if (isJob(service.spec)) recordRunResults(state, service);
   if (service.gated && !unmetDependency(state, service))
     state.putService(name, { ...service, gated: undefined, keeps: undefined });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
@@ -41,7 +43,6 @@ export function reviewService(state: State, name: string, now: number): void {
   if (state.services.get(name) !== service) return;
   scheduleService(state, service, now);
   if (state.dirty.slots.size > 0) state.dirty.services.add(name);
-  else if (isJob(service.spec)) recordJobOutcome(state, service);
   else completeIfDone(state, service);
 }
 

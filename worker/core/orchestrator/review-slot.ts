@@ -17,6 +17,7 @@ import {
   tasksOnRecord,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { reviewCrashes } from "../tasks/crash-loop.ts";
 import { fencedUntil, leaseEnd } from "../tasks/fence.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
@@ -37,6 +38,7 @@ export function reviewSlot(state: State, id: string, now: number): void {
   if (service) reviewCurrent(editor, service);
   const handoverDue = service && advanceHandover(editor, service);
   for (const task of editor.slot.retired) reviewRetired(editor, task);
+  const crashesDue = assignedTasks(editor.slot).map((task) => reviewCrashes(editor, task));
   expireTimers(editor);
   releaseStandby(editor);
 
@@ -47,7 +49,7 @@ export function reviewSlot(state: State, id: string, now: number): void {
     return;
   }
   editor.save();
-  planNextReview(editor, service, handoverDue);
+  planNextReview(editor, service, [handoverDue, ...crashesDue]);
 }
 
 /** For a slot whose review throws: a removal must work even so. Nothing waits for its tasks, but for their leases. */
@@ -176,11 +178,11 @@ function releaseStandby(editor: SlotEditor): void {
 function planNextReview(
   { state, slot, now }: SlotEditor,
   service: ServiceRecord | undefined,
-  handoverDue?: number,
+  due: (number | undefined)[],
 ): void {
   const { dirty, timings } = state;
   const id = slotId(slot);
-  const times = [slot.hold?.replaceAt, slot.fencedUntil, handoverDue, ...Object.values(slot.avoid ?? {})];
+  const times = [slot.hold?.replaceAt, slot.fencedUntil, ...due, ...Object.values(slot.avoid ?? {})];
   times.push(slot.handover?.provenAt);
   for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
   for (const { lostAt, fencedUntil } of slot.retired) {

@@ -68,6 +68,6 @@ function fail(state: State, release: ReleaseRecord, failure: string, now: number
   const target = release.rollbackOnFailure && rollbackTargetOf(state, release.stack);
   const obstacle = target ? whyNotRestorable(state, target, {}) : "no earlier release has succeeded";
   const notes = release.rollbackOnFailure && obstacle ? [`it can't be rolled back: ${obstacle}`] : release.notes;
-  endRelease(state, { ...release, notes }, "failed", now, failure);
+  endRelease(state, { ...release, notes, dismissed: undefined }, "failed", now, failure);
   if (target && !obstacle) rollBackStack(state, target, now, { failure });
 }

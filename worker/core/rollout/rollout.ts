@@ -1,5 +1,5 @@
-import { hasCompleted, hasFailed, isMigration } from "../services/completion.ts";
-import { lastGoodRevision, setOutcome } from "../services/history.ts";
+import { hasCompleted, isMigration } from "../services/completion.ts";
+import { setOutcome } from "../services/history.ts";
 import { isCanary } from "../services/holds.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import type { RolloutRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
@@ -54,11 +54,4 @@ export function completeIfDone(state: State, service: ServiceRecord): void {
   if (!hasFailures && service.spec.replicas !== 0) setOutcome(state, service, "completed");
   const message = `revision ${service.revision} of service ${name} has been rolled out`;
   state.journal.log({ type: "rollout.completed", service: name, message });
-}
-
-/** A job has no rollout. Its revision has worked once a run of it has completed. */
-export function recordJobOutcome(state: State, service: ServiceRecord): void {
-  if (hasCompleted(state, service)) setOutcome(state, service, "completed");
-  else if (hasFailed(state, service) && lastGoodRevision(state, service.spec.name)?.revision !== service.revision)
-    setOutcome(state, service, "failed");
 }

@@ -20,7 +20,7 @@ export const runOf = ({ runs }: ServiceRecord, slot: Pick<SlotRecord, "run">) =>
 export const slotsOfRun = (state: State, { spec }: ServiceRecord, run: number | undefined) =>
   [...state.slotsOf(spec.name)].filter((slot) => slot.run === run);
 
-function hasEnded(state: State, service: ServiceRecord, { run, replicas = 0 }: JobRun): boolean {
+export function hasEnded(state: State, service: ServiceRecord, { run, replicas = 0 }: JobRun): boolean {
   const slots = slotsOfRun(state, service, run);
   return isGlobal(service.spec)
     ? slots.every((slot) => slot.completion || !slot.task)

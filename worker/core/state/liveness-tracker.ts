@@ -137,6 +137,11 @@ export class LivenessTracker {
     return this.of(node.id)?.heardAt ?? node.lastSeen;
   }
 
+  /** A restart forgets when nodes were heard, and a live node's record isn't written for that. */
+  knowsLastSeen(node: NodeRecord): boolean {
+    return this.of(node.id) ? !isAwaited(node) : !isLive(node) && !node.lastSeenIsOld;
+  }
+
   /** No sync of this node was received later than this. */
   silentSince(node: NodeRecord): number {
     if (!isLive(node)) return node.silentSince ?? node.since;

@@ -46,6 +46,8 @@ export type NodeRecord = Readonly<{
   }>;
   /** As of the last time that this record was written for another reason. */
   lastSeen: number;
+  /** The control plane had restarted by then, and so it may have been seen later. */
+  lastSeenIsOld?: true;
   /** Once it is down or has left: no sync of its was received later than this. */
   silentSince?: number;
   /** When it recently stopped being ready, oldest first. */
@@ -125,6 +127,8 @@ export type RolloutRecord = Readonly<{
   canaries?: readonly string[];
   /** Its tasks were seen to complete. That stands, whatever becomes of them. */
   ranToEnd?: true;
+  /** It is an automatic rollback, and someone has seen that. */
+  dismissed?: true;
   rolledBackFrom?: number;
   /** What paused it, or what caused this rollback. */
   failure?: string;
@@ -142,6 +146,8 @@ export type ReleaseRecord = Readonly<{
   rollbackOnFailure?: true;
   restores?: number;
   undoes?: number;
+  /** Someone has seen that it failed, or that the one which it undoes did. */
+  dismissed?: true;
   notes?: readonly string[];
   /** All that the stack had, changed or not. */
   services: readonly ReleasedService[];
@@ -190,6 +196,15 @@ export type TaskRecord = Readonly<{
   freshVolumes?: true;
   /** It is a canary that has proved itself, having restarted this often. It is watched until it is promoted. */
   provenRestarts?: number;
+  /** Its recent restarts, since it proved itself. */
+  crashes?: Crashes;
+}>;
+
+export type Crashes = Readonly<{
+  count: number;
+  /** Of the last few, oldest first. */
+  times: readonly number[];
+  isLoop?: true;
 }>;
 
 export type RetiredTask = TaskRecord &
@@ -320,11 +335,23 @@ export type AlertsRecord = Readonly<{
   nodesDown: readonly string[];
   brake: boolean;
   errors?: readonly string[];
+  crashing?: readonly string[];
+  failedJobs?: readonly string[];
+  /** `name/revision` */
+  rollbacks?: readonly string[];
+  /** `stack/number` */
+  failedReleases?: readonly string[];
   short: readonly Readonly<{ name: string; since: number; announced: boolean; wholeSince?: number }>[];
 }>;
 
 /** A service's counters, kept apart from it because counting changes no decision. */
-export type TallyRecord = Readonly<{ restarts: number }>;
+export type TallyRecord = Readonly<{
+  restarts: number;
+  /** A job's last run that has ended. */
+  lastRun?: number;
+  /** The runs in a row that have failed, up to that one, and how the last of them did. */
+  failedRuns?: Readonly<{ count: number; exitCode: number; reason: string }>;
+}>;
 
 /** Something that was thrown while reconciling. Its key is the service's name, or `WHOLE_CLUSTER`. */
 export type ErrorRecord = Readonly<{ message: string; since: number }>;

@@ -12,7 +12,8 @@ import {
   type TaskRecord,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { logTask } from "../tasks/slot-editor.ts";
+import { noteRestarts } from "../tasks/crash-loop.ts";
+import { logTask, SlotEditor } from "../tasks/slot-editor.ts";
 import { reportOf } from "../tasks/status.ts";
 import { trimToFit } from "./report-trimming.ts";
 
@@ -20,11 +21,12 @@ type Receipt = Pick<ReportRecord, "hash" | "session" | "sequence">;
 
 export function recordReport(state: State, old: NodeRecord, report: Report, receipt: Receipt, now: number): void {
   const tasks = Object.fromEntries(trimToFit(state, report.tasks).map((task) => [taskKey(task), task]));
-  for (const slot of state.slotsOn(old.id)) {
+  for (const slot of [...state.slotsOn(old.id)]) {
     for (const task of assignedTasks(slot)) {
       const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
       if (task.nodeId !== old.id || !reported) continue;
       contain(state, slot.service, "report", now, () => {
+        countRestarts(state, slot, task, reported, now);
         logProgress(state, slot, task, reported);
         if (reported.digest) pin(state, slot.service, task.specHash, reported.digest);
       });
@@ -61,13 +63,21 @@ function logFenced(state: State, node: NodeRecord, tasks: ReportRecord["tasks"])
   }
 }
 
+function countRestarts(state: State, slot: SlotRecord, task: TaskRecord, reported: ReportedTask, now: number): void {
+  const restarts = reported.restarts - (reportOf(state, slot, task) ?? reported).restarts;
+  if (restarts <= 0) return;
+  const tally = state.tallies.get(slot.service);
+  state.putPlain("tallies", slot.service, { ...tally, restarts: (tally?.restarts ?? 0) + restarts });
+  // A job's retries are limited, and end in a failed run.
+  if (slot.run !== undefined) return;
+  const editor = SlotEditor.open(state, slot, now);
+  noteRestarts(editor, task, restarts, reported.reason);
+  editor.save();
+}
+
 function logProgress(state: State, slot: SlotRecord, task: TaskRecord, now: ReportedTask): void {
   const before = reportOf(state, slot, task);
   const why = now.reason ? `: ${now.reason}` : "";
-  const restarts = now.restarts - (before?.restarts ?? now.restarts);
-  if (restarts > 0) {
-    state.putPlain("tallies", slot.service, { restarts: (state.tallies.get(slot.service)?.restarts ?? 0) + restarts });
-  }
   // Only the 1st, 2nd, 4th, 8th… restart, so that a crash loop can't flush the log.
   if (Math.clz32(now.restarts) < Math.clz32(before?.restarts ?? 0)) {
     logTask(state, slot, task, "task.restarted", `was restarted (${now.restarts} so far)${why}`);

@@ -27,6 +27,25 @@ function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: num
   );
 }
 
+/** Why nobody can say that nothing runs on the node, if that is so. Only the node can, and only while it is heard. */
+function whyUnknown(state: State, node: NodeRecord): string | undefined {
+  if (node.status === "left")
+    return node.vacated ? undefined : "its agent left without saying that its tasks had stopped";
+  const tasks = [...state.slotsOn(node.id)].flatMap(allTasks).filter(({ nodeId }) => nodeId === node.id);
+  const lost = tasks.map((task) => whyLost(state, task)).find(Boolean);
+  const why = node.status === "ready" ? lost : `it is ${node.status}`;
+  return why && node.status !== "initializing" ? `tasks may still be running there, since ${why}` : undefined;
+}
+
+/** A task that was pruned while its node was away is on no record but the node's own report. */
+function whyNotEmpty(state: State, node: NodeRecord): string | undefined {
+  if (node.status === "initializing") return "waiting for the node's report";
+  const running = Object.values(state.reports.get(node.id)?.tasks ?? {}).find(
+    (task) => task.state !== "completed" && task.state !== "failed",
+  );
+  return running && `${running.service}.${running.slot} is stopping`;
+}
+
 export function drainView(state: State, node: NodeRecord, now: number): Node["drain"] {
   if (node.drainDeadline === undefined) return null;
   const remaining = [...state.slotsOn(node.id)].flatMap((slot) =>
@@ -38,6 +57,8 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
   for (const { slot, task } of remaining) {
     reason ||= reasonOrError(state, slot.service, () => whyStillHere(state, slot, task, now) ?? "");
   }
+  const unknown = whyUnknown(state, node);
+  const ending = unknown ?? whyNotEmpty(state, node);
   const homes = [...state.homesOn(node.id)];
   const mounters = homes.length > 0 ? servicesByHome(state) : undefined;
   const stranded = new Set(homes.flatMap(({ name }) => [...(mounters?.get(name) ?? [])]));
@@ -49,8 +70,9 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
     return withAnonymousData.has(name) || unpinnedPathsOf(service, service.spec).length > 0;
   });
   return {
-    done: remaining.length === 0,
-    reason: reason ?? "",
+    done: remaining.length === 0 && ending === undefined,
+    unknown: remaining.length === 0 && unknown !== undefined,
+    reason: reason ?? ending ?? "",
     deadline: state.wallClock.timestamp(node.drainDeadline),
     stranded: [...stranded].sort(byText),
     dataLeftBy: dataLeftBy.sort(byText),

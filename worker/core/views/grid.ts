@@ -32,14 +32,25 @@ export function gridView(state: State, now: number): Grid {
         cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
       }
     }
-    const { name, mode, stack, running, desired, state: progress } = serviceView(state, service, now);
+    const {
+      name,
+      mode,
+      stack,
+      running,
+      completed,
+      desired,
+      state: progress,
+      problem,
+    } = serviceView(state, service, now);
     return {
       name,
       mode,
       stack,
       running,
+      completed,
       desired,
       state: progress,
+      problem,
       cells: [...cells.values()].sort((a, b) => a.node - b.node),
     };
   });

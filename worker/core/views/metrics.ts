@@ -1,7 +1,9 @@
+import { PROBLEM_KINDS } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
 import { byText } from "../primitives/format.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
+import { problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
 import { tally } from "./status.ts";
 import { statesOf } from "./tasks.ts";
@@ -30,10 +32,15 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
       ([taskState, count]): Sample => [{ service: name, state: taskState }, count],
     ),
   );
+  const kinds = problemsOf(state, cluster, services).map(({ kind }) => kind);
+  const problems = Object.entries(tally<string>(PROBLEM_KINDS, kinds)).map(
+    ([kind, count]): Sample => [{ kind }, count],
+  );
   const restarts = perService(({ name }) => state.tallies.get(name)?.restarts ?? 0);
 
   return [
     ...family("nodes", "Nodes by status.", nodes),
+    ...family("problems", "What the status finds wrong, by kind.", problems),
     ...family("brake", "1 while the brake holds replacement.", [[{}, Number(cluster.brake !== null)]]),
     ...family(
       "service_running",
@@ -49,6 +56,16 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
       "service_held",
       "1 while canaries wait to be promoted.",
       perService(({ state }) => Number(state === "held")),
+    ),
+    ...family(
+      "service_crash_looping",
+      "Tasks that are in a crash loop.",
+      perService(({ crashLooping }) => crashLooping),
+    ),
+    ...family(
+      "service_failed_runs",
+      "A job's latest runs that have failed in a row.",
+      services.flatMap(({ name, job }): Sample[] => (job ? [[{ service: name }, job.failedRuns]] : [])),
     ),
     ...family("service_restarts_total", "Restarts of the service's tasks by their agents.", restarts),
     ...family("tasks", "Tasks by state.", tasks),

@@ -22,6 +22,7 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
     drain: drainView(state, node, now),
     labels: labelsOf(node),
     lastSeen: state.wallClock.timestamp(state.liveness.lastSeen(node)),
+    lastSeenIsKnown: state.liveness.knowsLastSeen(node),
     doorbell: state.liveness.hasDoorbell(node),
     joinedAt: state.wallClock.timestamp(node.joinedAt),
     address: host?.address ?? null,

@@ -16,7 +16,7 @@ import { whyNoNode } from "./explain.ts";
 import { whyLackingSlots } from "./shortage.ts";
 import { vacancyReasons } from "./tasks.ts";
 
-type Progress = Pick<Service, "state" | "reason">;
+export type Progress = Pick<Service, "state" | "reason">;
 
 const CONVERGED: Progress = { state: "converged", reason: "" };
 const converging = (reason: string): Progress => ({ state: "converging", reason });

@@ -1,5 +1,4 @@
 import type { Release } from "../../../schemas/api/stack.ts";
-import type { Problem, Warning } from "../../../schemas/api/status.ts";
 import { someOf } from "../primitives/format.ts";
 import { hasCompleted, runsToCompletion } from "../services/completion.ts";
 import { wasUndone } from "../services/dependencies.ts";
@@ -49,6 +48,7 @@ export const releaseView = (state: State, release: ReleaseRecord, now: number): 
   ...releaseSummary(state, release, now),
   cause: release.cause,
   rollbackOnFailure: release.rollbackOnFailure ?? false,
+  dismissed: release.dismissed ?? false,
   restores: release.restores ?? null,
   undoes: release.undoes ?? null,
   services: release.services.map((entry) => {
@@ -61,37 +61,13 @@ export const releaseView = (state: State, release: ReleaseRecord, now: number): 
   endedAt: release.endedAt === undefined ? null : state.wallClock.timestamp(release.endedAt),
 });
 
-const currentReleases = (state: State) =>
+export const currentReleases = (state: State) =>
   [...state.releases.values()].filter((release) => release === state.releasesOf(release.stack).at(-1));
 
 /** A failed release has left some services at what it brought, so the stack is on no release that worked. */
-const isStranded = (state: State, release: ReleaseRecord) =>
+export const isStranded = (state: State, release: ReleaseRecord) =>
   rollbackTargetOf(state, release.stack) !== undefined &&
   atStakeIn(state, release).some((entry) => {
     const service = state.services.get(entry.name);
     return service && !wasUndone(service, entry);
   });
-
-export const releaseProblems = (state: State): Problem[] =>
-  currentReleases(state)
-    .filter((release) => release.state === "failed" && isStranded(state, release))
-    .map(({ stack, number, reason }) => ({
-      kind: "release-failed",
-      node: null,
-      service: null,
-      stack,
-      message: `release ${number} of stack ${stack} has failed`,
-      reason: `${reason}. Apply a mended file, or go back with \`muster stack rollback ${stack}\``,
-    }));
-
-export const releaseWarnings = (state: State): Warning[] =>
-  currentReleases(state).flatMap(({ stack, undoes, cause, notes = [] }) =>
-    undoes === undefined
-      ? []
-      : {
-          kind: "rolled-back",
-          stack,
-          message: `release ${undoes} of stack ${stack} failed`,
-          reason: [`it was ${cause}`, ...notes].join("; "),
-        },
-  );

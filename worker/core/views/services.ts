@@ -1,10 +1,12 @@
 import type { Revision, Service } from "../../../schemas/api/service.ts";
+import type { ProblemKind } from "../../../schemas/api/status.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
-import { messageOf, timestamp } from "../primitives/format.ts";
+import { byText, messageOf, timestamp } from "../primitives/format.ts";
 import { unmetDependencies } from "../services/dependencies.ts";
 import { slotsOfRun } from "../services/jobs.ts";
 import { staleValuesIn, staleValuesOf } from "../services/value-versions.ts";
 import {
+  assignedTasks,
   type RevisionRecord,
   type RolloutRecord,
   type ServiceRecord,
@@ -12,29 +14,29 @@ import {
   visibleTasks,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { taskStatus } from "../tasks/status.ts";
+import { reportOf, taskStatus } from "../tasks/status.ts";
 import { dataNotes } from "./data-notes.ts";
 import { describeError } from "./explain.ts";
-import { progressOf } from "./progress.ts";
+import { type Progress, progressOf } from "./progress.ts";
 
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {
   const { id, spec, revision, version } = service;
   const rollout = state.rollouts.get(spec.name);
   let error = state.errors.get(spec.name)?.message;
-  let condition = unknownCondition(service);
+  let condition = unknownCondition(state, service, now);
   try {
     condition = conditionOf(state, service, now);
   } catch (thrown) {
     // Lists, the status and alerts all come through here, and must go on for the other services.
     error ??= messageOf(thrown);
   }
-  return {
+  const view = {
     id,
     name: spec.name,
     mode: spec.mode,
     image: spec.image ?? null,
     ...condition,
-    ...(error !== undefined && { state: "blocked", reason: describeError(error) }),
+    ...(error !== undefined && { state: "blocked" as const, reason: describeError(error) }),
     error: error ?? null,
     rollout: rollout ? rolloutView(state, service, rollout) : null,
     stack: spec.stack ?? null,
@@ -45,22 +47,52 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     createdAt: state.wallClock.timestamp(service.createdAt),
     updatedAt: state.wallClock.timestamp(service.updatedAt),
   };
+  return { ...view, problem: problemKindOf(view) };
 }
+
+type Facts = Omit<Service, "problem">;
+
+/** The worst that is wrong with it. A crash loop comes before the shortage that it causes now and then. */
+function problemKindOf(service: Facts): ProblemKind | null {
+  if (service.error !== null) return "internal-error";
+  if (service.crashLooping > 0) return "crash-loop";
+  if (isShort(service)) return service.desired === 0 ? "service-nowhere" : "service-short";
+  if (service.job?.failedRuns) return "job-failed";
+  if (service.state === "blocked") return "service-blocked";
+  return isRolledBack(service) ? "rolled-back" : null;
+}
+
+/** Muster has undone an update of it, and nobody has said that they know. */
+export const isRolledBack = ({ rollout }: Facts) =>
+  rollout !== null && rollout.rolledBackFrom !== null && rollout.failure !== null && !rollout.dismissed;
 
 type Condition = Pick<
   Service,
-  "running" | "upToDate" | "completed" | "lost" | "desired" | "state" | "reason" | "job" | "staleValues" | "notes"
+  | "running"
+  | "recentRestarts"
+  | "crashLooping"
+  | "upToDate"
+  | "completed"
+  | "lost"
+  | "desired"
+  | "state"
+  | "reason"
+  | "job"
+  | "staleValues"
+  | "notes"
 >;
 
-const unknownCondition = (service: ServiceRecord): Condition => ({
+const unknownCondition = (state: State, service: ServiceRecord, now: number): Condition => ({
   running: 0,
   upToDate: 0,
   completed: 0,
   lost: 0,
+  recentRestarts: 0,
+  crashLooping: 0,
   desired: service.spec.replicas ?? 0,
   state: "blocked",
   reason: "",
-  job: isJob(service.spec) ? jobView(service, []) : null,
+  job: isJob(service.spec) ? jobView(state, service, [], now) : null,
   staleValues: [],
   notes: [],
 });
@@ -68,13 +100,17 @@ const unknownCondition = (service: ServiceRecord): Condition => ({
 function conditionOf(state: State, service: ServiceRecord, now: number): Condition {
   const { spec } = service;
   const run = service.runs?.at(-1);
-  const counts = { running: 0, upToDate: 0, completed: 0, lost: 0 };
+  const counts = { running: 0, upToDate: 0, completed: 0, lost: 0, recentRestarts: 0, crashLooping: 0 };
   for (const slot of state.slotsOf(spec.name)) {
     for (const task of visibleTasks(slot)) {
       const status = taskStatus(state, slot, task, now).state;
       if (status === "lost" || (status === "completed" && slot.run === run?.run)) counts[status] += 1;
       if (status === "running") counts.running += 1;
       if (status === "running" && task.specHash === service.specHash) counts.upToDate += 1;
+    }
+    for (const { crashes } of assignedTasks(slot)) {
+      counts.recentRestarts += crashes?.count ?? 0;
+      if (crashes?.isLoop) counts.crashLooping += 1;
     }
   }
   const slots = slotsOfRun(state, service, run?.run);
@@ -83,11 +119,31 @@ function conditionOf(state: State, service: ServiceRecord, now: number): Conditi
     ...counts,
     desired: (run ?? spec).replicas ?? slots.filter((slot) => slot.task || slot.completion).length,
     ...(service.skipped && { desired: assumed, completed: assumed }),
-    ...progressOf(state, service, slots, now),
-    job: isJob(spec) ? jobView(service, slots) : null,
+    ...withCrashes(state, service, progressOf(state, service, slots, now), counts.crashLooping),
+    job: isJob(spec) ? jobView(state, service, slots, now) : null,
     staleValues: staleValuesOf(state, service),
     notes: notesOn(state, service),
   };
+}
+
+/** While an update is under way, it may be what mends the crashes, and its progress is the news. */
+function withCrashes(state: State, service: ServiceRecord, progress: Progress, crashLooping: number): Progress {
+  const isSettled = state.rollouts.get(service.spec.name)?.state === "completed" && progress.state !== "blocked";
+  return crashLooping > 0 && isSettled
+    ? { state: "crashing", reason: describeCrashLoop(state, service.spec.name) }
+    : progress;
+}
+
+/** Of the task that has crashed most. */
+export function describeCrashLoop(state: State, service: string): string {
+  const [worst] = [...state.slotsOf(service)]
+    .flatMap((slot) =>
+      assignedTasks(slot).flatMap((task) => (task.crashes?.isLoop ? { slot, task, ...task.crashes } : [])),
+    )
+    .sort((a, b) => b.count - a.count || byText(a.slot.key, b.slot.key));
+  if (!worst) return "";
+  const reason = reportOf(state, worst.slot, worst.task)?.reason;
+  return `${service}.${worst.slot.key} has restarted ${worst.count} times${reason ? `: ${reason}` : ""}`;
 }
 
 export const notesOn = (state: State, service: ServiceRecord) =>
@@ -98,24 +154,26 @@ export const awaitedNames = (state: State, service: ServiceRecord) =>
   service.gated ? [...new Set(Array.from(unmetDependencies(state, service), ({ service }) => service.spec.name))] : [];
 
 /** Fewer tasks run than should, or it is a global service with nowhere to run. */
-export const isShort = ({ mode, job, running, completed, desired }: Service) =>
+export const isShort = ({ mode, job, running, completed, desired }: Facts) =>
   !job && (running + completed < desired || (mode === "global" && desired === 0));
 
 const rolloutView = (
   state: State,
   service: ServiceRecord,
-  { state: rolloutState, rolledBackFrom, failures, failure, canaries, startedAt }: RolloutRecord,
+  { state: rolloutState, rolledBackFrom, failures, failure, canaries, dismissed, startedAt }: RolloutRecord,
 ): Service["rollout"] => ({
   state: rolloutState,
   rolledBackFrom: rolledBackFrom ?? null,
   failures,
   failure: failure ?? null,
+  dismissed: dismissed ?? false,
   waitsFor: awaitedNames(state, service),
   canaries: canaries?.length ?? 0,
   startedAt: state.wallClock.timestamp(startedAt),
 });
 
-function jobView({ runs, nextRunAt, spec, skipped }: ServiceRecord, slots: SlotRecord[]): Service["job"] {
+function jobView(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): Service["job"] {
+  const { runs, nextRunAt, spec, skipped } = service;
   const counted = slots.filter(({ task, completion }) => task || completion || spec.mode === "job");
   const failed = counted.find(({ completion }) => completion?.state === "failed")?.completion;
   const hasEnded = counted.length >= (runs?.at(-1)?.replicas || 1) && counted.every(({ completion }) => completion);
@@ -123,6 +181,8 @@ function jobView({ runs, nextRunAt, spec, skipped }: ServiceRecord, slots: SlotR
     run: runs?.at(-1)?.run ?? 0,
     exitCode: skipped ? 0 : hasEnded ? (failed ? failed.exitCode || 1 : 0) : null,
     nextRunAt: nextRunAt === undefined ? null : timestamp(nextRunAt),
+    failedRuns: state.tallies.get(spec.name)?.failedRuns?.count ?? 0,
+    queued: state.wallClock.toClusterTime(nextRunAt ?? Infinity) <= now,
   };
 }
 

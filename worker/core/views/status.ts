@@ -1,19 +1,15 @@
 import { type Service, ServiceState } from "../../../schemas/api/service.ts";
 import type { Warning } from "../../../schemas/api/status.ts";
-import { PROBLEM_KINDS, type Problem, type Status } from "../../../schemas/api/status.ts";
+import { PROBLEM_KINDS, type Status } from "../../../schemas/api/status.ts";
 import { TaskState } from "../../../schemas/api/task.ts";
-import { describeStatus } from "../nodes/node-status.ts";
 import { byText, someOf } from "../primitives/format.ts";
-import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { runsToCompletion } from "../services/completion.ts";
-import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
-import { describeError } from "./explain.ts";
 import { doorbellWarnings, forecastView } from "./forecast.ts";
 import { networkWarnings } from "./network.ts";
-import { releaseProblems, releaseWarnings } from "./releases.ts";
-import { isShort, serviceView } from "./services.ts";
+import { HOW_TO_ADD_A_NODE, problemsOf } from "./problems.ts";
+import { serviceView } from "./services.ts";
 import { statesOf } from "./tasks.ts";
 
 const MAX_PROBLEMS_OF_A_KIND = 50;
@@ -24,34 +20,7 @@ export const tally = <K extends string>(keys: readonly K[], values: Iterable<K>)
   return counts;
 };
 
-function whatIsBlocked(state: State, { name, job, rollout }: Service): string {
-  if (job) return "can't run";
-  const service = rollout?.state === "paused" ? undefined : state.services.get(name);
-  const draining = [...state.slotsOf(name)].flatMap((slot) =>
-    service && slot.task && replacementReasonOf(state, service, slot, slot.task)?.kind === "draining"
-      ? (state.nodes.get(slot.task.nodeId)?.name ?? [])
-      : [],
-  );
-  return draining.length > 0
-    ? `can't move off ${someOf([...new Set(draining)].sort(byText))}`
-    : "can't finish its update";
-}
-
-function serviceProblem(state: State, service: Service): Problem[] {
-  const { name, running, desired, reason } = service;
-  const problem = (kind: (typeof PROBLEM_KINDS)[number], what: string) => [
-    { kind, node: null, service: name, message: `service ${name} ${what}`, reason },
-  ];
-  if (service.error !== null) return problem("internal-error", "can't be reconciled");
-  if (isShort(service)) {
-    return desired === 0
-      ? problem("service-nowhere", "runs nowhere")
-      : problem("service-short", `runs ${running} of ${desired} tasks`);
-  }
-  if (service.state !== "blocked") return [];
-  if (service.job?.exitCode) return problem("job-failed", `has failed with exit code ${service.job.exitCode}`);
-  return problem("service-blocked", whatIsBlocked(state, service));
-}
+const NO_NODES: Warning = { kind: "no-nodes", message: "there are no nodes yet", reason: HOW_TO_ADD_A_NODE };
 
 const canaryWarnings = (services: Service[]): Warning[] =>
   services
@@ -88,31 +57,7 @@ function diskWarnings(state: State): Warning[] {
 export function statusView(state: State, now: number): Status {
   const cluster = clusterView(state);
   const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
-  const problems = [...services.flatMap((service) => serviceProblem(state, service)), ...releaseProblems(state)];
-  for (const node of state.nodes.values()) {
-    const { name, status } = node;
-    if (status !== "down" && status !== "unhealthy") continue;
-    problems.push({
-      kind: `node-${status}`,
-      node: name,
-      service: null,
-      message: `node ${name} is ${status}`,
-      reason: describeStatus(node),
-    });
-  }
-  if (cluster.brake)
-    problems.push({
-      kind: "brake",
-      node: null,
-      service: null,
-      message: "the brake is on",
-      reason: cluster.brake.reason,
-    });
-  const error = state.errors.get(WHOLE_CLUSTER);
-  if (error) {
-    const message = "the cluster can't be fully reconciled";
-    problems.push({ kind: "internal-error", node: null, service: null, message, reason: describeError(error.message) });
-  }
+  const problems = problemsOf(state, cluster, services);
   problems.sort((a, b) => byText(a.message, b.message));
   return {
     healthy: problems.length === 0,
@@ -121,8 +66,8 @@ export function statusView(state: State, now: number): Status {
     ),
     problemCount: problems.length,
     warnings: [
+      ...(state.nodes.size + services.length === 0 ? [NO_NODES] : []),
       ...canaryWarnings(services),
-      ...releaseWarnings(state),
       ...staleWarnings(state, services),
       ...diskWarnings(state),
       ...networkWarnings(state),

@@ -6,7 +6,14 @@ import { whyNoRoom } from "../scheduler/room.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
-import { isStopping, type ServiceRecord, type SlotRecord, type TaskRecord, visibleTasks } from "../state/records.ts";
+import {
+  isRetired,
+  isStopping,
+  type ServiceRecord,
+  type SlotRecord,
+  type TaskRecord,
+  visibleTasks,
+} from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus } from "../tasks/status.ts";
 import { reasonOrError, whyHeld, whyNoNode } from "./explain.ts";
@@ -80,6 +87,7 @@ function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number)
     image: image ?? null,
     revision: task.specHash === service?.specHash ? service.revision : task.revision,
     restarts: known?.restarts ?? 0,
+    crashLooping: task.crashes?.isLoop === true && !isRetired(task),
     exitCode: known?.exitCode ?? null,
     ports: ports.map((port, index) => {
       const published = task.hostPorts[index] ?? 0;
@@ -103,6 +111,7 @@ function pendingView(state: State, service: ServiceRecord, slot: SlotRecord, rea
     image: state.templateOf({ specHash: hashFor(state, service, slot) }).image ?? null,
     revision: service.revision,
     restarts: 0,
+    crashLooping: false,
     exitCode: null,
     ports: [],
     createdAt: null,
