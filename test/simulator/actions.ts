@@ -11,6 +11,8 @@ export interface Stage {
   world: World;
   /** A host that hasn't been destroyed. */
   host: Host;
+  /** The services that this run may have. */
+  names: readonly string[];
   say(what: string): void;
   /** Ends a fault after a while, and at the latest when all faults stop. */
   later(what: string, undo: () => void): void;
@@ -19,7 +21,8 @@ export interface Stage {
 
 type Action = (stage: Stage) => void;
 
-const someService = ({ random, acknowledged }: World) => acknowledged.specs.get(random.pick(SERVICE_NAMES));
+const someService = ({ random, acknowledged }: World, names: Stage["names"]) =>
+  acknowledged.specs.get(random.pick(names));
 
 const otherSpread = ({ spread }: ServiceSpec) => (spread ? undefined : ["node.labels.zone"]);
 
@@ -31,7 +34,7 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     world.apply(spec);
   },
   release({ world, say }) {
-    const spec = someService(world);
+    const spec = someService(world, SERVICE_NAMES);
     const image = world.random.chance(0.25) ? world.random.pick(BROKEN_IMAGES) : drawImage(world.random);
     if (!spec || isJob(spec)) return;
     // What no revision records must outlast an automatic rollback.
@@ -39,31 +42,31 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     say(`update ${spec.name} to ${image}${respreads ? ", and change its spread" : ""}`);
     world.update(spec.name, { image, ...(respreads && { spread: otherSpread(spec) }) });
   },
-  scale({ world, say }) {
-    const spec = someService(world);
+  scale({ world, names, say }) {
+    const spec = someService(world, names);
     const replicas = world.random.between(0, 4);
     if (spec?.replicas === undefined) return;
     say(`scale ${spec.name} to ${replicas}`);
     world.update(spec.name, { replicas });
   },
-  spread({ world, say }) {
-    const spec = someService(world);
+  spread({ world, names, say }) {
+    const spec = someService(world, names);
     if (spec?.replicas === undefined) return;
     say(`spread ${spec.name} ${spec.spread ? "no more" : "over zones"}`);
     world.update(spec.name, { spread: otherSpread(spec) });
   },
-  restart({ world, say }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  restart({ world, names, say }) {
+    const name = world.random.pick(names);
     say(`restart ${name}`);
     world.call("restartService", { name });
   },
-  rollBack({ world, say }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  rollBack({ world, names, say }) {
+    const name = world.random.pick(names);
     say(`roll ${name} back`);
     world.rollBack(name);
   },
-  rebalance({ world, say }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  rebalance({ world, names, say }) {
+    const name = world.random.pick(names);
     say(`rebalance ${name}`);
     world.call("rebalanceService", { name });
   },
@@ -83,13 +86,13 @@ export const OPERATOR_ACTIONS: Record<string, Action> = {
     say(`set the network to ${network}`);
     world.call("updateCluster", { network });
   },
-  lookUp({ world, host, say }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  lookUp({ world, names, host, say }) {
+    const name = world.random.pick(names);
     say(`a task on ${host.name} looks ${name} up`);
     if (host.agentSince !== undefined) host.network?.ask(name);
   },
-  removeService({ world, say }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  removeService({ world, names, say }) {
+    const name = world.random.pick(names);
     say(`remove service ${name}`);
     world.removeService(name);
   },
@@ -200,8 +203,8 @@ export const FAULTS: Record<string, Action> = {
     host.engine.diskIsFull = true;
     later(`the disk of ${host.name}'s engine has room`, () => Object.assign(host.engine, { diskIsFull: false }));
   },
-  breakService({ world, say, later }) {
-    const name = world.random.pick(SERVICE_NAMES);
+  breakService({ world, names, say, later }) {
+    const name = world.random.pick(names);
     say(`reconciling ${name} throws`);
     world.brokenServices.add(name);
     later(`reconciling ${name} works`, () => world.brokenServices.delete(name));

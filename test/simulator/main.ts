@@ -1,6 +1,6 @@
-// npm run simulate -- [--seeds 1000] [--from 1] [--seed N] [--max-failures 3]
+// npm run simulate -- [--seeds 1000] [--from 1] [--seed N] [--max-failures 3] [--releases]
 import { parseArgs } from "node:util";
-import { simulate } from "./simulate.ts";
+import { hasStack, simulate } from "./simulate.ts";
 import { formatTrace } from "./trace.ts";
 
 const { values } = parseArgs({
@@ -8,6 +8,7 @@ const { values } = parseArgs({
     seed: { type: "string" },
     from: { type: "string", default: "1" },
     seeds: { type: "string", default: "1000" },
+    releases: { type: "boolean" },
     "max-failures": { type: "string", default: "3" },
   },
 });
@@ -40,7 +41,9 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 }
 
 while (ran < seeds && failures < maxFailures && !interrupted) {
-  const outcome = await simulate(from + ran++);
+  const seed = from + ran++;
+  if (values.releases && !hasStack(seed)) continue;
+  const outcome = await simulate(seed);
   steps += outcome.steps;
   if (outcome.violation) failures += 1;
   else settleTimes.push(outcome.settledInMs);

@@ -1,9 +1,13 @@
 import { isJob } from "../../schemas/spec/modes.ts";
 import { RequestError } from "../../worker/common/request-error.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
+import { checkReleasesEnd, enforceReleases } from "./checks/releases.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
 import { checkAlerts, checkNames, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
 import { ensure, Violation } from "./checks/violation.ts";
+import { applyFile, RELEASE_ACTIONS } from "./releases/actions.ts";
+import { isMember, MEMBERS, Site } from "./releases/site.ts";
+import { nextChore } from "./releases/tidy.ts";
 import { BROKEN_IMAGES, drawHost, drawSpec, SERVICE_NAMES } from "./workload.ts";
 import { CALM } from "./world/context.ts";
 import type { Host } from "./world/host.ts";
@@ -27,6 +31,22 @@ export interface Outcome {
   history: World["history"];
 }
 
+interface Stack {
+  site: Site;
+  catchUp(): void;
+}
+
+/** Every third run has a stack that goes through releases. */
+export const hasStack = (seed: number) => seed % 3 === 0;
+
+/** The operator looks before acting, and so knows of every automatic rollback. */
+function operate(world: World, stack: Stack | undefined, work: () => void): void {
+  if (stack) world.call("getCluster");
+  stack?.catchUp();
+  work();
+  stack?.catchUp();
+}
+
 /** One whole run: faults and changes for a while, and then a quiet in which everything must settle. */
 export async function simulate(seed: number): Promise<Outcome> {
   const random = new Random(~seed);
@@ -36,9 +56,10 @@ export async function simulate(seed: number): Promise<Outcome> {
   const world = new World({ seed, pruneAfter, forgetAfter, network, polling: random.chance(0.2) });
   const outcome: Outcome = { seed, violation: undefined, steps: 0, settledInMs: 0, history: world.history };
   try {
-    enforceSafety(world);
-    const destroyed = await storm(world);
-    outcome.settledInMs = await settle(world, destroyed);
+    const ledger = enforceSafety(world);
+    const stack = hasStack(seed) ? { site: new Site(random), catchUp: enforceReleases(world, ledger) } : undefined;
+    const destroyed = await storm(world, stack);
+    outcome.settledInMs = await settle(world, destroyed, stack);
   } catch (error) {
     outcome.violation = error instanceof Violation ? error : new Violation("no errors", `${(error as Error).stack}`);
   }
@@ -56,7 +77,7 @@ function ignoringRequestError(say: (what: string) => void, work: () => void): vo
 }
 
 /** Returns the hosts that will never come back. */
-async function storm(world: World): Promise<Set<Host>> {
+async function storm(world: World, stack: Stack | undefined): Promise<Set<Host>> {
   const { random, time } = world;
   const say = (what: string) => world.trace(`> ${what}`);
   const destroyed = new Set<Host>();
@@ -65,12 +86,16 @@ async function storm(world: World): Promise<Set<Host>> {
   for (let count = random.between(1, 4); count > 0; count--)
     world.addHost(drawHost(random, `n${world.hosts.length + 1}`));
   world.saveValue("secret", "password", "first");
-  for (const name of SERVICE_NAMES.filter(() => random.chance(0.5))) {
+  for (const name of SERVICE_NAMES.filter(() => random.chance(stack ? 0.15 : 0.5))) {
     const spec = drawSpec(random, name);
     say(`apply ${JSON.stringify(spec)}`);
     world.apply(spec);
   }
-  await time.run(random.pick([0, 3_000]));
+  if (stack) {
+    say(`the stack is ${JSON.stringify(stack.site.members)}`);
+    operate(world, stack, () => applyFile({ world, say }, stack.site));
+  }
+  await time.run(random.pick(stack ? [3_000, 30_000, 30_000, 30_000] : [0, 3_000]));
 
   // A read reconciles, and so could hide a fault of the alarm: only some runs have a reader.
   const isWatched = random.chance(0.5);
@@ -80,7 +105,12 @@ async function storm(world: World): Promise<Set<Host>> {
   const rates = Object.keys(CALM).map((fault) => [fault, random.chance(0.4) ? random.pick([0.02, 0.1, 0.25]) : 0]);
   world.rates = Object.fromEntries(rates);
   say(`fault rates ${JSON.stringify(Object.fromEntries(rates.filter(([, rate]) => rate)))}`);
-  const actions = [...Object.values(OPERATOR_ACTIONS), ...Object.values(FAULTS)].filter(() => random.chance(0.4));
+  const operations = Object.values(OPERATOR_ACTIONS);
+  const actions = [...operations, ...Object.values(FAULTS)].filter(() => random.chance(0.4));
+  const { goodRelease, badRelease } = RELEASE_ACTIONS;
+  const releases = stack
+    ? [goodRelease, badRelease, ...Object.values(RELEASE_ACTIONS).filter(() => random.chance(0.5))]
+    : [];
 
   for (let count = random.between(4, random.pick([14, 14, 30, 80])); count > 0 && actions.length > 0; count--) {
     const host = random.pick(world.hosts.filter((one) => !destroyed.has(one)));
@@ -88,6 +118,7 @@ async function storm(world: World): Promise<Set<Host>> {
     const stage: Stage = {
       world,
       host,
+      names: stack ? [...MEMBERS, ...SERVICE_NAMES.slice(0, 2)] : SERVICE_NAMES,
       say,
       later(what, undo) {
         const once = () => {
@@ -104,8 +135,13 @@ async function storm(world: World): Promise<Set<Host>> {
         dead.powerOff();
       },
     };
-    ignoringRequestError(say, () => random.pick(actions)(stage));
-    await time.run(random.between(0, random.pick([50, 2_000, 15_000])));
+    ignoringRequestError(say, () => {
+      if (stack && random.chance(0.4)) return operate(world, stack, () => random.pick(releases)(stage, stack.site));
+      const action = random.pick(actions);
+      if (operations.includes(action)) operate(world, stack, () => action(stage));
+      else action(stage);
+    });
+    await time.run(random.between(0, random.pick([50, 2_000, stack ? 25_000 : 15_000])));
     if (isWatched) ignoringRequestError(say, () => checkRead(world));
   }
 
@@ -120,6 +156,7 @@ function tidyUp(world: World, destroyed: Set<Host>): void {
   const state = world.controlPlane.memory;
   for (const spec of state ? [...world.acknowledged.specs.values()] : []) {
     const { name, schedule, image } = spec;
+    if (isMember(name)) continue;
     const isBroken = (one: string | undefined) => !isJob(spec) && BROKEN_IMAGES.includes(one ?? "");
     const isStuck = [...(state?.slotsOf(name) ?? [])].some(
       ({ task }) => task && isBroken(state?.templateOf(task).image),
@@ -137,7 +174,7 @@ function tidyUp(world: World, destroyed: Set<Host>): void {
   }
 }
 
-async function settle(world: World, destroyed: Set<Host>): Promise<number> {
+async function settle(world: World, destroyed: Set<Host>, stack: Stack | undefined): Promise<number> {
   const { time, controlPlane } = world;
   const calmSince = time.now;
   const activity = () => world.hosts.reduce((sum, { engine }) => sum + engine.changes, controlPlane.database.commits);
@@ -147,12 +184,19 @@ async function settle(world: World, destroyed: Set<Host>): Promise<number> {
   for (;;) {
     await time.run(LOOK_EVERY_MS);
     tidyUp(world, destroyed);
+    const chore = stack && nextChore(world, stack.site);
+    if (chore)
+      ignoringRequestError(
+        (what) => world.trace(`> ${what}`),
+        () => operate(world, stack, chore),
+      );
     if (activity() !== lastActivity) [lastActivity, stillSince] = [activity(), time.now];
     const overdue = time.now - calmSince > SETTLE_WITHIN_MS + STILL_FOR_MS;
     if (time.now - stillSince < STILL_FOR_MS && !overdue) continue;
     const alarmIsLate = (controlPlane.alarmAt ?? Infinity) <= controlPlane.wallTime;
     if (alarmIsLate && !overdue) continue;
     try {
+      if (stack) checkReleasesEnd(world);
       checkSettled(world);
       checkAlerts(world);
       checkNames(world);

@@ -13,6 +13,8 @@ import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
 import { dataChecker } from "./data.ts";
+import { historyCheck } from "./history.ts";
+import { Ledger } from "./ledger.ts";
 import { sizeCheck } from "./size.ts";
 import { ensure } from "./violation.ts";
 import { writesAreKept } from "./writes.ts";
@@ -128,12 +130,14 @@ function noNewsIsUnrung({ controlPlane: { memory, isIdle, sockets } }: World): v
 }
 
 /** Runs the checks after each of the world's steps, from now on. */
-export function enforceSafety(world: World): void {
+export function enforceSafety(world: World): Ledger {
   const { controlPlane, time } = world;
   const unguardedUntil = new Map<Host, number>();
   const checkData = dataChecker(world);
   const completed = new Map<string, string>();
   const sizeIsBounded = sizeCheck();
+  const ledger = new Ledger(world);
+  const lastGoodIsKept = historyCheck(world);
   let checked: { state?: State; commits?: number } = {};
   let started: [Host, Container][] = [];
 
@@ -177,12 +181,15 @@ export function enforceSafety(world: World): void {
     viewsAgree(state, clusterTime);
     nothingIsOverbooked(state);
     sizeIsBounded(state, clusterTime);
+    ledger.follow(state);
     writesAreKept(world, state);
+    lastGoodIsKept(state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);
     // A full pass would meet the bug where nothing has yet, or find that it has gone.
     if (world.brokenServices.size + state.errors.size === 0) fullPassFindsNothing(state, clusterTime);
   };
+  return ledger;
 }
 
 /** Reads as a client would: whatever the alarm is doing, nothing runs on a node that has been silent too long. */

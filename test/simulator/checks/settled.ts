@@ -19,6 +19,8 @@ interface Member {
   host: Host;
 }
 
+const hasEnded = (state: string) => state === "completed" || state === "failed";
+
 const allows = (member: Member, spec: ServiceSpec) => member.node.availability !== "drain" && meets(member, spec);
 
 function meets({ node }: Member, spec: ServiceSpec): boolean {
@@ -60,10 +62,8 @@ function checkService(world: World, members: Member[], spec: ServiceSpec): void 
   const takers = members.filter(
     (one) => one.node.availability === "active" && allows(one, spec) && hasRoom(world, one, spec),
   );
-  if (isJob(spec)) {
-    const open = world
-      .tasks(name)
-      .find(({ state }) => state !== "completed" && state !== "failed" && (state !== "pending" || takers.length > 0));
+  if (isJob(spec) || spec.restart?.condition === "none") {
+    const open = world.tasks(name).find(({ state }) => !hasEnded(state) && (state !== "pending" || takers.length > 0));
     ensure(!open, "jobs end", () => `${name}.${open?.slot} is ${open?.state}: ${open?.reason}`);
     return;
   }
@@ -118,7 +118,7 @@ export function checkSettled(world: World): void {
   const finished = new Set(tasks.flatMap(({ run, containerId }) => (run === null ? [] : containerId)));
   const listed = tasks
     .filter(({ run }) => run === null)
-    .map(({ node, containerId, state }) => `${node} ${containerId} ${state}`)
+    .map(({ node, containerId, state }) => `${node} ${containerId} ${hasEnded(state) ? "exited" : state}`)
     .sort();
   const held = world.hosts
     .filter(({ engine }) => engine.isUp)

@@ -6,10 +6,10 @@ import { ensure } from "./violation.ts";
 
 export const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
-const equal = (a: unknown, b: unknown) => a === b || isDeepStrictEqual(plain(a), plain(b));
+export const equal = (a: unknown, b: unknown) => a === b || isDeepStrictEqual(plain(a), plain(b));
 
 /** What a spec runs and where, apart from how it is run. */
-function split({
+export function split({
   replicas,
   labels,
   stack,
@@ -24,25 +24,19 @@ function split({
   return { revised, policy: { replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent, spread } };
 }
 
-/** Muster may undo an update by itself. It then runs something that was asked for earlier, and changes nothing else. */
-function isAutomaticRollback({ requested }: World, state: State, told: ServiceSpec, kept: ServiceSpec): boolean {
+/** It runs something that was asked for earlier, and nothing else has changed. */
+export const isEarlierRevision = ({ requested }: World, told: ServiceSpec, kept: ServiceSpec) =>
+  equal(split(told).policy, split(kept).policy) &&
+  requested.some(({ spec }) => equal(split(spec).revised, split(kept).revised));
+
+/** Muster may undo a service's update by itself. The ledger follows the rollbacks of stacks. */
+function isAutomaticRollback(world: World, state: State, told: ServiceSpec, kept: ServiceSpec): boolean {
   const [undone, latest] = state.revisionsOf(told.name).slice(-2);
   return (
     latest?.cause.includes("because") === true &&
     undone?.spec.image === told.image &&
-    equal(split(told).policy, split(kept).policy) &&
-    requested.some(({ spec }) => equal(split(spec).revised, split(kept).revised))
+    isEarlierRevision(world, told, kept)
   );
-}
-
-/** So may a stack's release be undone. Each of its services is then as the release that it returns to had it. */
-function isAutomaticStackRollback(state: State, told: ServiceSpec | undefined, kept: ServiceSpec | undefined): boolean {
-  const { name, stack } = (told ?? kept) as ServiceSpec;
-  const [undone, undoing] = state.releasesOf(stack).slice(-2);
-  if (!undone?.rollbackOnFailure || undoing?.undoes !== undone.number) return false;
-  const target = state.releasesOf(stack).find(({ number }) => number === undoing.restores);
-  const earlier = state.snapshots.get(target?.services.find((one) => one.name === name)?.snapshot ?? "")?.spec;
-  return equal(kept && { ...kept, replicas: 0 }, earlier && { ...earlier, replicas: 0 });
 }
 
 export function writesAreKept(world: World, state: State): void {
@@ -50,9 +44,7 @@ export function writesAreKept(world: World, state: State): void {
   for (const name of new Set([...specs.keys(), ...state.services.keys()])) {
     const [told, kept] = [specs.get(name), state.services.get(name)?.spec];
     ensure(
-      equal(told, kept) ||
-        isAutomaticStackRollback(state, told, kept) ||
-        (told && kept && isAutomaticRollback(world, state, told, kept)),
+      equal(told, kept) || (told && kept && isAutomaticRollback(world, state, told, kept)),
       "writes are kept",
       () => `${name} was acknowledged as ${JSON.stringify(told)}, and is ${JSON.stringify(kept)}`,
     );

@@ -24,13 +24,15 @@ export interface Container extends Instance {
   starts: number;
   startedAt: number;
   probes: number;
+  /** It has exited 0 by itself, and not because it was stopped. */
+  hasDoneItsWork?: boolean;
   /** What its check says while it fails, beside what its image's name makes it say. */
   ailment?: string | undefined;
   output: OutputLine[];
 }
 
 const AWAY = "can't reach the Docker engine";
-const SLOW_MS = 2_000;
+export const SLOW_MS = 2_000;
 const LONG_MS = 8_000;
 
 /**
@@ -240,10 +242,11 @@ export class Engine implements Runtime {
       const code = /crash|once/.exec(container.launch.template.image ?? "")?.[0];
       if (!code) return;
       const lifeMs = container.launch.template.image?.includes("long") ? LONG_MS : 100;
-      this.context.time.after(
-        lifeMs,
-        () => container.starts === start && this.exit(container, code === "once" ? 0 : 1),
-      );
+      this.context.time.after(lifeMs, () => {
+        if (container.starts !== start || container.state !== "running") return;
+        container.hasDoneItsWork ||= code === "once";
+        this.exit(container, code === "once" ? 0 : 1);
+      });
     });
     if (this.startsHang) await new Promise(() => {});
   }

@@ -16,6 +16,9 @@ function unwrap<T>(result: Result<T>): T {
   return result.value;
 }
 
+/** A request of the operator's, with its answer. */
+export type Call = { [O in Operation]: { operation: O; input: Input<O>; output: Output<O> } }[Operation];
+
 /** A cluster and its hosts: production code throughout, on a simulated clock, network, disk and engine. */
 export class World implements Context {
   readonly time = new Time();
@@ -31,6 +34,8 @@ export class World implements Context {
   readonly acknowledged = { specs: new Map<string, ServiceSpec>(), releases: new Map<string, number>() };
   /** Every spec that the operator has asked for, acknowledged or not. */
   readonly requested: { at: number; spec: ServiceSpec; isAcknowledged: boolean }[] = [];
+  /** Told of each request that succeeds. */
+  readonly listeners: ((call: Call) => void)[] = [];
   onStart = (_host: Host, _container: Container) => {};
 
   /** Reconciling throws for these. */
@@ -85,7 +90,9 @@ export class World implements Context {
 
   /** As the operator, with MUSTER_ADMIN_TOKEN. Throws a refusal. */
   call<O extends Operation>(operation: O, input?: Input<O>): Output<O> {
-    return unwrap(this.controlPlane.call(operation, input));
+    const output = unwrap(this.controlPlane.call(operation, input));
+    for (const listener of this.listeners) listener({ operation, input, output } as Call);
+    return output;
   }
 
   /** Creates the service or replaces its spec. */
