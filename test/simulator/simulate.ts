@@ -136,7 +136,7 @@ async function storm(world: World, stack: Stack | undefined): Promise<Set<Host>>
       },
     };
     ignoringRequestError(say, () => {
-      if (stack && random.chance(0.4)) return operate(world, stack, () => random.pick(releases)(stage, stack.site));
+      if (stack && random.chance(0.45)) return operate(world, stack, () => random.pick(releases)(stage, stack.site));
       const action = random.pick(actions);
       if (operations.includes(action)) operate(world, stack, () => action(stage));
       else action(stage);

@@ -3,6 +3,8 @@ export interface Mutant {
   /** Must occur exactly once in the source of the control plane and the agent. */
   find: string;
   replace: string;
+  /** Only the seeds with a stack can catch it. The other bugs are hunted with the other seeds, which are quicker. */
+  needsStack?: true;
 }
 
 /** Bugs to plant in a throwaway bundle, to show that the checks can fail. The source is never changed. */
@@ -116,5 +118,47 @@ export const MUTANTS: Mutant[] = [
     bug: "The agent never removes what it isn't assigned",
     find: "this.converger.removeUnassigned(sent.report.tasks);",
     replace: "",
+  },
+  {
+    bug: "A release waits only for direct dependencies",
+    find: "reached.add(service.spec);",
+    replace: "",
+    needsStack: true,
+  },
+  {
+    bug: "A restart or a secret's rotation lets a waiting release go",
+    find: 'change.origin === "direct") return {};',
+    replace: 'change.origin !== "release") return {};',
+    needsStack: true,
+  },
+  {
+    bug: "An update that follows unpromoted canaries has none",
+    find: "if (count === 0 || fallback",
+    replace: "if (count === 0 || state.rollouts.get(spec.name)?.canaries || fallback",
+    needsStack: true,
+  },
+  {
+    bug: "An automatic rollback takes back a service with a home",
+    find: "if (!home || !old ||",
+    replace: "if (failure || !home || !old ||",
+    needsStack: true,
+  },
+  {
+    bug: "A stack's rollback runs the old migration",
+    find: "const skipped = (runsToCompletion(state, { spec }) &&",
+    replace: "const skipped = (false &&",
+    needsStack: true,
+  },
+  {
+    bug: "A dry run is not undone",
+    find: "dryRun ? state.rehearse(change) : change()",
+    replace: "change()",
+    needsStack: true,
+  },
+  {
+    bug: "The last revision that worked is trimmed",
+    find: "revision === lastGoodRevision(state, revision.service) ||",
+    replace: "",
+    needsStack: true,
   },
 ];

@@ -49,9 +49,10 @@ export async function hunt(mutant: Mutant, maxSeeds: number): Promise<Outcome | 
       },
     ],
   });
-  const { simulate } = await import(pathToFileURL(outfile).href);
+  const { hasStack, simulate } = await import(pathToFileURL(outfile).href);
   await rm(outfile);
   for (let seed = 1; seed <= maxSeeds; seed++) {
+    if (hasStack(seed) !== (mutant.needsStack ?? false)) continue;
     const outcome: Outcome = await simulate(seed);
     if (outcome.violation) return outcome;
   }

@@ -36,7 +36,7 @@ export const RELEASE_ACTIONS = {
   },
   badRelease(stage, site) {
     edit(stage, site);
-    site.retag(stage.world.random.pick([...MEMBERS, "migrate", "web"]), { isBad: true });
+    site.retag(stage.world.random.pick([...MEMBERS, "migrate", "migrate", "web", "web"]), { isBad: true });
     apply(stage, site);
   },
   sameFile: (stage, site) => apply(stage, site),
