@@ -1,9 +1,27 @@
 import { isMigration } from "../services/completion.ts";
 import { setOutcome } from "../services/history.ts";
 import { isRestorable, rollBack } from "../services/rollback.ts";
-import type { ServiceRecord } from "../state/records.ts";
+import { allTasks, type RevisionRecord, type ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { reportOf } from "../tasks/status.ts";
+import { ownHomesOf } from "../volumes/homes.ts";
 import { policyOf } from "./update-policy.ts";
+
+/** What a paused rollout gives a slot that needs a task. An older program may not read what a newer one wrote to a home. */
+function safeFallback(state: State, service: ServiceRecord, good: RevisionRecord | undefined): string | undefined {
+  const { spec, specHash } = service;
+  const slots = [...state.slotsOf(spec.name)];
+  if (![undefined, ...slots].some((slot) => ownHomesOf(state, service, spec, slot).length > 0)) return good?.specHash;
+  const mayHaveRun = slots.some((slot) =>
+    allTasks(slot).some((task) => {
+      const report = reportOf(state, slot, task);
+      return task.specHash === specHash && !task.standby && (!report || report.containerId !== undefined);
+    }),
+  );
+  if (mayHaveRun) return undefined;
+  const serving = slots.find(({ previous }) => previous)?.previous;
+  return serving?.specHash ?? (good?.revision === service.revision - 1 ? good.specHash : undefined);
+}
 
 /** Pauses or rolls back a rollout that has had too many failures. */
 export function haltIfFailing(state: State, service: ServiceRecord, now: number): void {
@@ -19,7 +37,7 @@ export function haltIfFailing(state: State, service: ServiceRecord, now: number)
     rollBack(state, service, good, now, { failure: rollout.lastFailure });
     return;
   }
-  const fallback = isMigration(state, service) ? undefined : (rollout.fallback ?? good?.specHash);
+  const fallback = isMigration(state, service) ? undefined : (rollout.fallback ?? safeFallback(state, service, good));
   state.putRollout(name, { ...rollout, state: "paused", failure: rollout.lastFailure, fallback });
   const message = `revision ${service.revision} of service ${name} is paused: ${rollout.lastFailure}`;
   state.journal.log({ type: "rollout.paused", service: name, message });

@@ -1,4 +1,5 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
+import { isMigration } from "../services/completion.ts";
 import type { ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { exclusiveMountsOf, isShared } from "../volumes/mounts.ts";
@@ -16,6 +17,8 @@ export function mayOverlap(
   templates: Template[],
   kind: ReplacementReason["kind"],
 ): boolean {
+  // Two runs of a migration would change one schema at once.
+  if (isMigration(state, service)) return false;
   if (templates.some(({ fenceAfterMs }) => fenceAfterMs !== undefined)) return false;
   const isAsked = policyOf(state, service).order === "start-first";
   const written = templates.flatMap((one) => exclusiveMountsOf(service, one));

@@ -21,8 +21,11 @@ function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): b
     // Failures that were within the budget are accepted. A paused rollout ends only if they all mend.
     if (handover?.restUntil === undefined && (paused || !handover?.failed)) return false;
   }
+  // A drain is given as the reason first, though the task may be an old one too.
   const isOutdated = (slot: SlotRecord | undefined) =>
-    slot?.task && replacementReasonOf(state, service, slot, slot.task)?.kind === "outdated";
+    slot?.task &&
+    (slot.task.specHash !== service.specHash ||
+      replacementReasonOf(state, service, slot, slot.task)?.kind === "outdated");
   for (const line of [state.dirty.queued, state.dirty.waiting]) {
     for (const id of line.get(name)) if (isOutdated(state.slots.get(id))) return false;
   }

@@ -1,0 +1,33 @@
+// Faults of releases that random runs seldom reach, since they need trouble at one place and moment.
+import { describe, expect, it } from "vitest";
+import { apply, aShop, imagesOf, outcomes, recordStarts, release, shop } from "../scenarios/shop.ts";
+import { settle } from "../scenarios/world.ts";
+
+describe("a database that an automatic rollback has left paused", () => {
+  it.each([
+    ["isn't downgraded by a drain once its new image has run", "crash-db:2", "crash-db:2"],
+    ["comes back from a drain at its old image if the new one never ran", "missing-db:2", "slow-db:1"],
+  ])("%s", async (_, image, expected) => {
+    const world = await aShop();
+    await release(world, shop(2, { db: { image } }), { rollbackOnFailure: true });
+    const starts = recordStarts(world);
+    const [{ node }] = world.tasks("db");
+    for (const availability of ["drain", "active"]) {
+      world.call("updateNode", { node, availability });
+      await world.advance("30s");
+    }
+    expect(starts().filter((start) => start.startsWith("db "))).toEqual([`db ${expected}`]);
+    expect(world.call("serviceHistory", { name: "db" }).at(-1).outcome).toBe("failed");
+  });
+});
+
+describe("a migration that isn't a job", () => {
+  it("doesn't run twice at once when its node is drained", async () => {
+    const world = await aShop();
+    apply(world, shop(2));
+    await world.advance("4s");
+    world.call("updateNode", { node: world.runningOn("migrate")[0], availability: "drain" });
+    await settle(world, () => expect(world.runningOn("migrate").length).toBeLessThan(2));
+    expect([outcomes(world).at(-1), imagesOf(world, "web")]).toEqual(["succeeded", ["web:2", "web:2", "web:2"]]);
+  });
+});
