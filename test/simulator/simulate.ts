@@ -113,7 +113,10 @@ async function storm(world: World, stack: Stack | undefined): Promise<Set<Host>>
     : [];
 
   for (let count = random.between(4, random.pick([14, 14, 30, 80])); count > 0 && actions.length > 0; count--) {
-    const host = random.pick(world.hosts.filter((one) => !destroyed.has(one)));
+    const hosts = world.hosts.filter((one) => !destroyed.has(one));
+    // Trouble is drawn to where a release has most at stake.
+    const target = stack && random.pick(["store", "migrate", undefined]);
+    const host = hosts.find(({ engine }) => target && engine.running(target).length > 0) ?? random.pick(hosts);
     if (!host) break;
     const stage: Stage = {
       world,

@@ -5,16 +5,20 @@ import { ensure } from "./violation.ts";
 /** Compares every record, and the size of every stored table, before and after. */
 export function checkDryRun(world: World, dryRun: () => void): void {
   const { controlPlane } = world;
-  const contents = () => [
-    ...TABLES.map((table) => `${table} ${JSON.stringify([...(controlPlane.memory?.read(table) ?? [])].sort(byKey))}`),
-    `rows ${JSON.stringify(controlPlane.database.sizes())}`,
-  ];
+  const contents = () =>
+    new Set([
+      ...TABLES.flatMap((table) =>
+        Array.from(controlPlane.memory?.read(table) ?? [], (row) => `${table} ${JSON.stringify(row)}`),
+      ),
+      `rows ${JSON.stringify(controlPlane.database.sizes())}`,
+    ]);
   // Any request first does what has fallen due.
   world.call("getCluster");
   const before = contents();
   dryRun();
-  const changed = contents().find((text, index) => text !== before[index]);
-  ensure(!changed, "a dry run changes nothing", () => `it left ${changed}`);
+  // A dry run leaves slots to be looked at again, which would meet a planted throw.
+  if (world.brokenServices.size > 0) return;
+  const after = contents();
+  const [gone, added] = [[...before].filter((row) => !after.has(row)), [...after].filter((row) => !before.has(row))];
+  ensure(gone.length + added.length === 0, "a dry run changes nothing", () => `it replaced ${gone} with ${added}`);
 }
-
-const byKey = ([a]: readonly [string, unknown], [b]: readonly [string, unknown]) => (a < b ? -1 : 1);

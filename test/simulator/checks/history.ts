@@ -5,15 +5,15 @@ import { ensure } from "./violation.ts";
 /** Once a revision has rolled out and runs on the engines, the history always has it or a later one that worked. */
 export function historyCheck({ hosts }: World): (state: State) => void {
   const worked = new Map<string, number>();
+  const ended = new Set<string>();
   return (state) => {
-    for (const [name, { id, revision, specHash }] of state.services) {
+    for (const [name, { id, revision, spec, specHash }] of state.services) {
       const rollout = state.rollouts.get(name);
       const runs = () => hosts.some(({ engine }) => engine.running(name).some((one) => one.specHash === specHash));
       const isSound = () => [...state.slotsOf(name)].every(({ handover }) => !handover?.failed);
-      const hasEnded = rollout?.state === "completed" && !worked.has(`${id}/${revision}`);
-      if (hasEnded) worked.set(`${id}/${revision}`, revision);
-      if (hasEnded && rollout.failures === 0 && state.services.get(name)?.spec.replicas !== 0 && isSound() && runs())
-        worked.set(id, revision);
+      const hasEnded = rollout?.state === "completed" && !ended.has(`${id}/${revision}`);
+      if (hasEnded) ended.add(`${id}/${revision}`);
+      if (hasEnded && rollout.failures === 0 && spec.replicas !== 0 && isSound() && runs()) worked.set(id, revision);
       const last = worked.get(id);
       ensure(
         last === undefined ||

@@ -6,18 +6,19 @@ import { ensure } from "./violation.ts";
 
 const editionOf = (image = "") => Number(image.split(":")[1]);
 
-/** What a stack's rollback must not start: an old migration, or by itself an older program on newer data. */
+/** What must not start unasked: the migration that a rollback brought back, or an older program on newer data. */
 export class RollbackCheck {
   /** The image that the migration was rolled back to, until the operator asks for it to run. */
   #forbidden: string | undefined;
   #migration: string | undefined;
   /** Those that were on their way to a node may still start. */
   readonly #earlierTasks = new Set<string>();
-  #isAfterAutomatic = false;
   /** The edition of the store that has last run on each home. */
   readonly #editions = new Map<string, number>();
   /** The store's images that the operator has asked for since that one started. */
   readonly #asked = new Set<string | undefined>();
+
+  #lastAsked: string | undefined;
 
   constructor(private readonly world: World) {}
 
@@ -26,17 +27,15 @@ export class RollbackCheck {
     const isDirect =
       call.operation === "updateService" || call.operation === "rollbackService" || call.operation === "restartService";
     if (isRelease || (isDirect && call.input.name === "migrate")) this.#forbidden = undefined;
-    if (isRelease || (isDirect && call.input.name === "store")) this.#isAfterAutomatic = false;
-    if (isRelease) this.#asked.add(call.input.services.find(({ name }) => name === "store")?.image);
-    if (isDirect && call.input.name === "store") this.#asked.add(call.output.spec.image);
+    if (isRelease) this.#ask(call.input.services.find(({ name }) => name === "store")?.image);
+    if (isDirect && call.input.name === "store") this.#ask(call.output.spec.image);
   }
 
   noteRollback(isAutomatic: boolean): void {
     const { specs } = this.world.acknowledged;
     const image = specs.get("migrate")?.image;
     if (image !== this.#migration) this.#forbidden = image;
-    this.#isAfterAutomatic = isAutomatic;
-    if (!isAutomatic) this.#asked.add(specs.get("store")?.image);
+    if (!isAutomatic) this.#ask(specs.get("store")?.image);
   }
 
   look(): void {
@@ -58,14 +57,19 @@ export class RollbackCheck {
     const home = `${host.nodeId} ${this.world.acknowledged.releases.get("rows")}`;
     const [edition, last = 0] = [editionOf(image), this.#editions.get(home)];
     ensure(
-      !this.#isAfterAutomatic || edition >= last || this.#asked.has(image),
+      edition >= last || this.#asked.has(image),
       "data is never downgraded",
       () => `${image} started on ${host.name}, where edition ${last} has run`,
     );
     if (edition > last) {
       this.#asked.clear();
-      if (!this.#isAfterAutomatic) this.#asked.add(this.world.acknowledged.specs.get("store")?.image);
+      this.#asked.add(this.#lastAsked);
     }
     this.#editions.set(home, edition);
+  }
+
+  #ask(image: string | undefined): void {
+    this.#asked.add(image);
+    this.#lastAsked = image;
   }
 }

@@ -6,7 +6,7 @@ import { registryIn } from "../world/engine-registry.ts";
 import { MEMBERS, type Site, STACK } from "./site.ts";
 
 type Operator = Pick<Stage, "world" | "say">;
-type Action = (stage: Operator, site: Site) => void;
+type Action = (stage: Stage, site: Site) => void;
 
 export function applyFile({ world, say }: Operator, site: Site, options: Partial<Input<"applyStack">> = {}): void {
   const request = { ...site.request, ...options };
@@ -36,7 +36,7 @@ export const RELEASE_ACTIONS = {
   },
   badRelease(stage, site) {
     edit(stage, site);
-    site.retag(stage.world.random.pick([...MEMBERS, "migrate", "migrate", "web", "web"]), { isBad: true });
+    site.retag(stage.world.random.pick([...MEMBERS, "store", "store", "migrate", "migrate", "web"]), { isBad: true });
     apply(stage, site);
   },
   sameFile: (stage, site) => apply(stage, site),
@@ -75,6 +75,13 @@ export const RELEASE_ACTIONS = {
     if (!world.acknowledged.specs.has(name)) return;
     say(`update ${name} to ${image}`);
     world.update(name, { image });
+  },
+  drainForAWhile({ world, host, say, later }) {
+    say(`drain ${host.name}`);
+    world.call("updateNode", { node: host.name, availability: "drain", drainDeadline: "5s" });
+    later(`${host.name} is made active`, () =>
+      world.controlPlane.call("updateNode", { node: host.name, availability: "active" }),
+    );
   },
   rotateToken({ world, say }) {
     say("the stack's secret gets a new version");

@@ -2,7 +2,7 @@ import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/servic
 import type { Random } from "../world/random.ts";
 
 export const STACK = "site";
-export const MEMBERS = ["store", "migrate", "web", "worker", "shipper", "report"] as const;
+export const MEMBERS = ["vault", "store", "migrate", "web", "worker", "shipper", "report"] as const;
 export type Member = (typeof MEMBERS)[number];
 const OPTIONAL: Member[] = ["worker", "shipper", "report"];
 
@@ -25,7 +25,9 @@ function drawMembers(random: Random): Record<Member, Partial<ServiceSpecInput>> 
   const running = () => random.pick(["started", "healthy"] as const);
   const [configs, secrets] = [[{ source: "settings" }], [{ source: "token" }]];
   return {
+    vault: { update: drawUpdate(random) },
     store: {
+      dependsOn: random.chance(0.4) ? [needs("vault", running())] : undefined,
       mounts: [{ type: "volume", source: "rows", target: "/rows" }],
       update: drawUpdate(random, { hasHome: true }),
     },
@@ -62,6 +64,7 @@ export class Site {
   constructor(private readonly random: Random) {
     this.members = drawMembers(random);
     this.omitted = new Set(OPTIONAL.filter(() => random.chance(0.5)));
+    if (!this.members.store.dependsOn) this.omitted.add("vault");
     for (const name of MEMBERS) this.retag(name);
     for (const name of ["settings", "token"] as const) this.rewrite(name);
   }
