@@ -69,7 +69,7 @@ function isReady(
   return statuses.length > 0 && statuses.every(isUp);
 }
 
-/** Each before those that it depends on. */
+/** Each before those that it depends on, and otherwise as given, since the first to be saved is placed first. */
 export function dependentsFirst<T extends Pick<ServiceSpec, "name" | "dependsOn">>(specs: readonly T[]): T[] {
   const left = new Map(specs.map((spec) => [spec.name, spec]));
   const visit = (name: string): T[] => {
@@ -77,5 +77,8 @@ export function dependentsFirst<T extends Pick<ServiceSpec, "name" | "dependsOn"
     left.delete(name);
     return spec ? [...(spec.dependsOn ?? []).flatMap(({ service }) => visit(service)), spec] : [];
   };
-  return specs.flatMap(({ name }) => visit(name)).reverse();
+  return [...specs]
+    .reverse()
+    .flatMap(({ name }) => visit(name))
+    .reverse();
 }
