@@ -11,8 +11,9 @@ const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 1_000;
 /** A steady trickle of lines costs at most ten requests a second. */
 const GATHER_MS = 100;
-/** No reader waits this long for a control plane that doesn't answer. */
-const GIVE_UP_MS = 120_000;
+/** A reader may outwait any outage, so a batch is never given up, but after this long it is tried less often. */
+const OUTAGE_MS = 120_000;
+const OUTAGE_PAUSE_MS = 15_000;
 
 /** Sends one request's lines in order. It holds one batch beside the one that is on its way, and makes writers wait. */
 export class Outbox {
@@ -98,11 +99,12 @@ export class Outbox {
     const { clock, transport } = this.env;
     const request = { route: `logs/${this.destination.id}`, body, answer: LogReceipt, timeoutMs: TIMEOUT_MS };
     let answeredAt = clock.now();
-    for (let tries = 1; !this.signal.aborted && clock.now() - answeredAt < GIVE_UP_MS; tries++) {
+    for (let tries = 1; !this.signal.aborted; tries++) {
       const reply = await call(transport, this.destination.address(), request);
       if (reply.ok && reply.value.status !== "full") return reply.value.status === "accepted";
       if (reply.ok) answeredAt = clock.now();
-      await sleep(clock, backoffMs(tries, FIRST_PAUSE_MS, MAX_PAUSE_MS), this.signal);
+      const maxPauseMs = clock.now() - answeredAt < OUTAGE_MS ? MAX_PAUSE_MS : OUTAGE_PAUSE_MS;
+      await sleep(clock, backoffMs(tries, FIRST_PAUSE_MS, maxPauseMs), this.signal);
     }
     return false;
   }

@@ -30,19 +30,21 @@ export class Reading {
 
   async run(clock: Clock): Promise<void> {
     const { request, holdings, outbox, signal } = this;
+    const { tail } = request;
+    const follow = request.follow && !request.previous;
     const outage = outageFor(holdings, request);
     if (outage) outbox.complain(outage);
     // One at a time, so that a node with many tasks needs no more memory than one with few.
     for (const source of sourcesFor(holdings, request)) {
       if (signal.aborted) return;
-      const reader = source.runtime.logs(source.id, { tail: request.tail, since: this.#since, until: source.failedAt });
+      const reader = source.runtime.logs(source.id, { tail, follow, since: this.#since, until: source.failedAt });
       this.#followed.set(source.id, { reader, isBusy: false });
       await this.#forward(source, reader.past(signal)).catch((error: unknown) =>
         outbox.complain(`${request.service}.${source.slot}: ${messageOf(error)}`),
       );
     }
     outbox.caughtUp();
-    while (request.follow && !request.previous && !signal.aborted) {
+    while (follow && !signal.aborted) {
       this.#follow();
       await sleep(clock, FOLLOW_INTERVAL_MS, signal);
     }
@@ -53,7 +55,10 @@ export class Reading {
   #follow(): void {
     for (const source of sourcesFor(this.holdings, this.request)) {
       const { runtime, id, restingAfter } = source;
-      const one = this.#followed.get(id) ?? { reader: runtime.logs(id, { since: this.#since }), isBusy: false };
+      const one = this.#followed.get(id) ?? {
+        reader: runtime.logs(id, { since: this.#since, follow: true }),
+        isBusy: false,
+      };
       this.#followed.set(id, one);
       if (one.isBusy || (restingAfter !== undefined && restingAfter === one.readAfter)) continue;
       one.isBusy = true;

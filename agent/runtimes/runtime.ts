@@ -126,6 +126,8 @@ export interface LogSelection {
   /** Dates, in milliseconds. */
   since?: number | undefined;
   until?: number | undefined;
+  /** `next` will be called, so a line that is half written can wait for its end. */
+  follow?: boolean | undefined;
 }
 
 /** One instance's output. It is read no faster than it is taken, and each call goes on where the last one ended. */

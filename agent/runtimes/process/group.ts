@@ -38,7 +38,7 @@ function send({ pid }: Group, signal: string | 0): boolean {
   }
 }
 
-async function within(ms: number, condition: () => boolean): Promise<boolean> {
+export async function within(ms: number, condition: () => boolean): Promise<boolean> {
   const deadline = performance.now() + ms;
   while (!condition()) {
     const leftMs = deadline - performance.now();

@@ -1,24 +1,16 @@
 import { spawn } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import {
-  existsSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vitest";
 import { startTimeOf } from "../../host/process-identity.ts";
 import { aLaunch, OWNER } from "../launch.fixture.ts";
 import { ProcessRuntime } from "./index.ts";
-import { MAX_OUTPUT_BYTES } from "./output.ts";
+import { recordedText } from "./output.fixture.ts";
+import { awaitDrained } from "./pipes.ts";
 
 const FOR_EVER = { command: ["sleep", "600"] };
 const sh = (script) => ({ command: ["sh", "-c", script] });
@@ -47,7 +39,7 @@ async function create(template, task) {
     launch,
     file,
     start: () => runtime.start(id, launch),
-    output: () => readFileSync(file("output.log"), "utf8"),
+    output: () => recordedText(file(".")),
     record: () => JSON.parse(readFileSync(file("task.json"), "utf8")),
   };
 }
@@ -61,6 +53,7 @@ async function run(template, task) {
 async function outputOf(template) {
   const task = await run(template);
   await eventually(instances).toMatchObject([{ state: "exited", exitCode: 0 }]);
+  await awaitDrained(task.file("."));
   return task.output();
 }
 
@@ -165,15 +158,6 @@ describe("what a process is given", () => {
     ["4321", "4321 4321"],
   ])("runs as %s", async (user, ids) => {
     expect(await outputOf({ ...sh("echo $(id -u) $(id -G)"), user })).toBe(`${ids}\n`);
-  });
-
-  it("has a private log of bounded size", async () => {
-    const { file, output } = await run(sh(`head -c ${MAX_OUTPUT_BYTES + 1} /dev/zero; exec sleep 600`));
-    onTestFinished(runtime.watch(OWNER, vi.fn()));
-    await eventually(() => existsSync(file("output.log.1"))).toBe(true);
-    expect(output()).toBe("");
-    const modes = [".", "task.json", "output.log", "output.log.1"].map((name) => statSync(file(name)).mode & 0o777);
-    expect(modes).toEqual([0o700, 0o600, 0o600, 0o600]);
   });
 });
 

@@ -18,9 +18,11 @@ import type {
 } from "../runtime.ts";
 import { isAlive, stopGroup } from "./group.ts";
 import { ProcessLog } from "./logs.ts";
-import { trimOutput } from "./output.ts";
+import { awaitDrained, isPiped } from "./pipes.ts";
+import { trimOutput } from "./plain-files.ts";
 import { probeByCommand } from "./probe.ts";
 import { resolveProgram } from "./program.ts";
+import { hasRecorder, wakeRecorder } from "./recorder-process.ts";
 import { beginRun, settleRun } from "./run.ts";
 import { DamagedRecordError, type Run, TaskFolder } from "./task-folder.ts";
 
@@ -100,12 +102,14 @@ export class ProcessRuntime implements Runtime {
     const folder = this.#folder(id);
     if (settleRun(folder, folder.read()?.run).state === "running") throw new Error("its process is still running");
     this.#running.delete(id);
+    await awaitDrained(folder.path);
     await folder.remove();
   }
 
   async keep(id: string, failedAt = Date.now() + 1): Promise<void> {
     const { path } = this.#folder(id);
     this.#running.delete(id);
+    await awaitDrained(path);
     if (existsSync(path)) renameSync(path, keptName(path, failedAt));
   }
 
@@ -118,7 +122,7 @@ export class ProcessRuntime implements Runtime {
   }
 
   logs(id: string, selection: LogSelection): LogReader {
-    return new ProcessLog(this.#folder(id).outputPath, selection, () => this.#running.has(id));
+    return new ProcessLog(this.#folder(id), selection, () => this.#running.has(id));
   }
 
   async tidy(): Promise<void> {}
@@ -145,15 +149,17 @@ export class ProcessRuntime implements Runtime {
   }
 
   #pollProcesses(): void {
+    const lacksRecorder = this.#running.size > 0 && !hasRecorder(this.#root);
     for (const [id, { run, adopted }] of this.#running) {
       try {
         if (adopted && !isAlive(run)) {
           this.#running.delete(id);
           this.#notify();
         }
-        trimOutput(this.#folder(id).outputPath);
+        if (lacksRecorder && isPiped(this.#folder(id).path)) wakeRecorder(this.#root);
+        trimOutput(this.#folder(id).plainOutputPath);
       } catch {
-        // Neither is worth the agent's life, and the next round tries again.
+        // None of it is worth the agent's life, and the next round tries again.
       }
     }
   }

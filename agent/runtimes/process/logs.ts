@@ -1,31 +1,33 @@
-import { type FileHandle, open } from "node:fs/promises";
-import { LineSplitter, lastLines, logTime } from "../lines.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { lastLines } from "../lines.ts";
 import type { LogReader, LogSelection, OutputLine } from "../runtime.ts";
-import { outputFiles } from "./output.ts";
+import { awaitDrained, isPiped } from "./pipes.ts";
+import { PlainLog } from "./plain-log.ts";
+import { RecordedLog } from "./recorded-log.ts";
+import type { TaskFolder } from "./task-folder.ts";
 
-const CHUNK_BYTES = 65_536;
+const POLL_MS = 100;
 
-const ifPresent = (error: NodeJS.ErrnoException) => {
-  if (error.code !== "ENOENT") throw error;
-};
-
-/** Reads a process's files. They hold no times and don't tell the streams apart, so a line is as old as its file. */
+/** Reads a process's output: any plain files, and then what the recorder wrote. */
 export class ProcessLog implements LogReader {
-  /** How far each file has been read, by what stays the same when it is renamed. */
-  #offsets = new Map<string, number>();
-  readonly #splitter = new LineSplitter("stdout");
+  readonly #plain: PlainLog;
+  readonly #recorded: RecordedLog;
 
   constructor(
-    private readonly path: string,
+    private readonly folder: TaskFolder,
     private readonly selection: LogSelection,
     private readonly isRunning: () => boolean,
-  ) {}
+  ) {
+    this.#plain = new PlainLog(folder.plainOutputPath, selection, () => isRunning() && !isPiped(folder.path));
+    this.#recorded = new RecordedLog(folder.path, selection);
+  }
 
-  past(signal: AbortSignal): AsyncIterable<OutputLine[]> {
-    const { tail } = this.selection;
+  async *past(signal: AbortSignal): AsyncGenerator<OutputLine[]> {
+    const { folder, selection, isRunning } = this;
+    if (!isRunning()) await awaitDrained(folder.path);
     const output = this.#read(signal, true);
-    if (tail === undefined) return output;
-    return lastLines(tail, new ProcessLog(this.path, this.selection, this.isRunning).#read(signal, true), output);
+    if (selection.tail === undefined) return yield* output;
+    yield* lastLines(selection.tail, new ProcessLog(folder, selection, isRunning).#read(signal, true), output);
   }
 
   next(signal: AbortSignal): AsyncIterable<OutputLine[]> {
@@ -33,37 +35,20 @@ export class ProcessLog implements LogReader {
   }
 
   async *#read(signal: AbortSignal, isPast: boolean): AsyncGenerator<OutputLine[]> {
-    const hasEnded = isPast || !this.isRunning();
-    const offsets = new Map<string, number>();
-    // What a trim sets aside is mostly what a follower has had already.
-    for (const path of outputFiles(this.path).filter((one) => isPast || !one.endsWith(".1"))) {
-      const file = await open(path).catch(ifPresent);
-      if (!file) continue;
-      try {
-        yield* this.#readFile(file, offsets, signal);
-      } finally {
-        await file.close();
+    const { path } = this.folder;
+    yield* this.#plain.read(signal, isPast);
+    try {
+      let hasEnded = !isPiped(path);
+      yield* this.#recorded.read(signal);
+      while (!isPast && !hasEnded) {
+        await sleep(POLL_MS, undefined, { signal });
+        hasEnded = !isPiped(path);
+        yield* this.#recorded.read(signal);
       }
-      if (hasEnded || path !== this.path) yield this.#splitter.flush();
+      // Another run may have begun meanwhile, and be within a line.
+      if (!this.selection.follow || (hasEnded && !isPiped(path))) yield this.#recorded.flush();
+    } finally {
+      await this.#recorded.close();
     }
-    this.#offsets = offsets;
-  }
-
-  async *#readFile(file: FileHandle, offsets: Map<string, number>, signal: AbortSignal): AsyncGenerator<OutputLine[]> {
-    const { since = -Infinity, until = Infinity } = this.selection;
-    const { ino, birthtimeMs, size, mtimeMs } = await file.stat();
-    const key = `${ino}/${birthtimeMs}`;
-    const known = this.#offsets.get(key) ?? 0;
-    let offset = known > size ? 0 : known;
-    if (mtimeMs < since || mtimeMs > until) offset = size;
-    while (offset < size) {
-      signal.throwIfAborted();
-      const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - offset));
-      const { bytesRead } = await file.read(buffer, 0, buffer.length, offset);
-      if (bytesRead === 0) break;
-      offset += bytesRead;
-      yield this.#splitter.push(buffer.subarray(0, bytesRead), logTime(mtimeMs));
-    }
-    offsets.set(key, offset);
   }
 }

@@ -1,59 +1,35 @@
-import {
-  closeSync,
-  existsSync,
-  ftruncateSync,
-  openSync,
-  readdirSync,
-  readSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { basename, dirname, join } from "node:path";
+// A run's output is in files named output-<run's start>-<part>.log, which the recorder writes.
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { plainFiles } from "./plain-files.ts";
+import type { TaskFolder } from "./task-folder.ts";
 
-export const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
-const KEPT_BYTES = 2 ** 20;
 const EARLIER_FILES = 4;
 
-const numberOf = (path: string) => Number(/\.old-(\d+)(?:\.1)?$/.exec(path)?.[1]);
-
-function earlierFiles(path: string): string[] {
-  const names = existsSync(dirname(path)) ? readdirSync(dirname(path)) : [];
-  const paths = names
-    .filter((name) => name.startsWith(`${basename(path)}.old-`))
-    .map((name) => join(dirname(path), name));
-  return paths.sort((a, b) => numberOf(a) - numberOf(b));
+export interface OutputFile {
+  path: string;
+  /** The date at which its run began, which is later for each run. */
+  run: number;
+  part: number;
 }
 
-/** All of a task's output, oldest first. Some of the files may not exist. */
-export const outputFiles = (path: string) => [...earlierFiles(path), `${path}.1`, path];
+export const inOrder = (a: OutputFile, b: OutputFile) => a.run - b.run || a.part - b.part;
 
-/** Gives the next run a file of its own: lines carry no times, so only a file's can tell the runs apart. */
-export function setOutputAside(path: string): void {
-  let last = numberOf(earlierFiles(path).at(-1) ?? "") || 0;
-  for (const file of [`${path}.1`, path]) {
-    if (statSync(file, { throwIfNoEntry: false })?.size)
-      renameSync(file, `${path}.old-${++last}${file.slice(path.length)}`);
-  }
-  for (const file of earlierFiles(path).slice(0, -EARLIER_FILES)) rmSync(file);
+/** Oldest first. */
+export function outputFiles(folder: string): OutputFile[] {
+  const files = (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
+    const [, run, part] = /^output-(\d+)-(\d+)\.log$/.exec(name) ?? [];
+    return run ? { path: join(folder, name), run: Number(run), part: Number(part) } : [];
+  });
+  return files.sort(inOrder);
 }
 
-/**
- * Empties a log that has outgrown its bound, and keeps its end beside it. A program writes straight
- * to the file, since a pipe would break with the agent, so the file can only be cut in place.
- */
-export function trimOutput(path: string): void {
-  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  if (size <= MAX_OUTPUT_BYTES) return;
-  const end = Buffer.alloc(KEPT_BYTES);
-  const file = openSync(path, "r+");
-  try {
-    readSync(file, end, 0, KEPT_BYTES, size - KEPT_BYTES);
-    // Cut first, to make room on a full disk.
-    ftruncateSync(file);
-  } finally {
-    closeSync(file);
-  }
-  writeFileSync(`${path}.1`, end, { mode: 0o600 });
+/** Gives the next run its first file, and removes the oldest of the earlier runs'. */
+export function beginOutput({ path, plainOutputPath }: TaskFolder): void {
+  const files = outputFiles(path);
+  const earlier = [...plainFiles(plainOutputPath).filter(existsSync), ...files.map((file) => file.path)];
+  for (const file of earlier.slice(0, -EARLIER_FILES)) rmSync(file);
+  // Rounded up, like the date of a failure, so that a run never seems to begin before the failure that it follows.
+  const run = Math.max(Date.now(), files.at(-1)?.run ?? 0) + 1;
+  writeFileSync(join(path, `output-${run}-1.log`), "", { mode: 0o600 });
 }

@@ -4,7 +4,8 @@ import { closeSync, openSync } from "node:fs";
 import { bootId, startTimeOf } from "../../host/process-identity.ts";
 import type { Instance } from "../runtime.ts";
 import { isAlive, killOrphans } from "./group.ts";
-import { setOutputAside } from "./output.ts";
+import { beginOutput } from "./output.ts";
+import { awaitDrained, withPipes } from "./pipes.ts";
 import type { Program } from "./program.ts";
 import { spawnSupervisor } from "./supervisor.ts";
 import type { Run, TaskFolder, TaskRecord } from "./task-folder.ts";
@@ -20,9 +21,10 @@ export async function beginRun(
 ): Promise<Run> {
   const id = randomBytes(6).toString("hex");
   await folder.removeExitFiles(record.run);
-  setOutputAside(folder.outputPath);
-  const supervisor = await withFile(folder.outputPath, "a", (output) =>
-    withFile(folder.createExitFile(id), "r+", (exit) => spawnSupervisor(program, { output, exit }, onExit)),
+  await awaitDrained(folder.path);
+  beginOutput(folder);
+  const supervisor = await withPipes(folder.path, (pipes) =>
+    withFile(folder.createExitFile(id), "r+", (exit) => spawnSupervisor(program, { ...pipes, exit }, onExit)),
   ).catch((cause: Error) => {
     throw new Error(`can't start ${program.command[0]}: ${cause.message}`, { cause });
   });

@@ -27,7 +27,7 @@ export interface Supervisor {
 
 export async function spawnSupervisor(
   { command, env, ...options }: Program,
-  files: { output: number; exit: number },
+  files: { stdout: number; stderr: number; exit: number },
   onExit: () => void,
 ): Promise<Supervisor> {
   const { shellEnv, prefix } = throughShell(env);
@@ -35,7 +35,7 @@ export async function spawnSupervisor(
     ...options,
     env: shellEnv,
     detached: true,
-    stdio: ["ignore", files.output, files.output, files.exit, "pipe"],
+    stdio: ["ignore", files.stdout, files.stderr, files.exit, "pipe"],
   });
   await once(shell, "spawn");
   shell.once("exit", onExit).unref();

@@ -27,11 +27,11 @@ export class DamagedRecordError extends Error {}
 
 /** What one task keeps on disk: its record, its output, and its latest run's exit code. */
 export class TaskFolder {
-  readonly outputPath: string;
+  readonly plainOutputPath: string;
   readonly #recordPath: string;
 
   constructor(readonly path: string) {
-    this.outputPath = join(path, "output.log");
+    this.plainOutputPath = join(path, "output.log");
     this.#recordPath = join(path, "task.json");
   }
 
