@@ -82,6 +82,25 @@ it("doesn't bring back what --tail left out when it opens again", async () => {
   expect(requests[1]).toEqual({ follow: true, since: "2020-01-01T00:09:02.000Z" });
 });
 
+it("goes back as far as a missing node needs", async () => {
+  const missing = [{ node: "a", reason: "the node is down" }];
+  const { requests } = await read({ follow: true }, [page([line("a", 1)]), page([], { missing }), FORGOTTEN], []);
+  expect(requests[1]).toEqual({ follow: true, since: "2020-01-01T00:09:01.000Z" });
+});
+
+it("repeats nothing of a slot whose old and new task both run", async () => {
+  const [old, young] = [
+    [line("a", 1), line("a", 3), line("a", 5)],
+    [line("a", 2), line("a", 4)],
+  ];
+  const { texts } = await read(
+    { follow: true },
+    [page([...old.slice(0, 2), line("a", 2)]), FORGOTTEN],
+    [page([...old, ...young])],
+  );
+  expect(texts).toEqual(["a1", "a2", "a3", "a4", "a5"]);
+});
+
 it("fails when there is no such service, or no control plane to begin with", async () => {
   await expect(read({ follow: true }, [page([]), FORGOTTEN], [FORGOTTEN])).rejects.toBe(FORGOTTEN);
   await expect(read({ follow: true }, [OUTAGE])).rejects.toBe(OUTAGE);

@@ -1,8 +1,8 @@
 import { ApiError } from "../../client/index.ts";
+import { Bookmark } from "../../schemas/protocol/log-bookmark.ts";
 import type { LogLine, LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
 import { controlPlaneNow } from "../connection/clock.ts";
 import { backOff, mayPass } from "../connection/watch.ts";
-import { Bookmark } from "./bookmark.ts";
 import { MixedMarks } from "./marks.ts";
 import { Merger } from "./merger.ts";
 
@@ -49,7 +49,8 @@ export async function readLogs(
         return;
       } catch (error) {
         if (signal.aborted) return;
-        // The control plane forgets a reader when it restarts, or when a pager has kept it waiting.
+        // The control plane forgets a reader when it restarts, when a pager has kept it waiting, or when only
+        // the reader can find its place after an agent's restart.
         if (answered && error instanceof ApiError && error.code === "not_found") continue;
         if (!asked.follow || !everAnswered || !mayPass(error)) throw error;
         if (failures === 0) warn(`${error.message}; trying again`);

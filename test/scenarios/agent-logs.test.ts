@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { release } from "./shop.ts";
+import { apply } from "./shop.ts";
 import { allowForLateNews, aWorld, deploy } from "./world.ts";
 
 async function oneTask() {
@@ -61,11 +61,14 @@ describe("logs", () => {
 
   it("of the largest stack are followed by one reader", async () => {
     const world = await aWorld(["a", "b"]);
+    // The checks read every service at every step.
+    world.time.afterStep = () => {};
     const names = Array.from({ length: LIMITS.servicesPerStack }, (_, index) => `s${index}`).sort();
-    await release(
+    apply(
       world,
       names.map((name) => ({ name, image: "web:1" })),
     );
+    await world.advance("15s");
     const allSay = (word) => {
       for (const { engine } of world.hosts)
         for (const one of engine.running()) engine.print(one, `${word} ${one.service}`);
@@ -76,6 +79,21 @@ describe("logs", () => {
     expect((await read(15_000)).sort()).toEqual(past);
     const news = allSay("new");
     expect((await read()).sort()).toEqual(news);
+  });
+
+  it("go on after a long loss of the connection", async () => {
+    const world = await aWorld(["a"], { pruneAfter: "1h" });
+    await deploy(world, { name: "web" });
+    const { engine, link } = world.host("a");
+    const [container] = engine.running();
+    const read = open(world, { follow: true });
+    engine.print(container, "before");
+    expect(await read()).toEqual(["before"]);
+    link.cutOutward = link.cutInward = true;
+    engine.print(container, "during");
+    expect(await read(180_000)).toEqual([]);
+    link.cutOutward = link.cutInward = false;
+    expect(await read(60_000)).toEqual(["during"]);
   });
 
   it("stop being sent when the reader has gone", async () => {

@@ -142,9 +142,10 @@ export class Cluster {
   }
 
   receiveLogs(grant: Grant, id: string, batch: LogBatch): Result<LogReceipt> {
-    return this.#transactions.attempt((now) => ({
-      status: this.#logs.receive(this.#admitNode(grant, now).node, id, batch, now),
-    }));
+    return this.#transactions.attempt((now) => {
+      const { state, node } = this.#admitNode(grant, now);
+      return { status: this.#logs.receive(state, node, id, batch, now) };
+    });
   }
 
   receivePull(grant: Grant, id: string, result: PullResult): Result<void> {

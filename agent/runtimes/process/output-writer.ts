@@ -55,5 +55,7 @@ export function openOutput(fs: typeof Fs, folder: string, stamp: () => string) {
     }
   }
 
+  // Opened now, because the folder may be renamed or removed by the time that a line comes.
+  write("stdout", "");
   return { write, close };
 }

@@ -24,7 +24,7 @@ export function wakeRecorder(root: string): void {
     const script = `(${record})(fs, net, ${openOutput})`;
     spawn(process.execPath, [...NODE_FLAGS, "--eval", script], {
       cwd: root,
-      env: {},
+      env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
       detached: true,
       stdio: ["ignore", "ignore", "ignore", bell],
     })

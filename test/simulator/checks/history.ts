@@ -6,8 +6,12 @@ import { ensure } from "./violation.ts";
 export function historyCheck({ hosts }: World): (state: State) => void {
   const worked = new Map<string, number>();
   const ended = new Set<string>();
+  const versions = new Map<string, number>();
   return (state) => {
-    for (const [name, { id, revision, spec, specHash }] of state.services) {
+    for (const [name, { id, revision, version, spec, specHash }] of state.services) {
+      // An import of an older backup takes the history back with it.
+      if (version < (versions.get(id) ?? 0)) worked.delete(id);
+      versions.set(id, version);
       const rollout = state.rollouts.get(name);
       const runs = () => hosts.some(({ engine }) => engine.running(name).some((one) => one.specHash === specHash));
       const isSound = () => [...state.slotsOf(name)].every(({ handover }) => !handover?.failed);

@@ -49,7 +49,7 @@ export class LogRelay {
     const id = this.platform.randomId();
     const sources = new Map<string, LogSource>();
     for (const [nodeId, services] of servicesToAskFor(state, subject, selection)) {
-      const source = new LogSource(id, selection, now);
+      const source = new LogSource(id, selection, now, state.wallClock.at(now));
       source.want(services, now);
       sources.set(nodeId, source);
     }
@@ -84,7 +84,7 @@ export class LogRelay {
       const slots = goesOn(selection) ? [...state.slotsOn(node.id)] : [];
       const services = slots.flatMap(({ service }) => (isPartOf(state, subject, service) ? service : []));
       if (services.length > 0) {
-        const source = sources.get(node.id) ?? new LogSource(id, selection, now);
+        const source = sources.get(node.id) ?? new LogSource(id, selection, now, state.wallClock.at(now));
         source.want(services, now);
         sources.set(node.id, source);
       }
@@ -92,18 +92,25 @@ export class LogRelay {
     });
   }
 
-  receive(node: NodeRecord, requestId: string, batch: LogBatch, now: number): LogReceipt["status"] {
+  receive(state: State, node: NodeRecord, requestId: string, batch: LogBatch, now: number): LogReceipt["status"] {
     for (const [id, { sources, lines }] of this.#readings) {
       const source = sources.get(node.id);
       const feed = source?.feeds.get(requestId);
       if (!source || !feed) continue;
       source.heardAt = now;
-      // Only a repeat of the last is dropped: an agent that has restarted counts from 1 again.
-      if (batch.sequence === feed.sequence) return "accepted";
+      const verdict = feed.judge(batch);
+      if (verdict === "repeat") return "accepted";
+      if (verdict === "restart") {
+        // Only their text finds the place in a plain file's lines, and that takes more memory than a reading has here.
+        const isProcess = state.services.get(feed.request.service)?.spec.image === undefined;
+        if (isProcess && feed.mayHaveFileTimes) this.close(id);
+        else source.resume(feed);
+        this.ring(node.id);
+        return "closed";
+      }
       if (lengthOf(lines) >= BUFFER_LENGTH) return "full";
-      feed.sequence = batch.sequence;
       source.error = batch.error ?? source.error;
-      lines.push(...batch.lines.map((line) => ({ ...line, service: feed.request.service, node: node.name })));
+      lines.push(...feed.take(batch, node.name, state.wallClock.at(now)));
       if (batch.caughtUp && source.catchUp(feed)) this.ring(node.id);
       this.#readers.notify(id);
       return "accepted";

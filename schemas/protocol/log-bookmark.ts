@@ -1,5 +1,5 @@
-import type { LogLine, LogPage, LogsOpen } from "../../schemas/protocol/logs.ts";
-import type { Marks } from "./marks.ts";
+import type { Delivery, Marks } from "./log-marks.ts";
+import type { LogLine, LogsOpen } from "./logs.ts";
 
 /** How far back a new reader starts, to allow for nodes that lag and clocks that differ. */
 const OVERLAP_MS = 60_000;
@@ -30,8 +30,9 @@ export class Bookmark {
   }
 
   /** The page's lines that no earlier reader gave. */
-  news(page: LogPage, now: number): LogLine[] {
-    if (page.caughtUp) {
+  news(page: Delivery, now: number): LogLine[] {
+    // A node that is missing will yet send what it wrote meanwhile.
+    if (page.caughtUp && (page.missing.length === 0 || this.#caughtUpToMs === undefined)) {
       this.#caughtUpToMs = page.lines.reduce((oldest, { time }) => Math.min(oldest, Date.parse(time) || now), now);
     }
     const lines = page.lines.filter((line) => line.time >= this.#unwantedBefore || this.#marks.has(line));
