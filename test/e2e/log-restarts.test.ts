@@ -1,23 +1,27 @@
 // A reader that follows gets each line once, whatever restarts.
-import { appendFileSync, existsSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import type { LogLine } from "../../schemas/protocol/logs.ts";
 import { eventually } from "../support/muster.ts";
+import { describeUnless } from "../support/requirements.ts";
 import { QUICK, type TestCluster, useServer } from "./cluster.ts";
 
 const aCluster = useServer();
 
 /** A service whose task runs the shell commands that it is given. Each resolves once it has run. */
-async function aShell({ sandbox, name }: TestCluster, create: (command: string) => Promise<unknown>) {
+async function aShell(cluster: TestCluster) {
+  const { sandbox, name } = cluster;
   const [script, inbox] = [join(sandbox.folder, `${name}.sh`), join(sandbox.folder, `${name}.in`)];
   const loop = `while :; do if [ -e ${inbox} ]; then mv ${inbox} ${inbox}.now; . ${inbox}.now; fi; sleep 0.05; done`;
   writeFileSync(script, `trap 'printf bye; exit' TERM; exec 9>&2 2>/dev/null; ${loop}`);
-  await create(`service create --name talk ${QUICK} --process -- sh ${script}`);
+  await cluster.succeed(`service create --name talk ${QUICK} --process -- sh ${script}`);
   let count = 0;
   return async (commands: string, afterwards = "") => {
     const done = `${inbox}.${++count}`;
-    appendFileSync(inbox, `{ ${commands}; } 2>&9; : > ${done}; ${afterwards}\n`);
+    writeFileSync(`${inbox}.new`, `{ ${commands}; } 2>&9; : > ${done}; ${afterwards}\n`);
+    renameSync(`${inbox}.new`, inbox);
     await eventually(() => expect(existsSync(done)).toBe(true));
   };
 }
@@ -25,7 +29,7 @@ async function aShell({ sandbox, name }: TestCluster, create: (command: string) 
 async function aTalker() {
   const cluster = await aCluster();
   const agent = await cluster.join("a");
-  return { cluster, agent, run: await aShell(cluster, (command) => cluster.succeed(command)) };
+  return { cluster, agent, run: await aShell(cluster) };
 }
 
 it.each([
@@ -94,4 +98,36 @@ it("follows a task through a crash and a replacement, to its last word", async (
   await run("echo three");
   await following.printed(/three/);
   expect(following.stdout).toBe("one\ndying\ntwo\nbye\nthree\n");
+});
+
+const cannotMount = spawnSync("unshare", ["-m", "true"]).status !== 0;
+
+describeUnless(cannotMount && "root, for a mount namespace", "on a node's full disk", () => {
+  it("a process runs on, and its log says that lines are missing", async () => {
+    const cluster = await aCluster();
+    const disk = join(cluster.sandbox.folder, "disk");
+    mkdirSync(disk);
+    const { run: agent } = cluster.sandbox.startAgent({
+      prefix: ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"', disk],
+      url: cluster.server.url,
+      token: (await cluster.api.createToken({ role: "join" })).token,
+      name: "a",
+      data: join(disk, "agent"),
+    });
+    await eventually(async () => expect(await cluster.api.getNode("a")).toMatchObject({ status: "ready" }));
+    const run = await aShell(cluster);
+    // Only this agent sees the task's record, so it has to be the one that stops it.
+    onTestFinished(async () => {
+      await cluster.succeed("service rm talk");
+      await eventually(() => expect(readdirSync(`${seen}/agent/processes`)).toEqual(["recorder.pipe"]));
+    });
+    const seen = `/proc/${agent.child.pid}/root${disk}`;
+    expect(() => writeFileSync(`${seen}/filler`, Buffer.alloc(2 ** 21))).toThrow("ENOSPC");
+    await run("seq 200000 || exit");
+    rmSync(`${seen}/filler`);
+    await run("echo; echo room");
+    await eventually(async () =>
+      expect((await cluster.succeed("service logs --raw talk")).stdout).toMatch(/output is missing here.*\nroom\n$/s),
+    );
+  });
 });
