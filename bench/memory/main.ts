@@ -25,8 +25,10 @@ async function storeText(fleet: Fleet): Promise<void> {
   for (let index = 0; index < 23; index++)
     await fleet.client.saveValue("config", { name: `config-${index}`, data: btoa(text(380_000)) });
   const spec = (index: number) => ({ name: `text-${index}`, image: image(1), replicas: 0, env: { A: text(60_000) } });
-  for (let index = 0; index < 66; index++) await fleet.client.createService(spec(index));
-  for (let index = 0; index < 66; index++) await fleet.client.updateService(spec(index));
+  // A stack keeps its current release and the one before, whatever their size.
+  for (let release = 1; release <= 3; release++)
+    for (let index = 0; index < 66; index++)
+      await fleet.client.applyStack(`stack-${index}`, { services: [spec(index)] });
 }
 
 interface Case {
