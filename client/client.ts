@@ -13,8 +13,16 @@ import type {
   RollbackRequest,
   Service,
   ServicePlan,
+  ServicePrecondition,
 } from "../schemas/api/service.ts";
-import type { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpecInput } from "../schemas/api/stack.ts";
+import type {
+  Stack,
+  StackDetail,
+  StackPlan,
+  StackPrecondition,
+  StackRollbackRequest,
+  StackSpecInput,
+} from "../schemas/api/stack.ts";
 import type { Grid, Status } from "../schemas/api/status.ts";
 import type { Task, TaskFilter } from "../schemas/api/task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "../schemas/api/token.ts";
@@ -165,16 +173,23 @@ export class MusterClient {
    * With `force`, tasks are replaced even if nothing changed, and the tag is resolved again. */
   updateService(
     body: ServiceSpecInput,
-    query: { ifVersion?: number | undefined; force?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
+    query: ServicePrecondition & { force?: boolean | undefined; renewAnonVolumes?: boolean | undefined } = {},
   ): Promise<Service> {
     return this.#send("PUT /v1/clusters/{cluster}/services/{name}", { params: { name: body.name }, body, query });
   }
 
-  scaleService(name: string, replicas: number): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/scale", { params: { name }, body: { replicas } });
+  scaleService(name: string, replicas: number, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/scale", {
+      params: { name },
+      body: { replicas },
+      query,
+    });
   }
 
-  restartService(name: string, query: { renewAnonVolumes?: boolean | undefined } = {}): Promise<Service> {
+  restartService(
+    name: string,
+    query: ServicePrecondition & { renewAnonVolumes?: boolean | undefined } = {},
+  ): Promise<Service> {
     return this.#send("POST /v1/clusters/{cluster}/services/{name}/restart", { params: { name }, query });
   }
 
@@ -191,8 +206,8 @@ export class MusterClient {
     return this.#send("GET /v1/clusters/{cluster}/services/{name}/revisions", { params: { name } });
   }
 
-  rollbackService(name: string, body: RollbackRequest = {}): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback", { params: { name }, body });
+  rollbackService(name: string, body: RollbackRequest = {}, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rollback", { params: { name }, body, query });
   }
 
   /** What rolling the service back would do. It changes nothing. */
@@ -201,22 +216,22 @@ export class MusterClient {
   }
 
   /** Stops counting its automatic rollback as a problem. */
-  dismissService(name: string): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/dismiss", { params: { name } });
+  dismissService(name: string, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/dismiss", { params: { name }, query });
   }
 
   /** Lets a rollout go on past its canaries. */
-  promoteService(name: string): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/promote", { params: { name } });
+  promoteService(name: string, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/promote", { params: { name }, query });
   }
 
   /** Lets a rollout go on that is paused, or that waits for a dependency. */
-  resumeService(name: string): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/resume", { params: { name } });
+  resumeService(name: string, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/resume", { params: { name }, query });
   }
 
-  rebalanceService(name: string): Promise<Service> {
-    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rebalance", { params: { name } });
+  rebalanceService(name: string, query: ServicePrecondition = {}): Promise<Service> {
+    return this.#send("POST /v1/clusters/{cluster}/services/{name}/rebalance", { params: { name }, query });
   }
 
   /** Yields pages until it has caught up, or with `follow` until aborted. Nodes send only as fast as this is read. */
@@ -318,14 +333,14 @@ export class MusterClient {
   rollbackStack(
     name: string,
     body: StackRollbackRequest = {},
-    query: { dryRun?: boolean | undefined } = {},
+    query: StackPrecondition & { dryRun?: boolean | undefined } = {},
   ): Promise<StackPlan> {
     return this.#send("POST /v1/clusters/{cluster}/stacks/{name}/rollback", { params: { name }, body, query });
   }
 
   /** Stops counting its failed release as a problem. */
-  async dismissStack(name: string): Promise<void> {
-    await this.#send("POST /v1/clusters/{cluster}/stacks/{name}/dismiss", { params: { name } });
+  async dismissStack(name: string, query: StackPrecondition = {}): Promise<void> {
+    await this.#send("POST /v1/clusters/{cluster}/stacks/{name}/dismiss", { params: { name }, query });
   }
 
   /** Removes its services, and those of its secrets and configs that nothing else uses. */
@@ -333,8 +348,8 @@ export class MusterClient {
     await this.#send("DELETE /v1/clusters/{cluster}/stacks/{name}", { params: { name } });
   }
 
-  async removeService(name: string): Promise<void> {
-    await this.#send("DELETE /v1/clusters/{cluster}/services/{name}", { params: { name } });
+  async removeService(name: string, query: ServicePrecondition = {}): Promise<void> {
+    await this.#send("DELETE /v1/clusters/{cluster}/services/{name}", { params: { name }, query });
   }
 
   serviceTasks(name: string): Promise<Task[]> {

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { describeIssues } from "../../schemas/api/error.ts";
 import { Labels, Name, printable } from "../../schemas/primitives/text.ts";
-import { controlPlaneUrl } from "../../schemas/primitives/url.ts";
+import { controlPlaneUrl, isLoopback } from "../../schemas/primitives/url.ts";
 import { clientFor } from "../connection/connection.ts";
 import type { Login } from "../connection/saved-login.ts";
 import { messageOf, UsageError } from "../system/failure.ts";
@@ -38,7 +38,7 @@ export async function printAddLine(login: Login, flags: AddFlags): Promise<void>
     paint("faint", `Run this on ${name ?? "each host"}, within ${expiresIn}. It holds a token, so keep it private.`),
   );
   print([line]);
-  if (/^(?:localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname)) {
+  if (isLoopback(new URL(url).hostname)) {
     note(`Only this machine can reach ${url}. For other hosts, give their way to it with --public-url.`);
   }
 }

@@ -79,5 +79,6 @@ export const EventQuery = z.strictObject({
   node: Name.optional(),
   service: Name.optional(),
   type: z.string().max(64).optional().describe("A type, such as node.down, or its first word, such as node"),
+  search: z.string().max(200).optional().describe("Words that must all occur in its type, message, service or node"),
 });
 export type EventQuery = z.infer<typeof EventQuery>;

@@ -10,8 +10,23 @@ import type { Event, EventQuery } from "./event.ts";
 import type { Node, NodeUpdate } from "./node.ts";
 import type { PageQuery } from "./page.ts";
 import type { Resolution, ResolutionRequest } from "./resolution.ts";
-import type { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./service.ts";
-import type { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpecInput } from "./stack.ts";
+import type {
+  ExplainRow,
+  Revision,
+  RollbackPlan,
+  RollbackRequest,
+  Service,
+  ServicePlan,
+  ServicePrecondition,
+} from "./service.ts";
+import type {
+  Stack,
+  StackDetail,
+  StackPlan,
+  StackPrecondition,
+  StackRollbackRequest,
+  StackSpecInput,
+} from "./stack.ts";
 import type { Grid, Status } from "./status.ts";
 import type { Task, TaskFilter } from "./task.ts";
 import type { Identity, NewToken, Token, TokenCreate } from "./token.ts";
@@ -21,7 +36,7 @@ import type { NewWebhook, Webhook, WebhookCreate } from "./webhook.ts";
 
 type Force = { force?: boolean };
 type Renew = { renewAnonVolumes?: boolean };
-type UpdateQuery = Force & Renew & { ifVersion?: number };
+type UpdateQuery = Force & Renew & ServicePrecondition;
 type DryRun = { dryRun?: boolean };
 type ApplyQuery = Renew & DryRun & { prune?: boolean; rollbackOnFailure?: boolean };
 
@@ -69,20 +84,28 @@ interface Routes {
   "POST /v1/clusters/{cluster}/services": { body: ServiceSpecInput; answer: Service };
   "GET /v1/clusters/{cluster}/services/{name}": { answer: Service };
   "PUT /v1/clusters/{cluster}/services/{name}": { query: UpdateQuery; body: ServiceSpecInput; answer: Service };
-  "DELETE /v1/clusters/{cluster}/services/{name}": { answer: null };
+  "DELETE /v1/clusters/{cluster}/services/{name}": { query: ServicePrecondition; answer: null };
   "POST /v1/clusters/{cluster}/services/{name}/plan": {
     query: Force & Renew;
     body: ServiceSpecInput;
     answer: ServicePlan;
   };
-  "POST /v1/clusters/{cluster}/services/{name}/scale": { body: { replicas: number }; answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/rollback": { body: RollbackRequest; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/scale": {
+    query: ServicePrecondition;
+    body: { replicas: number };
+    answer: Service;
+  };
+  "POST /v1/clusters/{cluster}/services/{name}/rollback": {
+    query: ServicePrecondition;
+    body: RollbackRequest;
+    answer: Service;
+  };
   "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": { body: RollbackRequest; answer: RollbackPlan };
-  "POST /v1/clusters/{cluster}/services/{name}/dismiss": { answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/promote": { answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/restart": { query: Renew; answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/resume": { answer: Service };
-  "POST /v1/clusters/{cluster}/services/{name}/rebalance": { answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/dismiss": { query: ServicePrecondition; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/promote": { query: ServicePrecondition; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/restart": { query: Renew & ServicePrecondition; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/resume": { query: ServicePrecondition; answer: Service };
+  "POST /v1/clusters/{cluster}/services/{name}/rebalance": { query: ServicePrecondition; answer: Service };
   "GET /v1/clusters/{cluster}/services/{name}/revisions": { answer: Revision[] };
   "GET /v1/clusters/{cluster}/services/{name}/explain": { answer: ExplainRow[] };
   "GET /v1/clusters/{cluster}/services/{name}/tasks": { query: PageQuery; answer: Task[] };
@@ -99,11 +122,11 @@ interface Routes {
   "PUT /v1/clusters/{cluster}/stacks/{name}": { query: ApplyQuery; body: StackSpecInput; answer: StackPlan };
   "GET /v1/clusters/{cluster}/stacks/{name}": { answer: StackDetail };
   "POST /v1/clusters/{cluster}/stacks/{name}/rollback": {
-    query: DryRun;
+    query: DryRun & StackPrecondition;
     body: StackRollbackRequest;
     answer: StackPlan;
   };
-  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": { answer: null };
+  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": { query: StackPrecondition; answer: null };
   "DELETE /v1/clusters/{cluster}/stacks/{name}": { answer: null };
 
   "GET /v1/clusters/{cluster}/secrets": { answer: Value[] };

@@ -83,6 +83,13 @@ export const Revision = z
   .meta({ id: "Revision" });
 export type Revision = z.infer<typeof Revision>;
 
+/** Not strict: the routes that take it were released without a query, and so took any. */
+export const ServicePrecondition = z.object({
+  ifId: Id.optional().describe("Refuse if another service has taken the name"),
+  ifVersion: z.coerce.number<number>().int().min(1).optional().describe("Refuse if it is at another version"),
+});
+export type ServicePrecondition = z.infer<typeof ServicePrecondition>;
+
 export const KeepSecrets = z.boolean().optional().describe("Leave secrets at their current versions");
 
 export const RollbackRequest = z

@@ -47,6 +47,11 @@ export const StackRollbackRequest = z
   .meta({ id: "StackRollbackRequest" });
 export type StackRollbackRequest = z.infer<typeof StackRollbackRequest>;
 
+export const StackPrecondition = z.object({
+  ifRelease: z.coerce.number<number>().int().min(1).optional().describe("Refuse if another release is the current one"),
+});
+export type StackPrecondition = z.infer<typeof StackPrecondition>;
+
 export const ReleaseState = z
   .enum(["releasing", "held", "succeeded", "failed", "overtaken"])
   .describe(

@@ -1,5 +1,7 @@
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])$/;
 
+export const isLoopback = (hostname: string) => LOOPBACK.test(hostname);
+
 /**
  * The control plane's address without a trailing slash. Throws where a token would cross the
  * network in the clear, unless `insecure` says that this is meant.
@@ -12,7 +14,7 @@ export function controlPlaneUrl(text: string, insecure: boolean): string {
   if (url.username || url.password || url.search || url.hash) {
     throw new Error("the control plane's URL must have no user, password, query or fragment");
   }
-  if (url.protocol === "http:" && !insecure && !LOOPBACK.test(url.hostname)) {
+  if (url.protocol === "http:" && !insecure && !isLoopback(url.hostname)) {
     throw new Error(
       `plain HTTP would expose the token on its way to ${url.host}: use https://, or pass --insecure (MUSTER_INSECURE=1)`,
     );

@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "../../../schemas/api/service.ts";
+import {
+  Revision,
+  RollbackPlan,
+  RollbackRequest,
+  Service,
+  ServicePlan,
+  ServicePrecondition,
+} from "../../../schemas/api/service.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { forward } from "../http/forward.ts";
@@ -44,10 +51,14 @@ rolloutRoutes.openapi(
     path: `${SERVICE}/rollback`,
     operationId: "rollbackService",
     summary: "Bring an earlier revision back, as a new one",
-    request: { params, body: body(RollbackRequest) },
+    request: { params, query: ServicePrecondition, body: body(RollbackRequest) },
     responses: { 200: json(Service) },
   }),
-  async (c) => c.json(await forward(c, "rollbackService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
+  async (c) =>
+    c.json(
+      await forward(c, "rollbackService", { ...c.req.valid("param"), ...c.req.valid("query"), ...c.req.valid("json") }),
+      200,
+    ),
 );
 
 rolloutRoutes.openapi(
@@ -68,8 +79,7 @@ rolloutRoutes.openapi(
     path: `${SERVICE}/restart`,
     operationId: "restartService",
     summary: "Replace a service's tasks, as an update would; or run a job now",
-    // It was released without a query, and so took any.
-    request: { params, query: z.object(Renew.shape) },
+    request: { params, query: ServicePrecondition.extend(Renew.shape) },
     responses: { 200: json(Service) },
   }),
   async (c) => c.json(await forward(c, "restartService", { ...c.req.valid("param"), ...c.req.valid("query") }), 200),
@@ -89,9 +99,10 @@ for (const action of Object.keys(ACTIONS) as (keyof typeof ACTIONS)[]) {
       path: `${SERVICE}/${action}`,
       operationId: `${action}Service`,
       summary: ACTIONS[action],
-      request: { params },
+      request: { params, query: ServicePrecondition },
       responses: { 200: json(Service) },
     }),
-    async (c) => c.json(await forward(c, `${action}Service`, c.req.valid("param")), 200),
+    async (c) =>
+      c.json(await forward(c, `${action}Service`, { ...c.req.valid("param"), ...c.req.valid("query") }), 200),
   );
 }

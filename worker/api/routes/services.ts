@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PageQuery } from "../../../schemas/api/page.ts";
-import { ExplainRow, ScaleRequest, Service } from "../../../schemas/api/service.ts";
+import { ExplainRow, ScaleRequest, Service, ServicePrecondition } from "../../../schemas/api/service.ts";
 import { Task, TaskFilter } from "../../../schemas/api/task.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
@@ -57,7 +57,7 @@ serviceRoutes.openapi(
     summary: "Replace a service's spec",
     request: {
       params,
-      query: Force.extend({ ...Renew.shape, ifVersion: z.coerce.number<number>().int().min(1).optional() }),
+      query: Force.extend({ ...Renew.shape, ...ServicePrecondition.shape }),
       body: body(ServiceSpec),
     },
     responses: { 200: json(Service) },
@@ -74,10 +74,14 @@ serviceRoutes.openapi(
     path: `${SERVICE}/scale`,
     operationId: "scaleService",
     summary: "Change a service's replica count",
-    request: { params, body: body(ScaleRequest) },
+    request: { params, query: ServicePrecondition, body: body(ScaleRequest) },
     responses: { 200: json(Service) },
   }),
-  async (c) => c.json(await forward(c, "scaleService", { ...c.req.valid("param"), ...c.req.valid("json") }), 200),
+  async (c) =>
+    c.json(
+      await forward(c, "scaleService", { ...c.req.valid("param"), ...c.req.valid("query"), ...c.req.valid("json") }),
+      200,
+    ),
 );
 
 serviceRoutes.openapi(
@@ -86,11 +90,11 @@ serviceRoutes.openapi(
     path: SERVICE,
     operationId: "removeService",
     summary: "Remove a service, and stop its tasks",
-    request: { params },
+    request: { params, query: ServicePrecondition },
     responses: NO_CONTENT,
   }),
   async (c) => {
-    await forward(c, "removeService", c.req.valid("param"));
+    await forward(c, "removeService", { ...c.req.valid("param"), ...c.req.valid("query") });
     return c.body(null, 204);
   },
 );

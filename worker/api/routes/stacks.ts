@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { Stack, StackDetail, StackPlan, StackRollbackRequest, StackSpec } from "../../../schemas/api/stack.ts";
+import {
+  Stack,
+  StackDetail,
+  StackPlan,
+  StackPrecondition,
+  StackRollbackRequest,
+  StackSpec,
+} from "../../../schemas/api/stack.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { forward } from "../http/forward.ts";
@@ -77,7 +84,7 @@ stackRoutes.openapi(
     path: `${CLUSTER}/stacks/{name}/rollback`,
     operationId: "rollbackStack",
     summary: "Return a stack's services and configs to an earlier release, as a new one",
-    request: { params, query: DryRun, body: body(StackRollbackRequest) },
+    request: { params, query: DryRun.extend(StackPrecondition.shape), body: body(StackRollbackRequest) },
     responses: { 200: json(StackPlan) },
   }),
   async (c) => {
@@ -107,11 +114,11 @@ stackRoutes.openapi(
     path: `${CLUSTER}/stacks/{name}/dismiss`,
     operationId: "dismissStack",
     summary: "Stop counting a stack's failed release, and its services' automatic rollbacks, as problems",
-    request: { params },
+    request: { params, query: StackPrecondition },
     responses: NO_CONTENT,
   }),
   async (c) => {
-    await forward(c, "dismissStack", c.req.valid("param"));
+    await forward(c, "dismissStack", { ...c.req.valid("param"), ...c.req.valid("query") });
     return c.body(null, 204);
   },
 );

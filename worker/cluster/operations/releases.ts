@@ -26,6 +26,7 @@ import { dataOfRenamed } from "../../core/volumes/writers.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { checkLimit } from "./context.ts";
+import { checkRelease, type ExpectedStack } from "./preconditions.ts";
 import { findStack } from "./stacks.ts";
 import { checkTotals } from "./totals.ts";
 
@@ -162,10 +163,11 @@ export const releaseOperations = {
 
   rollbackStack(
     { state, now }: Context,
-    request: StackRollbackRequest & { name: string; dryRun?: boolean },
+    request: StackRollbackRequest & ExpectedStack & { dryRun?: boolean },
   ): StackPlan {
     const { name, toRelease, keepSecrets } = request;
     findStack(state, name);
+    checkRelease(state, request);
     const earlier = state.releasesOf(name).slice(0, -1);
     const target =
       toRelease === undefined ? rollbackTargetOf(state, name) : earlier.find(({ number }) => number === toRelease);

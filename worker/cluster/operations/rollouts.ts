@@ -6,15 +6,15 @@ import { unmetDependency } from "../../core/services/dependencies.ts";
 import { previousRevisionOf, type RollbackOptions, restoredTemplate, rollBack } from "../../core/services/rollback.ts";
 import { missingValueOf } from "../../core/services/value-versions.ts";
 import { planner } from "../../core/views/plan.ts";
-import { type Context, findService } from "./context.ts";
+import type { Context } from "./context.ts";
+import { type ExpectedService, findExpectedService } from "./preconditions.ts";
 import { settledView } from "./services.ts";
 import { checkTotals } from "./totals.ts";
 
-type Named = { name: string };
-
 /** Returns the revision that it goes back to. */
-function rollBackService({ state, now }: Context, { name, toRevision, keepSecrets }: Named & RollbackRequest): number {
-  const service = findService(state, name);
+function rollBackService({ state, now }: Context, request: ExpectedService & RollbackRequest): number {
+  const { name, toRevision, keepSecrets } = request;
+  const service = findExpectedService(state, request);
   const options: RollbackOptions = { latest: keepSecrets ? ["secret"] : [] };
   const target =
     toRevision === undefined
@@ -36,19 +36,20 @@ function rollBackService({ state, now }: Context, { name, toRevision, keepSecret
 }
 
 export const rolloutOperations = {
-  rollbackService(context: Context, request: Named & RollbackRequest) {
+  rollbackService(context: Context, request: ExpectedService & RollbackRequest) {
     rollBackService(context, request);
     return settledView(context, request.name);
   },
 
-  planRollback(context: Context, request: Named & RollbackRequest): RollbackPlan {
+  planRollback(context: Context, request: ExpectedService & RollbackRequest): RollbackPlan {
     const plan = planner(context.state, [request.name]);
     return context.state.rehearse(() => ({ toRevision: rollBackService(context, request), ...plan(request.name) }));
   },
 
-  resumeService(context: Context, { name }: Named) {
+  resumeService(context: Context, request: ExpectedService) {
     const { state } = context;
-    const [service, rollout] = [findService(state, name), state.rollouts.get(name)];
+    const { name } = request;
+    const [service, rollout] = [findExpectedService(state, request), state.rollouts.get(name)];
     if (service.gated) {
       state.putService(name, { ...service, gated: undefined, keeps: undefined });
     } else if (rollout?.state === "paused") {
@@ -63,15 +64,17 @@ export const rolloutOperations = {
     return settledView(context, name);
   },
 
-  dismissService(context: Context, { name }: Named) {
-    if (!dismissRollback(context.state, findService(context.state, name).spec.name))
+  dismissService(context: Context, request: ExpectedService) {
+    const { name } = findExpectedService(context.state, request).spec;
+    if (!dismissRollback(context.state, name))
       throw new RequestError("conflict", `service ${name} has no automatic rollback to dismiss`);
     return settledView(context, name);
   },
 
-  promoteService(context: Context, { name }: Named) {
+  promoteService(context: Context, request: ExpectedService) {
     const { state } = context;
-    const [service, rollout] = [findService(state, name), state.rollouts.get(name)];
+    const { name } = request;
+    const [service, rollout] = [findExpectedService(state, request), state.rollouts.get(name)];
     const refuse = (why: string) => new RequestError("conflict", `service ${name} can't be promoted: ${why}`);
     if (service.gated) throw refuse(`it is ${unmetDependency(state, service)?.reason}`);
     if (!rollout?.canaries) throw refuse("it has no canaries that wait");

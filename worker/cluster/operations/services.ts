@@ -13,6 +13,7 @@ import { revisionView, serviceView } from "../../core/views/services.ts";
 import { admitChange } from "./admission.ts";
 import { type Context, findService } from "./context.ts";
 import { page } from "./paging.ts";
+import { type ExpectedService, findExpectedService } from "./preconditions.ts";
 
 type Named = { name: string };
 type Renewal = Pick<SaveOptions, "renewAnonVolumes">;
@@ -71,19 +72,16 @@ export const serviceOperations = {
     return save(context, spec);
   },
 
-  updateService(context: Context, request: Replacement & { ifVersion?: number }) {
-    const { name, spec, ifVersion, force, renewAnonVolumes } = request;
+  updateService(context: Context, request: Replacement & ExpectedService) {
+    const { spec, force, renewAnonVolumes } = request;
     checkName(request);
-    const { version } = findService(context.state, name);
-    if (ifVersion !== undefined && ifVersion !== version) {
-      const versions = `it is at version ${version}, not ${ifVersion}`;
-      throw new RequestError("stale_version", `service ${name} was changed by someone else (${versions}): try again`);
-    }
+    findExpectedService(context.state, request);
     return save(context, spec, { force, renewAnonVolumes });
   },
 
-  scaleService(context: Context, { name, replicas }: Named & { replicas: number }) {
-    const { spec } = findService(context.state, name);
+  scaleService(context: Context, request: ExpectedService & { replicas: number }) {
+    const { name, replicas } = request;
+    const { spec } = findExpectedService(context.state, request);
     if (spec.replicas === undefined) {
       throw new RequestError(
         "invalid_request",
@@ -93,15 +91,16 @@ export const serviceOperations = {
     return save(context, { ...spec, replicas });
   },
 
-  restartService(context: Context, { name, renewAnonVolumes }: Named & Renewal) {
-    const { spec, revision, restoredAt } = findService(context.state, name);
+  restartService(context: Context, { renewAnonVolumes, ...expected }: ExpectedService & Renewal) {
+    const { spec, revision, restoredAt } = findExpectedService(context.state, expected);
     // A new version doesn't make a job run again, so its next run is when it gets that.
     const keepsVersions = !isJob(spec) || restoredAt === revision;
     return save(context, spec, { origin: "upkeep", force: true, keepsVersions, renewAnonVolumes });
   },
 
-  rebalanceService(context: Context, { name }: Named) {
-    const service = findService(context.state, name);
+  rebalanceService(context: Context, request: ExpectedService) {
+    const { name } = request;
+    const service = findExpectedService(context.state, request);
     if (service.spec.mode !== "replicated") {
       throw new RequestError(
         "invalid_request",
@@ -112,7 +111,8 @@ export const serviceOperations = {
     return settledView(context, name);
   },
 
-  removeService: ({ state }: Context, { name }: Named) => removeService(state, findService(state, name).spec.name),
+  removeService: ({ state }: Context, request: ExpectedService) =>
+    removeService(state, findExpectedService(state, request).spec.name),
 
   openLogs: ({ state, logs, now }: Context, { name, ...selection }: Named & LogsOpen) => ({
     id: logs.open(state, { service: findService(state, name).spec.name }, selection, now),

@@ -13,6 +13,7 @@ import type { State } from "../../core/state/state.ts";
 import { releaseSummary, releaseView } from "../../core/views/releases.ts";
 import { serviceView } from "../../core/views/services.ts";
 import type { Context } from "./context.ts";
+import { checkRelease, type ExpectedStack } from "./preconditions.ts";
 
 type Named = { name: string };
 
@@ -58,8 +59,10 @@ export const stackOperations = {
     id: logs.open(state, { stack: findStack(state, name).stack }, selection, now),
   }),
 
-  dismissStack({ state }: Context, { name }: Named) {
-    if (!dismissFailures(state, findStack(state, name).stack))
+  dismissStack({ state }: Context, request: ExpectedStack) {
+    const { stack: name } = findStack(state, request.name);
+    checkRelease(state, request);
+    if (!dismissFailures(state, name))
       throw new RequestError("conflict", `stack ${name} has no failed release or automatic rollback to dismiss`);
   },
 

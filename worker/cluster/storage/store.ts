@@ -102,13 +102,17 @@ export class Store {
     return this.#sql.exec<{ message: string }>("SELECT message FROM tombstones WHERE node_id = ?", nodeId)[0]?.message;
   }
 
-  events({ after, before, limit, node, service, type }: EventQuery): Event[] {
+  events({ after, before, limit, node, service, type, search = "" }: EventQuery): Event[] {
+    const words = JSON.stringify(search.match(/\S+/g) ?? []);
     const rows = this.#sql.exec<Omit<Event, "time"> & { time: number }>(
       `SELECT id, time, type, message, node, service, task FROM events
        WHERE id > ?1 AND id < ?2 AND (?3 IS NULL OR node = ?3) AND (?4 IS NULL OR service = ?4)
          AND (?5 IS NULL OR type = ?5 OR instr(type, ?5 || '.') = 1)
+         AND NOT EXISTS (SELECT 1 FROM json_each(?7) WHERE instr(
+           lower(events.type || ' ' || message || ' ' || ifnull(service, '') || ' ' || ifnull(node, '')), lower(value)
+         ) = 0)
        ORDER BY id ${after === undefined ? "DESC" : "ASC"} LIMIT ?6`,
-      ...[after ?? 0, before ?? Number.MAX_SAFE_INTEGER, node ?? null, service ?? null, type ?? null, limit],
+      ...[after ?? 0, before ?? Number.MAX_SAFE_INTEGER, node ?? null, service ?? null, type ?? null, limit, words],
     );
     return rows.map((row) => ({ ...row, time: timestamp(row.time) })).sort((a, b) => a.id - b.id);
   }
