@@ -3,11 +3,13 @@ import { navigate, useAddress } from "./navigation/address.ts";
 import { placeAt } from "./navigation/places.ts";
 import { clientFor, type Login, useLogin } from "./session/login.ts";
 import { SessionContext } from "./session/session.ts";
+import { LinkChoice } from "./shell/link-choice.tsx";
 import { Shell } from "./shell/shell.tsx";
 import { SignIn } from "./shell/sign-in.tsx";
 
 export function App() {
-  const { login, signOut, ...form } = useLogin();
+  const { login, link, goOnAs, signOut, ...form } = useLogin();
+  if (login && link) return <LinkChoice login={login} link={link} goOnAs={goOnAs} signOut={signOut} />;
   return login ? <SignedIn key={login.token} login={login} signOut={signOut} /> : <SignIn {...form} />;
 }
 

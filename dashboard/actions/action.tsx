@@ -1,11 +1,13 @@
 import type { ComponentChildren } from "preact";
 import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ApiError } from "../../client/index.ts";
 import { IsLive } from "../live/use-live.ts";
+import { navigate } from "../navigation/address.ts";
 import { onSubmit } from "../parts/forms.ts";
 import { Reason } from "../parts/text.tsx";
 import type { Access } from "../session/session.ts";
 import { messageOf, sentence } from "../text/words.ts";
-import { DialogButton, useShowDialog } from "./dialogs.tsx";
+import { DialogButton, useDialogs } from "./dialogs.tsx";
 
 interface Props {
   verb: string;
@@ -15,6 +17,8 @@ interface Props {
   destroys?: boolean;
   disabled?: boolean;
   perform(field: (name: string) => string): Promise<unknown>;
+  /** Where to go afterwards, unless the dialog has been closed. */
+  leadsTo?: string;
   /** What will happen, and any fields. */
   children: ComponentChildren;
 }
@@ -32,8 +36,15 @@ export const Refusal = ({ text }: { text: string }) => (
   </p>
 );
 
-export function Confirmation({ verb, subject, question, destroys, disabled, perform, children }: Props) {
-  const show = useShowDialog();
+const whyRefused = (error: unknown) =>
+  error instanceof ApiError && error.code === "stale_version"
+    ? "it has changed since you opened this, so nothing was done: look at it again"
+    : messageOf(error);
+
+export function Confirmation({ verb, subject, question, destroys, disabled, perform, leadsTo, children }: Props) {
+  const { show, reportFailure } = useDialogs();
+  const title = question ?? `${verb} ${subject}`;
+  const cancel = useRef<HTMLButtonElement>(null);
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   const isLive = useContext(IsLive);
@@ -41,25 +52,35 @@ export function Confirmation({ verb, subject, question, destroys, disabled, perf
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   const submit = onSubmit(async (field) => {
+    // The button that was pressed is about to be disabled, which would drop the focus.
+    cancel.current?.focus();
     setAttempt({ underWay: true });
     try {
       await perform(field);
-      dialog.current?.close();
+      if (!dialog.current?.open) return;
+      dialog.current.close();
+      if (leadsTo) navigate(leadsTo);
     } catch (error) {
-      setAttempt({ refusal: messageOf(error) });
+      if (dialog.current?.open) setAttempt({ refusal: whyRefused(error) });
+      else reportFailure(`“${title}” failed: ${whyRefused(error)}.`);
     }
   });
 
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={() => show(null)}>
       <form onSubmit={submit}>
-        <h2 id={id}>{question ?? `${verb} ${subject}?`}</h2>
+        <h2 id={id}>{title}?</h2>
         {children}
         {attempt.refusal && <Refusal text={attempt.refusal} />}
+        {attempt.underWay && (
+          <p class="quiet" role="status">
+            It is under way. Closing this doesn't stop it.
+          </p>
+        )}
         {/* Cancel comes first, so it has the focus and a stray Enter destroys nothing. */}
         <footer>
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
+          <button ref={cancel} type="button" onClick={() => dialog.current?.close()}>
+            {attempt.underWay ? "Close" : "Cancel"}
           </button>
           <button
             type="submit"

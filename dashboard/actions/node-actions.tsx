@@ -1,7 +1,7 @@
 import type { Node } from "../../schemas/api/node.ts";
-import { navigate } from "../navigation/address.ts";
 import { usePaths, useSession } from "../session/session.ts";
 import { Action } from "./action.tsx";
+import { DeadlineField } from "./fields.tsx";
 
 /** The node is named by its id, because another host may take its name while a dialog is open. */
 export function NodeActions({ node: { id, name, availability } }: { node: Node }) {
@@ -10,8 +10,7 @@ export function NodeActions({ node: { id, name, availability } }: { node: Node }
   const activate = () => client.updateNode(id, { availability: "active" });
   const drain = (field: (name: string) => string) =>
     client.updateNode(id, { availability: "drain", drainDeadline: field("deadline") });
-  const remove = (field: (name: string) => string) =>
-    client.removeNode(id, { force: field("force") !== "" }).then(() => navigate(paths.nodes));
+  const remove = (field: (name: string) => string) => client.removeNode(id, { force: field("force") !== "" });
   return (
     <div class="actions">
       {availability !== "active" && (
@@ -24,13 +23,10 @@ export function NodeActions({ node: { id, name, availability } }: { node: Node }
           <p>
             Its replicas move to other nodes, and then its global tasks stop. It takes no more until it is activated.
           </p>
-          <label>
-            Stop what remains after
-            <input name="deadline" defaultValue="5m" required />
-          </label>
+          <DeadlineField />
         </Action>
       )}
-      <Action verb="Remove" subject={name} needs="admin" destroys perform={remove}>
+      <Action verb="Remove" subject={name} needs="admin" destroys perform={remove} leadsTo={paths.nodes}>
         <p>Its tasks are pruned and its credential ends. To come back, the host has to join again.</p>
         <label class="choice">
           <input type="checkbox" name="force" />
@@ -38,5 +34,22 @@ export function NodeActions({ node: { id, name, availability } }: { node: Node }
         </label>
       </Action>
     </div>
+  );
+}
+
+/** It leaves the availability alone, so it can't drain a node that has been activated meanwhile. */
+export function ChangeDeadline({ node: { id, name } }: { node: Node }) {
+  const { client } = useSession();
+  const change = (field: (name: string) => string) => client.updateNode(id, { drainDeadline: field("deadline") });
+  return (
+    <Action
+      verb="Change deadline"
+      subject={name}
+      question={`Change the deadline for draining ${name}`}
+      needs="admin"
+      perform={change}
+    >
+      <DeadlineField />
+    </Action>
   );
 }

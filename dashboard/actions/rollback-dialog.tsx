@@ -10,6 +10,8 @@ export interface Preview<Details> {
   /** Something would be left on an old version of a secret. */
   usesOldSecrets: boolean;
   details: Details;
+  /** Carries it out, unless the service or stack has changed since the dry run. */
+  rollBack(): Promise<unknown>;
 }
 
 interface Props<Details> {
@@ -18,12 +20,11 @@ interface Props<Details> {
   /** Default: the API's choice. */
   to: number | undefined;
   preview(to: number | undefined, keepSecrets: boolean): Promise<Preview<Details>>;
-  rollBack(to: number, keepSecrets: boolean): Promise<unknown>;
   children(preview: Preview<Details>): ComponentChildren;
 }
 
 /** Shows a dry run, and rolls back only if another at that moment says the same. */
-export function RollbackDialog<Details>({ name, noun, to, preview, rollBack, children }: Props<Details>) {
+export function RollbackDialog<Details>({ name, noun, to, preview, children }: Props<Details>) {
   const [keepSecrets, setKeepSecrets] = useState(false);
   const [last, setLast] = useState<{ keepSecrets: boolean; shown?: Preview<Details>; refusal?: string }>();
   const [target, setTarget] = useState(to);
@@ -48,7 +49,7 @@ export function RollbackDialog<Details>({ name, noun, to, preview, rollBack, chi
 
   async function perform() {
     const latest = await preview(target, keepSecrets);
-    if (JSON.stringify(latest) === JSON.stringify(shown)) return rollBack(latest.to, keepSecrets);
+    if (JSON.stringify(latest) === JSON.stringify(shown)) return latest.rollBack();
     setLast({ keepSecrets, shown: latest });
     throw new Error("the plan has changed since you opened this, so nothing was done: read it again");
   }

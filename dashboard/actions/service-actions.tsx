@@ -1,29 +1,18 @@
-import { useState } from "preact/hooks";
 import type { Service } from "../../schemas/api/service.ts";
-import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { navigate } from "../navigation/address.ts";
 import { usePaths, useSession } from "../session/session.ts";
-import { plural } from "../text/words.ts";
 import { Action } from "./action.tsx";
-import { checkUnchanged } from "./unchanged.ts";
+import { ReplicasField } from "./fields.tsx";
+import { ifSame, ifUnchanged } from "./precondition.ts";
 
 export function ServiceActions({ service }: { service: Service }) {
   const { name, mode, desired, job, spec } = service;
   const { client } = useSession();
   const paths = usePaths();
-  const scale = async (field: (name: string) => string) => {
-    await checkUnchanged(client, service, "desired");
-    await client.scaleService(name, Number(field("replicas")));
-  };
-  const restart = async (field: (name: string) => string) => {
-    await checkUnchanged(client, service);
-    await client.restartService(name, { renewAnonVolumes: field("renew") !== "" || undefined });
-  };
-  const remove = async () => {
-    await checkUnchanged(client, service);
-    await client.removeService(name);
-    navigate(paths.services);
-  };
+  const scale = (field: (name: string) => string) =>
+    client.scaleService(name, Number(field("replicas")), ifUnchanged(service));
+  const restart = (field: (name: string) => string) =>
+    client.restartService(name, { ...ifSame(service), renewAnonVolumes: field("renew") !== "" || undefined });
+  const remove = () => client.removeService(name, ifSame(service));
   return (
     <div class="actions">
       {mode === "replicated" && (
@@ -32,7 +21,7 @@ export function ServiceActions({ service }: { service: Service }) {
         </Action>
       )}
       {job ? (
-        <Action verb="Run now" subject={name} question={`Run ${name} now?`} needs="deploy" perform={restart}>
+        <Action verb="Run now" subject={name} question={`Run ${name} now`} needs="deploy" perform={restart}>
           <p>
             It starts a new run, with the same spec.{" "}
             {!spec.schedule
@@ -55,35 +44,9 @@ export function ServiceActions({ service }: { service: Service }) {
           )}
         </Action>
       )}
-      <Action verb="Remove" subject={name} needs="deploy" destroys perform={remove}>
+      <Action verb="Remove" subject={name} needs="deploy" destroys perform={remove} leadsTo={paths.services}>
         <p>Its tasks are stopped and its spec is forgotten. Volumes keep their data. This can't be undone.</p>
       </Action>
     </div>
-  );
-}
-
-function ReplicasField({ desired }: { desired: number }) {
-  const [typed, setTyped] = useState(String(desired));
-  const change = typed === "" ? 0 : Number(typed) - desired;
-  return (
-    <>
-      <label>
-        Replicas
-        <input
-          name="replicas"
-          type="number"
-          min={0}
-          max={LIMITS.replicas}
-          required
-          value={typed}
-          onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-        />
-      </label>
-      <p aria-live="polite">
-        {change === 0
-          ? `It has ${plural(desired, "replica")} now.`
-          : `This ${change > 0 ? "adds" : "stops"} ${plural(Math.abs(change), "replica")}.`}
-      </p>
-    </>
   );
 }

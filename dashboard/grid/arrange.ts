@@ -4,6 +4,7 @@ import type { Grid } from "../../schemas/api/status.ts";
 import { isGlobal } from "../../schemas/spec/modes.ts";
 import type { Shown } from "../parts/looks.ts";
 import { byName, urgencyOf } from "../parts/order.ts";
+import { lookOfService } from "../parts/problem-looks.ts";
 import { byStackAndName } from "../parts/stacks.ts";
 
 type GridService = Grid["services"][number];
@@ -17,7 +18,7 @@ export type Column = Grid["nodes"][number] & {
 
 export type Row = Omit<GridService, "cells"> & {
   cells: Map<number, GridService["cells"][number]>;
-  /** Its state, or `lost` if a task is: a global service stays `converged` on the nodes that it has left. */
+  /** Its state, unless it has a problem or a lost task. */
   worst: Shown;
 };
 
@@ -39,7 +40,10 @@ export function arrange({ nodes, services }: Grid): { rows: Row[]; columns: Colu
     (service): Row => ({
       ...service,
       cells: new Map(service.cells.map((cell) => [cell.node, cell])),
-      worst: service.cells.some(({ state }) => state === "lost") ? "lost" : service.state,
+      worst: lookOfService(
+        service,
+        service.cells.some(({ state }) => state === "lost"),
+      ),
     }),
   );
   const columns = nodes.map((node, index): Column => ({ ...node, index, worst: stateOf(node) }));

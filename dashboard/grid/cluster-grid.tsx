@@ -12,7 +12,9 @@ import { NodeMap } from "./node-map.tsx";
 import { useWidth } from "./use-width.ts";
 
 const ROWS = 30;
-const CELL_PX = { least: 28, withWords: 96, most: 168 };
+/** `beside` is for the mark, the mode and the count. A name that needs more is wrapped. */
+const NAME_PX = { least: 240, letter: 8, beside: 130 };
+const CELL_PX = { least: 28, roomy: 40, withWords: 96, most: 168 };
 
 /** Nodes by services. It draws only the columns that fit, so a thousand nodes cost little more than forty. */
 export function ClusterGrid({ grid, detail }: { grid: Grid; detail: ComponentChildren }) {
@@ -25,7 +27,9 @@ export function ClusterGrid({ grid, detail }: { grid: Grid; detail: ComponentChi
     ROWS,
   );
 
-  const namesPx = Math.min(240, width * 0.42);
+  const longestName = Math.max(...shown.map(({ name }) => name.length));
+  const wantedPx = Math.max(NAME_PX.least, NAME_PX.beside + longestName * NAME_PX.letter);
+  const namesPx = Math.min(wantedPx, Math.max(width * 0.42, width - columns.length * CELL_PX.roomy));
   const room = Math.max(1, Math.floor((width - namesPx) / CELL_PX.least));
   const found = inOrderFor(
     room,

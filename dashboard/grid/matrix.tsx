@@ -24,7 +24,7 @@ export function Matrix({ rows, columns, namesPx, cellPx, wordy }: Props) {
   const paths = usePaths();
   const query = useAddress().searchParams;
   const keysAt = useArrowKeys(rows.length + 1, columns.length + 1);
-  const groups = inStacks(rows);
+  const groups = inStacks(rows, ({ worst }) => worst);
   const inOrder = groups.flatMap((group) => group.rows);
   const keysOf = (row: Row, column: number) => keysAt(inOrder.indexOf(row) + 1, column);
   const style = { width: `${namesPx + cellPx * columns.length}px` };
@@ -72,15 +72,17 @@ export function Matrix({ rows, columns, namesPx, cellPx, wordy }: Props) {
 }
 
 function RowLink({ row, keys }: { row: Row; keys: CellKeys }) {
-  const { name, mode, state, worst } = row;
+  const { name, mode, state, worst, running, completed, desired } = row;
   const title = `${name}: ${mode}, ${state}${worst === "lost" ? ", with lost tasks" : ""}`;
+  const remark =
+    worst === "held" || worst === "crashing" || worst === "rolled back" ? worst : mode !== "replicated" && mode;
   return (
     <a href={usePaths().service(name)} title={title} {...keys}>
       <Mark state={worst} />
       <span class="name">{name}</span>
-      {state === "held" ? <small>held</small> : mode !== "replicated" && <small>{mode}</small>}
-      {/* A job that has done its work would read 0/1. */}
-      {!isJob(row) && <Replicas {...row} />}
+      {remark && <small>{remark}</small>}
+      {/* A job between its runs, or a migration that has ended, would read 0/1. */}
+      {!isJob(row) && <Replicas running={running + completed} desired={desired} />}
     </a>
   );
 }

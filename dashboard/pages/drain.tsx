@@ -1,21 +1,32 @@
 import type { Node } from "../../schemas/api/node.ts";
+import { ChangeDeadline } from "../actions/node-actions.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { plural } from "../text/words.ts";
 
-export function DrainNotice({ node: { drain, running, status }, now }: { node: Node; now: number }) {
+/** Only the API may call a host safe to reboot. */
+export function drainStanding({ done, unknown }: NonNullable<Node["drain"]>) {
+  if (done) return { looksLike: "ready", remark: "done", headline: "Drained: the host is safe to reboot" } as const;
+  if (unknown) return { looksLike: "lost", remark: "unconfirmed", headline: "The drain is unconfirmed" } as const;
+  return { looksLike: "drain", remark: "", headline: "Draining" } as const;
+}
+
+export function DrainNotice({ node, now }: { node: Node; now: number }) {
+  const { drain, running } = node;
   if (!drain) return null;
-  const { done, reason, deadline, stranded, dataLeftBy } = drain;
-  // A node that is out of reach has nothing left to wait for, but nobody has seen its tasks stop.
-  const [looksLike, ending] =
-    status === "ready"
-      ? (["ready", "the host is safe to reboot"] as const)
-      : (["left", `the node is ${status}`] as const);
+  const { done, unknown, reason, deadline, stranded, dataLeftBy } = drain;
+  const { looksLike, headline } = drainStanding(drain);
+  const isUnderWay = !done && !unknown;
   return (
-    <Notice about="Drain" looksLike={done ? looksLike : "drain"} headline={done ? `Drained: ${ending}` : "Draining"}>
+    <Notice
+      about="Drain"
+      looksLike={looksLike}
+      headline={headline}
+      action={isUnderWay && <ChangeDeadline node={node} />}
+    >
       {reason && <Reason text={reason} />}
-      {!done && (
+      {isUnderWay && (
         <p class="progress">
           <span>{plural(running, "task")} still running here</span>
           <span>

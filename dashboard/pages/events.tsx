@@ -1,15 +1,18 @@
 import { ApiError } from "../../client/index.ts";
 import type { Event, EventType } from "../../schemas/api/event.ts";
+import type { Grid } from "../../schemas/api/status.ts";
 import { setQuery, useAddress, withQuery } from "../navigation/address.ts";
+import { byName } from "../parts/order.ts";
 import { Timeline } from "../parts/timeline.tsx";
 import { sentence } from "../text/words.ts";
 import type { Page } from "./page.ts";
 
 const PAGE_SIZE = 100;
+const PARAMETERS = ["q", "type", "service", "node", "before"];
 
 type FirstWord<T> = T extends `${infer Word}.${string}` ? Word : never;
 
-/** Only suggestions: the field takes any type. */
+/** The address may name any other. */
 const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
   "cluster",
   "config",
@@ -17,10 +20,12 @@ const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
   "node",
   "node.down",
   "registry",
+  "release",
   "rollout",
   "secret",
   "service",
   "task",
+  "task.crashing",
   "task.failed",
   "task.lost",
   "task.restarted",
@@ -31,14 +36,13 @@ const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
 
 export const eventsPage: Page = {
   title: "Events",
-  parameters: ["type", "service", "node", "before"],
+  parameters: PARAMETERS,
   async read({ client, query }) {
-    const [type, service, node, before] = ["type", "service", "node", "before"].map(
-      (key) => query.get(key) || undefined,
-    );
+    const [search, type, service, node, before] = PARAMETERS.map((key) => query.get(key) || undefined);
+    const grid = await client.getGrid();
     const found = await client
       // One more than is shown tells whether there are older ones.
-      .listEvents({ type, service, node, before: before ? Number(before) : undefined, limit: PAGE_SIZE + 1 })
+      .listEvents({ search, type, service, node, before: before ? Number(before) : undefined, limit: PAGE_SIZE + 1 })
       .catch((error) => {
         if (error instanceof ApiError && error.code === "invalid_request") return error;
         throw error;
@@ -47,7 +51,7 @@ export const eventsPage: Page = {
       <>
         <header class="title">
           <h1>Events</h1>
-          <Filters />
+          <Filters grid={grid} />
         </header>
         {found instanceof ApiError ? <p class="refusal">{sentence(found.message)}</p> : <Events events={found} />}
       </>
@@ -69,28 +73,41 @@ function Events({ events }: { events: Event[] }) {
   );
 }
 
-function Filters() {
+const namesOf = (items: { name: string }[]) => items.map(({ name }) => name).sort(byName);
+
+function Filters({ grid }: { grid: Grid }) {
   const query = useAddress().searchParams;
-  const field = (name: string, label: string, list?: string) => (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      list={list}
-      value={query.get(name) ?? ""}
-      onInput={({ currentTarget }) => setQuery({ [name]: currentTarget.value.trim(), before: undefined })}
-    />
-  );
-  return (
-    <search class="actions">
-      {field("type", "Type", "event-types")}
-      {field("service", "Service")}
-      {field("node", "Node")}
-      <datalist id="event-types">
-        {COMMON_TYPES.map((type) => (
-          <option key={type} value={type} />
+  const filterBy =
+    (name: string) =>
+    ({ currentTarget }: { currentTarget: { value: string } }) =>
+      setQuery({ [name]: currentTarget.value, before: undefined });
+  const choice = (name: string, label: string, known: string[]) => {
+    const chosen = query.get(name) ?? "";
+    return (
+      <select aria-label={label} value={chosen} onChange={filterBy(name)}>
+        <option value="">Any {name}</option>
+        {/* The address may name one that has been removed. */}
+        {[...new Set([...known, chosen])].filter(Boolean).map((value) => (
+          <option key={value} value={value}>
+            {value}
+          </option>
         ))}
-      </datalist>
+      </select>
+    );
+  };
+  return (
+    <search class="actions filters">
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder="Search"
+        maxLength={200}
+        value={query.get("q") ?? ""}
+        onInput={filterBy("q")}
+      />
+      {choice("type", "Type", COMMON_TYPES)}
+      {choice("service", "Service", namesOf(grid.services))}
+      {choice("node", "Node", namesOf(grid.nodes))}
     </search>
   );
 }

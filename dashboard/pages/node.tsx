@@ -62,7 +62,7 @@ function Summary({ node, now }: { node: Node; now: number }) {
       </header>
       <Facts
         of={{
-          "Last seen": <Ago of={lastSeen} now={now} />,
+          "Last seen": node.lastSeenIsKnown ? <Ago of={lastSeen} now={now} /> : "unknown",
           Availability: availability === "active" ? availability : <State of={availability} />,
           Running: <Replicas running={node.running} desired={node.tasks} />,
           "CPUs reserved": <Reservation node={node} of="cpus" />,

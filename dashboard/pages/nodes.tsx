@@ -2,10 +2,11 @@ import type { Node } from "../../schemas/api/node.ts";
 import { worstFirst } from "../parts/order.ts";
 import { Reservation } from "../parts/reservation.tsx";
 import { useSearch } from "../parts/search.tsx";
-import { State } from "../parts/state.tsx";
+import { type Standing, State, wordsOf } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
-import { NodeLink, Reason, Replicas } from "../parts/text.tsx";
-import { FirstNode } from "./first-steps.tsx";
+import { NodeLink, Notes, Replicas } from "../parts/text.tsx";
+import { AddHost } from "./add-host.tsx";
+import { drainStanding } from "./drain.tsx";
 import type { Page } from "./page.ts";
 
 export const nodesPage: Page = {
@@ -15,9 +16,20 @@ export const nodesPage: Page = {
 
 const labelsOf = ({ labels }: Node) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 
+function availabilityOf({ availability, drain }: Node): Standing {
+  return { of: availability, ...(drain && drainStanding(drain)) };
+}
+
+const reasonsOf = ({ reason, drain }: Node) => [reason, drain?.reason ?? ""].filter(Boolean);
+
+/** A drain that is under way may be stuck, so it ranks above nodes that are simply ready. */
+const worstOf = ({ status, drain }: Node) => (status === "ready" && drain ? drainStanding(drain).looksLike : status);
+
 function Nodes({ nodes }: { nodes: Node[] }) {
   const { box, matches } = useSearch("Name, status or label");
-  const found = nodes.filter((node) => matches(node.name, node.status, node.availability, ...labelsOf(node)));
+  const found = nodes.filter((node) =>
+    matches(node.name, node.status, wordsOf(availabilityOf(node)), ...reasonsOf(node), ...labelsOf(node)),
+  );
   return (
     <>
       <header class="title">
@@ -25,25 +37,20 @@ function Nodes({ nodes }: { nodes: Node[] }) {
         {box}
       </header>
       <Table
-        rows={worstFirst(
-          found,
-          ({ status }) => status,
-          ({ name }) => name,
-        )}
+        rows={worstFirst(found, worstOf, ({ name }) => name)}
         keyOf={({ id }) => id}
         empty={nodes.length === 0 ? "No nodes yet." : "No node matches."}
         columns={{
           Node: ({ name }) => <NodeLink name={name} />,
           Status: ({ status }) => <State of={status} />,
-          Availability: ({ availability, drain }) =>
-            availability === "active" ? availability : <State of={availability} remark={drain?.done ? "done" : ""} />,
+          Availability: (node) => (node.availability === "active" ? "active" : <State {...availabilityOf(node)} />),
           Running: ({ running, tasks }) => <Replicas running={running} desired={tasks} />,
           "CPUs reserved": (node) => <Reservation node={node} of="cpus" />,
           "Memory reserved": (node) => <Reservation node={node} of="memoryBytes" />,
-          Reason: ({ reason, drain }) => <Reason text={reason || (drain?.reason ?? "")} />,
+          Reason: (node) => <Notes of={reasonsOf(node)} />,
         }}
       />
-      {nodes.length === 0 && <FirstNode />}
+      <AddHost isWanted />
     </>
   );
 }

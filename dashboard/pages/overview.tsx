@@ -7,7 +7,8 @@ import type { Shown } from "../parts/looks.ts";
 import { Mark } from "../parts/state.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { number, plural } from "../text/words.ts";
-import { FirstNode, FirstService } from "./first-steps.tsx";
+import { AddHost } from "./add-host.tsx";
+import { FirstService } from "./first-service.tsx";
 import type { Page } from "./page.ts";
 import { Problems } from "./problems.tsx";
 
@@ -17,12 +18,12 @@ export const overviewPage: Page = {
   async read({ client, status, query }) {
     const [grid, events] = await Promise.all([client.getGrid(), client.listEvents({ limit: 8 })]);
     const detail = await readCell(client, grid, query);
-    const hasNodes = grid.nodes.length > 0;
+    const hasNodes = grid.nodes.some((node) => node.status !== "left");
     return (
       <>
         <Verdict status={status} hasNodes={hasNodes} />
         <Problems {...status} />
-        {!hasNodes && <FirstNode />}
+        <AddHost isWanted={!hasNodes} />
         {hasNodes && grid.services.length === 0 && <FirstService />}
         {hasNodes && grid.services.length > 0 && <ClusterGrid grid={grid} detail={detail} />}
         <Section title="Latest events" aside={<a href={pathsIn(client.cluster).events}>All events</a>}>

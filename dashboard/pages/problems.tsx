@@ -1,6 +1,7 @@
 import type { Problem, Status, Warning } from "../../schemas/api/status.ts";
 import type { Shown } from "../parts/looks.ts";
 import { useFirst } from "../parts/more.tsx";
+import { lookOfProblem } from "../parts/problem-looks.ts";
 import { Mark } from "../parts/state.tsx";
 import { Reason } from "../parts/text.tsx";
 import { usePaths } from "../session/session.ts";
@@ -8,13 +9,9 @@ import { number } from "../text/words.ts";
 
 type Finding = (Warning & Partial<Pick<Problem, "node" | "stack">>) | Problem;
 
-const MARKS: Record<string, Shown> = {
-  "node-down": "down",
-  "release-failed": "failed",
-  canary: "held",
-  "rolled-back": "restarting",
-  "stale-value": "pending",
-};
+const WARNING_LOOKS: Record<string, Shown> = { canary: "held", "stale-value": "pending" };
+
+const lookOf = ({ kind }: Finding) => WARNING_LOOKS[kind] ?? lookOfProblem(kind);
 
 export function Problems({ problems, problemCount, warnings }: Status) {
   const findings: Finding[] = [...problems, ...warnings];
@@ -44,7 +41,7 @@ function OfOneKind({ findings }: { findings: Finding[] }) {
     <ul>
       {shown.map((finding) => (
         <li key={finding.message}>
-          <Mark state={MARKS[finding.kind] ?? "blocked"} />
+          <Mark state={lookOf(finding)} />
           <a href={pathTo(finding)}>{finding.message}</a>
           <Reason text={finding.reason} />
         </li>

@@ -27,7 +27,7 @@ function Secrets({ secrets, configs, registries }: { secrets: Value[]; configs: 
       empty={all.length === 0 ? `No ${kind}s yet.` : `No ${kind} matches.`}
       limit={20}
       columns={{
-        Name: ({ name }) => name,
+        Name: ({ name }) => <span class="name">{name}</span>,
         Version: ({ version }) => version,
         Stack: ({ stack }) => (stack ? <StackLink name={stack} /> : <None />),
         Updated: ({ updatedAt }) => <Time of={updatedAt} dated />,
@@ -50,7 +50,10 @@ function Secrets({ secrets, configs, registries }: { secrets: Value[]; configs: 
           keyOf={({ host }) => host}
           empty={registries.length === 0 ? "No logins yet." : "No login matches."}
           limit={20}
-          columns={{ Registry: ({ host }) => host, Updated: ({ updatedAt }) => <Time of={updatedAt} dated /> }}
+          columns={{
+            Registry: ({ host }) => <span class="name">{host}</span>,
+            Updated: ({ updatedAt }) => <Time of={updatedAt} dated />,
+          }}
         />
       </Section>
     </>

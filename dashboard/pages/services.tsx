@@ -1,7 +1,7 @@
 import type { Service } from "../../schemas/api/service.ts";
 import { useSearch } from "../parts/search.tsx";
-import { inStacks } from "../parts/stacks.ts";
-import { worstOf } from "../service/service-state.tsx";
+import { wordsOf } from "../parts/state.tsx";
+import { reasonOf, standingOf } from "../service/service-state.tsx";
 import { ServiceTable } from "../service/service-table.tsx";
 import type { Page } from "./page.ts";
 
@@ -13,8 +13,8 @@ export const servicesPage: Page = {
 function Services({ services }: { services: Service[] }) {
   const { box, matches } = useSearch("Name, stack, state or image");
   const found = services.filter((service) => {
-    const { name, stack, state, mode, image } = service;
-    return matches(name, stack ?? "", state, worstOf(service), mode, image ?? "");
+    const { name, stack, mode, image } = service;
+    return matches(name, stack ?? "", wordsOf(standingOf(service)), reasonOf(service), mode, image ?? "host process");
   });
   return (
     <>
@@ -24,7 +24,7 @@ function Services({ services }: { services: Service[] }) {
       </header>
       <ServiceTable
         services={found}
-        group={inStacks}
+        byStack
         empty={services.length === 0 ? "No services yet." : "No service matches."}
       />
     </>

@@ -14,3 +14,6 @@ export function Command({ line }: { line: string }) {
     </div>
   );
 }
+
+/** The flag that aims a command at this cluster, if it needs one. */
+export const inCluster = (name: string) => (name === "default" ? "" : ` --cluster ${name}`);

@@ -6,7 +6,15 @@ import type { TaskState } from "../../schemas/api/task.ts";
 
 /** A `hole` is a node where a global service or job has no task. */
 export type Shown =
-  NodeStatus | Availability | ServiceState | Rollout["state"] | ReleaseState | TaskState | "healthy" | "hole";
+  | NodeStatus
+  | Availability
+  | ServiceState
+  | Rollout["state"]
+  | ReleaseState
+  | TaskState
+  | "healthy"
+  | "hole"
+  | "rolled back";
 
 export type Tone = "good" | "busy" | "bad" | "faint";
 
@@ -48,6 +56,7 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   blocked: ["bad", "bang"],
   held: ["busy", "pause"],
   crashing: ["bad", "loop"],
+  "rolled back": ["bad", "loop"],
   paused: ["bad", "pause"],
   failed: ["bad", "cross"],
   down: ["bad", "cross"],

@@ -4,6 +4,8 @@ const URGENCY: Record<Tone, number> = { bad: 2, busy: 1, good: 0, faint: 0 };
 
 export const urgencyOf = (state: Shown) => URGENCY[lookOf(state).tone];
 
+export const isTrouble = (state: Shown) => lookOf(state).tone === "bad";
+
 /** Puts `node-2` before `node-10`. */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
 

@@ -1,4 +1,5 @@
-import { byName } from "./order.ts";
+import type { Shown } from "./looks.ts";
+import { byName, isTrouble } from "./order.ts";
 
 interface InStack {
   name: string;
@@ -17,12 +18,16 @@ export interface Group<T> {
   rows: T[];
 }
 
-/** Each stack stands where its first service stood, so a list that was worst first stays so. */
-export function inStacks<T extends InStack>(services: T[]): Group<T>[] {
-  const stacks = [...new Set(services.map(({ stack }) => stack))];
-  return stacks.map((stack) => ({
-    heading: stack !== null ? `Stack ${stack}` : stacks.length > 1 ? "No stack" : undefined,
+/** Trouble comes first, whatever its stack. Each stack then stands where its first service stood. */
+export function inStacks<T extends InStack>(services: T[], worstOf: (service: T) => Shown): Group<T>[] {
+  const troubled = services.filter((service) => isTrouble(worstOf(service)));
+  const others = services.filter((service) => !isTrouble(worstOf(service)));
+  const hasStacks = services.some(({ stack }) => stack !== null);
+  const groups = [...new Set(others.map(({ stack }) => stack))].map((stack) => ({
+    heading: stack === null ? "No stack" : `Stack ${stack}`,
     stack,
-    rows: services.filter((service) => service.stack === stack),
+    rows: others.filter((service) => service.stack === stack),
   }));
+  if (!hasStacks) return [{ heading: undefined, rows: [...troubled, ...others] }];
+  return troubled.length > 0 ? [{ heading: "In trouble", rows: troubled }, ...groups] : groups;
 }

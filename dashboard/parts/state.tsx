@@ -9,18 +9,19 @@ export function Mark({ state }: { state: Shown }) {
   );
 }
 
-interface Props {
+export interface Standing {
   of: Shown;
   /** For when the remark is worse news than the state. */
   looksLike?: Shown;
-  remark?: string;
+  remark?: string | undefined;
 }
 
+export const wordsOf = ({ of, remark }: Standing) => (remark ? `${of} (${remark})` : of);
+
 /** A state in the API's own word, beside its mark. */
-export const State = ({ of, looksLike = of, remark }: Props) => (
+export const State = ({ of, looksLike = of, remark }: Standing) => (
   <span class={`state ${lookOf(looksLike).tone}`}>
     <Mark state={looksLike} />
-    {of}
-    {remark && ` (${remark})`}
+    {wordsOf({ of, remark })}
   </span>
 );

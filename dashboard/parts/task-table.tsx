@@ -1,6 +1,7 @@
 import type { Task } from "../../schemas/api/task.ts";
 import { slotKey } from "../../schemas/spec/modes.ts";
 import { usePaths } from "../session/session.ts";
+import type { Shown } from "./looks.ts";
 import { worstFirst } from "./order.ts";
 import { State } from "./state.tsx";
 import { Table } from "./table.tsx";
@@ -10,6 +11,9 @@ export const nameOf = ({ service, slot, run }: Task) => `${service}.${slotKey(St
 
 const portsOf = ({ ports }: Task) =>
   ports.map(({ published, target, protocol }) => `${published}→${target}/${protocol}`).join(" ");
+
+/** A task in a crash loop is running at almost any moment. */
+const worstOf = ({ state, crashLooping }: Task): Shown => (crashLooping && state !== "lost" ? "crashing" : state);
 
 const inRuns = (tasks: Task[]) =>
   [...new Set(tasks.map(({ run }) => run))].map((run) => ({
@@ -21,7 +25,7 @@ const inRuns = (tasks: Task[]) =>
 export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node" }) {
   const paths = usePaths();
   const ofJob = on === "service" && tasks.some(({ run }) => run !== null);
-  const rows = worstFirst(tasks, ({ state }) => state, nameOf);
+  const rows = worstFirst(tasks, worstOf, nameOf);
   return (
     <Table
       rows={ofJob ? rows.toSorted((a, b) => (b.run ?? 0) - (a.run ?? 0)) : rows}
@@ -30,8 +34,14 @@ export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node"
       empty="No tasks."
       limit={20}
       columns={{
-        Task: (task) => (on === "service" ? nameOf(task) : <a href={paths.service(task.service)}>{nameOf(task)}</a>),
-        State: ({ state }) => <State of={state} />,
+        Task: (task) => (
+          <span class="name">
+            {on === "service" ? nameOf(task) : <a href={paths.service(task.service)}>{nameOf(task)}</a>}
+          </span>
+        ),
+        State: (task) => (
+          <State of={task.state} looksLike={worstOf(task)} remark={task.crashLooping ? "crash loop" : ""} />
+        ),
         ...(on === "service" && { Node: ({ node }: Task) => (node ? <NodeLink name={node} /> : <None />) }),
         ...(ofJob && { "Exit code": ({ exitCode }: Task) => exitCode ?? <None /> }),
         Restarts: ({ restarts }) => restarts || <span class="none">0</span>,

@@ -33,7 +33,11 @@ export const Notes = ({ of }: { of: string[] }) =>
     </ul>
   );
 
-export const NodeLink = ({ name }: { name: string }) => <a href={usePaths().node(name)}>{name}</a>;
+export const NodeLink = ({ name }: { name: string }) => (
+  <a class="name" href={usePaths().node(name)}>
+    {name}
+  </a>
+);
 
 export const ServiceLink = ({ name }: { name: string }) => <a href={usePaths().service(name)}>{name}</a>;
 
@@ -52,7 +56,11 @@ export function ServiceLinks({ names }: { names: string[] }) {
   );
 }
 
-export const StackLink = ({ name }: { name: string }) => <a href={usePaths().stack(name)}>{name}</a>;
+export const StackLink = ({ name }: { name: string }) => (
+  <a class="name" href={usePaths().stack(name)}>
+    {name}
+  </a>
+);
 
 /** The rest is clipped and not cut, so that a click selects all of it. */
 export const Digest = ({ of }: { of: string }) => (

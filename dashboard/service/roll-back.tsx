@@ -1,8 +1,8 @@
 import type { Revision, Service, ServicePlan } from "../../schemas/api/service.ts";
 import { DialogButton } from "../actions/dialogs.tsx";
 import { Changes } from "../actions/plan.tsx";
+import { ifSame } from "../actions/precondition.ts";
 import { RollbackDialog } from "../actions/rollback-dialog.tsx";
-import { checkUnchanged } from "../actions/unchanged.ts";
 import { Notes } from "../parts/text.tsx";
 import { useSession } from "../session/session.ts";
 
@@ -18,21 +18,23 @@ export function RollBackService({ service, to }: { service: Service; to?: Revisi
   const { name, job } = service;
 
   async function preview(toRevision: number | undefined, keepSecrets: boolean) {
+    const { version } = await client.getService(name);
     const plan = await client.planRollback(name, { toRevision, keepSecrets });
     const { changes, values, notes } = plan;
     const takenBack = keepSecrets ? [] : secretsTakenBack(plan);
     const usesOldSecrets = takenBack.length > 0 || (to ?? service).staleValues.some(isSecret);
-    return { to: plan.toRevision, usesOldSecrets, details: { changes, values, notes, takenBack } };
-  }
-
-  async function rollBack(toRevision: number, keepSecrets: boolean) {
-    await checkUnchanged(client, service);
-    await client.rollbackService(name, { toRevision, keepSecrets });
+    const rollBack = () =>
+      client.rollbackService(
+        name,
+        { toRevision: plan.toRevision, keepSecrets },
+        { ...ifSame(service), ifVersion: version },
+      );
+    return { to: plan.toRevision, rollBack, usesOldSecrets, details: { changes, values, notes, takenBack } };
   }
 
   return (
     <DialogButton verb="Roll back" needs="deploy">
-      <RollbackDialog name={name} noun="revision" to={to?.revision} preview={preview} rollBack={rollBack}>
+      <RollbackDialog name={name} noun="revision" to={to?.revision} preview={preview}>
         {({ details }) => (
           <>
             <p>

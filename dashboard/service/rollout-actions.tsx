@@ -1,6 +1,6 @@
 import type { Service } from "../../schemas/api/service.ts";
 import { Action } from "../actions/action.tsx";
-import { checkUnchanged } from "../actions/unchanged.ts";
+import { ifUnchanged } from "../actions/precondition.ts";
 import { Verbatim } from "../parts/text.tsx";
 import { useSession } from "../session/session.ts";
 
@@ -10,7 +10,7 @@ export const awaitsPromotion = ({ state, rollout }: Service) => state === "held"
 export function Promote({ service }: { service: Service }) {
   const { client } = useSession();
   const { name, revision, image } = service;
-  const promote = () => checkUnchanged(client, service, "revision").then(() => client.promoteService(name));
+  const promote = () => client.promoteService(name, ifUnchanged(service));
   return (
     <Action verb="Promote" subject={`revision ${revision} of ${name}`} needs="deploy" perform={promote}>
       {image && (
@@ -26,10 +26,20 @@ export function Promote({ service }: { service: Service }) {
 export function Resume({ service }: { service: Service }) {
   const { client } = useSession();
   const { name, revision } = service;
-  const resume = () => checkUnchanged(client, service, "revision").then(() => client.resumeService(name));
+  const resume = () => client.resumeService(name, ifUnchanged(service));
   return (
     <Action verb="Resume" subject={`the rollout of ${name}`} needs="deploy" perform={resume}>
       <p>It goes on replacing tasks with revision {revision}, which has failed once already.</p>
+    </Action>
+  );
+}
+
+export function Dismiss({ service }: { service: Service }) {
+  const { client } = useSession();
+  const dismiss = () => client.dismissService(service.name, ifUnchanged(service));
+  return (
+    <Action verb="Dismiss" subject={`the rollback of ${service.name}`} needs="deploy" perform={dismiss}>
+      <p>It no longer counts as a problem, for anyone. Its tasks stay as they are.</p>
     </Action>
   );
 }

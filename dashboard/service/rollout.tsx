@@ -6,12 +6,21 @@ import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { number, plural } from "../text/words.ts";
 import { RollBackService } from "./roll-back.tsx";
-import { awaitsPromotion, Promote, Resume } from "./rollout-actions.tsx";
+import { awaitsPromotion, Dismiss, Promote, Resume } from "./rollout-actions.tsx";
 
 /** A rollout that is shown once it has completed didn't go as planned, so none is green. */
 const LOOKS: Record<Rollout["state"], Shown> = { updating: "updating", paused: "paused", completed: "restarting" };
 
 const canariesIn = (count: number) => (count === 1 ? "1 canary" : `${number(count)} canaries`);
+
+const awaitsDismissal = ({ rolledBackFrom, failure, dismissed }: Rollout) =>
+  rolledBackFrom !== null && failure !== null && !dismissed;
+
+function lookOf({ state }: Service, rollout: Rollout): Shown {
+  if (state === "held") return "held";
+  if (rollout.waitsFor.length > 0) return "pending";
+  return rollout.state !== "paused" && awaitsDismissal(rollout) ? "rolled back" : LOOKS[rollout.state];
+}
 
 function headlineOf(service: Service, { state, rolledBackFrom, waitsFor, canaries }: Rollout): string {
   const { revision } = service;
@@ -32,11 +41,11 @@ function headlineOf(service: Service, { state, rolledBackFrom, waitsFor, canarie
 export function RolloutNotice({ service }: { service: Service }) {
   const { rollout, upToDate, desired } = service;
   if (!rollout || (rollout.state === "completed" && !rollout.rolledBackFrom && rollout.failures === 0)) return null;
-  const { state, failure, failures, waitsFor, canaries, startedAt } = rollout;
+  const { failure, failures, waitsFor, canaries, startedAt } = rollout;
   return (
     <Notice
       about="Rollout"
-      looksLike={service.state === "held" ? "held" : waitsFor.length > 0 ? "pending" : LOOKS[state]}
+      looksLike={lookOf(service, rollout)}
       headline={headlineOf(service, rollout)}
       action={<Actions service={service} />}
     >
@@ -63,6 +72,7 @@ export function RolloutNotice({ service }: { service: Service }) {
 
 function Actions({ service }: { service: Service }) {
   if (service.rollout?.state === "paused") return <Resume service={service} />;
+  if (service.rollout && awaitsDismissal(service.rollout)) return <Dismiss service={service} />;
   if (!awaitsPromotion(service)) return null;
   return (
     <div class="actions">

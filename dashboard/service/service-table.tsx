@@ -1,27 +1,44 @@
 import type { Service } from "../../schemas/api/service.ts";
-import { urgencyOf } from "../parts/order.ts";
-import { byStackAndName, type Group } from "../parts/stacks.ts";
+import { isTrouble, urgencyOf } from "../parts/order.ts";
+import { byStackAndName, inStacks } from "../parts/stacks.ts";
+import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
-import { Reason, ServiceLink } from "../parts/text.tsx";
+import { None, Reason, ServiceLink, StackLink } from "../parts/text.tsx";
+import { number } from "../text/words.ts";
 import { awaitsPromotion, Promote } from "./rollout-actions.tsx";
-import { Count, Standing, worstOf } from "./service-state.tsx";
+import { Count, reasonOf, standingOf, worstOf } from "./service-state.tsx";
 
 interface Props {
   services: Service[];
   empty: string;
-  group?(services: Service[]): Group<Service>[];
+  /** They are of several stacks. */
+  byStack?: boolean;
 }
 
 /** Worst first. */
-export const ServiceTable = ({ services, ...table }: Props) => (
+export const ServiceTable = ({ services, empty, byStack }: Props) => (
   <Table
-    {...table}
+    empty={empty}
+    {...(byStack && { group: (rows: Service[]) => inStacks(rows, worstOf) })}
     rows={services.toSorted((a, b) => urgencyOf(worstOf(b)) - urgencyOf(worstOf(a)) || byStackAndName(a, b))}
     keyOf={({ name }) => name}
     columns={{
-      Service: ({ name }) => <ServiceLink name={name} />,
-      State: (service) => <Standing service={service} />,
+      Service: (service) => (
+        <span class="name">
+          <ServiceLink name={service.name} />
+          {byStack && service.stack && isTrouble(worstOf(service)) && (
+            <small>
+              {" "}
+              in <StackLink name={service.stack} />
+            </small>
+          )}
+        </span>
+      ),
+      State: (service) => <State {...standingOf(service)} />,
       Tasks: (service) => <Count {...service} />,
+      ...(services.some(({ recentRestarts }) => recentRestarts > 0) && {
+        "Recent restarts": ({ recentRestarts }: Service) => (recentRestarts > 0 ? number(recentRestarts) : <None />),
+      }),
       Mode: ({ mode }) => mode,
       Image: ({ image }) => (image ? <code>{image}</code> : "host process"),
       Reason: (service) =>
@@ -31,7 +48,7 @@ export const ServiceTable = ({ services, ...table }: Props) => (
             <Promote service={service} />
           </div>
         ) : (
-          <Reason text={service.reason} />
+          <Reason text={reasonOf(service)} />
         ),
     }}
   />

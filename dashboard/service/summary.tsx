@@ -1,23 +1,24 @@
 import type { Service } from "../../schemas/api/service.ts";
 import { ServiceActions } from "../actions/service-actions.tsx";
 import { Facts } from "../parts/layout.tsx";
+import { State } from "../parts/state.tsx";
 import { Digest, LabelList, Notes, Reason, Replicas, StackLink, Verbatim } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
 import { usePaths } from "../session/session.ts";
 import { number } from "../text/words.ts";
 import { healthCheckInWords } from "./health-check.ts";
-import { Standing } from "./service-state.tsx";
+import { standingOf } from "./service-state.tsx";
 
 export function Summary({ service }: { service: Service }) {
   const { name, reason, mode, image, digest, stack, lost, rollout, revision, updatedAt, spec } = service;
-  const { staleValues, notes } = service;
+  const { staleValues, notes, recentRestarts } = service;
   const paths = usePaths();
   const check = healthCheckInWords(spec);
   return (
     <>
       <header class="title">
         <h1>{name}</h1>
-        <Standing service={service} />
+        <State {...standingOf(service)} />
         <ServiceActions service={service} />
         {/* A paused rollout gives the same reason in its own notice. */}
         {reason && rollout?.state !== "paused" && <Reason text={reason} />}
@@ -26,6 +27,7 @@ export function Summary({ service }: { service: Service }) {
         of={{
           ...(service.job ? jobFacts(service, service.job) : taskFacts(service)),
           Lost: lost > 0 && number(lost),
+          "Recent restarts": recentRestarts > 0 && number(recentRestarts),
           Mode: mode,
           Stack: stack && <StackLink name={stack} />,
           Image: image ? <code>{image}</code> : "host process",
@@ -50,16 +52,17 @@ const taskFacts = ({ running, desired, completed, upToDate }: Service) => ({
 
 const jobFacts = (
   { running, desired, completed, spec: { schedule } }: Service,
-  { run, exitCode, nextRunAt }: NonNullable<Service["job"]>,
+  { run, exitCode, failedRuns, nextRunAt, queued }: NonNullable<Service["job"]>,
 ) => ({
   "Latest run": run || "none yet",
   Running: running > 0 && number(running),
   Completed: run > 0 && <Replicas running={completed} desired={desired} />,
   "Exit code": exitCode,
+  "Failed runs in a row": failedRuns > 0 && number(failedRuns),
   Schedule: schedule ? (
     <code>
       <Verbatim text={`${schedule.cron} (${schedule.timeZone ?? "UTC"})`} />
     </code>
   ) : null,
-  "Next run": nextRunAt && <Time of={nextRunAt} dated zoned />,
+  "Next run": queued ? "queued" : nextRunAt && <Time of={nextRunAt} dated zoned />,
 });

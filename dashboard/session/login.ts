@@ -1,5 +1,5 @@
 import { useCallback, useLayoutEffect, useState } from "preact/hooks";
-import { MusterClient } from "../../client/index.ts";
+import { ApiError, MusterClient } from "../../client/index.ts";
 import type { Identity } from "../../schemas/api/token.ts";
 import { navigate } from "../navigation/address.ts";
 import { messageOf } from "../text/words.ts";
@@ -41,39 +41,67 @@ function takeLinkToken(): string | undefined {
   return token;
 }
 
+async function loginWith(token: string): Promise<Login> {
+  const identity = await clientFor(token).identity();
+  if (!allows(identity, "read")) throw new Error(`a ${identity.role} token can't read the cluster`);
+  return { token, identity };
+}
+
+const hasEnded = ({ token }: Login) =>
+  loginWith(token).then(
+    () => false,
+    (error) => error instanceof ApiError && error.status === 401,
+  );
+
+/** What came of a link that was opened by someone who is signed in. */
+export type LinkOutcome = { offer: Login } | { refusal: string };
+
 interface State {
   login?: Login | undefined;
   /** Why the user isn't signed in, if that needs saying. */
   refusal?: string | undefined;
   checking?: boolean;
+  link?: LinkOutcome;
+}
+
+/** A link never replaces a login that works: the user chooses. */
+async function stateAfterLink(token: string): Promise<State> {
+  const saved = savedLogin();
+  const login = saved && !(await hasEnded(saved)) ? saved : undefined;
+  try {
+    if (!isSecureContext) throw new Error("a link doesn't sign in over plain HTTP");
+    const offer = await loginWith(token);
+    return login ? { login, link: { offer } } : { login: offer };
+  } catch (error) {
+    const refusal = messageOf(error);
+    return login ? { login, link: { refusal } } : { refusal };
+  }
 }
 
 export function useLogin() {
   const [state, setState] = useState<State>(() => ({ login: savedLogin() }));
 
-  const signIn = useCallback(async (token: string) => {
-    setState({ checking: true });
-    try {
-      const identity = await clientFor(token).identity();
-      if (!allows(identity, "read")) throw new Error(`a ${identity.role} token can't read the cluster`);
-      save({ token, identity });
-      setState({ login: { token, identity } });
-    } catch (error) {
-      setState({ refusal: messageOf(error) });
-    }
+  const settle = useCallback((next: State) => {
+    save(next.login);
+    setState(next);
   }, []);
 
-  const signOut = useCallback((refusal?: string) => {
-    save(undefined);
-    setState({ refusal });
-  }, []);
+  const signOut = useCallback((refusal?: string) => settle({ refusal }), [settle]);
+
+  function signIn(token: string) {
+    setState({ checking: true });
+    loginWith(token).then(
+      (login) => settle({ login }),
+      (error) => setState({ refusal: messageOf(error) }),
+    );
+  }
 
   useLayoutEffect(() => {
     const followLink = () => {
       const token = takeLinkToken();
-      if (token === undefined) return;
-      if (isSecureContext) void signIn(token);
-      else setState({ refusal: "a link doesn't sign in over plain HTTP" });
+      if (token === undefined || token === savedLogin()?.token) return;
+      setState({ checking: true });
+      void stateAfterLink(token).then(settle);
     };
     const followOtherTabs = () => setState({ login: savedLogin() });
     followLink();
@@ -83,7 +111,7 @@ export function useLogin() {
       removeEventListener("hashchange", followLink);
       removeEventListener("storage", followOtherTabs);
     };
-  }, [signIn]);
+  }, [settle]);
 
-  return { ...state, signIn, signOut };
+  return { ...state, signIn, signOut, goOnAs: (login: Login) => settle({ login }) };
 }

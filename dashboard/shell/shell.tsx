@@ -1,11 +1,11 @@
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { Dialogs } from "../actions/dialogs.tsx";
 import { IsLive, useLive } from "../live/use-live.ts";
+import { keepFocus } from "../navigation/focus.ts";
 import type { Place } from "../navigation/places.ts";
 import { pageAt } from "../pages/index.ts";
-import { Reason } from "../parts/text.tsx";
 import { useSession } from "../session/session.ts";
-import { sentence } from "../text/words.ts";
+import { Absent, NotLoaded } from "./absent.tsx";
 import { BrakeBanner, LostBanner } from "./banners.tsx";
 import { Header } from "./header.tsx";
 
@@ -21,46 +21,43 @@ export function Shell({ place, query }: { place: Place; query: URLSearchParams }
       refreshMs: page?.refreshMs,
       async read() {
         const status = await client.getStatus();
-        const content = page ? await page.read({ client, status, query }) : <Absent why="there is no such page" />;
+        const content = page ? (
+          await page.read({ client, status, query })
+        ) : (
+          <Absent why="there is no such page" place={place} />
+        );
         return { path, status, content };
       },
     }),
     [client, path, parameters],
   );
   const live = useLive(subject);
-  const { link, value, trouble } = live;
+  const { link, trouble } = live;
+  // The last page stays for the moment that the next takes to load, but not through an outage.
+  const value = link === "lost" && live.value?.path !== path ? undefined : live.value;
+  const title = page?.title ?? "Not found";
 
   // A tab's title is seen while it rests, so it names no state.
   useEffect(() => {
-    document.title = `${page?.title ?? "Not found"} · ${client.cluster} · Muster`;
-  }, [page?.title, client]);
+    document.title = `${title} · ${client.cluster} · Muster`;
+  }, [title, client]);
 
-  // A followed link is gone from the page, and would take the keyboard's place with it.
-  const main = useRef<HTMLElement>(null);
   useEffect(() => {
-    if (value?.path && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
-  }, [value?.path]);
+    if (value) keepFocus();
+  }, [value]);
 
   return (
     <IsLive.Provider value={link === "live" && value?.path === path}>
       <Header section={place.section} link={link} />
-      {link === "lost" && <LostBanner {...live} />}
+      {link === "lost" && <LostBanner {...live} confirmedAt={value && live.confirmedAt} />}
       <Dialogs path={path}>
-        <main ref={main} tabIndex={-1} data-link={link} aria-busy={value && value.path !== path}>
+        <main tabIndex={-1} data-link={link} aria-busy={value && value.path !== path}>
           {value?.status.cluster.brake && <BrakeBanner {...value.status.cluster.brake} />}
           {value && <div key={value.path}>{value.content}</div>}
-          {!value && link === "live" && trouble && <Absent why={trouble} />}
+          {!value && link === "live" && trouble && <Absent why={trouble} place={place} />}
+          {!value && link === "lost" && <NotLoaded title={title} />}
         </main>
       </Dialogs>
     </IsLive.Provider>
   );
 }
-
-const Absent = ({ why }: { why: string }) => (
-  <header class="title">
-    <h1>Nothing to show</h1>
-    <p>
-      <Reason text={sentence(why)} />
-    </p>
-  </header>
-);

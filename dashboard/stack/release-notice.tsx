@@ -1,7 +1,14 @@
 import type { Release, ReleaseState } from "../../schemas/api/stack.ts";
+import { Action } from "../actions/action.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Notes, Reason } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
+import { useSession } from "../session/session.ts";
+
+interface Props {
+  stack: string;
+  release: Release;
+}
 
 const PREDICATES: Record<ReleaseState, string> = {
   releasing: "is under way",
@@ -18,11 +25,18 @@ function headlineOf({ release, state, restores, undoes }: Release): string {
 }
 
 /** An automatic rollback means that a release failed, so it is never green. */
-export function ReleaseNotice({ release }: { release: Release }) {
-  const { state, reason, cause, notes, undoes, rollbackOnFailure, createdAt, endedAt } = release;
-  const looksLike = undoes !== null && state === "succeeded" ? "restarting" : state;
+export function ReleaseNotice({ stack, release }: Props) {
+  const { state, reason, cause, notes, undoes, dismissed, rollbackOnFailure, createdAt, endedAt } = release;
+  const undone = dismissed ? "restarting" : "rolled back";
+  const looksLike = undoes !== null && state === "succeeded" ? undone : state;
+  const awaitsDismissal = !dismissed && (state === "failed" || undoes !== null);
   return (
-    <Notice about="Current release" looksLike={looksLike} headline={headlineOf(release)}>
+    <Notice
+      about="Current release"
+      looksLike={looksLike}
+      headline={headlineOf(release)}
+      action={awaitsDismissal && <Dismiss stack={stack} release={release} />}
+    >
       {reason && <Reason text={reason} />}
       <Notes of={notes} />
       <p class="progress">
@@ -35,8 +49,19 @@ export function ReleaseNotice({ release }: { release: Release }) {
             ended <Time of={endedAt} dated />
           </span>
         )}
+        {dismissed && <span>dismissed</span>}
         {!endedAt && rollbackOnFailure && <span>rolls back if it fails</span>}
       </p>
     </Notice>
+  );
+}
+
+function Dismiss({ stack, release: { release } }: Props) {
+  const { client } = useSession();
+  const dismiss = () => client.dismissStack(stack, { ifRelease: release });
+  return (
+    <Action verb="Dismiss" subject={`the failed release of ${stack}`} needs="deploy" perform={dismiss}>
+      <p>It no longer counts as a problem, for anyone. Its services stay as they are.</p>
+    </Action>
   );
 }

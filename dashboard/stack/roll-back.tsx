@@ -22,17 +22,18 @@ export function RollBackStack({ name, to }: { name: string; to?: Release }) {
   const { client } = useSession();
 
   async function preview(toRelease: number | undefined, keepSecrets: boolean) {
+    const ifRelease = (await client.getStack(name)).releases.at(-1)?.release;
     const plan = await client.rollbackStack(name, { toRelease, keepSecrets }, { dryRun: true });
     const { restores, release, notes, secrets } = plan;
     const usesOldSecrets = secrets.some(({ action }) => action === "update");
-    return { to: restores ?? release, usesOldSecrets, details: { release, notes, steps: stepsOf(plan) } };
+    const target = restores ?? release;
+    const rollBack = () => client.rollbackStack(name, { toRelease: target, keepSecrets }, { ifRelease });
+    return { to: target, rollBack, usesOldSecrets, details: { release, notes, steps: stepsOf(plan) } };
   }
-
-  const rollBack = (toRelease: number, keepSecrets: boolean) => client.rollbackStack(name, { toRelease, keepSecrets });
 
   return (
     <DialogButton verb="Roll back" needs="deploy">
-      <RollbackDialog name={name} noun="release" to={to?.release} preview={preview} rollBack={rollBack}>
+      <RollbackDialog name={name} noun="release" to={to?.release} preview={preview}>
         {({ details: { release, notes, steps } }) => (
           <>
             <p>Its services and configs return to that release, as release {release}. No migration is run or undone.</p>

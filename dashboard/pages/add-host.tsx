@@ -1,17 +1,19 @@
-// What an empty cluster shows.
 import { useState } from "preact/hooks";
+import { isLoopback } from "../../schemas/primitives/url.ts";
 import { Action } from "../actions/action.tsx";
-import { Command } from "../parts/command.tsx";
+import { Command, inCluster } from "../parts/command.tsx";
 import { Section } from "../parts/layout.tsx";
 import { useSession } from "../session/session.ts";
 
-export function FirstNode() {
+/** A line that has its token stays, wanted or not: the token is shown only once, and more hosts may need it. */
+export function AddHost({ isWanted }: { isWanted: boolean }) {
   const { client } = useSession();
   const [token, setToken] = useState<string>();
   const createToken = async () => {
     const created = await client.createToken({ role: "join", name: "dashboard", expiresIn: "1h" });
     setToken(created.token);
   };
+  if (!isWanted && !token) return null;
   const insecure = isSecureContext ? "" : " --insecure";
   const download = `{ curl -fsSL ${client.url}/install.sh || echo exit 1; }`;
   return (
@@ -19,6 +21,12 @@ export function FirstNode() {
       <div class="step">
         <p>Run this on any Linux host with Node 20, and Docker or Podman. It appears here as soon as it checks in.</p>
         <Command line={`${download} | MUSTER_TOKEN=${token ?? "JOIN_TOKEN"} sh -s -- --url ${client.url}${insecure}`} />
+        {isLoopback(location.hostname) && (
+          <p class="caution">
+            Only this machine can reach {location.hostname}. For another host, open the dashboard at an address that the
+            host can reach.
+          </p>
+        )}
         {token ? (
           <p class="quiet">This token adds any number of hosts for an hour, and is shown only now.</p>
         ) : (
@@ -36,17 +44,3 @@ export function FirstNode() {
     </Section>
   );
 }
-
-export function FirstService() {
-  const { client } = useSession();
-  return (
-    <Section title="Run a service">
-      <div class="step">
-        <p>Nothing runs yet. This starts a web server on every node, and on each that joins later.</p>
-        <Command line={`muster service create${inCluster(client.cluster)} --name web --mode global nginx`} />
-      </div>
-    </Section>
-  );
-}
-
-const inCluster = (name: string) => (name === "default" ? "" : ` --cluster ${name}`);
