@@ -23,6 +23,8 @@ const STATE_AFTER: Record<string, Shown> = {
   "job.started": "starting",
   "task.running": "running",
   "task.restarted": "restarting",
+  "task.crashing": "crashing",
+  "task.steady": "running",
   "task.completed": "completed",
   "task.failed": "failed",
   "task.lost": "lost",

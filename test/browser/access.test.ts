@@ -50,15 +50,55 @@ describeInBrowser("what a token opens", (newStage) => {
     await button(page, "Sign in").waitFor();
   });
 
+  it("says that a bad link has left the login as it was", async () => {
+    const stage = await newStage();
+    const page = await stage.open();
+    await page.goto(`${stage.address("/nodes")}#token=not-a-token`);
+    await soon(() => page.getByRole("main").innerText()).toMatch(
+      /didn't sign in.*still signed in with an admin token/s,
+    );
+    await button(page, "Stay signed in").click();
+    await linkIs(page, "live");
+
+    await page.goto(`${stage.address()}#token=not-a-token`);
+    await page.getByText("didn't sign in").waitFor();
+    await button(page, "Sign out").click();
+    await button(page, "Sign in").waitFor();
+    expect(await page.evaluate(() => localStorage.length)).toBe(0);
+  });
+
+  it("asks before a link replaces a login, unless that has ended", async () => {
+    const stage = await newStage();
+    const { id, token } = await stage.api.createToken({ role: "read" });
+    const page = await stage.open();
+    for (const [choice, role] of [
+      ["Stay signed in", "admin token"],
+      ["Use the link's token", "read token"],
+    ] as const) {
+      await page.goto(`${stage.address()}#token=${token}`);
+      await page.getByText(`This link signs in with a read token for cluster ${stage.cluster.name}`).waitFor();
+      await button(page, choice).click();
+      await page.reload();
+      expect(await page.locator(".role").innerText()).toBe(role);
+    }
+
+    await page.goto("about:blank");
+    await stage.api.removeToken(id);
+    await stage.open("", { role: "deploy", page });
+    expect(await page.locator(".role").innerText()).toBe("deploy token");
+  });
+
   it("offers each role only the actions that it may take", async () => {
     const stage = await newStage();
     await stage.fakeNode("a");
     await stage.api.createService({ name: "web", image: "web:1" });
-    const page = await stage.blankPage();
     const offered = async (role: "read" | "deploy" | "admin") => {
       const verbs: string[] = [];
+      const token = await stage.token(role);
+      const page = await stage.blankPage();
       for (const path of ["/services/web", "/nodes/a"]) {
-        await stage.open(path, { role, page });
+        await page.goto(`${stage.address(path)}#token=${token}`);
+        await linkIs(page, "live");
         verbs.push(...(await page.getByRole("main").getByRole("button").allTextContents()));
       }
       return verbs;

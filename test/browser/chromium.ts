@@ -8,16 +8,18 @@ export const CHROMIUM = ["chromium", "chromium-browser", "google-chrome"]
   .flatMap((name) => folders.map((folder) => join(folder, name)))
   .find((path) => existsSync(path));
 
-export const launchChromium = () =>
+/** It can reach `address` and nothing else. */
+export const launchChromium = ({ executablePath = CHROMIUM, address = "127.0.0.1" } = {}) =>
   chromium.launch({
-    executablePath: CHROMIUM,
+    executablePath,
     args: [
       "--disable-gpu",
       "--disable-quic",
       "--disable-background-networking",
       "--disable-component-update",
       "--disable-sync",
+      "--no-proxy-server",
       // Whatever else it would ask its maker, it finds no address to ask at.
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${address}`,
     ],
   });

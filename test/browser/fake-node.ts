@@ -33,6 +33,8 @@ const randomId = () => randomBytes(12).toString("hex");
 
 export class FakeNode {
   readonly #silence = new AbortController();
+  #token = "";
+  #hasNews = false;
 
   constructor(
     readonly api: MusterClient,
@@ -43,7 +45,8 @@ export class FakeNode {
   /** Resolves once its first report is in. It then keeps checking in. */
   async join(joinToken: string): Promise<this> {
     const { token } = await this.#post<JoinAnswer>("join", joinToken, { name: this.name, joinKey: randomId() });
-    await new Promise<void>((onSynced) => void this.#keepSyncing(token, onSynced));
+    this.#token = token;
+    await new Promise<void>((onSynced) => void this.#keepSyncing(onSynced));
     return this;
   }
 
@@ -51,10 +54,23 @@ export class FakeNode {
     this.#silence.abort();
   }
 
-  async #keepSyncing(token: string, onSynced: () => void): Promise<void> {
+  /** Has its next sync ask `outcome` again. */
+  reportAgain(): void {
+    this.#hasNews = true;
+  }
+
+  async leave(): Promise<void> {
+    this.fallSilent();
+    const url = `${this.api.url}/v1/clusters/${this.api.cluster}/leave`;
+    const response = await fetch(url, { method: "POST", headers: { authorization: `Bearer ${this.#token}` } });
+    if (!response.ok) throw new Error(await response.text());
+  }
+
+  async #keepSyncing(onSynced: () => void): Promise<void> {
     const [session, bootId] = [randomId(), randomId()];
     let [held, reportHash, unsent] = [undefined as SyncAnswer["assignments"], randomId(), true];
     for (let sequence = 1; !this.#silence.signal.aborted; sequence++) {
+      if (this.#hasNews) [reportHash, unsent, this.#hasNews] = [randomId(), true, false];
       const report = unsent ? this.#reportOn(held) : undefined;
       const request: SyncRequest = {
         session,
@@ -65,7 +81,7 @@ export class FakeNode {
         holds: { assignments: held?.hash },
       };
       try {
-        const { status, assignments } = await this.#post<SyncAnswer>("sync", token, request);
+        const { status, assignments } = await this.#post<SyncAnswer>("sync", this.#token, request);
         if (assignments) [held, reportHash] = [assignments, randomId()];
         unsent = status !== "synced" || assignments !== undefined;
         onSynced();

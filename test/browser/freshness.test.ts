@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
-import { button, describeInBrowser, fact, linkIs, setHidden, soon } from "./stage.ts";
+import { button, describeInBrowser, fact, goTo, headline, linkIs, setHidden, soon } from "./stage.ts";
 
 const filterOf = (page: Page) => page.locator("main").evaluate((main) => getComputedStyle(main).filter);
 
@@ -56,6 +56,31 @@ describeInBrowser("a page's freshness", (newStage) => {
       run.signal("SIGCONT", { group: true });
     }
     await linkIs(page, "live");
+  });
+
+  it("never shows one page under another's name while offline", async () => {
+    const stage = await newStage();
+    await stage.api.createService({ name: "web", image: "web:1" });
+    const page = await stage.open("/services");
+    await page.context().setOffline(true);
+    await goTo(page, "Nodes");
+    await soon(() => page.getByRole("main").innerText()).toMatch(/^Nodes\s+This page loads when/);
+    expect(await page.getByRole("alert").innerText()).not.toContain("how things stood");
+    await page.context().setOffline(false);
+    await page.getByText("No nodes yet.").waitFor();
+    await headline(page).toBe("Nodes");
+  });
+
+  it("doesn't know when a node was last seen that died while the control plane was away", async () => {
+    const stage = await newStage({ pruneAfter: "1h" });
+    const { server, sandbox } = stage.cluster;
+    const node = await stage.fakeNode("a");
+    const page = await stage.open("/nodes/a");
+    await server.run.stop();
+    node.fallSilent();
+    // The file's later tests stop and start the server too.
+    Object.assign(server, await sandbox.startServer({ listen: new URL(server.url).host }));
+    await soon(() => fact(page, "Last seen").innerText()).toBe("unknown");
   });
 
   it("greys out when the control plane ends, and recovers when it is back", async () => {

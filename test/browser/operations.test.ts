@@ -142,9 +142,9 @@ describeInBrowser("daily work", (newStage) => {
     await soon(() => fact(page, "Exit code").innerText()).toBe("3");
     expect(await column(region(page, "Runs"), "Task")).toEqual(["backup.a.run1"]);
 
-    const grouped = ["Stack shop", "backup", "No stack", "alone"];
+    const grouped = ["In trouble", "backup", "No stack", "alone"];
     await goTo(page, "Services");
-    await soon(() => page.locator(".list tbody :is(th, td:first-child)").allTextContents()).toEqual(grouped);
+    await soon(() => page.locator(".list tbody :is(th, td:first-child > * > a)").allTextContents()).toEqual(grouped);
     await goTo(page, "Overview");
     await soon(() => page.locator(".matrix tbody :is(.group, .name)").allTextContents()).toEqual(grouped);
     await page.locator(".cell.hole").press("ArrowDown");

@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
 import { InstalledAgent } from "../support/installed-agent.ts";
-import { button, column, describeInBrowser, fact, soon } from "./stage.ts";
+import { button, column, describeInBrowser, fact, goTo, region, soon } from "./stage.ts";
 
 const HOSTILE = `<img src=x onerror="alert(1)"><script>alert(2)</script>\u202e${"wide".repeat(40)}`;
 
@@ -18,17 +18,22 @@ async function timed(what: string, work: () => Promise<unknown>) {
 }
 
 describeInBrowser("the pages", (newStage) => {
-  it("give an empty cluster a command that adds a host", async () => {
+  it("give an empty cluster a command that adds a host, which stays for the next and warns of loopback", async () => {
     const stage = await newStage();
     const page = await stage.open();
     await button(page, "Create a join token").click();
     await button(page.getByRole("dialog"), "Create a join token").click();
-    const command = page.locator(".command code");
+    const command = region(page, "Add a host").locator(".command code");
     await soon(() => command.innerText()).not.toContain("JOIN_TOKEN");
 
     const host = new InstalledAgent(stage.cluster.sandbox, "first");
     expect(await host.shell(`${await command.innerText()} --name first --allow-process`)).toMatchObject({ code: 0 });
     await soon(() => fact(page, "Nodes").textContent()).toBe("1 ready");
+    expect(await region(page, "Add a host").innerText()).toMatch(
+      /MUSTER_TOKEN=(?!JOIN).*Only this machine can reach 127/s,
+    );
+    await goTo(page, "Nodes");
+    await button(page, "Create a join token").waitFor();
   });
 
   it("say why a global service has a hole, to the keyboard alone, at an address that can be shared", async () => {
@@ -101,7 +106,7 @@ describeInBrowser("the pages", (newStage) => {
     for (const name of ["web", "db"]) await stage.api.createService({ name, image: "app:1" });
     const page = await stage.open("/events");
 
-    await page.getByLabel("Service", { exact: true }).pressSequentially("db");
+    await page.getByLabel("Service", { exact: true }).selectOption("db");
     await soon(() => page.locator(".timeline .reason").allTextContents()).toEqual(["service db was created"]);
     expect(page.url()).toBe(stage.address("/events?service=db"));
 

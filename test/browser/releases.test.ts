@@ -1,10 +1,8 @@
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
 import { aShop, MARKUP } from "./shop.ts";
-import { button, column, confirm, describeInBrowser, fact, goTo, region, soon } from "./stage.ts";
+import { button, column, confirm, describeInBrowser, dialogText, fact, goTo, link, region, soon } from "./stage.ts";
 
-const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
-const dialogText = (page: Page) => soon(() => page.getByRole("dialog").innerText());
 const rollBackStack = (page: Page) => button(page.locator(".title"), "Roll back").click();
 
 describeInBrowser("releases", (newStage) => {

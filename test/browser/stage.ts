@@ -8,6 +8,20 @@ import { describeUnless } from "../support/requirements.ts";
 import { CHROMIUM, launchChromium } from "./chromium.ts";
 import { type Behaviour, FakeNode } from "./fake-node.ts";
 
+/** Whatever the test is about, it fails if its page throws or breaks the content security policy. */
+export async function blankPage(browser: Browser, options: BrowserContextOptions = {}): Promise<Page> {
+  const context = await browser.newContext(options);
+  const faults: string[] = [];
+  context.on("weberror", (fault) => faults.push(String(fault.error())));
+  await context.exposeFunction("reportViolation", (directive: string) => faults.push(`violated ${directive}`));
+  await context.addInitScript("onsecuritypolicyviolation = (event) => reportViolation(event.violatedDirective)");
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  return context.newPage();
+}
+
 export class Stage {
   #joinToken: Promise<string> | undefined;
 
@@ -35,18 +49,8 @@ export class Stage {
     return node.join(await this.#joinToken);
   }
 
-  /** Whatever the test is about, it fails if its page throws or breaks the content security policy. */
-  async blankPage(options: BrowserContextOptions = {}): Promise<Page> {
-    const context = await this.browser.newContext(options);
-    const faults: string[] = [];
-    context.on("weberror", (fault) => faults.push(String(fault.error())));
-    await context.exposeFunction("reportViolation", (directive: string) => faults.push(`violated ${directive}`));
-    await context.addInitScript("onsecuritypolicyviolation = (event) => reportViolation(event.violatedDirective)");
-    onTestFinished(async () => {
-      await context.close();
-      expect(faults).toEqual([]);
-    });
-    return context.newPage();
+  blankPage(options?: BrowserContextOptions): Promise<Page> {
+    return blankPage(this.browser, options);
   }
 
   /** A live page of the cluster, signed in by link. The default token is MUSTER_ADMIN_TOKEN. */
@@ -100,3 +104,28 @@ export const fact = (page: Page, name: string) => page.locator(`dt:text-is("${na
 /** The cells under one heading of the page's tables. */
 export const column = (within: Page | Locator, heading: string) =>
   within.locator(`td[data-heading="${heading}"]`).allTextContents();
+
+export const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
+
+export const dialogText = (page: Page) => soon(() => page.getByRole("dialog").innerText());
+
+export const headline = (page: Page) => soon(() => page.getByRole("heading", { level: 1 }).innerText());
+
+/** Holds back the page's writes of one method until `release`. Dry runs pass. */
+export async function holdRequests(page: Page, method: string): Promise<{ arrived: Promise<void>; release(): void }> {
+  let [arrive, release] = [() => {}, () => {}];
+  const arrived = new Promise<void>((resolve) => {
+    arrive = resolve;
+  });
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  await page.route("**/v1/**", async (route) => {
+    if (route.request().method() === method && !/dryRun|\/plan/.test(route.request().url())) {
+      arrive();
+      await released;
+    }
+    await route.continue();
+  });
+  return { arrived, release };
+}

@@ -7,10 +7,9 @@ it.each(["remove", "update", "scale", "restart", "rollback", "resume", "promote"
   async (verb) => {
     const world = await aWorld([]);
     world.apply({ name: "web" });
-    const { id } = world.service("web");
+    const { id, spec } = world.service("web");
     world.call("removeService", { name: "web", ifId: id, ifVersion: 1 });
-    world.apply({ name: "web" });
-    const { spec } = world.service("web");
+    world.call("createService", spec);
     const attempt = (expected) => () => world.call(`${verb}Service`, { name: "web", spec, replicas: 2, ...expected });
     expect(attempt({ ifId: id, ifVersion: 1 })).toThrow("it was removed and created again");
     expect(attempt({ ifVersion: 2 })).toThrow("it is at version 1, not 2");
