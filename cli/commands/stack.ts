@@ -4,7 +4,7 @@ import { forEachTarget } from "../system/failure.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { printList, printStatusList } from "../views/listing.ts";
 import { serviceNotes } from "../views/notes.ts";
-import { stackPlanLines } from "../views/plan.ts";
+import { changesNothing, stackPlanLines } from "../views/plan.ts";
 import { RELEASES, STACKS } from "../views/tables.ts";
 import { awaitRelease } from "../wait/release.ts";
 import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "./command.ts";
@@ -60,7 +60,8 @@ const rollback = () =>
     .action(async (name, { to, keepSecrets, dryRun, json, detach, timeout }, self) => {
       const client = connect(self);
       const plan = await client.rollbackStack(name, { toRelease: to, keepSecrets }, { dryRun });
-      note(`${dryRun ? "This would roll" : "Rolling"} ${name} back to release ${plan.restores}.`);
+      if (changesNothing(plan)) note(`${name} is already as release ${plan.restores} had it: --to goes to another.`);
+      else note(`${dryRun ? "This would roll" : "Rolling"} ${name} back to release ${plan.restores}.`);
       if (json) printJson(plan);
       else print(stackPlanLines(plan, { inFull: dryRun }));
       note(...plan.notes.map(warning));

@@ -67,7 +67,7 @@ export function serviceState({ state: value, problem, rollout, job }: Service): 
   if (job?.failedRuns) return [state(value), paint("bad", " (last run failed)")];
   if (problem === "crash-loop" && value !== "crashing") return [state(value), paint("bad", " (crashing)")];
   if (rollout?.state === "paused") return remark("paused");
-  if (rollout?.waitsFor?.length) return remark("waiting");
+  if (rollout?.waitsFor?.length) return remark("update waits");
   if (rollout?.canaries) return remark("canary");
   if (!rollout?.rolledBackFrom) return state(value);
   return remark(rollout.state === "completed" ? "rolled back" : "rolling back");

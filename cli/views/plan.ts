@@ -41,13 +41,19 @@ function change({ field, from, to }: ServicePlan["changes"][number]): Line {
 const versionChange = ({ name, from, to }: ServicePlan["values"][number]): Line =>
   paint("busy", `~ ${name}: version ${from ?? "unknown"} -> ${to ?? "unknown"}`);
 
-function course({ waitsFor = [], runs, canaries }: ServicePlan): Line[] {
+function course({ action, changes, values = [], waitsFor = [], runs, canaries }: ServicePlan): Line[] {
+  const isRetry = action === "update" && changes.length + values.length === 0;
   return [
-    ...(waitsFor.length > 0 ? [`waits for ${waitsFor.join(", ")}`] : []),
-    ...(runs ? ["will run, to completion"] : []),
+    ...(waitsFor.length > 0
+      ? [`${action === "none" ? "its update still waits" : "waits"} for ${waitsFor.join(", ")}`]
+      : []),
+    ...(runs ? [isRetry ? "will run again" : "will run, to completion"] : []),
     ...(canaries ? [`updates ${plural(canaries, "task")}, and holds the rest until it is promoted`] : []),
   ];
 }
+
+export const changesNothing = ({ services, secrets, configs }: StackPlan) =>
+  [...services, ...secrets, ...configs].every(({ action }) => action === "none");
 
 export function stackPlanLines({ services, secrets, configs, order = [] }: StackPlan, { inFull = false }): Line[] {
   const values = (kind: string, plans: StackPlan["secrets"]) =>

@@ -16,6 +16,8 @@ import { list, NONE, port, relativeTime, replicas, serviceState, state, tally, t
 
 const PROCESS = paint("faint", "(process)");
 
+const shortDigest = (digest: string) => digest.replace(/^.*:/, "").slice(0, 12);
+
 const ifReadable = (cell: (cluster: Cluster) => Line) => (cluster: Cluster) => (cluster.error ? NONE : cell(cluster));
 
 export const CLUSTERS: Columns<Cluster> = {
@@ -66,7 +68,7 @@ export const REVISIONS: Columns<Revision> = {
   CREATED: ({ createdAt }) => relativeTime(createdAt),
   OUTCOME: ({ outcome }) => (outcome ? state(outcome) : NONE),
   IMAGE: ({ spec }) => spec.image ?? PROCESS,
-  DIGEST: ({ digest }) => digest?.replace(/^.*:/, "").slice(0, 12) ?? NONE,
+  DIGEST: ({ digest }) => (digest ? shortDigest(digest) : NONE),
   CAUSE: ({ cause }) => cause,
 };
 
@@ -74,15 +76,28 @@ export const STACKS: Columns<Stack> = {
   NAME: ({ name }) => name,
   SERVICES: ({ services }) => `${services.length}`,
   TASKS: ({ running, desired }) => `${running}/${desired}`,
-  RELEASE: ({ release }) => (release ? [`${release.release} `, state(release.state)] : NONE),
-  REASON: ({ release }) => release?.reason ?? "",
+  RELEASE: ({ release, problem }) => {
+    if (!release) return NONE;
+    return [
+      `${release.release} `,
+      problem && release.state === "succeeded" ? paint("bad", "rolled back") : state(release.state),
+    ];
+  },
+  REASON: ({ release, problem }) => release?.reason || (problem ?? ""),
 };
 
 export const RELEASES: Columns<Release> = {
   RELEASE: ({ release }) => `${release}`,
   CREATED: ({ createdAt }) => relativeTime(createdAt),
   STATE: (release) => state(release.state),
-  IMAGES: ({ services }) => list([...new Set(services.flatMap(({ changed, image }) => (changed && image) || []))]),
+  IMAGES: ({ services }) =>
+    list([
+      ...new Set(
+        services.flatMap(({ changed, image, digest }) =>
+          changed && image ? `${image}${digest && !image.includes("@") ? `@${shortDigest(digest)}` : ""}` : [],
+        ),
+      ),
+    ]),
   CAUSE: ({ cause }) => cause,
   REASON: ({ reason, notes }) => [reason, ...notes].filter(Boolean).join("; "),
 };
@@ -94,6 +109,7 @@ export const TASKS: Columns<Task> = {
   STATE: (task) => state(task.state),
   RESTARTS: ({ restarts, crashLooping }) => (crashLooping ? paint("bad", `${restarts} (crash loop)`) : `${restarts}`),
   IMAGE: (task) => task.image ?? PROCESS,
+  REVISION: (task) => `${task.revision}`,
   PORTS: (task) => list(task.ports.map(port)),
   REASON: (task) => task.reason,
 };

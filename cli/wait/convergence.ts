@@ -45,6 +45,8 @@ export async function awaitConvergence(
           ? undefined
           : await followProgress(client, changed, signal, release !== undefined);
       if (!ending) note(nextRun(changed));
+      else if (release === "held" && ending.verdict?.kind === "held")
+        note(`${changed.name} is held: ${ending.service.reason}.`);
       else if (release !== "failed" || !explainInFailedRelease(ending))
         await conclude(client, changed, ending, timeout);
       seen.push(ending?.service ?? changed);

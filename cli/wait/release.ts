@@ -7,6 +7,7 @@ import { EXIT, reportFailure } from "../system/failure.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
 import { serviceNotes } from "../views/notes.ts";
+import { changesNothing } from "../views/plan.ts";
 import { releaseProgress } from "../views/progress.ts";
 import { awaitConvergence } from "./convergence.ts";
 
@@ -35,7 +36,7 @@ export async function awaitRelease(client: MusterClient, stack: string, plan: St
     return note(`See what the stack is now with "muster stack history ${stack}".`);
   }
   if (undoing) return reportUndoing(stack, own, undoing, timeout);
-  if (!isLatest) return conclude(detail, own);
+  if (!isLatest || own.state === "releasing") return conclude(detail, own, plan, timeout);
 
   // This explains each service's end, and waits for those that the release didn't change.
   await awaitServices(
@@ -44,7 +45,7 @@ export async function awaitRelease(client: MusterClient, stack: string, plan: St
   );
   // A release that was blocked may have mended meanwhile.
   const latest = own.state === "failed" ? await client.getStack(stack) : detail;
-  conclude(latest, fateOf(latest, plan.release).own ?? own);
+  conclude(latest, fateOf(latest, plan.release).own ?? own, plan, timeout);
 }
 
 async function follow(client: MusterClient, stack: string, number: number, names: string[], signal: AbortSignal) {
@@ -92,23 +93,26 @@ function reportUndoing(stack: string, own: Release, undoing: Release, timeout: s
   note(...undoing.notes.map(warning), `See what failed tasks printed with "muster stack logs --previous ${stack}".`);
 }
 
-function conclude(
-  { name: stack, releases }: StackDetail,
-  { release, state, reason, notes, rollbackOnFailure }: Release,
-) {
+function conclude({ name: stack, services, releases }: StackDetail, own: Release, plan: StackPlan, timeout: string) {
+  const { release, state, reason, notes, rollbackOnFailure } = own;
   const title = `Release ${release} of ${stack}`;
+  const goBack = `go back with "muster stack rollback ${stack}"`;
   if (state === "succeeded") {
-    if (!process.exitCode) note(`${title} has succeeded.`);
+    if (!process.exitCode)
+      note(changesNothing(plan) ? `Nothing changed: ${stack} is at release ${release}.` : `${title} has succeeded.`);
   } else if (state === "held") {
-    note(`${title} is held: ${reason}.`);
+    const canaries = services.filter(({ rollout }) => rollout?.canaries && rollout.waitsFor.length === 0);
+    const promote = `muster service promote ${canaries.map(({ name }) => name).join(" ")}`;
+    note(`${title} is held: ${reason}.`, `Go on with "${promote}", or ${goBack}.`);
+  } else if (state === "releasing") {
+    reportFailure(`release ${release} of ${stack} didn't end within ${timeout}: ${reason}`);
+    note(
+      `It goes on${rollbackOnFailure ? ", and is rolled back if it fails" : ""}. Follow it with "muster stack ls --watch".`,
+    );
   } else {
     const canGoBack = releases.some((one) => one.state === "succeeded" && one.release < release);
-    const goesOn = `${title} goes on${rollbackOnFailure ? ", and is rolled back if it fails" : ""}`;
-    note(
-      `${state === "releasing" ? goesOn : `${title} has failed`}: ${reason}`,
-      ...(rollbackOnFailure ? notes.map(warning) : []),
-    );
-    if (canGoBack) note(`Apply a mended file, or go back with "muster stack rollback ${stack}".`);
+    note(`${title} has failed: ${reason}`, ...(rollbackOnFailure ? notes.map(warning) : []));
+    if (canGoBack) note(`Apply a mended file, or the same one to retry a migration, or ${goBack}.`);
     // A job's own exit code stands.
     process.exitCode ||= EXIT.failed;
   }

@@ -31,7 +31,9 @@ export const StackPlan = z
     orphans: z.array(Name).describe("The stack's services that weren't given, and stay because prune wasn't asked"),
     order: z
       .array(z.array(Name))
-      .describe("The services that are created or updated, in steps. Each waits for some of an earlier step"),
+      .describe(
+        "The services that are created, updated or still waiting, in steps. Each waits for some of an earlier step",
+      ),
     release: z.int().describe("The release that it makes, or if it changes nothing the current one"),
     restores: z.int().nullable().describe("For a rollback: the release that it returns to"),
     notes: z.array(z.string()),
@@ -41,7 +43,7 @@ export type StackPlan = z.infer<typeof StackPlan>;
 
 export const StackRollbackRequest = z
   .strictObject({
-    toRelease: z.int().min(1).optional().describe("Default: the latest successful release before the current one"),
+    toRelease: z.int().min(1).optional().describe("A successful one. Default: the latest before the current one"),
     keepSecrets: KeepSecrets,
   })
   .meta({ id: "StackRollbackRequest" });
@@ -86,6 +88,7 @@ export const Stack = z
     services: z.array(Name),
     running: z.int(),
     desired: z.int().describe("Without the tasks that have completed, and those of jobs that wait for their time"),
+    problem: z.string().nullable().describe("What the status says of its release, if that is a problem"),
     release: Release.pick({ release: true, state: true, reason: true })
       .nullable()
       .describe("The current one. Null if the stack has never been applied, or only by Muster 0.1"),

@@ -208,6 +208,52 @@ describe("a release that waits", () => {
   });
 });
 
+describe("a migration that is no job", () => {
+  async function aRunningMigration() {
+    const elsewhere = { migrate: { constraints: ["node.name!=a"] } };
+    const world = await aShop(elsewhere);
+    const starts = [];
+    const { onStart } = world;
+    world.onStart = (host, container) => {
+      onStart(host, container);
+      if (container.service === "migrate") starts.push(host.name);
+    };
+    apply(world, shop(2, elsewhere));
+    await world.time.run(60_000, () => world.service("migrate").upToDate === 1);
+    return { world, starts, applyAgain: () => release(world, shop(2, elsewhere)) };
+  }
+
+  it("fails the release if its node is lost, and runs nowhere else until the file is applied again", async () => {
+    const { world, starts, applyAgain } = await aRunningMigration();
+    world.host(starts[0]).powerOff();
+    await world.advance("2m");
+    expect([starts.length, imagesOf(world, "web"), outcomes(world).at(-1)]).toEqual([1, OLD_WEB, "failed"]);
+    const plan = await applyAgain();
+    expect(plan.order).toEqual([["migrate"], ["web"], ["worker"]]);
+    expect(plan.services[2]).toMatchObject({ action: "none", waitsFor: ["migrate"], replaces: { length: 3 } });
+    expect([starts.length, imagesOf(world, "web")]).toEqual([2, NEW_WEB]);
+  });
+
+  it.each([
+    ["is drained while it runs", (world, node) => world.call("updateNode", { node, availability: "drain" })],
+    ["is lost after it has completed", (world, node) => settle(world).then(() => world.host(node).powerOff())],
+  ])("runs once if its node %s", async (_, trouble) => {
+    const { world, starts, applyAgain } = await aRunningMigration();
+    await trouble(world, starts[0]);
+    await world.advance("2m");
+    expect((await applyAgain()).order).toEqual([]);
+    expect([starts.length, imagesOf(world, "web")]).toEqual([1, NEW_WEB]);
+    expect(world.service("migrate")).toMatchObject({ state: "converged", completed: 1, problem: null });
+  });
+
+  it("doesn't fail a release whose file no longer has it", async () => {
+    const world = await aShop();
+    await release(world, shop(2, FAILS));
+    await release(world, shop(2, { migrate: null, web: needs("db") }), { rollbackOnFailure: true });
+    expect([imagesOf(world, "web"), outcomes(world).at(-1)]).toEqual([NEW_WEB, "succeeded"]);
+  });
+});
+
 describe("a dependency", () => {
   it("need only have started, if that is its condition", async () => {
     const world = await aShop({ migrate: null, web: needs("db", "started") });

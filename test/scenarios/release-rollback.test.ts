@@ -185,6 +185,43 @@ describe("a release that is to be rolled back on failure", () => {
     ]);
   });
 
+  it.each([
+    ["a count", { replicas: 5 }, 3],
+    ["a hotfix", { env: { HOTFIX: "1" } }, 4],
+  ])("leaves %s that was serving, though no file had it", async (_, web, number) => {
+    const world = await aShop();
+    world.update("web", web);
+    await settle(world);
+    const before = world.fingerprint();
+    await release(world, shop(2, { web, migrate: { image: "crash:2" } }), AUTOMATIC);
+    expect([world.fingerprint(), releases(world).at(-1)]).toMatchObject([
+      before,
+      { release: number, state: "succeeded" },
+    ]);
+  });
+
+  it("warns of a secret that a spared service no longer shares with the others", async () => {
+    const uses = { secrets: [{ source: "password" }] };
+    const world = await aShop({ db: uses, web: uses }, given("one"));
+    await release(world, shop(2, { db: uses, web: uses, migrate: { image: "crash:2" } }), {
+      ...given("two"),
+      ...AUTOMATIC,
+    });
+    expect([valuesOf(world, "db"), valuesOf(world, "web")]).toEqual([["two"], ["one"]]);
+    expect(releases(world).at(-1).notes.at(-1)).toContain("db keeps its own version of secret password");
+    expect(world.call("getStatus").warnings.find(({ kind }) => kind === "stale-value").reason).toContain(
+      "left it as it was",
+    );
+  });
+
+  it("can't be gone back to, and a rollback after it that changes nothing is no release", async () => {
+    const world = await aShop();
+    await release(world, shop(2, { migrate: { image: "crash:2" } }), AUTOMATIC);
+    expect(world.call("listStacks")).toMatchObject([{ problem: "release 2 of stack shop failed" }]);
+    expect(() => rollBack(world, { toRelease: 2 })).toThrow("release 2 never succeeded");
+    expect([rollBack(world).release, releases(world).length]).toEqual([3, 3]);
+  });
+
   it("isn't undone for a service that it didn't change", async () => {
     const world = await aShop();
     world.host(world.runningOn("db")[0]).powerOff();

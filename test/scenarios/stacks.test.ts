@@ -29,6 +29,7 @@ describe("a stack", () => {
         services: ["front", "store"],
         running: 2,
         desired: 2,
+        problem: null,
         release: { release: 1, state: "succeeded", reason: "" },
       },
     ]);

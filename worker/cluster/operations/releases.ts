@@ -121,6 +121,9 @@ function stackPlanner(state: State, stack: string, given: { services: string[]; 
   };
 }
 
+const isChange = ({ services, secrets, configs }: Pick<StackPlan, "services" | "secrets" | "configs">) =>
+  [...services, ...secrets, ...configs].some(({ action }) => action !== "none");
+
 const madeOrRehearsed = (state: State, dryRun: boolean | undefined, change: () => StackPlan): StackPlan =>
   dryRun ? state.rehearse(change) : change();
 
@@ -133,7 +136,7 @@ export const releaseOperations = {
     const names = new Set(specs.map(({ name }) => name));
     const before = stackBefore(state, stack);
     const absent = before.services.flatMap(({ spec }) => (names.has(spec.name) ? [] : spec.name));
-    const removed = prune ? absent : [];
+    const [removed, orphans] = prune ? [absent, []] : [[], absent];
     const changed = values.filter((value) => isNew(state, value));
     const pruned = prune ? valuesToPrune(state, application, removed) : [];
     checkOwnership(state, application);
@@ -151,13 +154,12 @@ export const releaseOperations = {
       saveServices(context, application);
       rollUsers(state, changed, now, names);
       const plan = planStack();
-      const isChange = [...plan.services, ...plan.secrets, ...plan.configs].some(({ action }) => action !== "none");
       const rollbackOnFailure = request.rollbackOnFailure || undefined;
       const { number } =
-        (isChange ? undefined : joinRelease(state, stack, rollbackOnFailure)) ??
-        startRelease(state, before, { rollbackOnFailure }, now);
+        (isChange(plan) ? undefined : joinRelease(state, stack, rollbackOnFailure)) ??
+        startRelease(state, before, { rollbackOnFailure, orphans }, now);
       dismissFailures(state, stack);
-      return { ...plan, orphans: prune ? [] : absent, release: number, restores: null, notes: [] };
+      return { ...plan, orphans, release: number, restores: null, notes: [] };
     });
   },
 
@@ -178,7 +180,10 @@ export const releaseOperations = {
         `stack ${name} has no earlier release ${which}: see \`muster stack history ${name}\``,
       );
     }
-    const obstacle = whyNotRestorable(state, target, { keepSecrets });
+    // A rollback runs no migration, and such a release's may never have completed.
+    const unproven =
+      target.state !== "succeeded" && `release ${target.number} never succeeded, so apply its file instead`;
+    const obstacle = unproven || whyNotRestorable(state, target, { keepSecrets });
     if (obstacle) throw new RequestError("conflict", `stack ${name} can't be rolled back: ${obstacle}`);
     const specs = specsToRestore(state, target);
     const names = specs.map((spec) => spec.name);
@@ -189,10 +194,16 @@ export const releaseOperations = {
     checkTotals(state, { specs, removed });
 
     const planStack = stackPlanner(state, name, { services: names, values: [] });
-    return madeOrRehearsed(state, request.dryRun, () => {
+    const rollBack = (): StackPlan => {
       const { number, notes = [] } = rollBackStack(state, target, now, { keepSecrets });
-      dismissFailures(state, name);
       return { ...planStack(), orphans: [], release: number, restores: target.number, notes: [...notes] };
+    };
+    return madeOrRehearsed(state, request.dryRun, () => {
+      const [current, rehearsed] = [state.releasesOf(name).at(-1), state.rehearse(rollBack)];
+      const plan =
+        current?.state === "succeeded" && !isChange(rehearsed) ? { ...rehearsed, release: current.number } : rollBack();
+      dismissFailures(state, name);
+      return plan;
     });
   },
 };

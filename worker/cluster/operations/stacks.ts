@@ -10,6 +10,7 @@ import { usersOfValues } from "../../core/services/value-versions.ts";
 import { removeValue } from "../../core/services/values.ts";
 import { valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
+import { releaseProblem } from "../../core/views/problems.ts";
 import { releaseSummary, releaseView } from "../../core/views/releases.ts";
 import { serviceView } from "../../core/views/services.ts";
 import type { Context } from "./context.ts";
@@ -33,6 +34,7 @@ export const stackOperations = {
         services: [],
         running: 0,
         desired: 0,
+        problem: (release && releaseProblem(state, release)[0]?.message) ?? null,
         release: release ? releaseSummary(state, release, now) : null,
       };
     };

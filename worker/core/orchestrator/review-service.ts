@@ -7,6 +7,7 @@ import { budgetOf, completeIfDone } from "../rollout/rollout.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
+import { hasCompleted, isMigration } from "../services/completion.ts";
 import { unmetDependency } from "../services/dependencies.ts";
 import { hashFor, isCanary, isHeldBack } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
@@ -37,6 +38,7 @@ export function reviewService(state: State, name: string, now: number): void {
   if (isJob(service.spec)) recordRunResults(state, service);
   if (service.gated && !unmetDependency(state, service))
     state.putService(name, { ...service, gated: undefined, keeps: undefined });
+  else if (wouldRunAgain(state, service)) state.putService(name, { ...service, skipped: true });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
   else haltIfFailing(state, service, now);
   // Once it has changed, its slots must be reviewed before anything is placed.
@@ -45,6 +47,14 @@ export function reviewService(state: State, name: string, now: number): void {
   if (state.dirty.slots.size > 0) state.dirty.services.add(name);
   else completeIfDone(state, service);
 }
+
+/** It is a migration that has completed, and its task's node has been lost or drained since. */
+const wouldRunAgain = (state: State, service: ServiceRecord) =>
+  service.spec.mode === "replicated" &&
+  !service.skipped &&
+  state.dirty.waiting.get(service.spec.name).size > 0 &&
+  isMigration(state, service) &&
+  hasCompleted(state, service);
 
 /** Fills a service's empty slots, and replaces the tasks that should give way. */
 function scheduleService(state: State, service: ServiceRecord, now: number): void {

@@ -4,6 +4,7 @@ import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
 import { brokenRule, DRAINED, isOutdated, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
+import { isMigration } from "../services/completion.ts";
 import { fallbackOf, isHeldBack } from "../services/holds.ts";
 import { recordCompletion } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
@@ -87,7 +88,7 @@ function reviewFinished(editor: SlotEditor, service: ServiceRecord | undefined):
 function whyUnwanted(state: State, slot: SlotRecord, task: TaskRecord): string {
   const service = state.services.get(slot.service);
   if (!belongsTo(state, task, service)) return "the service was removed";
-  if (service?.skipped) return "the service was rolled back";
+  if (service?.skipped) return "the service counts as completed";
   return slot.run ? "its run was called off" : "the service was scaled down";
 }
 
@@ -99,8 +100,10 @@ function reviewAssigned(editor: SlotEditor, service: ServiceRecord | undefined, 
     editor.retire(task, "its node is gone");
   } else if (lost !== undefined) {
     // The new revision may be what took the host down, if the host lived to get it.
-    if (task === slot.task && !task.standby && task.revision > 1 && state.liveness.lastSeen(node) > task.createdAt)
-      failHandover(editor, `was lost just after its update: ${lost}`);
+    const hasBegun = task === slot.task && !task.standby && state.liveness.lastSeen(node) > task.createdAt;
+    if (hasBegun && service && isMigration(state, service))
+      failHandover(editor, `was lost before it completed: ${lost}`);
+    else if (hasBegun && task.revision > 1) failHandover(editor, `was lost just after its update: ${lost}`);
     editor.retire(task, "it was lost, and isn't wanted back", { adoptable: true, lostAt: lostSince(editor, task) });
     editor.log("task.lost", task, `is lost: ${lost}`);
     if (node.brakedUntil !== undefined) editor.set({ hold: { nodeId: node.id, replaceAt: node.brakedUntil } });

@@ -1,7 +1,9 @@
 import { byText, someOf } from "../primitives/format.ts";
-import { sweepSnapshots, trimReleases } from "../services/history.ts";
+import { same } from "../primitives/hash.ts";
+import { snapshotOf, sweepSnapshots, trimReleases } from "../services/history.ts";
+import { sameButForPolicy } from "../services/specs.ts";
 import type { ReleasedService, ReleaseRecord, SecretChange, ServiceRecord, ValueRecord } from "../state/records.ts";
-import { valueKey } from "../state/records.ts";
+import { isOpen, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { isReleased } from "../views/releases.ts";
 
@@ -14,7 +16,7 @@ export const valuesOfStack = (state: State, stack: string) =>
   [...state.values.values()].filter((value) => value.stack === stack);
 
 /** Takes a snapshot of the service, unless this version has one. */
-export function entryFor(state: State, { id, version, revision, spec, specHash }: ServiceRecord): ReleasedService {
+function entryFor(state: State, { id, version, revision, spec, specHash }: ServiceRecord): ReleasedService {
   const snapshot = `${id}/${version}`;
   if (!state.snapshots.has(snapshot)) state.putSnapshot(snapshot, { spec, specHash });
   return { name: spec.name, snapshot, revision };
@@ -33,7 +35,10 @@ export const stackBefore = (state: State, stack: string): StackBefore => ({
   values: valuesOfStack(state, stack),
 });
 
-type Heading = Partial<Pick<ReleaseRecord, "cause" | "rollbackOnFailure" | "restores" | "undoes" | "notes">>;
+type Heading = Partial<Pick<ReleaseRecord, "cause" | "rollbackOnFailure" | "restores" | "undoes" | "notes">> & {
+  /** Services that its file no longer has. */
+  orphans?: readonly string[];
+};
 
 const idsOf = (values: ValueRecord[], kind: ValueRecord["kind"]) =>
   new Map(values.flatMap((value) => (value.kind === kind ? [[value.name, value.id]] : [])));
@@ -50,14 +55,23 @@ function secretChanges(before: ValueRecord[], after: ValueRecord[], last: Releas
 }
 
 /** Records what has just been done to a stack as its next release, which overtakes one that is under way. */
-export function startRelease(state: State, before: StackBefore, heading: Heading, now: number): ReleaseRecord {
+export function startRelease(
+  state: State,
+  before: StackBefore,
+  { orphans = [], ...heading }: Heading,
+  now: number,
+): ReleaseRecord {
   const { stack } = before;
   const last = state.releasesOf(stack).at(-1);
   const number = (last?.number ?? 0) + 1;
   const after = stackBefore(state, stack);
   const unchanged = new Set(before.services);
   const services = after.services.map(
-    (service): ReleasedService => ({ ...entryFor(state, service), changed: !unchanged.has(service) || undefined }),
+    (service): ReleasedService => ({
+      ...entryFor(state, service),
+      changed: !unchanged.has(service) || undefined,
+      orphan: orphans.includes(service.spec.name) || undefined,
+    }),
   );
   const release: ReleaseRecord = {
     stack,
@@ -88,12 +102,40 @@ function describeChanges(before: StackBefore, after: StackBefore): string {
   return changed.size > 0 ? `${someOf([...changed])} changed` : "applied again";
 }
 
-/** A stack that has services and no release was made without one. Its next release needs something to go back to. */
+/**
+ * Call it before an apply, whose rollback must return to what is serving now. A successful release takes up the counts,
+ * labels and restarts that came after it. Direct updates that have worked are a release of their own, as is a stack
+ * that was made without one.
+ */
 export function recordAsFound(state: State, stack: string, now: number): void {
   const found = stackBefore(state, stack);
-  if (found.services.length === 0 || state.releasesOf(stack).length > 0) return;
-  const release = startRelease(state, found, { cause: "the stack as it was found" }, now);
-  if (found.services.every((service) => isReleased(state, service))) endRelease(state, release, "succeeded", now);
+  const last = state.releasesOf(stack).at(-1);
+  if (found.services.length === 0 || isOpen(last)) return;
+  const proven = new Map(
+    last?.state === "succeeded" ? last.services.map((one) => [one.name, snapshotOf(state, one)]) : [],
+  );
+  const updated = found.services.filter(({ spec }) => !sameButForPolicy(spec, proven.get(spec.name)?.spec));
+  if (updated.length === 0 && proven.size === found.services.length) {
+    const isSound = (one: ServiceRecord) =>
+      one.specHash === proven.get(one.spec.name)?.specHash || isReleased(state, one);
+    if (last) refreshRelease(state, last, found.services.filter(isSound));
+  } else if (updated.every((service) => isReleased(state, service))) {
+    const cause = last ? "the stack as direct changes had left it" : "the stack as it was found";
+    endRelease(state, startRelease(state, found, { cause }, now), "succeeded", now);
+  }
+}
+
+/** Makes the release stand for these services as they are now. */
+export function refreshRelease(state: State, release: ReleaseRecord, services: ServiceRecord[]): ReleaseRecord {
+  const entries = new Map(services.map((service) => [service.spec.name, entryFor(state, service)]));
+  const refreshed = {
+    ...release,
+    services: release.services.map((entry) => ({ ...entry, ...entries.get(entry.name) })),
+  };
+  if (same(refreshed, release)) return release;
+  state.putRelease(refreshed);
+  sweepSnapshots(state);
+  return refreshed;
 }
 
 export const titleOf = ({ stack, number }: ReleaseRecord) => `release ${number} of stack ${stack}`;

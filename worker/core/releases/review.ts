@@ -1,11 +1,11 @@
 import { wasUndone } from "../services/dependencies.ts";
-import { rollbackTargetOf, snapshotOf, sweepSnapshots } from "../services/history.ts";
+import { rollbackTargetOf, snapshotOf } from "../services/history.ts";
 import { sameButForPolicy } from "../services/specs.ts";
 import { isOpen, type ReleasedService, type ReleaseRecord, type ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { atStakeIn, isReleased } from "../views/releases.ts";
 import { serviceView } from "../views/services.ts";
-import { endRelease, entryFor } from "./record.ts";
+import { endRelease, refreshRelease } from "./record.ts";
 import { rollBackStack, whyNotRestorable } from "./stack-rollback.ts";
 
 /** Ends the stack's current release if it has succeeded, failed or been overtaken. */
@@ -21,7 +21,8 @@ export function reviewRelease(state: State, stack: string, now: number): void {
   } else if (overtaking) {
     endRelease(state, release, "overtaken", now, release.reason ? `${release.reason}; then ${overtaking}` : overtaking);
   } else if (services.every((service) => isReleased(state, service))) {
-    succeed(state, release, services, now);
+    // A restart may be what mended it.
+    endRelease(state, refreshRelease(state, release, services), "succeeded", now);
   } else if (release.state === "releasing") {
     const failure = failureAmong(state, services, now);
     if (failure !== undefined) fail(state, release, failure, now);
@@ -54,14 +55,6 @@ function failureAmong(state: State, services: ServiceRecord[], now: number): str
     if (view.state === "blocked") return view.reason.startsWith(`${name}.`) ? view.reason : `${name}: ${view.reason}`;
   }
   return undefined;
-}
-
-/** A restart may be what mended it, so it stands for what runs now. */
-function succeed(state: State, release: ReleaseRecord, proven: ServiceRecord[], now: number): void {
-  const entries = new Map(proven.map((service) => [service.spec.name, entryFor(state, service)]));
-  const services = release.services.map((entry) => ({ ...entry, ...entries.get(entry.name) }));
-  endRelease(state, { ...release, services }, "succeeded", now);
-  sweepSnapshots(state);
 }
 
 function fail(state: State, release: ReleaseRecord, failure: string, now: number): void {

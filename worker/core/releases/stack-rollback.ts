@@ -9,8 +9,15 @@ import { removeService, storeChange } from "../services/revisions.ts";
 import { type RollbackOptions, restoredHash, restoredTemplate } from "../services/rollback.ts";
 import { sameRules } from "../services/specs.ts";
 import { rollUsers } from "../services/update.ts";
+import { staleValuesIn } from "../services/value-versions.ts";
 import { restoreValue, type ValueName, valuesOf } from "../services/values.ts";
-import { type ReleaseRecord, type ServiceRecord, type SnapshotRecord, valueKey } from "../state/records.ts";
+import {
+  type ReleaseRecord,
+  type ServiceRecord,
+  type SnapshotRecord,
+  type VolumeRecord,
+  valueKey,
+} from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { describeHome, ownHomesOf } from "../volumes/homes.ts";
 import { stackBefore, startRelease } from "./record.ts";
@@ -101,9 +108,9 @@ export function rollBackStack(state: State, target: ReleaseRecord, now: number, 
         ? restore(state, spec, snapshot, now, cause, { failure, latest: ["secret", "config"] })
         : removeService(state, name);
     if (!home || !old || !state.rehearse(() => isRevisedBy(state, old, goBack))) goBack();
-    else if (failure)
-      notes.push(...spare(state, old, `${describeHome(home)} on ${home.nodeName}`, now, cause, failure));
-    else {
+    else if (failure) {
+      if (spare(state, old, now, cause, failure)) notes.push(...describeSpared(state, old, home, !snapshot));
+    } else {
       goBack();
       if (snapshot) notes.push(`${name} goes back too, but what it has written to ${describeHome(home)} doesn't`);
     }
@@ -119,19 +126,23 @@ function isRevisedBy(state: State, { spec, revision }: ServiceRecord, change: ()
 }
 
 /** An older program may not read what a newer one wrote. What still waits has written nothing, and must not begin. */
-function spare(
-  state: State,
-  service: ServiceRecord,
-  home: string,
-  now: number,
-  cause: string,
-  failure: string,
-): string[] {
-  const { spec } = service;
+function spare(state: State, service: ServiceRecord, now: number, cause: string, failure: string): boolean {
   const kept = keptRevisionOf(state, service);
-  if (kept) restore(state, rolledBack(spec, kept.spec), kept, now, cause, { failure });
-  const note = `${spec.name} was left as it is, since its data has a home (${home}) and may have been upgraded`;
-  return kept ? [] : [`${note}: \`muster service rollback ${spec.name}\` takes it back`];
+  if (kept) restore(state, rolledBack(service.spec, kept.spec), kept, now, cause, { failure });
+  return !kept;
+}
+
+function describeSpared(state: State, service: ServiceRecord, home: VolumeRecord, isNew: boolean): string[] {
+  const { name } = service.spec;
+  const why = `its data has a home (${describeHome(home)} on ${home.nodeName})${isNew ? "" : " and may have been upgraded"}`;
+  const remedy = isNew
+    ? `\`muster service rm ${name}\` removes it`
+    : `\`muster service rollback ${name}\` takes it back`;
+  const newer = staleValuesIn(state, state.templateOf(service)).filter(({ kind }) => kind === "secret");
+  return [
+    `${name} was left as it is, since ${why}: ${remedy}`,
+    ...newer.map(({ key }) => `${name} keeps its own version of ${key}, which now differs from the other services'`),
+  ];
 }
 
 function restore(

@@ -1,6 +1,7 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
+import { isMigration } from "../services/completion.ts";
 import { runOf } from "../services/jobs.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
@@ -34,6 +35,10 @@ export const isOutdated = (service: ServiceRecord, slot: SlotRecord, task: TaskR
 
 /** A job that has started is left to finish, since moving it would do its work twice. */
 export const isMovable = (slot: SlotRecord, task: TaskRecord) => slot.run === undefined || task.standby === true;
+
+/** So is a migration that is no job. */
+export const isMigrating = (state: State, service: ServiceRecord, slot: SlotRecord, task: TaskRecord) =>
+  isMigration(state, service) && task.specHash === service.specHash && reportOf(state, slot, task)?.state === "running";
 
 export function brokenRule(state: State, service: ServiceRecord, node: NodeRecord): string | undefined {
   const { name, maxReplicasPerNode } = service.spec;
@@ -84,7 +89,7 @@ export function replacementReasonOf(
   const node = state.nodes.get(task.nodeId);
   if (!node || slot.completion) return undefined;
   const global = isGlobal(service.spec);
-  if (isMovable(slot, task)) {
+  if (isMovable(slot, task) && !isMigrating(state, service, slot, task)) {
     if (node.availability === "drain") {
       if (awaitsOthers(state, service, slot, task)) return undefined;
       return { kind: global ? "evicted" : "draining", why: DRAINED };

@@ -8,7 +8,7 @@ import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { whyUnusable } from "../nodes/node-status.ts";
 import { unmetDependency } from "../services/dependencies.ts";
-import { hashFor, isGated } from "../services/holds.ts";
+import { awaitsRetry, hashFor, isGated } from "../services/holds.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { toMilliCpus, type Usage, usageOf } from "../state/usage.ts";
@@ -57,6 +57,11 @@ const isUsable: Filter = ({ template }, node) => whyUnusable(node, template.runt
 
 const isNotGated: Filter = ({ state, service, specHash }) =>
   isGated(service, specHash) ? (unmetDependency(state, service)?.reason ?? "waiting for its dependencies") : undefined;
+
+const needsNoRetry: Filter = ({ state, service }) =>
+  awaitsRetry(state, service)
+    ? "it is a migration that has failed, and runs again when its file is applied again"
+    : undefined;
 
 const isNotDraining: Filter = (_, node) => (node.availability === "drain" ? "the node is drained" : undefined);
 
@@ -135,6 +140,7 @@ const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
 
 const FOR_NEW_SLOT = [
   isNotGated,
+  needsNoRetry,
   isUsable,
   isNotDraining,
   isNotPaused,
@@ -157,7 +163,7 @@ const FOR_REPLACEMENT = FOR_NEW_SLOT.filter((filter) => filter !== isNotPaused &
 
 /** A container that exists has its address, its files, its limit and its data, even if its agent has only just started. */
 const FOR_ADOPTION = FOR_REPLACEMENT.filter(
-  (filter) => ![isOnMesh, hasDiskSpace, hasCoresForLimit, mayHaveData].includes(filter),
+  (filter) => ![needsNoRetry, isOnMesh, hasDiskSpace, hasCoresForLimit, mayHaveData].includes(filter),
 );
 
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */

@@ -5,7 +5,7 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { byText } from "../primitives/format.ts";
 import type { RolloutRecord, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { runsToCompletion } from "./completion.ts";
+import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
 import { sameRules } from "./specs.ts";
 
@@ -34,6 +34,10 @@ export function hashFor(state: State, service: ServiceRecord, slot: Place = {}):
 /** Whether no task with this hash may be placed before the service's dependencies are ready. */
 export const isGated = ({ gated, keeps, specHash: current }: ServiceRecord, specHash: string) =>
   gated === true && specHash === current && specHash !== keeps?.specHash;
+
+/** A migration that has failed, or lost its node, may have done half its work or still be at it. Someone must retry it. */
+export const awaitsRetry = (state: State, service: ServiceRecord) =>
+  state.rollouts.get(service.spec.name)?.state === "paused" && isMigration(state, service);
 
 /** What the service's slots fall back to if it is revised now. */
 function nextFallbackOf(state: State, old: ServiceRecord): string {

@@ -20,4 +20,5 @@ export const sameRules = (a: ServiceSpec, b: ServiceSpec) =>
   PLACEMENT_RULES.every((field) => same(used(a[field]), used(b[field])));
 
 /** They differ at most in what makes no revision, such as the count. */
-export const sameButForPolicy = (a: ServiceSpec, b: ServiceSpec) => a === b || same(rolledBack(a, b), a);
+export const sameButForPolicy = (a: ServiceSpec, b: ServiceSpec | undefined) =>
+  b !== undefined && (a === b || same(rolledBack(a, b), a));

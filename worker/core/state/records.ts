@@ -82,7 +82,7 @@ export type ServiceRecord = Readonly<{
   gated?: true;
   /** While a release waits: its count, and what slots that need a task are given. A migration's are given nothing. */
   keeps?: Readonly<{ specHash?: string; replicas?: number }>;
-  /** It is a job or a migration that a rollback brought back. It counts as completed, and has no slots. */
+  /** It counts as completed, and has no slots: a rollback brought it back, or its completed task's node is gone. */
   skipped?: true;
   /** The revision with which a rollback brought back the spec that it has. */
   restoredAt?: number;
@@ -159,7 +159,14 @@ export type ReleaseRecord = Readonly<{
   endedAt?: number;
 }>;
 
-export type ReleasedService = Readonly<{ name: string; snapshot: string; revision: number; changed?: true }>;
+export type ReleasedService = Readonly<{
+  name: string;
+  snapshot: string;
+  revision: number;
+  changed?: true;
+  /** Its file no longer had it, so its success doesn't depend on it. */
+  orphan?: true;
+}>;
 
 /** The ids of two versions. One is left out if the secret was created or pruned. */
 export type SecretChange = Readonly<{ name: string; from?: string; to?: string }>;

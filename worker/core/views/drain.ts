@@ -1,7 +1,7 @@
 import type { Node } from "../../../schemas/api/node.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { byText } from "../primitives/format.ts";
-import { replacementReasonOf } from "../rollout/replacement-reason.ts";
+import { isMigrating, replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
@@ -21,6 +21,7 @@ function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: num
     return `${name} waits for its replacement, which is ${taskState}${reason && `: ${reason}`}`;
   }
   if (slot.run !== undefined) return `job ${name} is left to finish`;
+  if (isMigrating(state, service, slot, task)) return `migration ${name} is left to finish`;
   return (
     replacementReasonOf(state, service, slot, task) &&
     `${name} has nowhere to go: ${whyNoNode(placementRequestOf(state, service), slot)}`

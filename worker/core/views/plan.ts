@@ -53,7 +53,9 @@ export function planner(state: State, names: Iterable<string>): (name: string) =
     if (!now) return { ...plan, action: "remove", replaces: tasksWhere(state, name, () => true) };
     const { service } = now;
     const notes = notesOn(state, service);
-    if (old?.service.version === service.version) return { ...plan, action: "none", notes };
+    const isSame = old?.service.version === service.version;
+    // One that an earlier release left waiting has its update still to come.
+    if (isSame && !service.gated) return { ...plan, action: "none", notes };
 
     const isReplaced = (slot: SlotRecord, task: TaskRecord, node: NodeRecord) =>
       !wantsSlot(state, { ...service, keeps: undefined }, slot) ||
@@ -63,7 +65,7 @@ export function planner(state: State, names: Iterable<string>): (name: string) =
     const hasNewTasks = old?.service.specHash !== service.specHash && service.spec.replicas !== 0 && !service.skipped;
     return {
       name,
-      action: old ? "update" : "create",
+      action: isSame ? "none" : old ? "update" : "create",
       changes: [
         ...differences(old?.service.spec, service.spec),
         ...(movedTag ? differences(old.digest, now.digest, "digest") : []),
@@ -87,10 +89,15 @@ function whatRuns(state: State, name: string) {
   return service && { service, template: state.templateOf(service), digest: digestOf(state, service) };
 }
 
-/** The services that are created or updated, each in the first step after those that it waits for. */
+/** The services that are created, updated or still waiting, each in the first step after those that it waits for. */
 export function orderOf(plans: readonly ServicePlan[]): string[][] {
   const steps: string[][] = [];
-  for (let left = plans.filter(({ action }) => action === "create" || action === "update"); left.length > 0; ) {
+  for (
+    let left = plans.filter(
+      ({ action, waitsFor }) => action === "create" || action === "update" || waitsFor.length > 0,
+    );
+    left.length > 0;
+  ) {
     const names = new Set(left.map(({ name }) => name));
     const free = left.filter(({ waitsFor }) => !waitsFor.some((name) => names.has(name)));
     const step = free.length > 0 ? free : left;

@@ -56,7 +56,7 @@ function describeProblem(state: State, service: Service): [what: string, why: st
   return descriptions[service.problem ?? ""]?.() ?? [whatIsBlocked(state, service), reason];
 }
 
-function releaseProblem(state: State, release: ReleaseRecord): Problem[] {
+export function releaseProblem(state: State, release: ReleaseRecord): Problem[] {
   const { stack, number, reason, undoes, cause, notes = [] } = release;
   const dismiss = `clear this with \`muster stack dismiss ${stack}\``;
   if (release.dismissed) return [];

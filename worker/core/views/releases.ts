@@ -11,7 +11,7 @@ import { serviceView } from "./services.ts";
 /** What the current release's success depends on: all that isn't as it was in the last successful one. */
 export function atStakeIn(state: State, release: ReleaseRecord): ReleasedService[] {
   const proven = new Set(rollbackTargetOf(state, release.stack)?.services.map(({ snapshot }) => snapshot));
-  return release.services.filter(({ changed, snapshot }) => changed || !proven.has(snapshot));
+  return release.services.filter(({ changed, orphan, snapshot }) => !orphan && (changed || !proven.has(snapshot)));
 }
 
 /** Whether its current revision has done all that a release asks of it. */

@@ -146,8 +146,12 @@ export function describeCrashLoop(state: State, service: string): string {
   return `${service}.${worst.slot.key} has restarted ${worst.count} times${reason ? `: ${reason}` : ""}`;
 }
 
-export const notesOn = (state: State, service: ServiceRecord) =>
-  service.skipped ? ["a rollback brought it back, so it counts as completed and isn't run"] : dataNotes(state, service);
+export function notesOn(state: State, service: ServiceRecord): string[] {
+  if (!service.skipped) return dataNotes(state, service);
+  const why =
+    service.restoredAt === service.revision ? "a rollback brought it back" : "it completed on a node that it has left";
+  return [`${why}, so it counts as completed and isn't run`];
+}
 
 /** Each once, however many ways lead to it. */
 export const awaitedNames = (state: State, service: ServiceRecord) =>

@@ -28,20 +28,23 @@ const canaryWarnings = (services: Service[]): Warning[] =>
     .slice(0, MAX_PROBLEMS_OF_A_KIND)
     .map(({ name, reason }) => ({ kind: "canary", service: name, message: `service ${name} is held`, reason }));
 
+function whyStale(state: State, name: string): string {
+  return state.services.get(name)?.restoredAt === undefined
+    ? "a rollback of its stack left it as it was, and took that back for the others"
+    : `a rollback took it back, and \`muster service update --force ${name}\` gives it the latest`;
+}
+
 /** One that is rolling out is on its way to the new versions. */
 const staleWarnings = (state: State, services: Service[]): Warning[] =>
   services
     .filter((service) => service.state !== "converging" && service.staleValues.length > 0)
     .filter((service) => !runsToCompletion(state, service))
     .slice(0, MAX_PROBLEMS_OF_A_KIND)
-    .map(({ name, staleValues, state }) => ({
+    .map(({ name, staleValues, state: progress }) => ({
       kind: "stale-value",
       service: name,
       message: `service ${name} runs an old version of ${someOf(staleValues)}`,
-      reason:
-        state === "converged"
-          ? `a rollback took it back, and \`muster service update --force ${name}\` gives it the latest`
-          : `its update is ${state}`,
+      reason: progress === "converged" ? whyStale(state, name) : `it is ${progress}`,
     }));
 
 function diskWarnings(state: State): Warning[] {
