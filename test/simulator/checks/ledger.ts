@@ -54,7 +54,12 @@ export class Ledger {
     const state = this.world.controlPlane.memory;
     if (call.operation === "removeStack") this.#stacks.delete(call.input.name);
     if (call.operation === "applyStack" && !call.input.dryRun) this.#noteApply(call.input, call.output.release);
-    if (call.operation === "rollbackStack" && !call.input.dryRun && state)
+    if (
+      call.operation === "rollbackStack" &&
+      !call.input.dryRun &&
+      state &&
+      !this.#stacks.get(call.input.name)?.has(call.output.release)
+    )
       this.#followRollback(state, state.releasesOf(call.input.name).at(-1) as ReleaseRecord);
   }
 
@@ -67,8 +72,12 @@ export class Ledger {
 
   #noteApply({ name: stack, services, prune, rollbackOnFailure }: Input<"applyStack">, number: number): void {
     const found = this.#specsOf(stack);
-    const entries = this.#stacks.get(stack) ?? new Map<number, Entry>([[number - 1, { specs: found }]]);
+    const entries = this.#stacks.get(stack) ?? new Map<number, Entry>();
     this.#stacks.set(stack, entries);
+    // What the apply found may have become part of the last release, or a release of its own.
+    const last = [...entries.values()].at(-1);
+    if (last) this.#notePolicies(stack, last);
+    if (!entries.has(number) && !entries.has(number - 1)) entries.set(number - 1, { specs: found });
     for (const { name } of prune ? found : []) this.world.acknowledged.specs.delete(name);
     for (const spec of services)
       this.#acknowledge({ ...spec, stack, replicas: isGlobal(spec) ? undefined : (spec.replicas ?? 1) });
