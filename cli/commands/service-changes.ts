@@ -1,18 +1,14 @@
 // The commands that change what runs, and then wait for it.
 
 import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Revision, Service, ServicePlan } from "../../schemas/api/service.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { connect } from "../connection/connection.ts";
 import { count, expected, repeated } from "../flags/readers.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
-import { forEachTarget, UsageError } from "../system/failure.ts";
-import type { Line } from "../terminal/line.ts";
-import { note, print, printJson, warning } from "../terminal/output.ts";
-import { serviceNotes } from "../views/notes.ts";
-import { planLines } from "../views/plan.ts";
-import { awaitConvergence } from "../wait/convergence.ts";
+import { UsageError } from "../system/failure.ts";
+import { note, warning } from "../terminal/output.ts";
+import { changeAndWait, findAllFirst, printPlan } from "./change-and-wait.ts";
 import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;
@@ -117,61 +113,6 @@ export const restart = () =>
       );
     });
 
-export const rollback = () =>
-  waitingCommand("rollback", "Bring back an earlier revision of a service", [
-    "muster service rollback web",
-    "muster service rollback --to 3 --keep-secrets web",
-  ])
-    .argument("<service>")
-    .option("--to <revision>", 'from "muster service history" (default: the last earlier one that worked)', count)
-    .option("--keep-secrets", "leave its secrets at their current versions, as after a password's rotation")
-    .option("--dry-run", "show what would change, and change nothing")
-    .option("--json", "with --dry-run, print the plan as JSON")
-    .action(async (name, { to, keepSecrets, dryRun, json, ...waiting }, self) => {
-      const client = connect(self);
-      const request = { toRevision: to, keepSecrets };
-      if (dryRun) {
-        const plan = await client.planRollback(name, request);
-        note(`This would roll ${name} back to revision ${plan.toRevision}.`);
-        return printPlan(plan, json);
-      }
-      return changeAndWait(client, [name], waiting, async () => {
-        const service = await client.rollbackService(name, request);
-        const revision = (await client.serviceHistory(name)).find(({ revision }) => revision === service.revision);
-        if (revision) note(...rollbackNotes(name, revision));
-        return service;
-      });
-    });
-
-function rollbackNotes(name: string, { revision, cause, staleValues = [] }: Revision): Line[] {
-  const secrets = staleValues.filter((value) => value.startsWith("secret "));
-  const remedy = `If that no longer works, "muster service update --force ${name}" gives it the latest`;
-  return [
-    `${name} is at revision ${revision}: ${cause}.`,
-    ...(secrets.length > 0 ? [warning(`${name} now gets an old version of ${secrets.join(" and ")}. ${remedy}`)] : []),
-  ];
-}
-
-export const promote = () =>
-  waitingCommand("promote", "Update the tasks that wait behind canaries", ["muster service promote web"])
-    .argument("<service...>")
-    .action(async (names, waiting, self) => {
-      const client = connect(self);
-      await findAllFirst(client, names);
-      return changeAndWait(client, names, waiting, (name) => client.promoteService(name));
-    });
-
-export const resume = () =>
-  waitingCommand("resume", "Let rollouts go on that are paused, or that wait for a dependency", [
-    "muster service resume web",
-  ])
-    .argument("<service...>")
-    .action(async (names, waiting, self) => {
-      const client = connect(self);
-      await findAllFirst(client, names);
-      return changeAndWait(client, names, waiting, (name) => client.resumeService(name));
-    });
-
 export const rebalance = () =>
   waitingCommand("rebalance", "Spread replicas evenly again, at the pace of an update", [
     "muster service rebalance web",
@@ -190,38 +131,10 @@ function scaling(text: string) {
   return { name, replicas: count(replicas) };
 }
 
-/** Where several services are named, a mistyped one must fail the command before any is changed. */
-async function findAllFirst(client: MusterClient, names: string[]): Promise<Service[]> {
-  const services: Service[] = [];
-  if (names.length > 1) for (const name of names) services.push(await client.getService(name));
-  return services;
-}
-
 function specCommand(name: string, description: string, examples: string[]) {
   return waitingCommand(name, description, examples)
     .option("--dry-run", "change nothing: show how the spec would differ, and which tasks would restart")
     .option("--json", "with --dry-run, print the plan as JSON");
-}
-
-function printPlan(plan: ServicePlan, json: boolean | undefined): void {
-  if (json) printJson(plan);
-  else print(planLines([plan]));
-  note(...serviceNotes([plan]));
-}
-
-async function changeAndWait<Target>(
-  client: MusterClient,
-  targets: Target[],
-  { detach, timeout, runNow }: { detach?: boolean; timeout: string; runNow?: boolean | undefined },
-  change: (target: Target) => Promise<Service>,
-): Promise<void> {
-  const changed: Service[] = [];
-  await forEachTarget(targets, async (target) => {
-    const service = await change(target);
-    changed.push(service);
-    print([service.name]);
-  });
-  note(...serviceNotes(detach ? changed : await awaitConvergence(client, changed, timeout, { runNow })));
 }
 
 /** If someone else writes first, the edits are made again on top of theirs, so neither change is lost. */

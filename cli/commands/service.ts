@@ -6,7 +6,8 @@ import { brakeWarning, nodeWarning, printInspection, printList, printStatusList 
 import { EXPLANATION, REVISIONS, SERVICES } from "../views/tables.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
 import { serviceLogs } from "./logs.ts";
-import { create, promote, rebalance, restart, resume, rollback, scale, update } from "./service-changes.ts";
+import { create, rebalance, restart, scale, update } from "./service-changes.ts";
+import { promote, resume, rollback } from "./service-rollouts.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
 export const serviceCommands = () =>

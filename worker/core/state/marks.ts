@@ -1,6 +1,15 @@
 // What must be looked at again after a write. `State` calls these, and the simulator checks that they miss nothing.
 
-import { assignedTasks, type SlotRecord, tasksOnRecord, type VolumeRecord } from "./records.ts";
+import { same } from "../primitives/hash.ts";
+import {
+  assignedTasks,
+  awaitedBy,
+  type RolloutRecord,
+  type ServiceRecord,
+  type SlotRecord,
+  tasksOnRecord,
+  type VolumeRecord,
+} from "./records.ts";
 import type { State } from "./state.ts";
 
 export function markNode(state: State, id: string): void {
@@ -35,6 +44,24 @@ function markFollowers(state: State, { bind }: VolumeRecord): void {
   state.markService(bind.service);
   for (const { spec } of state.bindersAround({ spec: { name: bind.service, stack: bind.stack } }))
     state.markService(spec.name);
+}
+
+/** It is what waits for a service that makes it a migration. */
+export function markAwaited(state: State, old: ServiceRecord | undefined, service: ServiceRecord | undefined): void {
+  if (same(awaitedBy(old), awaitedBy(service))) return;
+  for (const awaited of [old, service].flatMap(awaitedBy)) state.markService(awaited);
+}
+
+export function markRollout(
+  state: State,
+  service: string,
+  old: RolloutRecord | undefined,
+  rollout: RolloutRecord | undefined,
+): void {
+  const holdOf = (one: RolloutRecord | undefined) => [one?.fallback, one?.canaries, one?.state === "paused"];
+  if (!same(holdOf(old), holdOf(rollout))) state.markService(service);
+  state.dirty.services.add(service);
+  state.dirty.markDependents();
 }
 
 export function markSlot(state: State, id: string, old: SlotRecord | undefined, slot: SlotRecord | undefined): void {

@@ -451,6 +451,10 @@ export const valueKey = ({ kind, name }: Pick<ValueRecord, "kind" | "name">) => 
 export const isOpen = (release: ReleaseRecord | undefined) =>
   release?.state === "releasing" || release?.state === "failed";
 
+/** The services that it waits to see complete. */
+export const awaitedBy = (service: ServiceRecord | undefined) =>
+  service?.spec.dependsOn?.flatMap(({ service, condition }) => (condition === "completed" ? service : [])) ?? [];
+
 export const isRetired = (task: TaskRecord): task is RetiredTask => "retiredAt" in task;
 
 export const isLive = (node: NodeRecord) => node.status !== "down" && node.status !== "left";

@@ -7,7 +7,7 @@ import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
-import { markAssignments, markHome, markNode, markSearches, markSlot } from "./marks.ts";
+import { markAssignments, markAwaited, markHome, markNode, markRollout, markSearches, markSlot } from "./marks.ts";
 import { NodeIndex } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
@@ -32,6 +32,7 @@ import {
 } from "./records.ts";
 import { SlotIndex } from "./slot-index.ts";
 import { StackIndex, stackKey } from "./stack-index.ts";
+import { TemplateUses } from "./template-uses.ts";
 import { type Timings, timingsOf } from "./timings.ts";
 import type { Usage } from "./usage.ts";
 import { WallClock } from "./wall-clock.ts";
@@ -44,9 +45,6 @@ type Tables = { readonly [T in TableName]: Map<string, Records[T]> };
 const CLUSTER_KEY = "this";
 
 const revisionKey = ({ service, revision }: RevisionRecord) => `${service}/${revision}`;
-const awaitedBy = (service: ServiceRecord | undefined) =>
-  service?.spec.dependsOn?.flatMap(({ service, condition }) => (condition === "completed" ? service : [])) ?? [];
-
 const releaseKey = ({ stack, number }: ReleaseRecord) => `${stack}/${number}`;
 
 /**
@@ -83,9 +81,7 @@ export class State {
   readonly #stacks = new StackIndex();
   readonly #revisions = new Groups<RevisionRecord>();
   readonly #releases = new Groups<ReleaseRecord>();
-  /** By service, those that wait for it to complete. */
-  readonly #awaiters = new Groups<string>();
-  readonly #templateUses = new Map<string, number>();
+  readonly #templateUses = new TemplateUses();
   readonly #derived = new Map<string, Map<unknown, unknown>>();
   readonly #ids: Ids;
   #cluster: ClusterRecord;
@@ -207,7 +203,7 @@ export class State {
 
   /** Whether another service waits for it to complete. */
   isAwaitedToComplete(service: string): boolean {
-    return this.#awaiters.get(service).size > 0;
+    return this.#stacks.awaiters.get(service).size > 0;
   }
 
   handoversOf(service: string): ReadonlySet<SlotRecord> {
@@ -306,10 +302,7 @@ export class State {
     const users = (record?: ServiceRecord) => (record ? [record, ...(record.runs ?? []), record.keeps ?? {}] : []);
     this.#swapTemplateUsers(users(old), users(service));
     this.#stacks.swapService(old, service);
-    for (const awaited of awaitedBy(old)) this.#awaiters.delete(awaited, name);
-    for (const awaited of awaitedBy(service)) this.#awaiters.add(awaited, name);
-    if (!same(awaitedBy(old), awaitedBy(service)))
-      for (const awaited of [old, service].flatMap(awaitedBy)) this.markService(awaited);
+    markAwaited(this, old, service);
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
     this.markService(name);
@@ -327,10 +320,7 @@ export class State {
   putRollout(service: string, rollout: RolloutRecord | undefined): void {
     const old = this.#write("rollouts", service, rollout);
     this.#swapTemplateUsers([{ specHash: old?.fallback }], [{ specHash: rollout?.fallback }]);
-    const holdOf = (one?: RolloutRecord) => [one?.fallback, one?.canaries, one?.state === "paused"];
-    if (!same(holdOf(old), holdOf(rollout))) this.markService(service);
-    this.dirty.services.add(service);
-    this.dirty.markDependents();
+    markRollout(this, service, old, rollout);
   }
 
   putRelease(release: ReleaseRecord): void {
@@ -427,13 +417,7 @@ export class State {
   }
 
   #swapTemplateUsers(before: { specHash?: string }[], after: { specHash?: string }[]): void {
-    const uses = this.#templateUses;
-    for (const { specHash } of after) if (specHash) uses.set(specHash, (uses.get(specHash) ?? 0) + 1);
-    for (const { specHash } of before) {
-      if (!specHash) continue;
-      uses.set(specHash, (uses.get(specHash) ?? 0) - 1);
-      if (uses.get(specHash) === 0 && uses.delete(specHash)) this.#write("templates", specHash, undefined);
-    }
+    for (const specHash of this.#templateUses.swap(before, after)) this.#write("templates", specHash, undefined);
   }
 
   /** Returns the record that was there. */

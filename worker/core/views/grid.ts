@@ -32,27 +32,10 @@ export function gridView(state: State, now: number): Grid {
         cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
       }
     }
-    const {
-      name,
-      mode,
-      stack,
-      running,
-      completed,
-      desired,
-      state: progress,
-      problem,
-    } = serviceView(state, service, now);
-    return {
-      name,
-      mode,
-      stack,
-      running,
-      completed,
-      desired,
-      state: progress,
-      problem,
-      cells: [...cells.values()].sort((a, b) => a.node - b.node),
-    };
+    const view = serviceView(state, service, now);
+    const { name, mode, stack, running, completed, desired, problem } = view;
+    const inOrder = [...cells.values()].sort((a, b) => a.node - b.node);
+    return { name, mode, stack, running, completed, desired, state: view.state, problem, cells: inOrder };
   });
   return {
     nodes: nodes.map(({ name, status, availability }) => ({ name, status, availability })),
