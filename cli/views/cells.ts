@@ -65,6 +65,7 @@ export function serviceState({ state: value, problem, rollout, job }: Service): 
   const remark = (text: string): Line => [state(value), ` (${text})`];
   if (job?.exitCode) return remark(`exit code ${job.exitCode}`);
   if (job?.failedRuns) return [state(value), paint("bad", " (last run failed)")];
+  if (job?.queued) return remark("next run queued");
   if (problem === "crash-loop" && value !== "crashing") return [state(value), paint("bad", " (crashing)")];
   if (rollout?.state === "paused") return remark("paused");
   if (rollout?.waitsFor?.length) return remark("update waits");

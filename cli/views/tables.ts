@@ -43,11 +43,11 @@ export const NODES: Columns<Node> = {
   STATUS: (node) => state(node.status),
   AVAILABILITY: ({ availability, drain }) =>
     drain ? `${availability} (${drain.done ? "done" : drain.unknown ? "unconfirmed" : "under way"})` : availability,
-  RUNNING: (node) => `${node.running}/${node.tasks}`,
+  RUNNING: ({ running, tasks, finished = 0 }) => `${running}/${tasks - finished}`,
   RUNTIMES: (node) => list(node.runtimes.filter((runtime) => runtime.healthy).map((runtime) => runtime.name)),
   AGENT: (node) => node.agentVersion ?? NONE,
   "LAST SEEN": ({ lastSeen, lastSeenIsKnown = true }) => (lastSeenIsKnown ? relativeTime(lastSeen) : "unknown"),
-  REASON: (node) => node.reason || (node.drain?.reason ?? ""),
+  REASON: (node) => [node.reason, node.drain?.reason].filter(Boolean).join("; "),
 };
 
 export const SERVICES: Columns<Service> = {
@@ -58,9 +58,7 @@ export const SERVICES: Columns<Service> = {
   RESTARTS: ({ recentRestarts }) => (recentRestarts ? paint("busy", `${recentRestarts}`) : NONE),
   IMAGE: (service) => service.image ?? PROCESS,
   REASON: ({ reason, rollout, job }) =>
-    reason ||
-    rollout?.failure ||
-    (job?.nextRunAt ? paint("faint", `next run ${job.queued ? "queued" : relativeTime(job.nextRunAt)}`) : ""),
+    reason || rollout?.failure || (job?.nextRunAt ? paint("faint", `next run ${relativeTime(job.nextRunAt)}`) : ""),
 };
 
 export const REVISIONS: Columns<Revision> = {

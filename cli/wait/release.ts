@@ -99,7 +99,11 @@ function conclude({ name: stack, services, releases }: StackDetail, own: Release
   const goBack = `go back with "muster stack rollback ${stack}"`;
   if (state === "succeeded") {
     if (!process.exitCode)
-      note(changesNothing(plan) ? `Nothing changed: ${stack} is at release ${release}.` : `${title} has succeeded.`);
+      note(
+        changesNothing(plan) && plan.order.length === 0
+          ? `Nothing changed: ${stack} is at release ${release}.`
+          : `${title} has succeeded.`,
+      );
   } else if (state === "held") {
     const canaries = services.filter(({ rollout }) => rollout?.canaries && rollout.waitsFor.length === 0);
     const promote = `muster service promote ${canaries.map(({ name }) => name).join(" ")}`;

@@ -64,7 +64,7 @@ function Summary({ node, now }: { node: Node; now: number }) {
         of={{
           "Last seen": node.lastSeenIsKnown ? <Ago of={lastSeen} now={now} /> : "unknown",
           Availability: availability === "active" ? availability : <State of={availability} />,
-          Running: <Replicas running={node.running} desired={node.tasks} />,
+          Running: <Replicas running={node.running} desired={node.tasks - node.finished} />,
           "CPUs reserved": <Reservation node={node} of="cpus" />,
           "Memory reserved": <Reservation node={node} of="memoryBytes" />,
           Address: address && <Verbatim text={address} />,

@@ -44,7 +44,7 @@ function Nodes({ nodes }: { nodes: Node[] }) {
           Node: ({ name }) => <NodeLink name={name} />,
           Status: ({ status }) => <State of={status} />,
           Availability: (node) => (node.availability === "active" ? "active" : <State {...availabilityOf(node)} />),
-          Running: ({ running, tasks }) => <Replicas running={running} desired={tasks} />,
+          Running: ({ running, tasks, finished }) => <Replicas running={running} desired={tasks - finished} />,
           "CPUs reserved": (node) => <Reservation node={node} of="cpus" />,
           "Memory reserved": (node) => <Reservation node={node} of="memoryBytes" />,
           Reason: (node) => <Notes of={reasonsOf(node)} />,

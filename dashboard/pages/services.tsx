@@ -11,7 +11,7 @@ export const servicesPage: Page = {
 };
 
 function Services({ services }: { services: Service[] }) {
-  const { box, matches } = useSearch("Name, stack, state or image");
+  const { box, matches } = useSearch("Name, state or image");
   const found = services.filter((service) => {
     const { name, stack, mode, image } = service;
     return matches(name, stack ?? "", wordsOf(standingOf(service)), reasonOf(service), mode, image ?? "host process");

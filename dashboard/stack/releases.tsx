@@ -29,7 +29,7 @@ export function Releases({ stack: { name, releases } }: { stack: StackDetail }) 
           Cause: (row) => (
             <div class="with-action">
               <Notes of={[row.cause, row.reason, ...row.notes].filter(Boolean)} />
-              {row !== current && <RollBackStack name={name} to={row} />}
+              {row !== current && row.state === "succeeded" && <RollBackStack name={name} to={row} />}
             </div>
           ),
         }}

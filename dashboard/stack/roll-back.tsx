@@ -36,7 +36,11 @@ export function RollBackStack({ name, to }: { name: string; to?: Release }) {
       <RollbackDialog name={name} noun="release" to={to?.release} preview={preview}>
         {({ details: { release, notes, steps } }) => (
           <>
-            <p>Its services and configs return to that release, as release {release}. No migration is run or undone.</p>
+            <p>
+              {steps.length === 0
+                ? "The stack is already as that release had it."
+                : `Its services and configs return to that release, as release ${release}. No migration is run or undone.`}
+            </p>
             <ul class="plan" aria-label="Plan">
               {steps.map((step) => (
                 <li key={step.name}>
@@ -44,14 +48,12 @@ export function RollBackStack({ name, to }: { name: string; to?: Release }) {
                   <Changes {...step} />
                 </li>
               ))}
-              {steps.length === 0 && <li>Nothing differs from that release.</li>}
             </ul>
             {notes.length > 0 && (
               <div class="caution">
                 <Notes of={notes} />
               </div>
             )}
-            {to && to.state !== "succeeded" && <p class="refusal">Release {to.release} didn't succeed.</p>}
           </>
         )}
       </RollbackDialog>

@@ -68,6 +68,7 @@ export const Node = z
     reserved: Resources,
     running: z.int().describe("How many of its tasks are running"),
     tasks: z.int().describe("How many tasks it has, in any state"),
+    finished: z.int().describe("How many of those have completed, or are a job's and have failed"),
   })
   .meta({ id: "Node" });
 export type Node = z.infer<typeof Node>;

@@ -39,7 +39,7 @@ export const Warning = z
     kind: z
       .string()
       .describe(
-        "More may be added. Today: no-nodes, canary, stale-value, disk-full, network, off-network, no-doorbell",
+        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell",
       ),
     service: Name.optional(),
     message: z.string(),
@@ -85,7 +85,9 @@ export const Grid = z
       }).extend({
         cells: z
           .array(z.object({ node: z.int().describe("An index into `nodes`"), state: TaskState, tasks: z.int() }))
-          .describe("One for each node where the service has tasks, with the worst of their states"),
+          .describe(
+            "One for each node where the service has tasks, with the worst of their states. A crash loop counts as restarting, and a job's earlier runs are left out",
+          ),
       }),
     ),
   })

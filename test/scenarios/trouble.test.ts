@@ -67,6 +67,31 @@ describe("a crash loop", () => {
     expect(world.service("web")).toMatchObject({ state: "converged", problem: null, recentRestarts: 0 });
   });
 
+  it.each(["pause", "continue"])("of a canary is one too, when its update is to %s", async (failureAction) => {
+    const world = await aWorld(["a"]);
+    await deploy(world, { name: "web", replicas: 2, update: { canary: 1, failureAction } });
+    await settle(world);
+    crashAfter(world, 12_000);
+    world.update("web", { image: "web:2" });
+    await world.advance("80s");
+    expect(problems(world)).toEqual(["service web keeps crashing"]);
+    expect(world.service("web")).toMatchObject({ crashLooping: 1, rollout: { failures: 1 } });
+    expect(world.call("getGrid").services[0].cells).toMatchObject([{ state: "restarting" }]);
+  });
+
+  it("gets no all-clear from a restart that mends nothing, or from being scaled to nothing", async () => {
+    const world = await aWorld(["a"]);
+    const alerts = watchAlerts(world);
+    crashAfter(world, 12_000);
+    world.apply({ name: "web" });
+    await world.advance("50s");
+    world.call("restartService", { name: "web" });
+    await world.advance("2m");
+    world.update("web", { replicas: 0 });
+    await world.advance("2m");
+    expect(alerts().filter((alert) => !alert.startsWith("service.short"))).toEqual(["service.crashing web"]);
+  });
+
   it("isn't two crashes, or those of a first start that then proves itself", async () => {
     const world = await aWorld(["a"]);
     const mend = crashAfter(world, 300);
@@ -139,7 +164,10 @@ describe("a scheduled job that fails", () => {
     expect(problems(world)).toEqual(["service backup has failed with exit code 1, 2 runs in a row"]);
     expect([alerts(), metric(world, "service_failed_runs")]).toEqual([["job.failed backup"], 2]);
     world.update("backup", { image: "once:1" });
-    await world.advance("45s");
+    await world.time.run(60_000, () => world.service("backup").job.failedRuns === 0);
+    expect(world.call("getGrid").services[0].cells).toMatchObject([{ state: "completed", tasks: 1 }]);
+    expect(world.node("a").finished).toBe(world.node("a").tasks);
+    await world.advance("2s");
     expect([problems(world), alerts()]).toEqual([[], ["job.failed backup", "job.recovered backup"]]);
   });
 
@@ -149,6 +177,7 @@ describe("a scheduled job that fails", () => {
     expect(world.call("restartService", { name: "backup" }).job).toMatchObject({ run: 1, queued: false });
     await world.advance("3s");
     expect(world.call("restartService", { name: "backup" }).job).toMatchObject({ run: 1, queued: true });
+    expect(world.call("getStatus").warnings).toContainEqual(expect.objectContaining({ kind: "job-overdue" }));
     await world.advance("10s");
     expect(world.service("backup").job).toMatchObject({ run: 2, queued: false });
   });

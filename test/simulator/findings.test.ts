@@ -1,7 +1,7 @@
 // Each fault that a random run has found, cut down to its cause. A seed stops meaning the same run as
 // soon as the code changes, so these don't rely on one.
 import { describe, expect, it } from "vitest";
-import { aWorld, deploy } from "../scenarios/world.ts";
+import { aWorld, deploy, GIB, memory } from "../scenarios/world.ts";
 
 describe("found by simulation", () => {
   it("leaving fails while a silent engine may hold a container that is no longer assigned", async () => {
@@ -101,4 +101,19 @@ describe("found by simulation", () => {
     await world.advance("2s");
     expect(world.runningOn()).toEqual([]);
   });
+});
+
+it("keeps a returning node's task, and not the earlier one that its full disk still names", async () => {
+  const world = await aWorld([{ name: "a", memoryBytes: 2 * GIB }]);
+  await deploy(world, { name: "web", mode: "global", ...memory(1.5 * GIB) });
+  const host = world.host("a");
+  host.diskIsFull = true;
+  world.update("web", { image: "web:2" });
+  await world.advance("10s");
+  const before = world.fingerprint();
+  host.killAgent();
+  await world.advance("15s");
+  host.startAgent();
+  await world.advance("15s");
+  expect(world.fingerprint()).toEqual(before);
 });

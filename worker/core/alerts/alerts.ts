@@ -7,6 +7,7 @@ import { same } from "../primitives/hash.ts";
 import type { AlertsRecord } from "../state/records.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { MIN_STEADY_MS } from "../tasks/crash-loop.ts";
 import { clusterView } from "../views/cluster.ts";
 import { currentReleases } from "../views/releases.ts";
 import { isRolledBack, isShort, serviceView } from "../views/services.ts";
@@ -59,7 +60,11 @@ export function reviewAlerts(state: State, now: number): number {
       .filter(chosen)
       .map(({ name }) => name)
       .sort();
-  const crashing = namesWhere(({ crashLooping }) => crashLooping > 0);
+  // A restart or an update ends a loop at once, but only time shows that it has mended anything.
+  const provenAt = (name: string) => (state.services.get(name)?.updatedAt ?? 0) + MIN_STEADY_MS;
+  const crashing = namesWhere(
+    ({ name, crashLooping }) => crashLooping > 0 || (old.crashing?.includes(name) && now < provenAt(name)),
+  );
   const failedJobs = namesWhere(({ job }) => job?.failedRuns);
   const failures = failuresOfUpdates(state, services);
   const lists = { errors, crashing, failedJobs, ...failures };
@@ -71,7 +76,7 @@ export function reviewAlerts(state: State, now: number): number {
   };
   const raised = (key: keyof typeof lists) => lists[key].filter((name) => !old[key]?.includes(name)).map(nameIn);
   const cleared = (key: keyof typeof lists) => old[key]?.filter((name) => !lists[key].includes(name)) ?? [];
-  const exists = (name: string) => state.services.has(name);
+  const isWanted = (name: string) => state.services.has(name) && state.services.get(name)?.spec.replicas !== 0;
   if (!same(next, old)) state.putPlain("alerts", ALERTS_KEY, next);
   const news: News = {
     "error.raised": raised("errors"),
@@ -85,19 +90,19 @@ export function reviewAlerts(state: State, now: number): number {
     "error.cleared": cleared("errors"),
     "brake.off": !brake && old.brake ? [state.cluster.name] : [],
     "node.back": changed.filter((node) => !isDown(node)).map(({ name }) => name),
-    "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && exists(name)),
-    "service.steady": cleared("crashing").filter(exists),
-    "job.recovered": cleared("failedJobs").filter(exists),
+    "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && isWanted(name)),
+    "service.steady": cleared("crashing").filter(isWanted),
+    "job.recovered": cleared("failedJobs").filter(isWanted),
   };
   if (Object.values(news).some((names) => names.length > 0)) {
     for (const webhook of [...state.webhooks.values()]) enqueue(state, webhook, news, now);
   }
-  return soonest(
-    now,
-    short.map(({ since, wholeSince }) =>
+  return soonest(now, [
+    ...crashing.map(provenAt),
+    ...short.map(({ since, wholeSince }) =>
       wholeSince === undefined ? since + alertAfterMs : wholeSince + recoverAfterMs,
     ),
-  );
+  ]);
 }
 
 const nameIn = (entry: string) => entry.split("/")[0] ?? "";

@@ -30,7 +30,7 @@ function sentence(type: AlertType, names: string[]): string {
       "was rolled back, as its update failed",
       "were rolled back, as their updates failed",
     ),
-    "release.failed": subject("stack", "has had a release fail", "have had a release fail"),
+    "release.failed": `a release has failed in ${names.length === 1 ? "stack" : `${names.length} stacks:`} ${list}`,
     "job.failed": subject("job", "has failed", "have failed"),
     "job.recovered": subject("job", "has succeeded again", "have succeeded again"),
     test: "this is a test",

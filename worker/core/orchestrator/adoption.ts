@@ -18,6 +18,7 @@ import {
 import type { State } from "../state/state.ts";
 import { fencedUntil } from "../tasks/fence.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
+import { reportOf } from "../tasks/status.ts";
 import { settleHomes } from "../volumes/search.ts";
 
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
@@ -40,6 +41,9 @@ export function adopt(state: State, nodeId: string, reported: ReportedTask, now:
   if (run !== undefined && (specHash !== hashFor(state, service, place) || concurrencyLeft(state, service, run) <= 0))
     return;
   if (slot && !isOpen(slot, specHash, lost, now)) return;
+  // An agent that couldn't save its assignments reports an earlier task too, beside the one that is on record.
+  if (!lost && slot?.retired.some((task) => task.nodeId === node.id && !task.standby && reportOf(state, slot, task)))
+    return;
   const request = placementRequestOf(state, service, specHash);
   if (whyNotAdoptable(request, node, slot) !== undefined || !portsAreFree(request, node, slot, hostPorts)) return;
   if (!hasRoomToAdopt(request, slot)) return;

@@ -116,8 +116,8 @@ function watch(editor: SlotEditor, service: ServiceRecord, task: TaskRecord, sta
   if ((state.liveness.of(task.nodeId)?.syncedAt ?? 0) < (editor.slot.handover?.provenAt ?? Infinity)) return;
 
   if (slot.previous) editor.retire(slot.previous, `task ${task.id} replaces it`);
-  // Many a program crashes until what it needs is up.
-  if (task.crashes) editor.amend(task, { crashes: undefined });
+  // Many a program crashes until what it needs is up. One that has failed its rollout gets no such allowance.
+  if (task.crashes && !slot.handover?.failed) editor.amend(task, { crashes: undefined });
   if (isCanary(state, service, slot)) editor.amend(task, { provenRestarts: reported?.restarts ?? 0 });
   if (delayMs > 0 && service.revision > 1)
     amend(editor, { provenAt: undefined, failed: undefined, restUntil: now + delayMs });

@@ -8,7 +8,7 @@ const LOOP_RESTARTS = 3;
 
 /** A restart is recent until the task has gone this long without another. */
 const RECENT_MS = toMs("10m");
-const MIN_STEADY_MS = toMs("1m");
+export const MIN_STEADY_MS = toMs("1m");
 
 /** A slow loop must not seem to have ended between two of its crashes. */
 function steadyAt({ times }: Crashes): number {

@@ -24,10 +24,13 @@ export function gridView(state: State, now: number): Grid {
   const services = Array.from(state.services.values(), (service) => {
     const cells = new Map<number, Grid["services"][number]["cells"][number]>();
     for (const slot of state.slotsOf(service.spec.name)) {
+      // A job's earlier runs are history.
+      if (slot.completion && (slot.run ?? 0) < (state.tallies.get(slot.service)?.lastRun ?? 0)) continue;
       for (const task of visibleTasks(slot)) {
         const node = indexes.get(task.nodeId);
         if (node === undefined) continue;
-        const own = taskStatus(state, slot, task, now).state;
+        const status = taskStatus(state, slot, task, now).state;
+        const own = status === "running" && task.crashes?.isLoop ? "restarting" : status;
         const { state: worst = own, tasks = 0 } = cells.get(node) ?? {};
         cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
       }

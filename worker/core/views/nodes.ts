@@ -13,6 +13,9 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
   const states = [...state.slotsOn(id)].flatMap((slot) =>
     visibleTasks(slot).flatMap((task) => (task.nodeId === id ? taskStatus(state, slot, task, now).state : [])),
   );
+  const failedJobs = [...state.slotsOn(id)].filter(
+    ({ completion }) => completion?.state === "failed" && completion.task.nodeId === id,
+  );
   return {
     id,
     name,
@@ -35,5 +38,6 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
     reserved: { cpus: usage.milliCpus / 1_000, memoryBytes: usage.memoryBytes },
     running: states.filter((taskState) => taskState === "running").length,
     tasks: states.length,
+    finished: states.filter((taskState) => taskState === "completed").length + failedJobs.length,
   };
 }

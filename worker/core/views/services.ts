@@ -142,7 +142,7 @@ export function describeCrashLoop(state: State, service: string): string {
     )
     .sort((a, b) => b.count - a.count || byText(a.slot.key, b.slot.key));
   if (!worst) return "";
-  const reason = reportOf(state, worst.slot, worst.task)?.reason;
+  const reason = reportOf(state, worst.slot, worst.task)?.reason?.replace(/^it was restarted because /, "");
   return `${service}.${worst.slot.key} has restarted ${worst.count} times${reason ? `: ${reason}` : ""}`;
 }
 
@@ -168,7 +168,8 @@ const rolloutView = (
 ): Service["rollout"] => ({
   state: rolloutState,
   rolledBackFrom: rolledBackFrom ?? null,
-  failures,
+  // A canary counts each time that it fails.
+  failures: Math.min(failures, canaries?.length ?? Infinity),
   failure: failure ?? null,
   dismissed: dismissed ?? false,
   waitsFor: awaitedNames(state, service),

@@ -28,6 +28,17 @@ const canaryWarnings = (services: Service[]): Warning[] =>
     .slice(0, MAX_PROBLEMS_OF_A_KIND)
     .map(({ name, reason }) => ({ kind: "canary", service: name, message: `service ${name} is held`, reason }));
 
+const overdueWarnings = (services: Service[]): Warning[] =>
+  services
+    .filter(({ job }) => job?.queued)
+    .slice(0, MAX_PROBLEMS_OF_A_KIND)
+    .map(({ name, job }) => ({
+      kind: "job-overdue",
+      service: name,
+      message: `job ${name} has a run queued`,
+      reason: `it has been due since ${job?.nextRunAt}, and waits for run ${job?.run} to end`,
+    }));
+
 function whyStale(state: State, name: string): string {
   return state.services.get(name)?.restoredAt === undefined
     ? "a rollback of its stack left it as it was, and took that back for the others"
@@ -71,6 +82,7 @@ export function statusView(state: State, now: number): Status {
     warnings: [
       ...(state.nodes.size + services.length === 0 ? [NO_NODES] : []),
       ...canaryWarnings(services),
+      ...overdueWarnings(services),
       ...staleWarnings(state, services),
       ...diskWarnings(state),
       ...networkWarnings(state),
