@@ -119,7 +119,7 @@ describeUnless(cannotMount && "root, for a mount namespace", "on a node's full d
     // Only this agent sees the task's record, so it has to be the one that stops it.
     onTestFinished(async () => {
       await cluster.succeed("service rm talk");
-      await eventually(() => expect(readdirSync(`${seen}/agent/processes`)).toEqual(["recorder.pipe"]));
+      await eventually(() => expect(readdirSync(`${seen}/agent/processes`)).toEqual([]));
     });
     const seen = `/proc/${agent.child.pid}/root${disk}`;
     expect(() => writeFileSync(`${seen}/filler`, Buffer.alloc(2 ** 21))).toThrow("ENOSPC");

@@ -3,6 +3,7 @@ import { chmodSync, chownSync, lstatSync, mkdirSync, readdirSync, rmSync, statfs
 import { join } from "node:path";
 import { messageOf } from "../../platform/platform.ts";
 import { instanceName } from "../instance-name.ts";
+import { isPrivate } from "../private-folder.ts";
 import type { Launch, Needs, Owner, TaskFile } from "../runtime.ts";
 
 const TMPFS = 0x01021994;
@@ -21,12 +22,6 @@ function isUsableTmpfs(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-/** Anyone may make a folder in /dev/shm, so one that is there already could be a trap. */
-function isPrivate(path: string): boolean {
-  const found = lstatSync(path, { throwIfNoEntry: false });
-  return found?.isDirectory() === true && found.uid === process.getuid?.() && (found.mode & 0o077) === 0;
 }
 
 /** Secrets and configs as files of the host, for containers to mount. Secrets are only ever in memory. */

@@ -18,7 +18,7 @@ import type {
 } from "../runtime.ts";
 import { isAlive, stopGroup } from "./group.ts";
 import { ProcessLog } from "./logs.ts";
-import { awaitDrained, isPiped } from "./pipes.ts";
+import { isPiped, removePipes } from "./pipes.ts";
 import { trimOutput } from "./plain-files.ts";
 import { probeByCommand } from "./probe.ts";
 import { resolveProgram } from "./program.ts";
@@ -102,14 +102,14 @@ export class ProcessRuntime implements Runtime {
     const folder = this.#folder(id);
     if (settleRun(folder, folder.read()?.run).state === "running") throw new Error("its process is still running");
     this.#running.delete(id);
-    await awaitDrained(folder.path);
+    await removePipes(folder.path);
     await folder.remove();
   }
 
   async keep(id: string, failedAt = Date.now() + 1): Promise<void> {
     const { path } = this.#folder(id);
     this.#running.delete(id);
-    await awaitDrained(path);
+    await removePipes(path);
     if (existsSync(path)) renameSync(path, keptName(path, failedAt));
   }
 

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import {
+  cpSync,
   existsSync,
   mkdtempSync,
   readlinkSync,
@@ -15,6 +16,7 @@ import { afterEach, beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { aLaunch, OWNER } from "../launch.fixture.ts";
 import { ProcessRuntime } from "./index.ts";
 import { outputFiles } from "./output.ts";
+import { pipeFolderOf } from "./pipe-folder.ts";
 import { MAX_OUTPUT_BYTES } from "./plain-files.ts";
 import { hasRecorder } from "./recorder-process.ts";
 
@@ -34,7 +36,7 @@ beforeEach(() => {
 afterEach(async () => {
   for (const { id } of await instances()) await runtime.stop(id, 0);
   await eventually(() => hasRecorder(root)).toBe(false);
-  rmSync(root, { recursive: true });
+  for (const path of [pipeFolderOf(root), root]) rmSync(path, { recursive: true, force: true });
 });
 
 async function collect(output, lines = []) {
@@ -128,6 +130,18 @@ it("reads a plain file before the runs that followed it, and keeps only a few ru
   expect([await texts(), await texts({ tail: 1 })]).toEqual([["plain", "run"], ["run"]]);
   for (const _ of Array(6)) await start().then(succeeded);
   expect(await texts()).toEqual(Array(5).fill("run"));
+});
+
+it("leaves the agent's folder fit to be copied, and no pipe behind a task", async () => {
+  await run("exec sleep 600");
+  const copy = `${root}-copy`;
+  onTestFinished(() => rmSync(copy, { recursive: true, force: true }));
+  cpSync(root, copy, { recursive: true });
+  const [{ id }] = await instances();
+  expect([existsSync(join(copy, id)), existsSync(pipeFolderOf(root))]).toEqual([true, true]);
+  await runtime.stop(id, 0);
+  await runtime.remove(id);
+  expect(existsSync(pipeFolderOf(root))).toBe(false);
 });
 
 it("bounds a plain file", async () => {

@@ -1,21 +1,36 @@
-// A run writes to two named pipes in its task's folder, and the recorder reads them.
-import { closeSync, constants, openSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+// A run writes to two named pipes, and the recorder reads them.
+
+import { closeSync, constants, openSync, readdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isPrivate } from "../private-folder.ts";
 import { hasReader, makeFifos, openToWrite } from "./fifo.ts";
 import { within } from "./group.ts";
+import { makePipeFolder, pipeFolderOf } from "./pipe-folder.ts";
 import { wakeRecorder } from "./recorder-process.ts";
 
 const RECORDER_START_MS = 30_000;
 /** A process that has left its task's group can hold the pipes open for ever. */
 const DRAIN_MS = 2_000;
 
-const pipesOf = (folder: string) => [join(folder, "stdout.pipe"), join(folder, "stderr.pipe")] as const;
+function pipesOf(folder: string) {
+  const stem = join(pipeFolderOf(dirname(folder)), basename(folder));
+  return [`${stem}.stdout`, `${stem}.stderr`] as const;
+}
 
 /** Whether more output may yet reach the task's files. */
 export const isPiped = (folder: string) => pipesOf(folder).some(hasReader);
 
 /** Waits for the last output of a run that has ended. */
 export const awaitDrained = (folder: string) => within(DRAIN_MS, () => !isPiped(folder));
+
+/** For a task that won't run again. The last takes the folder of pipes with it. */
+export async function removePipes(folder: string): Promise<void> {
+  await awaitDrained(folder);
+  const parent = pipeFolderOf(dirname(folder));
+  if (!isPrivate(parent)) return;
+  for (const path of pipesOf(folder)) rmSync(path, { force: true });
+  if (!readdirSync(parent).some((name) => name.endsWith(".stderr"))) rmSync(parent, { recursive: true });
+}
 
 /** Makes a run's pipes, and gives their descriptors once the recorder is reading. */
 export async function withPipes<T>(
@@ -28,6 +43,7 @@ export async function withPipes<T>(
     descriptors.push(descriptor);
     return descriptor;
   };
+  makePipeFolder(dirname(folder));
   for (const path of paths) rmSync(path, { force: true });
   makeFifos(...paths);
   try {

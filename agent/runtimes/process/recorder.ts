@@ -6,10 +6,10 @@ import type { openOutput } from "./output-writer.ts";
  * The recorder's program: it copies each task's pipes to the task's files, and ends when no pipe has a writer.
  * It runs from its own text in the folder of all tasks, so it may use nothing but its arguments and Node's globals.
  */
-export function record(fs: typeof Fs, net: typeof Net, open: typeof openOutput): void {
+export function record(fs: typeof Fs, net: typeof Net, open: typeof openOutput, pipeFolder: string): void {
   process.title = "muster-output";
   const buffer = Buffer.alloc(65_536);
-  /** By inode, which stays the same when a task's folder is renamed. */
+  /** By inode, since each of a task's runs has new pipes of the same names. */
   const runs = new Set<number>();
   let active = 0;
   let lastMs = 0;
@@ -33,10 +33,10 @@ export function record(fs: typeof Fs, net: typeof Net, open: typeof openOutput):
   }
 
   function attach(folder: string): void {
-    const { ino } = fs.statSync(`${folder}/stderr.pipe`);
+    const { ino } = fs.statSync(`${pipeFolder}/${folder}.stderr`);
     if (runs.has(ino)) return;
     const pipes = ["stdout", "stderr"].map((stream) => {
-      const fd = fs.openSync(`${folder}/${stream}.pipe`, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+      const fd = fs.openSync(`${pipeFolder}/${folder}.${stream}`, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
       return { stream, fd, first: peek(fd) };
     });
     if (pipes.some(({ first }) => first === undefined) && !pipes.some(({ first }) => first)) {
