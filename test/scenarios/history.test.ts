@@ -71,9 +71,9 @@ describe("running a job now", () => {
       const { run } = world.service("web").job;
       for (let count = 1; count <= 11; count++) {
         world.call("restartService", { name: "web" });
-        await world.advance("4s");
+        await world.time.run(30_000, () => passwords(world).length > 0);
         expect(passwords(world)).toEqual(["two"]);
-        await world.advance("8s");
+        await world.time.run(30_000, () => world.service("web").job.exitCode === 0);
       }
       expect([history(world).length, world.service("web").job]).toMatchObject([
         revisions,
