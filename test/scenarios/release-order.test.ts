@@ -13,7 +13,7 @@ import {
   shop,
   value,
 } from "./shop.ts";
-import { settle } from "./world.ts";
+import { aWorld, settle } from "./world.ts";
 
 const OLD_WEB = ["web:1", "web:1", "web:1"];
 const NEW_WEB = ["web:2", "web:2", "web:2"];
@@ -255,6 +255,15 @@ describe("a migration that is no job", () => {
 });
 
 describe("a dependency", () => {
+  it("hasn't rolled out while a drain leaves its old task until last", async () => {
+    const world = await aWorld(["a"]);
+    await release(world, shop(1));
+    world.call("updateNode", { node: "a", availability: "drain" });
+    apply(world, shop(2, { db: { image: "slow-db:2" } }));
+    await world.advance("10s");
+    expect([imagesOf(world, "db"), world.service("db").rollout.state]).toEqual([["slow-db:1"], "updating"]);
+  });
+
   it("need only have started, if that is its condition", async () => {
     const world = await aShop({ migrate: null, web: needs("db", "started") });
     apply(world, shop(2, { db: { image: "sick:2" }, migrate: null, web: needs("db", "started") }));

@@ -30,8 +30,8 @@ function isDone(state: State, service: ServiceRecord, rollout: RolloutRecord): b
     for (const id of line.get(name)) if (isOutdated(state.slots.get(id))) return false;
   }
   const slots = [...state.slotsOf(name)];
-  // Slots that are held back stand in no line.
-  if ((paused || rollout.canaries) && slots.some(isOutdated)) return false;
+  // Slots that are held back stand in no line, and nor do those that a drain leaves until last.
+  if (slots.some(isOutdated)) return false;
   if (rollout.canaries && slots.some((slot) => !isCanary(state, service, slot) && ownerOf(state, slot))) return false;
   if (paused && slots.some(({ retired }) => retired.length > 0)) return false;
   if (isMigration(state, service) && replicas !== 0) return hasCompleted(state, service);
