@@ -22,6 +22,6 @@ export function findExpectedService(state: State, { name, ifId, ifVersion }: Exp
 }
 
 export function checkRelease(state: State, { name, ifRelease }: ExpectedStack): void {
-  if (ifRelease !== undefined && ifRelease !== state.releasesOf(name).at(-1)?.number)
+  if (ifRelease !== undefined && ifRelease !== state.currentReleaseOf(name)?.number)
     throw stale(`stack ${name}`, `release ${ifRelease} isn't its current one`);
 }

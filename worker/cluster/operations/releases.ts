@@ -187,10 +187,7 @@ export const releaseOperations = {
     if (obstacle) throw new RequestError("conflict", `stack ${name} can't be rolled back: ${obstacle}`);
     const specs = specsToRestore(state, target);
     const names = specs.map((spec) => spec.name);
-    const removed = state
-      .releasesOf(name)
-      .at(-1)
-      ?.services.flatMap((one) => (names.includes(one.name) ? [] : one.name));
+    const removed = state.currentReleaseOf(name)?.services.flatMap((one) => (names.includes(one.name) ? [] : one.name));
     checkTotals(state, { specs, removed });
 
     const planStack = stackPlanner(state, name, { services: names, values: [] });
@@ -199,7 +196,7 @@ export const releaseOperations = {
       return { ...planStack(), orphans: [], release: number, restores: target.number, notes: [...notes] };
     };
     return madeOrRehearsed(state, request.dryRun, () => {
-      const [current, rehearsed] = [state.releasesOf(name).at(-1), state.rehearse(rollBack)];
+      const [current, rehearsed] = [state.currentReleaseOf(name), state.rehearse(rollBack)];
       const plan =
         current?.state === "succeeded" && !isChange(rehearsed) ? { ...rehearsed, release: current.number } : rollBack();
       dismissFailures(state, name);
@@ -212,7 +209,7 @@ const stacksWithReleases = (state: State) => new Set(Array.from(state.releases.v
 
 /** An apply that changes nothing stands or falls with the current release, unless that has already fallen. */
 function joinRelease(state: State, stack: string, rollbackOnFailure: true | undefined) {
-  const current = state.releasesOf(stack).at(-1);
+  const current = state.currentReleaseOf(stack);
   if (current?.state === "releasing" && rollbackOnFailure && !current.rollbackOnFailure && !current.restores)
     state.putRelease({ ...current, rollbackOnFailure });
   return current?.state === "releasing" || current?.state === "succeeded" ? current : undefined;

@@ -28,7 +28,7 @@ export const stackOperations = {
   listStacks({ state, now }: Context): Stack[] {
     const stacks = new Map<string, Stack>();
     const emptyStack = (name: string): Stack => {
-      const release = state.releasesOf(name).at(-1);
+      const release = state.currentReleaseOf(name);
       return {
         name,
         services: [],

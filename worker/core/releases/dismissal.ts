@@ -16,7 +16,7 @@ export function dismissRollback(state: State, name: string): boolean {
 /** Whether there was anything to dismiss. */
 export function dismissFailures(state: State, stack: string): boolean {
   const dismissed = servicesOfStack(state, stack).filter(({ spec }) => dismissRollback(state, spec.name));
-  const release = state.releasesOf(stack).at(-1);
+  const release = state.currentReleaseOf(stack);
   if (!release || release.dismissed || (release.state !== "failed" && release.undoes === undefined))
     return dismissed.length > 0;
   state.putRelease({ ...release, dismissed: true });

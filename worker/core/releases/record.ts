@@ -62,7 +62,7 @@ export function startRelease(
   now: number,
 ): ReleaseRecord {
   const { stack } = before;
-  const last = state.releasesOf(stack).at(-1);
+  const last = state.currentReleaseOf(stack);
   const number = (last?.number ?? 0) + 1;
   const after = stackBefore(state, stack);
   const unchanged = new Set(before.services);
@@ -109,7 +109,7 @@ function describeChanges(before: StackBefore, after: StackBefore): string {
  */
 export function recordAsFound(state: State, stack: string, now: number): void {
   const found = stackBefore(state, stack);
-  const last = state.releasesOf(stack).at(-1);
+  const last = state.currentReleaseOf(stack);
   if (found.services.length === 0 || isOpen(last)) return;
   const proven = new Map(
     last?.state === "succeeded" ? last.services.map((one) => [one.name, snapshotOf(state, one)]) : [],

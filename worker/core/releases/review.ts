@@ -10,7 +10,7 @@ import { rollBackStack, whyNotRestorable } from "./stack-rollback.ts";
 
 /** Ends the stack's current release if it has succeeded, failed or been overtaken. */
 export function reviewRelease(state: State, stack: string, now: number): void {
-  const release = state.releasesOf(stack).at(-1);
+  const release = state.currentReleaseOf(stack);
   if (!release || !isOpen(release)) return;
   const entries = atStakeIn(state, release);
   const undoing = entries.map((entry) => describeUndoing(state, entry)).find(Boolean);

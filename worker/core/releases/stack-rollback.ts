@@ -30,7 +30,7 @@ export interface StackRollbackOptions {
 
 type Version = ValueName & { id: string };
 
-const currentRelease = (state: State, { stack }: ReleaseRecord) => state.releasesOf(stack).at(-1) as ReleaseRecord;
+const currentRelease = (state: State, { stack }: ReleaseRecord) => state.currentReleaseOf(stack) as ReleaseRecord;
 
 /** The target's configs, and the secrets that later releases replaced, unless someone has replaced those again. */
 function versionsToRestore(state: State, target: ReleaseRecord, { keepSecrets }: StackRollbackOptions): Version[] {

@@ -17,7 +17,7 @@ export interface UnmetDependency {
 
 /** What the service waits for, directly or through others, the nearest first. One that is gone holds nothing up. */
 export function* unmetDependencies(state: State, { spec }: ServiceRecord): Generator<UnmetDependency> {
-  const released = state.releasesOf(spec.stack).at(-1)?.services;
+  const released = state.currentReleaseOf(spec.stack)?.services;
   const reached = new Set([spec]);
   for (const { dependsOn = [] } of reached) {
     for (const { service: name, condition = "healthy" } of dependsOn) {

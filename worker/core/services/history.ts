@@ -47,7 +47,7 @@ export const keptRevisionOf = (state: State, service: ServiceRecord | undefined)
 
 /** It is the current one, or the one that a rollback would return to. */
 export const isReleaseNeeded = (state: State, release: ReleaseRecord) =>
-  release === state.releasesOf(release.stack).at(-1) || release === rollbackTargetOf(state, release.stack);
+  release === state.currentReleaseOf(release.stack) || release === rollbackTargetOf(state, release.stack);
 
 /** The oldest that aren't needed, whosever they are, as far as all together take too much memory. */
 function oversized<T extends { createdAt: number }>(

@@ -201,6 +201,10 @@ export class State {
     return [...this.#releases.get(stack ?? "")].sort((a, b) => a.number - b.number);
   }
 
+  currentReleaseOf(stack: string | undefined): ReleaseRecord | undefined {
+    return this.releasesOf(stack).at(-1);
+  }
+
   /** Whether another service waits for it to complete. */
   isAwaitedToComplete(service: string): boolean {
     return this.#stacks.awaiters.get(service).size > 0;
@@ -403,7 +407,7 @@ export class State {
     if (old) this.#releases.delete(old.stack, old);
     if (release) this.#releases.add(release.stack, release);
     const { stack } = (release ?? old) as ReleaseRecord;
-    if (isOpen(this.releasesOf(stack).at(-1))) this.dirty.openReleases.add(stack);
+    if (isOpen(this.currentReleaseOf(stack))) this.dirty.openReleases.add(stack);
     else this.dirty.openReleases.delete(stack);
     this.dirty.markDependents();
   }

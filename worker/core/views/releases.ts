@@ -62,7 +62,7 @@ export const releaseView = (state: State, release: ReleaseRecord, now: number): 
 });
 
 export const currentReleases = (state: State) =>
-  [...state.releases.values()].filter((release) => release === state.releasesOf(release.stack).at(-1));
+  [...state.releases.values()].filter((release) => release === state.currentReleaseOf(release.stack));
 
 /** A failed release has left some services at what it brought, so the stack is on no release that worked. */
 export const isStranded = (state: State, release: ReleaseRecord) =>
