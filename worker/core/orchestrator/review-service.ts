@@ -2,14 +2,14 @@ import { isJob } from "../../../schemas/spec/modes.ts";
 import { isHeld } from "../nodes/brake.ts";
 import { Groups } from "../primitives/groups.ts";
 import { haltIfFailing } from "../rollout/auto-rollback.ts";
-import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { dueReplacementOf } from "../rollout/replacement-reason.ts";
 import { budgetOf, completeIfDone } from "../rollout/rollout.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { hasCompleted, isMigration } from "../services/completion.ts";
 import { unmetDependency } from "../services/dependencies.ts";
-import { hashFor, isCanary, isHeldBack } from "../services/holds.ts";
+import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { recordRunResults } from "../services/run-results.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
@@ -96,8 +96,8 @@ function fillVacancies(placer: Placer, slots: SlotRecord[], limit: number, now: 
 /** Whether a handover has begun. */
 function tryReplacing(placer: Placer, slot: SlotRecord, now: number): boolean {
   const { state, service } = placer.request;
-  const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
-  if (!slot.task || !reason || (takesTurns(reason) && isHeldBack(state, service, slot))) return false;
+  const reason = dueReplacementOf(state, service, slot);
+  if (!slot.task || !reason) return false;
   if (whyNoRoom(placer.request, slot) !== undefined) return false;
   const editor = new SlotEditor(state, slot, now);
   replace(editor, placer, slot.task, reason);

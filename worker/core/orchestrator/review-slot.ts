@@ -2,10 +2,17 @@ import { formatDuration } from "../../../schemas/primitives/duration.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { soonest } from "../primitives/deadlines.ts";
 import { advanceHandover, failHandover } from "../rollout/handover.ts";
-import { brokenRule, DRAINED, isOutdated, replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
+import {
+  brokenRule,
+  DRAINED,
+  dueReplacementOf,
+  isOutdated,
+  replacementReasonOf,
+  takesTurns,
+} from "../rollout/replacement-reason.ts";
 import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
 import { isMigration } from "../services/completion.ts";
-import { fallbackOf, isHeldBack } from "../services/holds.ts";
+import { fallbackOf } from "../services/holds.ts";
 import { recordCompletion } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import {
@@ -199,8 +206,8 @@ function planNextReview(
 function lineOf(state: State, service: ServiceRecord, slot: SlotRecord, now: number) {
   const { task, handover } = slot;
   if (!task) return isVacant(service, slot) ? "waiting" : undefined;
-  const reason = replacementReasonOf(state, service, slot, task);
-  if (!reason || (takesTurns(reason) && isHeldBack(state, service, slot))) return undefined;
+  const reason = dueReplacementOf(state, service, slot);
+  if (!reason) return undefined;
   // What doesn't serve can't be made worse, so it doesn't wait for its turn.
   const serves = !handover?.failed && taskStatus(state, slot, task, now).state === "running";
   return serves && takesTurns(reason) ? "queued" : "waiting";

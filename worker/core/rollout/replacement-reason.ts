@@ -2,6 +2,7 @@ import type { Template } from "../../../schemas/protocol/template.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { isMigration } from "../services/completion.ts";
+import { isHeldBack } from "../services/holds.ts";
 import { runOf } from "../services/jobs.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import type { NodeRecord, ServiceRecord, SlotRecord, TaskRecord } from "../state/records.ts";
@@ -78,6 +79,16 @@ function whyAwayFromHome(
   if (!home) return undefined;
   const why = `${describeHome(home)} has its home on ${home.nodeName}`;
   return { kind: home.bind?.service === slot.service ? "evicted" : "outdated", why };
+}
+
+/** Why the slot's task is to be replaced, unless that waits for a revision which is held back from the slot. */
+export function dueReplacementOf(
+  state: State,
+  service: ServiceRecord,
+  slot: SlotRecord,
+): ReplacementReason | undefined {
+  const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
+  return reason && takesTurns(reason) && isHeldBack(state, service, slot) ? undefined : reason;
 }
 
 export function replacementReasonOf(

@@ -1,7 +1,7 @@
 import type { Service } from "../../../schemas/api/service.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import { isMeshForming } from "../mesh/subnets.ts";
-import { replacementReasonOf, takesTurns } from "../rollout/replacement-reason.ts";
+import { dueReplacementOf, replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { isMigration } from "../services/completion.ts";
@@ -97,8 +97,8 @@ function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], n
   for (const slot of slots) {
     if (!ownerOf(state, slot)) continue;
     if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);
-    const reason = slot.task && replacementReasonOf(state, service, slot, slot.task);
-    if (!slot.task || !reason || (takesTurns(reason) && isHeldBack(state, service, slot))) continue;
+    const reason = dueReplacementOf(state, service, slot);
+    if (!slot.task || !reason) continue;
     const own = placementRequestOf(state, service, hashFor(state, service, slot));
     const node = global ? state.nodes.get(slot.task.nodeId) : undefined;
     const why = whyNoRoom(own, slot) ?? (node ? whyIneligible(own, node, slot) : whyNoNode(own, slot));
