@@ -3,6 +3,7 @@ import { canonical, withVersion } from "../../../schemas/primitives/image-name.t
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { PullRequest, PullResult } from "../../../schemas/protocol/sync.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { digestOf } from "../../core/services/templates.ts";
 import type { State } from "../../core/state/state.ts";
 import type { Platform } from "../platform/platform.ts";
 import { TagLookup } from "./tag-lookup.ts";
@@ -95,8 +96,10 @@ export class TagResolver {
   }
 }
 
-const pinOf = (state: State, service: string) =>
-  state.templates.get(state.services.get(service)?.specHash ?? "")?.digest;
+function pinOf(state: State, name: string): string | undefined {
+  const service = state.services.get(name);
+  return service && digestOf(state, service);
+}
 
 function byTag(services: ResolutionRequest["services"]) {
   const tags = new Map<string, { image: string; services: ResolutionRequest["services"] }>();

@@ -44,8 +44,8 @@ export function restoredHash(
   return hashOfTemplate(state, service, { template, digest }, reusable);
 }
 
-export const isRestorable = (state: State, from: SnapshotRecord, options: RollbackOptions = {}) =>
-  missingValueOf(state, restoredTemplate(state, from, options)) === undefined;
+export const isRestorable = (state: State, from: SnapshotRecord) =>
+  missingValueOf(state, restoredTemplate(state, from, {})) === undefined;
 
 /** Where a plain rollback goes: to the last other revision that worked, or if none did, that didn't fail. */
 export function previousRevisionOf(state: State, service: ServiceRecord, options: RollbackOptions) {

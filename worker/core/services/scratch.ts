@@ -1,6 +1,7 @@
 import { used } from "../../../schemas/spec/fields.ts";
 import { same } from "../primitives/hash.ts";
-import { assignedTasks, type ServiceRecord } from "../state/records.ts";
+import { markAssignments } from "../state/marks.ts";
+import type { ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 
 /** Notes a service's scratch mounts beside its template, so that a later spec can't make scratch of an earlier task's data. */
@@ -9,5 +10,5 @@ export function noteScratch(state: State, { spec, specHash }: ServiceRecord): vo
   const scratch = used(spec.mounts?.flatMap((mount) => (mount.type === "volume" && mount.scratch ? mount.target : [])));
   if (!record || same(record.scratch, scratch)) return;
   state.putTemplate({ ...record, scratch });
-  for (const slot of state.slotsOf(spec.name)) state.touchNodes(assignedTasks(slot).map(({ nodeId }) => nodeId));
+  markAssignments(state, spec.name);
 }

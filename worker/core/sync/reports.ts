@@ -3,12 +3,14 @@ import { withOwnKeyOnly } from "../mesh/peers.ts";
 import { setStatus } from "../nodes/node-status.ts";
 import { same } from "../primitives/hash.ts";
 import { contain } from "../state/containment.ts";
+import { markAssignments } from "../state/marks.ts";
 import {
   allTasks,
   assignedTasks,
   type NodeRecord,
   type ReportRecord,
   type SlotRecord,
+  slotId,
   type TaskRecord,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -48,7 +50,7 @@ function pin(state: State, service: string, specHash: string, digest: string): v
   const record = state.templates.get(specHash);
   if (!record || record.digest !== undefined) return;
   state.putTemplate({ ...record, digest });
-  for (const slot of state.slotsOf(service)) state.touchNodes(assignedTasks(slot).map(({ nodeId }) => nodeId));
+  markAssignments(state, service);
 }
 
 /** A node can tell of a fence only once it is heard again, and by then the task may have been pruned. */
@@ -56,7 +58,7 @@ function logFenced(state: State, node: NodeRecord, tasks: ReportRecord["tasks"])
   const before = state.reports.get(node.id)?.tasks;
   for (const [key, { service, slot: slotKey, specHash, fenced }] of Object.entries(tasks)) {
     if (!fenced || before?.[key]?.fenced) continue;
-    const slot = [...state.slotsOn(node.id)].find((one) => one.service === service && one.key === slotKey);
+    const slot = state.slots.get(slotId({ service, key: slotKey }));
     const task = slot && allTasks(slot).find((one) => one.nodeId === node.id && one.specHash === specHash);
     const message = `${service}.${slotKey}${slotKey === node.name ? "" : ` on ${node.name}`} was fenced: its lease ran out, so its node stopped it`;
     state.journal.log({ type: "task.fenced", service, node: node.name, task: task?.id, message });

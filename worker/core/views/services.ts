@@ -4,6 +4,7 @@ import { isJob } from "../../../schemas/spec/modes.ts";
 import { byText, messageOf, timestamp } from "../primitives/format.ts";
 import { unmetDependencies } from "../services/dependencies.ts";
 import { slotsOfRun } from "../services/jobs.ts";
+import { digestOf } from "../services/templates.ts";
 import { staleValuesIn, staleValuesOf } from "../services/value-versions.ts";
 import {
   assignedTasks,
@@ -40,7 +41,7 @@ export function serviceView(state: State, service: ServiceRecord, now: number): 
     error: error ?? null,
     rollout: rollout ? rolloutView(state, service, rollout) : null,
     stack: spec.stack ?? null,
-    digest: state.templates.get(service.specHash)?.digest ?? null,
+    digest: digestOf(state, service) ?? null,
     revision,
     version,
     spec,
@@ -199,7 +200,7 @@ export const revisionView = (
   createdAt: state.wallClock.timestamp(createdAt),
   cause,
   outcome: outcome ?? null,
-  digest: state.templates.get(specHash)?.digest ?? null,
+  digest: digestOf(state, { specHash }) ?? null,
   staleValues: [...new Set(staleValuesIn(state, state.templateOf({ specHash })).map(({ key }) => key))],
   spec,
 });
