@@ -3,7 +3,7 @@ import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { dismissFailures } from "../../core/releases/dismissal.ts";
-import { recordAsFound, stackBefore, startRelease, valuesOfStack } from "../../core/releases/record.ts";
+import { contentsOfStack, recordAsFound, startRelease, valuesOfStack } from "../../core/releases/record.ts";
 import { rollBackStack, specsToRestore, whyNotRestorable } from "../../core/releases/stack-rollback.ts";
 import { hasFailed, isMigration } from "../../core/services/completion.ts";
 import { dependentsFirst } from "../../core/services/dependencies.ts";
@@ -98,7 +98,7 @@ function saveServices({ state, now }: Context, { services, digests, renewAnonVol
 
 /** Like `planner`, for a stack. The names are those that its plan is to list, with whatever else changes. */
 function stackPlanner(state: State, stack: string, given: { services: string[]; values: ValueName[] }) {
-  const before = stackBefore(state, stack);
+  const before = contentsOfStack(state, stack);
   const names = new Set([...given.services, ...before.services.map(({ spec }) => spec.name)]);
   const planService = planner(state, names);
   const old = new Map(state.values);
@@ -134,7 +134,7 @@ export const releaseOperations = {
     const specs = request.services.map((spec) => ({ ...spec, stack }));
     const application = { ...request, services: specs };
     const names = new Set(specs.map(({ name }) => name));
-    const before = stackBefore(state, stack);
+    const before = contentsOfStack(state, stack);
     const absent = before.services.flatMap(({ spec }) => (names.has(spec.name) ? [] : spec.name));
     const [removed, orphans] = prune ? [absent, []] : [[], absent];
     const changed = values.filter((value) => isNew(state, value));

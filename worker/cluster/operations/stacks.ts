@@ -4,7 +4,7 @@ import { RequestError } from "../../common/request-error.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { byText } from "../../core/primitives/format.ts";
 import { dismissFailures } from "../../core/releases/dismissal.ts";
-import { removeReleases, type StackBefore, stackBefore } from "../../core/releases/record.ts";
+import { contentsOfStack, removeReleases, type StackContents } from "../../core/releases/record.ts";
 import { removeService } from "../../core/services/revisions.ts";
 import { usersOfValues } from "../../core/services/value-versions.ts";
 import { removeValue } from "../../core/services/values.ts";
@@ -18,8 +18,8 @@ import { checkRelease, type ExpectedStack } from "./preconditions.ts";
 
 type Named = { name: string };
 
-export function findStack(state: State, name: string): StackBefore {
-  const stack = stackBefore(state, name);
+export function findStack(state: State, name: string): StackContents {
+  const stack = contentsOfStack(state, name);
   if (stack.services.length + stack.values.length + state.releasesOf(name).length > 0) return stack;
   throw new RequestError("not_found", `there is no stack ${name} in cluster ${state.cluster.name}`);
 }

@@ -22,14 +22,14 @@ function entryFor(state: State, { id, version, revision, spec, specHash }: Servi
   return { name: spec.name, snapshot, revision };
 }
 
-/** A stack as it is before a change. */
-export interface StackBefore {
+/** What a stack has at one moment. */
+export interface StackContents {
   stack: string;
   services: ServiceRecord[];
   values: ValueRecord[];
 }
 
-export const stackBefore = (state: State, stack: string): StackBefore => ({
+export const contentsOfStack = (state: State, stack: string): StackContents => ({
   stack,
   services: servicesOfStack(state, stack),
   values: valuesOfStack(state, stack),
@@ -57,14 +57,14 @@ function secretChanges(before: ValueRecord[], after: ValueRecord[], last: Releas
 /** Records what has just been done to a stack as its next release, which overtakes one that is under way. */
 export function startRelease(
   state: State,
-  before: StackBefore,
+  before: StackContents,
   { orphans = [], ...heading }: Heading,
   now: number,
 ): ReleaseRecord {
   const { stack } = before;
   const last = state.currentReleaseOf(stack);
   const number = (last?.number ?? 0) + 1;
-  const after = stackBefore(state, stack);
+  const after = contentsOfStack(state, stack);
   const unchanged = new Set(before.services);
   const services = after.services.map(
     (service): ReleasedService => ({
@@ -91,8 +91,8 @@ export function startRelease(
   return release;
 }
 
-function describeChanges(before: StackBefore, after: StackBefore): string {
-  const namesIn = (one: StackBefore, other: StackBefore) => {
+function describeChanges(before: StackContents, after: StackContents): string {
+  const namesIn = (one: StackContents, other: StackContents) => {
     const shared = new Set([...other.services, ...other.values]);
     const services = one.services.flatMap((service) => (shared.has(service) ? [] : service.spec.name));
     return [...services, ...one.values.flatMap((value) => (shared.has(value) ? [] : valueKey(value)))];
@@ -108,7 +108,7 @@ function describeChanges(before: StackBefore, after: StackBefore): string {
  * that was made without one.
  */
 export function recordAsFound(state: State, stack: string, now: number): void {
-  const found = stackBefore(state, stack);
+  const found = contentsOfStack(state, stack);
   const last = state.currentReleaseOf(stack);
   if (found.services.length === 0 || isOpen(last)) return;
   const proven = new Map(

@@ -19,8 +19,8 @@ import {
   valueKey,
 } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { describeHome, ownHomesOf } from "../volumes/homes.ts";
-import { stackBefore, startRelease } from "./record.ts";
+import { anyHomeOf, describeHome } from "../volumes/homes.ts";
+import { contentsOfStack, startRelease } from "./record.ts";
 
 export interface StackRollbackOptions {
   /** What made Muster roll back by itself. */
@@ -77,17 +77,14 @@ export function whyNotRestorable(state: State, target: ReleaseRecord, options: S
 }
 
 /** A migration isn't run by a rollback, so its data is safe. */
-function homeAtRisk(state: State, service: ServiceRecord) {
-  if (runsToCompletion(state, service) || isBeforeFirstStart(service)) return undefined;
-  const { spec } = service;
-  return [undefined, ...state.slotsOf(spec.name)].flatMap((slot) => ownHomesOf(state, service, spec, slot))[0];
-}
+const homeAtRisk = (state: State, service: ServiceRecord) =>
+  runsToCompletion(state, service) || isBeforeFirstStart(service) ? undefined : anyHomeOf(state, service);
 
 /** Returns a stack to an earlier release, as a new one. `whyNotRestorable` must have found nothing. */
 export function rollBackStack(state: State, target: ReleaseRecord, now: number, options: StackRollbackOptions) {
   const { stack, number } = target;
   const { failure } = options;
-  const [before, undone] = [stackBefore(state, stack), currentRelease(state, target)];
+  const [before, undone] = [contentsOfStack(state, stack), currentRelease(state, target)];
   const specs = specsToRestore(state, target);
   const snapshots = new Map(target.services.map((entry) => [entry.name, snapshotOf(state, entry)]));
   const homes = new Map(before.services.map((service) => [service.spec.name, homeAtRisk(state, service)]));
@@ -109,7 +106,10 @@ export function rollBackStack(state: State, target: ReleaseRecord, now: number, 
         : removeService(state, name);
     if (!home || !old || !state.rehearse(() => isRevisedBy(state, old, goBack))) goBack();
     else if (failure) {
-      if (spare(state, old, now, cause, failure)) notes.push(...describeSpared(state, old, home, !snapshot));
+      // An older program may not read what a newer one wrote. What still waits has written nothing, and must not begin.
+      const kept = keptRevisionOf(state, old);
+      if (kept) restore(state, rolledBack(old.spec, kept.spec), kept, now, cause, { failure });
+      else notes.push(...describeSpared(state, old, home, !snapshot));
     } else {
       goBack();
       if (snapshot) notes.push(`${name} goes back too, but what it has written to ${describeHome(home)} doesn't`);
@@ -123,13 +123,6 @@ export function rollBackStack(state: State, target: ReleaseRecord, now: number, 
 function isRevisedBy(state: State, { spec, revision }: ServiceRecord, change: () => void): boolean {
   change();
   return state.services.get(spec.name)?.revision !== revision;
-}
-
-/** An older program may not read what a newer one wrote. What still waits has written nothing, and must not begin. */
-function spare(state: State, service: ServiceRecord, now: number, cause: string, failure: string): boolean {
-  const kept = keptRevisionOf(state, service);
-  if (kept) restore(state, rolledBack(service.spec, kept.spec), kept, now, cause, { failure });
-  return !kept;
 }
 
 function describeSpared(state: State, service: ServiceRecord, home: VolumeRecord, isNew: boolean): string[] {

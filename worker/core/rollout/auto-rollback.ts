@@ -4,14 +4,14 @@ import { isRestorable, rollBack } from "../services/rollback.ts";
 import { allTasks, type RevisionRecord, type ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { reportOf } from "../tasks/status.ts";
-import { ownHomesOf } from "../volumes/homes.ts";
+import { anyHomeOf } from "../volumes/homes.ts";
 import { policyOf } from "./update-policy.ts";
 
 /** What a paused rollout gives a slot that needs a task. An older program may not read what a newer one wrote to a home. */
 function safeFallback(state: State, service: ServiceRecord, good: RevisionRecord | undefined): string | undefined {
   const { spec, specHash } = service;
+  if (!anyHomeOf(state, service)) return good?.specHash;
   const slots = [...state.slotsOf(spec.name)];
-  if (![undefined, ...slots].some((slot) => ownHomesOf(state, service, spec, slot).length > 0)) return good?.specHash;
   const mayHaveRun = slots.some((slot) =>
     allTasks(slot).some((task) => {
       const report = reportOf(state, slot, task);

@@ -23,6 +23,10 @@ export function ownHomesOf(
   return [...volumesOf(service, template, slot), ...binds].flatMap((name) => state.volumes.get(name) ?? []);
 }
 
+/** A home of the service's own data, whichever of its slots it belongs to. */
+export const anyHomeOf = (state: State, service: ServiceRecord): VolumeRecord | undefined =>
+  [undefined, ...state.slotsOf(service.spec.name)].flatMap((slot) => ownHomesOf(state, service, service.spec, slot))[0];
+
 /** The homes in the service's stack that its binds overlap, on nodes that its constraints allow. */
 export function overlappedHomesOf(
   state: State,
