@@ -1,4 +1,3 @@
-import { templateFor } from "../../../schemas/spec/fields.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
 import { someOf } from "../primitives/format.ts";
 import { mayOverlap } from "../rollout/overlap.ts";
@@ -10,9 +9,7 @@ import { reportOf } from "../tasks/status.ts";
 export function startFirstNote(state: State, service: ServiceRecord): string[] {
   const { spec } = service;
   if (spec.update?.order !== "start-first" || isJob(spec)) return [];
-  // A plan's template isn't stored yet. Secrets and the mesh have no bearing on an overlap.
-  const template = templateFor(spec, { versionOf: () => "", isMeshOn: false });
-  if (!mayOverlap(state, service, [template], "outdated")) return [];
+  if (!mayOverlap(state, service, [state.templateOf(service)], "outdated")) return [];
   const targets = (spec.mounts ?? []).flatMap((mount) =>
     mount.type === "volume" && mount.source === undefined && !mount.scratch ? mount.target : [],
   );
