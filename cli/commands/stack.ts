@@ -1,10 +1,11 @@
+import { changesNothing } from "../../schemas/api/stack-plan.ts";
 import { connect } from "../connection/connection.ts";
 import { count } from "../flags/readers.ts";
 import { forEachTarget } from "../system/failure.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { printList, printStatusList } from "../views/listing.ts";
 import { serviceNotes } from "../views/notes.ts";
-import { changesNothing, stackPlanLines } from "../views/plan.ts";
+import { stackPlanLines } from "../views/plan.ts";
 import { RELEASES, STACKS } from "../views/tables.ts";
 import { awaitRelease } from "../wait/release.ts";
 import { commandGroup, readCommand, remoteCommand, waitingCommand, watchCommand } from "./command.ts";

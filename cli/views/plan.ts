@@ -52,9 +52,6 @@ function course({ action, changes, values = [], waitsFor = [], runs, canaries }:
   ];
 }
 
-export const changesNothing = ({ services, secrets, configs }: StackPlan) =>
-  [...services, ...secrets, ...configs].every(({ action }) => action === "none");
-
 export function stackPlanLines({ services, secrets, configs, order = [] }: StackPlan, { inFull = false }): Line[] {
   const values = (kind: string, plans: StackPlan["secrets"]) =>
     plans.map(({ name, action }) => heading(`${kind} ${name}`, action));

@@ -1,13 +1,13 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Service } from "../../schemas/api/service.ts";
 import type { Release, ReleaseState, StackDetail, StackPlan } from "../../schemas/api/stack.ts";
+import { changesNothing } from "../../schemas/api/stack-plan.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { growingPause, timeLimit, watch } from "../connection/watch.ts";
 import { EXIT, reportFailure } from "../system/failure.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
 import { serviceNotes } from "../views/notes.ts";
-import { changesNothing } from "../views/plan.ts";
 import { releaseProgress } from "../views/progress.ts";
 import { awaitConvergence } from "./convergence.ts";
 

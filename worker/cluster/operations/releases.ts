@@ -1,4 +1,5 @@
 import type { StackPlan, StackRollbackRequest, StackSpec } from "../../../schemas/api/stack.ts";
+import { changesNothing } from "../../../schemas/api/stack-plan.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
@@ -121,9 +122,6 @@ function stackPlanner(state: State, stack: string, given: { services: string[]; 
   };
 }
 
-const isChange = ({ services, secrets, configs }: Pick<StackPlan, "services" | "secrets" | "configs">) =>
-  [...services, ...secrets, ...configs].some(({ action }) => action !== "none");
-
 const madeOrRehearsed = (state: State, dryRun: boolean | undefined, change: () => StackPlan): StackPlan =>
   dryRun ? state.rehearse(change) : change();
 
@@ -156,7 +154,7 @@ export const releaseOperations = {
       const plan = planStack();
       const rollbackOnFailure = request.rollbackOnFailure || undefined;
       const { number } =
-        (isChange(plan) ? undefined : joinRelease(state, stack, rollbackOnFailure)) ??
+        (changesNothing(plan) ? joinRelease(state, stack, rollbackOnFailure) : undefined) ??
         startRelease(state, before, { rollbackOnFailure, orphans }, now);
       dismissFailures(state, stack);
       return { ...plan, orphans, release: number, restores: null, notes: [] };
@@ -198,7 +196,9 @@ export const releaseOperations = {
     return madeOrRehearsed(state, request.dryRun, () => {
       const [current, rehearsed] = [state.currentReleaseOf(name), state.rehearse(rollBack)];
       const plan =
-        current?.state === "succeeded" && !isChange(rehearsed) ? { ...rehearsed, release: current.number } : rollBack();
+        current?.state === "succeeded" && changesNothing(rehearsed)
+          ? { ...rehearsed, release: current.number }
+          : rollBack();
       dismissFailures(state, name);
       return plan;
     });
