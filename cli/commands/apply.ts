@@ -4,8 +4,8 @@ import { note, print, printJson, warning } from "../terminal/output.ts";
 import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
+import { lookUpDigests } from "../wait/digests.ts";
 import { awaitRelease } from "../wait/release.ts";
-import { lookUpDigests } from "./apply-pull.ts";
 import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 export function applyCommand() {

@@ -8,7 +8,7 @@ import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
 import { UsageError } from "../system/failure.ts";
 import { note, warning } from "../terminal/output.ts";
-import { changeAndWait, findAllFirst, printPlan } from "./change-and-wait.ts";
+import { changeAndWait, findAllFirst, printPlan } from "../wait/change-and-wait.ts";
 import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;

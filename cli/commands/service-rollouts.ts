@@ -5,7 +5,7 @@ import { connect } from "../connection/connection.ts";
 import { count } from "../flags/readers.ts";
 import type { Line } from "../terminal/line.ts";
 import { note, warning } from "../terminal/output.ts";
-import { changeAndWait, findAllFirst, printPlan } from "./change-and-wait.ts";
+import { changeAndWait, findAllFirst, printPlan } from "../wait/change-and-wait.ts";
 import { waitingCommand } from "./command.ts";
 
 export const rollback = () =>

@@ -1,6 +1,6 @@
 import { beforeEach, expect, it, vi } from "vitest";
 import { ConnectionError } from "../../client/index.ts";
-import { lookUpDigests } from "./apply-pull.ts";
+import { lookUpDigests } from "./digests.ts";
 
 const DIGESTS = [{ service: "web", digest: `sha256:${"a".repeat(64)}` }];
 const WEB = { name: "web", image: "web:1", pullPolicy: "always" } as const;

@@ -4,7 +4,7 @@ import { forEachTarget } from "../system/failure.ts";
 import { note, print, printJson } from "../terminal/output.ts";
 import { serviceNotes } from "../views/notes.ts";
 import { planLines } from "../views/plan.ts";
-import { awaitConvergence } from "../wait/convergence.ts";
+import { awaitConvergence } from "./convergence.ts";
 
 /** Where several services are named, a mistyped one must fail the command before any is changed. */
 export async function findAllFirst(client: MusterClient, names: string[]): Promise<Service[]> {
