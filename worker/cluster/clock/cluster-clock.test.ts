@@ -59,3 +59,21 @@ it("sets them again after a step, but for one that is due", () => {
   }
   expect(setTimer).toHaveBeenCalledTimes(100);
 });
+
+it("sets again an alarm that came due after a step back had put it off", () => {
+  const wall = { now: 10_000_000 };
+  const [setTimer, setAlarm] = [vi.fn(() => () => {}), vi.fn()];
+  const { platform } = new ClusterClock({
+    now: () => wall.now,
+    setTimer,
+    setAlarm,
+    sockets: () => [],
+    sql: { exec: () => [] },
+  });
+  platform.setAlarm(wall.now + 100);
+  platform.setTimer(3_000, () => {});
+  wall.now += 3_000 - 3_600_000;
+  const [[, fire]] = setTimer.mock.calls;
+  fire();
+  expect(setAlarm.mock.lastCall[0]).toBeLessThanOrEqual(wall.now);
+});

@@ -125,7 +125,8 @@ export class ClusterClock {
     this.#steppedMs += Math.abs(byMs);
     // A busy object falls a little behind all the time, and would do nothing but set its alarm and timers again.
     if (Math.abs(byMs) <= 2 * CLOCK_TOLERANCE_MS) return;
-    if (this.#alarmAt !== null && this.#alarmAt > after) this.#setAlarm(this.#alarmAt);
+    // A step back puts off even an alarm that has since come due.
+    if (this.#alarmAt !== null && (byMs < 0 || this.#alarmAt > after)) this.#setAlarm(this.#alarmAt);
     // In workerd only the next timer runs on monotonic time. Those behind it wait for a reading of the wall clock.
     this.#armTimers();
   }
