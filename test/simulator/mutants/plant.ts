@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import type { Outcome } from "../simulate.ts";
+import { type Outcome, simulate as simulateSource } from "../simulate.ts";
 import type { Mutant } from "./mutants.ts";
 
 let bundles = 0;
@@ -54,7 +54,9 @@ export async function hunt(mutant: Mutant, maxSeeds: number): Promise<Outcome | 
   for (let seed = 1; seed <= maxSeeds; seed++) {
     if (hasStack(seed) !== (mutant.needsStack ?? false)) continue;
     const outcome: Outcome = await simulate(seed);
-    if (outcome.violation) return outcome;
+    if (!outcome.violation) continue;
+    if ((await simulateSource(seed)).violation) throw new Error(`seed ${seed} fails even with no bug planted`);
+    return outcome;
   }
   return undefined;
 }
