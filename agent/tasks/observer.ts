@@ -6,6 +6,8 @@ import type { Observation, Owner, Runtime } from "../runtimes/runtime.ts";
 /** Events only make a look come sooner, so a missed one costs at most this. */
 const IDLE_INTERVAL_MS = 10_000;
 const RETRY_INTERVAL_MS = 500;
+/** A busy host can take seconds over a look that then fails by chance. */
+const HUNG_AFTER_MS = 10_000;
 
 /** Keeps a current picture of one runtime, and knows whether it is healthy. */
 export class Observer {
@@ -61,8 +63,8 @@ export class Observer {
       const { version, diskIsFull } = observation;
       this.#setHealth({ name, healthy: true, version: version.slice(0, LIMITS.keyLength), diskIsFull });
     } catch (error) {
-      // One dropped connection must not move a node's replicas, so a quick failure gets a second look.
-      const certain = this.latest === undefined || clock.now() - began > RETRY_INTERVAL_MS;
+      // One dropped connection must not move a node's replicas, so only a long wait is believed at once.
+      const certain = this.latest === undefined || clock.now() - began > HUNG_AFTER_MS;
       this.latest = undefined;
       if (certain) this.#setHealth({ name, healthy: false, error: messageOf(error).slice(0, LIMITS.reasonLength) });
     }

@@ -42,6 +42,23 @@ it("names the engine when it refuses to list", async () => {
   await expect(instances()).rejects.toThrow(`the Docker engine at ${mock.dockerHost} fails: out of order`);
 });
 
+it.each(["GET /containers/json", "GET /containers/c/json", "GET /networks/bridge"])(
+  "asks again when Podman fails %s because a container was removed meanwhile",
+  async (route) => {
+    const { mock, runtime } = await setUp("exited", inspection("exited", 3));
+    const vanished = refuse(500, "container d does not exist in database: no such container");
+    const answer = mock.routes[route];
+    mock.routes[route] = (response) => {
+      mock.routes[route] = answer;
+      vanished(response);
+    };
+    expect(await runtime.observe(OWNER)).toMatchObject({ epoch: "first", instances: [{ exitCode: 3 }] });
+
+    mock.routes["GET /containers/json"] = vanished;
+    await expect(runtime.observe(OWNER)).rejects.toThrow("no such container");
+  },
+);
+
 it("has an empty epoch without a default network", async () => {
   const { mock, runtime } = await setUp("running");
   delete mock.routes["GET /networks/bridge"];

@@ -9,6 +9,7 @@ import { EngineError, unreachable } from "./errors.ts";
 const PREFERRED_API_MINOR = 44;
 const HANDSHAKE_MS = 10_000;
 const CALL_MS = 120_000;
+const MAX_TRIES = 10;
 
 const Version = z.object({ Version: z.string(), MinAPIVersion: z.string().optional() });
 const minorOf = (apiVersion: unknown) => Number(/^1\.(\d+)$/.exec(String(apiVersion))?.[1]);
@@ -92,7 +93,7 @@ export class Engine {
     return { version: about.Version, isPodman: "libpod-api-version" in ping.headers, pathPrefix: `/v1.${minor}` };
   }
 
-  async #open(path: string, call: Partial<StreamCall>): Promise<IncomingMessage> {
+  async #open(path: string, call: Partial<StreamCall>, tries = 1): Promise<IncomingMessage> {
     const { method, query, headers, body, signal, silenceMs } = call;
     const address = parseAddress(this.dockerHost);
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -121,7 +122,11 @@ export class Engine {
     if (status < 300 || status === 304) return response;
     // This is also how an engine that was upgraded unnoticed refuses the old version.
     if (status === 400) this.forgetHandshake();
-    throw new EngineError(status, await this.#text(response));
+    const error = new EngineError(status, await this.#text(response));
+    // Podman fails a request, even one for a list or a network, if any container that it reads is removed meanwhile.
+    const lostRace = status === 500 && error.message.endsWith("no such container");
+    if (lostRace && tries < MAX_TRIES) return this.#open(path, call, tries + 1);
+    throw error;
   }
 
   #text(response: IncomingMessage): Promise<string> {
