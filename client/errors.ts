@@ -1,4 +1,4 @@
-/** The control plane answered, and refused. `code` is one of those in schemas/api/error.ts. */
+/** The control plane refused, or Cloudflare did for a spent quota. `code` is one of those in schemas/api/error.ts. */
 export class ApiError extends Error {
   override readonly name = "ApiError";
 

@@ -1,6 +1,8 @@
 import { parseJson } from "../schemas/primitives/json.ts";
+import { explainQuotaPage } from "../schemas/primitives/quota.ts";
 import { explainTlsFailure } from "../schemas/primitives/tls-failure.ts";
 import { controlPlaneUrl } from "../schemas/primitives/url.ts";
+import { userAgent } from "../schemas/primitives/version.ts";
 import { ApiError, ConnectionError } from "./errors.ts";
 
 /** As much of `fetch` as the client uses. */
@@ -34,6 +36,12 @@ export interface RequestOptions {
 
 const TIMEOUT_MS = 30_000;
 
+/** A browser sends a User-Agent of its own. */
+function userAgentHeader(): Record<string, string> {
+  const { navigator } = globalThis as { navigator?: { userAgent?: string } };
+  return navigator?.userAgent?.startsWith("Mozilla/") ? {} : { "user-agent": userAgent("client") };
+}
+
 /** Sends JSON, and turns every way that can fail into an ApiError or a ConnectionError. */
 export class Http {
   readonly url: string;
@@ -61,6 +69,8 @@ export class Http {
     if (typeof error?.code === "string" && typeof error.message === "string") {
       throw new ApiError(status, error.code, error.message);
     }
+    const quotaSpent = explainQuotaPage(status, text);
+    if (quotaSpent) throw new ApiError(429, "quota_exceeded", quotaSpent);
     throw new ConnectionError(`${this.url} answered HTTP ${status}, but not as Muster does: check the URL`);
   }
 
@@ -74,6 +84,7 @@ export class Http {
         headers: {
           authorization: `Bearer ${this.#token}`,
           "content-type": "application/json",
+          ...userAgentHeader(),
           ...(this.#keepsConnections ? {} : { connection: "close" }),
         },
         body: body === undefined ? null : JSON.stringify(body),

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { describeIssues, ErrorBody } from "../../schemas/api/error.ts";
 import { parseJson } from "../../schemas/primitives/json.ts";
+import { explainQuotaPage } from "../../schemas/primitives/quota.ts";
 import { messageOf, type Request, type Transport } from "../platform/platform.ts";
 
 export interface Address {
@@ -45,7 +46,8 @@ export async function call<T>(
     return { ok: false, message: json ? `${notMuster}: ${describeIssues(parsed.error)}` : notMuster, definite: false };
   }
   const refusal = ErrorBody.safeParse(json).data?.error;
-  if (!refusal) return { ok: false, message: notMuster, definite: false, retryAfterMs };
+  if (!refusal)
+    return { ok: false, message: explainQuotaPage(status, text) ?? notMuster, definite: false, retryAfterMs };
   return { ok: false, ...refusal, definite: status < 500 && status !== 429, retryAfterMs };
 }
 

@@ -2,6 +2,7 @@ import type { ClientRequest } from "node:http";
 import querystring from "node:querystring";
 import tls from "node:tls";
 import { HttpsProxyAgent } from "https-proxy-agent";
+import { userAgent } from "../../schemas/primitives/version.ts";
 import { explainFailure } from "./connection-errors.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -13,8 +14,8 @@ export class ProxyTunnel extends HttpsProxyAgent<string> {
   constructor({ origin, username, password }: URL) {
     // As a header, because the library logs its URL when DEBUG is set.
     const credentials = Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");
-    const headers = username || password ? { "Proxy-Authorization": `Basic ${credentials}` } : {};
-    super(origin, { keepAlive: true, headers });
+    const login = username || password ? { "Proxy-Authorization": `Basic ${credentials}` } : {};
+    super(origin, { keepAlive: true, headers: { ...login, "User-Agent": userAgent("agent") } });
   }
 
   override async connect(request: ClientRequest, target: Target) {

@@ -1,5 +1,6 @@
 import type { Agent } from "node:http";
 import WebSocket from "ws";
+import { userAgent } from "../../schemas/primitives/version.ts";
 import type { Socket, SocketRequest } from "../platform/platform.ts";
 import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
@@ -29,7 +30,7 @@ export function openSocket(request: SocketRequest): Socket {
 function dial({ url, token, timeoutMs, onOpen, onText, onClose }: SocketRequest, agent: Agent | undefined): WebSocket {
   const socket = new WebSocket(url, {
     agent,
-    headers: { authorization: `Bearer ${token}` },
+    headers: { authorization: `Bearer ${token}`, "user-agent": userAgent("agent") },
     handshakeTimeout: timeoutMs,
     maxPayload: MAX_MESSAGE_BYTES,
     perMessageDeflate: false,

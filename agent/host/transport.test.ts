@@ -1,6 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, get } from "node:http";
 import { expect, it, onTestFinished } from "vitest";
+import { VERSION } from "../../schemas/primitives/version.ts";
+import { ProxyTunnel } from "./proxy-tunnel.ts";
 import { HttpTransport } from "./transport.ts";
 
 it("keeps its connection, but opens a new one for a request that asks for that", async () => {
@@ -14,4 +16,22 @@ it("keeps its connection, but opens a new one for a request that asks for that",
   const kept = await port(false);
   expect(await port(false)).toBe(kept);
   expect(await port(true)).not.toBe(kept);
+});
+
+it("names the agent in a request, in a WebSocket's handshake, and to a proxy", async () => {
+  const seen = [];
+  const refuse = (request, socket) => {
+    seen.push(request.headers["user-agent"]);
+    socket.destroy();
+  };
+  const server = createServer(refuse).on("upgrade", refuse).on("connect", refuse);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const transport = new HttpTransport();
+  const request = { url: `http://127.0.0.1:${server.address().port}`, token: "secret", timeoutMs: 30_000 };
+
+  await transport.post({ ...request, body: {} }).catch(() => {});
+  await new Promise((onClose) => transport.connect({ ...request, onOpen() {}, onText() {}, onClose }));
+  await once(get(request.url, { agent: new ProxyTunnel(new URL(request.url)) }), "error");
+  expect(seen).toEqual(Array(3).fill(`muster/${VERSION} (agent)`));
 });

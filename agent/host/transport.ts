@@ -1,4 +1,5 @@
 import http from "node:http";
+import { userAgent } from "../../schemas/primitives/version.ts";
 import type { Request, Transport } from "../platform/platform.ts";
 import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
@@ -28,7 +29,11 @@ export class HttpTransport implements Transport {
   async #send(method: string, { url, token, body, timeoutMs, newConnection }: Request): Answer {
     const agent = (await proxyFor(url)) ?? (newConnection ? false : undefined);
     const { request } = url.startsWith("https:") ? await import("node:https") : http;
-    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const headers = {
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+      "user-agent": userAgent("agent"),
+    };
     return new Promise((resolve, reject) => {
       const outgoing = request(url, { method, headers, agent, timeout: timeoutMs }, (response) => {
         this.localAddress = response.socket.localAddress ?? this.localAddress;

@@ -1,3 +1,5 @@
+import type { HostingVariables, Plan } from "../../schemas/primitives/hosting.ts";
+import { explainQuotaPage } from "../../schemas/primitives/quota.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { clientFor } from "../connection/connection.ts";
 import { lightFetch } from "../connection/light-fetch.ts";
@@ -15,15 +17,22 @@ import { checkWorker, deployWorker, listSecrets, putSecret } from "./wrangler.ts
 export interface DeployOptions {
   name: string;
   account?: string;
+  location?: string;
+  plan?: Plan;
   timeout: string;
   force?: boolean;
   dryRun?: boolean;
 }
 
+const variablesOf = ({ location, plan }: DeployOptions): HostingVariables => ({
+  MUSTER_LOCATION: location,
+  MUSTER_PLAN: plan,
+});
+
 /** Every step looks at what is there before it acts, so a run that was cut short can simply be repeated. */
 export async function deploy(options: DeployOptions): Promise<void> {
   if (options.dryRun) {
-    await checkWorker(options.name);
+    await checkWorker(options.name, variablesOf(options));
     return print([`Would deploy Muster ${VERSION} as the Worker ${options.name}, and set the secrets that it lacks.`]);
   }
   const deployment = new Deployment(await chooseAccount(options.name, options.account), options.name);
@@ -38,9 +47,9 @@ export async function deploy(options: DeployOptions): Promise<void> {
   });
 }
 
-async function install(deployment: Deployment, { force }: DeployOptions): Promise<string> {
+async function install(deployment: Deployment, options: DeployOptions): Promise<string> {
   const present = await listSecrets(deployment);
-  if (present && !force) await refuseToOverwrite(deployment, present);
+  if (present && !options.force) await refuseToOverwrite(deployment, present);
 
   const missing = SECRET_NAMES.filter((name) => !present?.includes(name));
   const secrets = missing.map((name) => ({ name, value: firstValue(deployment, name) }));
@@ -55,7 +64,8 @@ async function install(deployment: Deployment, { force }: DeployOptions): Promis
     if (process.env[name] && !missing.includes(name)) note(`The Worker already has a ${name}, which stays as it is.`);
   }
 
-  const url = await deployWorker(deployment);
+  const url = await deployWorker(deployment, variablesOf(options));
+  if (present && options.location) note("Clusters that exist stay where they are: --location places only new ones.");
   deployment.write("url", url);
 
   // A deploy can wait long on a question, and another machine may have set them meanwhile.
@@ -89,7 +99,11 @@ async function versionAt(url: string): Promise<string | undefined> {
   const signal = AbortSignal.timeout(10_000);
   try {
     const request = { method: "GET", headers: {}, body: null, redirect: "manual", signal } as const;
-    const { version } = fieldsOf(await (await lightFetch(new URL("/healthz", url), request)).text());
+    const response = await lightFetch(new URL("/healthz", url), request);
+    const text = await response.text();
+    const quotaSpent = explainQuotaPage(response.status, text);
+    if (quotaSpent) throw new Error(quotaSpent);
+    const { version } = fieldsOf(text);
     return typeof version === "string" ? version : undefined;
   } catch (error) {
     throw new NotYet((error as Error).message || "it can't be reached");

@@ -1,10 +1,14 @@
+import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "../server/worker-config.ts";
 
 /** Cloudflare records the last tag that it applied, so entries are only ever added. A test keeps wrangler.toml equal. */
 export const MIGRATIONS = [{ tag: "v1", new_sqlite_classes: ["ClusterObject", "DirectoryObject"] }];
 
-/** wrangler.toml, for a Worker that is already built: an installed package has no source. */
-export const wranglerConfig = (name: string) => ({
+/**
+ * wrangler.toml, for a Worker that is already built: an installed package has no source.
+ * @param variables One that isn't given keeps the value that the Worker has.
+ */
+export const wranglerConfig = (name: string, variables: HostingVariables = {}) => ({
   name,
   main: "worker.js",
   no_bundle: true,
@@ -13,6 +17,8 @@ export const wranglerConfig = (name: string) => ({
   preview_urls: false,
   keep_vars: true,
   send_metrics: false,
+  observability: { enabled: true, logs: { enabled: true, invocation_logs: false } },
+  ...(Object.values(variables).some(Boolean) && { vars: variables }),
   durable_objects: {
     bindings: Object.entries(DURABLE_OBJECTS).map(([name, { className }]) => ({ name, class_name: className })),
   },

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
+import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import { messageOf } from "../system/failure.ts";
 import { fieldsOf, readIfPresent } from "../system/files.ts";
 import { wranglerConfig } from "./wrangler-config.ts";
@@ -13,6 +14,7 @@ import { wranglerConfig } from "./wrangler-config.ts";
 export interface WranglerCall {
   worker: string;
   accountId?: string | undefined;
+  variables?: HostingVariables;
   stdin?: string;
   /** Hands wrangler the terminal, where it shows progress and may ask questions. */
   attended?: boolean;
@@ -47,7 +49,7 @@ export async function runWrangler(args: string[], call: WranglerCall): Promise<W
   const folder = mkdtempSync(join(tmpdir(), "muster-cloud-"));
   try {
     const config = join(folder, "wrangler.json");
-    writeFileSync(config, JSON.stringify(wranglerConfig(call.worker)));
+    writeFileSync(config, JSON.stringify(wranglerConfig(call.worker, call.variables)));
     copyFileSync(new URL("worker.js", import.meta.url), join(folder, "worker.js"));
     return await runIn(folder, [...args, "--config", config], call);
   } finally {

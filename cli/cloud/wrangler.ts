@@ -1,5 +1,7 @@
 // The wrangler commands that Muster uses, and how each one's answer is read.
+
 import * as z from "zod";
+import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import type { Secrets } from "../server/secrets.ts";
 import { runWrangler, type WranglerResult } from "./wrangler-process.ts";
 
@@ -58,15 +60,15 @@ export async function putSecret(target: Worker, name: SecretName, value: string)
 }
 
 /** Returns the Worker's URL. An account with no workers.dev subdomain is asked for one, or told where to get it. */
-export async function deployWorker(target: Worker): Promise<string> {
-  const result = await runWrangler(["deploy"], { ...target, attended: true });
+export async function deployWorker(target: Worker, variables: HostingVariables): Promise<string> {
+  const result = await runWrangler(["deploy"], { ...target, variables, attended: true });
   const targets = result.records.flatMap((record) => Deployed.safeParse(record).data?.targets ?? []);
   const url = targets.find((each) => /^https?:\/\//.test(each));
   if (!result.ok || url === undefined) throw failure("deploy", result);
   return url;
 }
 
-export async function checkWorker(worker: string): Promise<void> {
-  const result = await runWrangler(["deploy", "--dry-run"], { worker, attended: true });
+export async function checkWorker(worker: string, variables: HostingVariables): Promise<void> {
+  const result = await runWrangler(["deploy", "--dry-run"], { worker, variables, attended: true });
   if (!result.ok || !result.records.some(({ type }) => type === "deploy")) throw failure("deploy --dry-run", result);
 }

@@ -1,4 +1,5 @@
-import { Argument } from "@commander-js/extra-typings";
+import { Argument, Option } from "@commander-js/extra-typings";
+import { LOCATIONS, PLANS } from "../../schemas/primitives/hosting.ts";
 import { duration, expected, type Reader } from "../flags/readers.ts";
 import { command } from "./command.ts";
 
@@ -11,10 +12,22 @@ const deploy = () =>
   workerCommand("deploy", "Deploy or upgrade the Worker, set its secrets the first time, and log in", [
     "muster cloud deploy",
     "muster cloud deploy --name muster-staging --account Acme",
+    "muster cloud deploy --location weur --plan paid",
   ])
     .addHelpText(
       "after",
       "\nA secret that the Worker lacks comes from MUSTER_ADMIN_TOKEN or MUSTER_KEY, or is made. None is ever replaced.",
+    )
+    .addOption(
+      new Option("--location <region>", "where Cloudflare should make new clusters; later deploys keep it").choices(
+        LOCATIONS,
+      ),
+    )
+    .addOption(
+      new Option(
+        "--plan <plan>",
+        "the account's plan: paid ends the warnings about quotas; later deploys keep it",
+      ).choices(PLANS),
     )
     .option("--timeout <duration>", "how long to wait for the Worker to answer", duration, "5m")
     .option("-f, --force", "even over a Worker that may not be Muster, or is a newer version")

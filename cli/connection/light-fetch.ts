@@ -1,6 +1,7 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import type { Fetch } from "../../client/http.ts";
+import { userAgent } from "../../schemas/primitives/version.ts";
 import { learnTime } from "./clock.ts";
 
 const IDLE_MS = 2_000;
@@ -15,7 +16,7 @@ export const lightFetch: Fetch = async (url, { method, headers, body, signal }) 
   const agent = pools.get(kind) ?? new Agent({ keepAlive, timeout: IDLE_MS });
   pools.set(kind, agent);
   return new Promise((resolve, reject) => {
-    request(url, { method, headers, signal, agent })
+    request(url, { method, headers: { ...headers, "user-agent": userAgent("cli") }, signal, agent })
       .on("response", (response) => {
         learnTime(response.headers.date);
         resolve({

@@ -57,7 +57,7 @@ export async function follow<T>(
       }
     } catch (error) {
       clearTimeout(deadline);
-      const refused = error instanceof ApiError && error.status < 500;
+      const refused = error instanceof ApiError && error.status < 500 && error.status !== 429;
       tell(refused ? { kind: "refused", error } : { kind: "lost", why: messageOf(error) });
       await pause(retryMs);
       retryMs = Math.min(retryMs * 2, RETRY_MS.most);

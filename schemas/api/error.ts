@@ -16,6 +16,7 @@ export const ERROR_STATUS = {
   node_left: 410,
   too_large: 413,
   overloaded: 429,
+  quota_exceeded: 429,
   internal: 500,
   not_configured: 503,
   unavailable: 503,

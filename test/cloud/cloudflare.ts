@@ -21,6 +21,7 @@ const NOTHING_HERE = 'export default { fetch: () => new Response("error code: 10
 export class Cloudflare {
   accounts = [ACCOUNT];
   secrets: Record<string, string> = {};
+  variables: Record<string, string> = {};
   /** Every value that MUSTER_KEY has had. */
   readonly keyLists: string[] = [];
   readonly calls: Call[] = [];
@@ -79,7 +80,7 @@ export class Cloudflare {
       port: 0,
       modulesRoot: "/",
       modules: [{ type: "ESModule", path: "/worker.js", contents: script }],
-      bindings: this.secrets,
+      bindings: { ...this.variables, ...this.secrets },
       durableObjectsPersist: join(this.#folder, "objects"),
     });
   }
@@ -109,6 +110,7 @@ export class Cloudflare {
     }
     if (command !== "deploy") return { code: 1, stderr: `Unknown command: ${command}` };
 
+    this.variables = { ...(config.keep_vars && this.variables), ...config.vars };
     const bindings = config.durable_objects.bindings.map((each) => [
       each.name,
       { className: each.class_name, useSQLite: true },

@@ -17,13 +17,25 @@ it("the stand-in answers as the installed wrangler would", () => {
 
 it("deploys what wrangler.toml does", () => {
   const toml = readFileSync("wrangler.toml", "utf8");
-  const { main, no_bundle, durable_objects, migrations, ...settings } = wranglerConfig("muster");
+  const { main, no_bundle, durable_objects, migrations, observability, ...settings } = wranglerConfig("muster");
   const lines = (table: object) =>
     Object.entries(table).map(([key, value]) => `${key} = ${JSON.stringify(value).replaceAll(",", ", ")}\n`);
   for (const line of lines(settings)) expect(toml).toContain(line);
+  const { logs, ...general } = observability;
+  expect(toml).toContain(`[observability]\n${lines(general).join("")}\n[observability.logs]\n${lines(logs).join("")}`);
   expect(toml.slice(toml.indexOf("[[migrations]]"))).toBe(
     migrations.map((each) => `[[migrations]]\n${lines(each).join("")}`).join("\n"),
   );
+});
+
+it("sets the location and the plan, and a later deploy keeps what it isn't given", async () => {
+  const { cloudflare, machine } = await newAccount();
+  expect((await machine.start("cloud deploy --location europe").result).code).toBe(2);
+  for (const flags of ["--location weur", "--plan paid"]) {
+    const { code, stderr } = await machine.start(`cloud deploy ${flags}`).result;
+    expect(code, stderr).toBe(0);
+  }
+  expect(cloudflare.variables).toEqual({ MUSTER_LOCATION: "weur", MUSTER_PLAN: "paid" });
 });
 
 it("goes from nothing to a cluster with a node, and upgrades it from any machine without touching a secret", async () => {

@@ -63,14 +63,14 @@ describe("a cluster's object", () => {
   it("keeps a webhook's URL and secret only encrypted", async () => {
     const cluster = await aCluster();
     const { body } = await cluster.api("POST", "/webhooks", {
-      body: { name: "chat", url: "http://127.0.0.1:1/T0/private" },
+      body: { name: "chat", url: "http://localhost:1/T0/private" },
     });
     const everything = JSON.stringify([
       await query(cluster, "SELECT * FROM webhooks"),
       await cluster.get("/webhooks"),
       await cluster.get("/events"),
     ]);
-    expect(everything).toContain("http://127.0.0.1:1");
+    expect(everything).toContain("http://localhost:1");
     expect(everything).not.toMatch(new RegExp(`private|${body.secret.slice(6, 20).replace(/\W/g, ".")}`));
   });
 });

@@ -1,7 +1,9 @@
 import type { Context } from "hono";
 import { routePath } from "hono/route";
 import { ERROR_STATUS, type ErrorBody } from "../../../schemas/api/error.ts";
+import { secondsUntilReset } from "../../../schemas/primitives/quota.ts";
 import { log, stackOf } from "../../common/log.ts";
+import { quotaExceeded } from "../../common/quota-exceeded.ts";
 import { isStorageFull, storageFull } from "../../common/storage-full.ts";
 import { type DiskBinding, drawOnReserve, RequestError, type Result } from "../../objects/index.ts";
 import { diskProblem } from "./disk.ts";
@@ -14,6 +16,8 @@ export function unwrap<T>(result: Result<T>): T {
 
 export async function asRequestError(error: Error, bindings: DiskBinding): Promise<RequestError> {
   if (error instanceof RequestError) return error;
+  const quota = quotaExceeded(error);
+  if (quota) return quota;
   // The runtime hides the cause when it can't make an object's files, and logs each try until there is room for them.
   const problem = await diskProblem(bindings);
   if (problem && !isStorageFull(error)) await drawOnReserve(bindings);
@@ -33,5 +37,6 @@ export async function errorResponse(error: Error, c: Context<Env>): Promise<Resp
     log("warn", "a request was refused", { method: c.req.method, route: routePath(c), code });
   if (status === 401) c.header("WWW-Authenticate", "Bearer");
   if (code === "unavailable" || code === "overloaded") c.header("Retry-After", "1");
+  if (code === "quota_exceeded") c.header("Retry-After", String(secondsUntilReset(Date.now())));
   return c.json({ error: { code, message } } satisfies ErrorBody, status);
 }

@@ -27,7 +27,8 @@ async function listedAs(c: Context<Env>, name: string): Promise<Cluster[]> {
   } catch (thrown) {
     const error = await asRequestError(thrown as Error, c.env);
     if (error.code === "not_found") return [];
-    if (c.var.caller.grant) throw error;
+    // A quota is the account's, so it is no one cluster's fault.
+    if (c.var.caller.grant || error.code === "quota_exceeded") throw error;
     const nodes = { initializing: 0, ready: 0, unhealthy: 0, down: 0, left: 0 };
     const unknown = { id: "0", createdAt: new Date(0).toISOString(), settings: DEFAULT_SETTINGS, nodes, services: 0 };
     return [{ ...unknown, name, brake: null, error: error.message }];

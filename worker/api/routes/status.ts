@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Grid, Status } from "../../../schemas/api/status.ts";
+import { isHosted } from "../../objects/index.ts";
 import { forward } from "../http/forward.ts";
 import { CLUSTER, InCluster, json, route, router } from "../http/route.ts";
 
@@ -14,7 +15,7 @@ statusRoutes.openapi(
     request: { params: InCluster },
     responses: { 200: json(Status) },
   }),
-  async (c) => c.json({ ...(await forward(c, "getStatus")), selfHosted: c.env.DISK !== undefined }, 200),
+  async (c) => c.json({ ...(await forward(c, "getStatus")), selfHosted: !isHosted(c.env) }, 200),
 );
 
 statusRoutes.openapi(

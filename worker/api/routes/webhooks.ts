@@ -2,6 +2,7 @@ import * as z from "zod";
 import { NewWebhook, Webhook, WebhookCreate } from "../../../schemas/api/webhook.ts";
 import { Name } from "../../../schemas/primitives/text.ts";
 import { newWebhookSecret, sealTarget } from "../../keys/webhook-target.ts";
+import { RequestError, whyUnreachable } from "../../objects/index.ts";
 import { forward } from "../http/forward.ts";
 import { body, CLUSTER, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 
@@ -32,6 +33,8 @@ webhookRoutes.openapi(
   }),
   async (c) => {
     const { name, url } = c.req.valid("json");
+    const problem = whyUnreachable(c.env, url);
+    if (problem) throw new RequestError("invalid_request", `url: ${problem}`);
     const secret = newWebhookSecret();
     const sealedTarget = await sealTarget(c.var.keyring, name, { url, secret });
     return c.json(

@@ -1,3 +1,4 @@
+import { quotaExceeded } from "../../common/quota-exceeded.ts";
 import { RequestError, type Result } from "../../common/request-error.ts";
 import { isStorageFull, storageFull } from "../../common/storage-full.ts";
 import { reconcile, reviewMesh } from "../../core/orchestrator/reconcile.ts";
@@ -67,7 +68,8 @@ export class Transactions {
       this.#platform.logError("an input failed, and was rolled back", error);
       // The platform gives up on an alarm that keeps throwing; setting our own means that reconciling always resumes.
       this.alarm.ringBy(now + RETRY_AFTER_FAILURE_MS);
-      if (isStorageFull(error)) return { ok: false, code: "unavailable", message: storageFull().message };
+      const refusal = isStorageFull(error) ? storageFull() : quotaExceeded(error);
+      if (refusal) return { ok: false, code: refusal.code, message: refusal.message };
       return this.state
         ? { ok: false, code: "internal", message: `the control plane failed, and changed nothing: ${messageOf(error)}` }
         : {
