@@ -1,5 +1,6 @@
 import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
+import { prebundled } from "./test/simulator/prebundled.ts";
 
 // No test may reach an engine that it didn't start, or a login that it didn't make.
 const env = { DOCKER_HOST: "unix:///nonexistent/docker.sock", XDG_CONFIG_HOME: "/nonexistent/config" };
@@ -9,17 +10,32 @@ const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
 /** For suites that start a server. */
 const withServers = { env, ...slow, setupFiles: "test/support/fresh-connections.ts" };
 
-/** The doorbell is only an optimisation, so every scenario that isn't about it must pass without it. */
-const scenariosWith = (name: string, DOORBELLS: string) => ({
+/** A world makes much short-lived garbage and has no hot loop. By default V8's own threads take 40% of its time. */
+const V8_FLAGS = [
+  "--min-semi-space-size=32",
+  "--max-semi-space-size=32",
+  "--single-threaded-gc",
+  "--no-turbo-inlining",
+];
+
+/** For suites that run a simulated world. */
+const simulated = (name: string, files: { include: string[]; exclude?: string[] }, ownEnv = {}) => ({
+  plugins: [prebundled()],
   test: {
     name,
-    env: { ...env, DOORBELLS },
+    env: { ...env, ...ownEnv },
     ...slow,
+    ...files,
     isolate: false,
-    include: ["test/scenarios/*.test.ts"],
-    exclude: ["test/scenarios/doorbell.test.ts"],
+    execArgv: V8_FLAGS,
   },
 });
+
+const scenarios = { include: ["test/scenarios/*.test.ts"] };
+
+/** The doorbell is only an optimisation, so every scenario that isn't about it must pass without it. */
+const scenariosWith = (name: string, DOORBELLS: string) =>
+  simulated(name, { ...scenarios, exclude: ["test/scenarios/doorbell.test.ts"] }, { DOORBELLS });
 
 export default defineConfig({
   test: {
@@ -54,8 +70,8 @@ export default defineConfig({
           include: ["worker/{api,keys,objects}/**/*.test.ts"],
         },
       },
-      { test: { name: "scenarios", env, ...slow, isolate: false, include: ["test/scenarios/*.test.ts"] } },
-      { test: { name: "simulator", env, ...slow, include: ["test/simulator/**/*.test.ts"] } },
+      simulated("scenarios", scenarios),
+      simulated("simulator", { include: ["test/simulator/**/*.test.ts"] }),
       scenariosWith("polling", "blocked"),
       scenariosWith("troubled", "troubled"),
       { test: { name: "formats", ...withServers, include: ["test/formats/**/*.test.ts"] } },

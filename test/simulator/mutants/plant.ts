@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { BUNDLES, BUNDLING } from "../bundling.ts";
 import { type Outcome, simulate as simulateSource } from "../simulate.ts";
 import type { Mutant } from "./mutants.ts";
 
@@ -31,14 +32,11 @@ export function mutate({ bug, find, replace }: Mutant): { path: string; contents
 /** Runs seeds against a bundle that has the bug, until a check fails. */
 export async function hunt(mutant: Mutant, maxSeeds: number): Promise<Outcome | undefined> {
   const planted = mutate(mutant);
-  const outfile = resolve(`node_modules/.cache/muster/mutant-${process.pid}-${bundles++}.mjs`);
+  const outfile = resolve(BUNDLES, `mutant-${process.pid}-${bundles++}.mjs`);
   await build({
+    ...BUNDLING,
     entryPoints: ["test/simulator/simulate.ts"],
     outfile,
-    bundle: true,
-    packages: "external",
-    platform: "node",
-    format: "esm",
     plugins: [
       {
         name: "plant",
