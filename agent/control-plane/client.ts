@@ -2,6 +2,7 @@ import type * as z from "zod";
 import { describeIssues, ErrorBody } from "../../schemas/api/error.ts";
 import { parseJson } from "../../schemas/primitives/json.ts";
 import { explainQuotaPage } from "../../schemas/primitives/quota.ts";
+import { waitMsOf } from "../platform/backoff.ts";
 import { messageOf, type Request, type Transport } from "../platform/platform.ts";
 
 export interface Address {
@@ -17,7 +18,8 @@ export interface Failure {
   code?: string;
   /** Asking again won't help, unless something is changed. */
   definite: boolean;
-  retryAfterMs?: number | undefined;
+  /** The next try must not come sooner. */
+  waitMs?: number;
 }
 
 export type Reply<T> = { ok: true; value: T } | Failure;
@@ -37,7 +39,8 @@ export async function call<T>(
   } catch (error) {
     return { ok: false, message: `can't reach ${url}: ${messageOf(error)}`, definite: false };
   }
-  const { status, text, retryAfterMs } = response;
+  const { status, text } = response;
+  const waitMs = waitMsOf(response);
   const json = parseJson(text);
   const notMuster = `${url} answered HTTP ${status}, but not as Muster does`;
   if (status >= 200 && status < 300) {
@@ -46,9 +49,8 @@ export async function call<T>(
     return { ok: false, message: json ? `${notMuster}: ${describeIssues(parsed.error)}` : notMuster, definite: false };
   }
   const refusal = ErrorBody.safeParse(json).data?.error;
-  if (!refusal)
-    return { ok: false, message: explainQuotaPage(status, text) ?? notMuster, definite: false, retryAfterMs };
-  return { ok: false, ...refusal, definite: status < 500 && status !== 429, retryAfterMs };
+  if (!refusal) return { ok: false, message: explainQuotaPage(status, text) ?? notMuster, definite: false, waitMs };
+  return { ok: false, ...refusal, definite: status < 500 && status !== 429, waitMs };
 }
 
 /** The control plane has a record that this node is no longer a member. */

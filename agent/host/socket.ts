@@ -1,9 +1,10 @@
 import type { Agent } from "node:http";
 import WebSocket from "ws";
 import { userAgent } from "../../schemas/primitives/version.ts";
-import type { Socket, SocketRequest } from "../platform/platform.ts";
+import type { Refusal, Socket, SocketRequest } from "../platform/platform.ts";
 import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
+import { retryAfterMsOf } from "./retry-after.ts";
 
 /** The longest thing that a doorbell says is four letters, but a later version may say more. */
 const MAX_MESSAGE_BYTES = 4_096;
@@ -38,11 +39,16 @@ function dial({ url, token, timeoutMs, onOpen, onText, onClose }: SocketRequest,
     ...{ closeTimeout: 0 },
   });
   let why = "the other end closed it";
+  let refusal: Refusal | undefined;
+  socket.on("unexpected-response", (_, { statusCode: status = 0, headers }) => {
+    refusal = { status, retryAfterMs: retryAfterMsOf(headers) };
+    socket.terminate();
+  });
   socket.on("open", onOpen);
   socket.on("message", (data) => onText(data.toString()));
   socket.on("error", (error) => {
     why = explainFailure(error);
   });
-  socket.on("close", () => onClose(why));
+  socket.on("close", () => onClose(refusal ? `it was refused with HTTP ${refusal.status}` : why, refusal));
   return socket;
 }

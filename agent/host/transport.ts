@@ -3,6 +3,7 @@ import { userAgent } from "../../schemas/primitives/version.ts";
 import type { Request, Transport } from "../platform/platform.ts";
 import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
+import { retryAfterMsOf } from "./retry-after.ts";
 import { openSocket } from "./socket.ts";
 
 /** Far above any node's assignments, and a bound on what a wrong URL can make the agent hold. */
@@ -46,7 +47,7 @@ export class HttpTransport implements Transport {
         });
         response.on("error", reject);
         response.on("end", () => {
-          const retryAfterMs = Number(response.headers["retry-after"]) * 1_000 || undefined;
+          const retryAfterMs = retryAfterMsOf(response.headers);
           resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString(), retryAfterMs });
         });
       });

@@ -104,7 +104,8 @@ export class Outbox {
       if (reply.ok && reply.value.status !== "full") return reply.value.status === "accepted";
       if (reply.ok) answeredAt = clock.now();
       const maxPauseMs = clock.now() - answeredAt < OUTAGE_MS ? MAX_PAUSE_MS : OUTAGE_PAUSE_MS;
-      await sleep(clock, backoffMs(tries, FIRST_PAUSE_MS, maxPauseMs), this.signal);
+      const waitMs = (!reply.ok && reply.waitMs) || 0;
+      await sleep(clock, waitMs + backoffMs(tries, FIRST_PAUSE_MS, maxPauseMs), this.signal);
     }
     return false;
   }

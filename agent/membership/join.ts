@@ -40,7 +40,7 @@ export async function join(env: Platform, stateFiles: StateFiles, address: Addre
     if (reply.definite) throw new Error(`can't join: ${reply.message}`);
     if (reply.message !== lastMessage) env.log("warn", `can't join yet, and will keep trying: ${reply.message}`);
     lastMessage = reply.message;
-    await sleep(env.clock, backoffMs(failures, 100, 3_000) * (1 - env.random() / 2), signal);
+    await sleep(env.clock, (reply.waitMs ?? 0) + backoffMs(failures, 100, 3_000) * (1 - env.random() / 2), signal);
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { gatewayOf, MAX_UNREACHABLE, type MeshFacts } from "../../schemas/protocol/mesh.ts";
-import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
+import type { MeshAnswer } from "../../schemas/protocol/sync.ts";
 import { backoffMs } from "../platform/backoff.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Engine } from "../runtimes/engine-api/engine.ts";
@@ -82,12 +82,12 @@ export class MeshNetwork implements Network {
     };
   }
 
-  accept(answer: Pick<SyncAnswer, "network" | "peers" | "seenFrom">): void {
+  accept(answer: MeshAnswer): void {
     this.#publicAddress.note(answer.seenFrom, this.env.clock.now());
     this.#sections.accept(answer);
     if (answer.network) this.#resolver.update(this.#sections.mesh);
     this.notice();
-    if (!answer.peers || !this.#sections.isOn) return;
+    if (!(answer.peers || answer.peerChanges) || !this.#sections.isOn) return;
     this.#peersAt = -Infinity;
     void this.#queue();
   }

@@ -1,5 +1,5 @@
 import type { MeshFacts } from "../../schemas/protocol/mesh.ts";
-import type { SyncAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
+import type { MeshAnswer, SyncRequest } from "../../schemas/protocol/sync.ts";
 import type { Attachment, Owner } from "../runtimes/runtime.ts";
 import type { StateFiles } from "../storage/state-files.ts";
 
@@ -31,7 +31,7 @@ export interface NetworkContext {
 
 /** The node's part in the network between nodes; docs/network.md describes it. Sections go in, and facts come out. */
 export interface Network {
-  accept(answer: Pick<SyncAnswer, "network" | "peers" | "seenFrom">): void;
+  accept(answer: MeshAnswer): void;
 
   readonly holds: Pick<SyncRequest["holds"], "network" | "peers">;
 

@@ -1,6 +1,7 @@
 import { overlaps } from "../../schemas/primitives/ipv4.ts";
 import type { NetworkSection, Peer, PeerPages } from "../../schemas/protocol/mesh.ts";
-import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
+import { fromPeerLine } from "../../schemas/protocol/mesh.ts";
+import type { MeshAnswer } from "../../schemas/protocol/sync.ts";
 import type { StateFiles } from "../storage/state-files.ts";
 
 export type Mesh = NonNullable<NetworkSection["mesh"]>;
@@ -37,12 +38,16 @@ export class Sections {
     return { network: this.#network?.hash, peers };
   }
 
-  accept({ network, peers }: Pick<SyncAnswer, "network" | "peers">): void {
+  accept({ network, peers, peerChanges }: MeshAnswer): void {
     if (network?.mesh) this.#keep(true, network);
     else if (network) this.turnOff();
-    if (!peers || !this.#isOn) return;
-    const pages = Object.entries({ ...this.#pages, ...peers }).filter(([, page]) => page.peers.length > 0);
-    this.#pages = Object.fromEntries(pages);
+    if (!(peers || peerChanges) || !this.#isOn) return;
+    const pages = { ...this.#pages, ...peers };
+    for (const [page, { hash, remove, add }] of Object.entries(peerChanges ?? {})) {
+      const kept = pages[page]?.peers.filter(({ node }) => !remove.includes(node)) ?? [];
+      pages[page] = { hash, peers: [...kept, ...add.map(fromPeerLine)] };
+    }
+    this.#pages = Object.fromEntries(Object.entries(pages).filter(([, page]) => page.peers.length > 0));
     this.stateFiles.write("mesh-peers", { pages: this.#pages });
   }
 

@@ -1,8 +1,13 @@
-import type { Clock } from "./platform.ts";
+import { MAX_WAIT_MS } from "../../schemas/protocol/doorbell.ts";
+import type { Clock, Refusal } from "./platform.ts";
 
 /** Doubles from `firstMs` with each failure after the first, up to `maxMs`. */
 export const backoffMs = (failures: number, firstMs: number, maxMs: number) =>
   Math.min(maxMs, firstMs * 2 ** Math.min(failures - 1, 30));
+
+/** How long an answer forbids another try. Only a 429 can, since a proxy's 503 may outlast the fault that it tells of. */
+export const waitMsOf = ({ status, retryAfterMs = 0 }: Refusal) =>
+  status === 429 ? Math.min(retryAfterMs, MAX_WAIT_MS) : 0;
 
 /** Ends early, without an error, when the signal aborts, or when the function that `arm` is given is called. */
 export function sleep(

@@ -19,11 +19,16 @@ export interface Request {
   newConnection?: boolean | undefined;
 }
 
+export interface Refusal {
+  status: number;
+  retryAfterMs?: number | undefined;
+}
+
 export interface SocketRequest extends Omit<Request, "body"> {
   onOpen(): void;
   onText(text: string): void;
   /** Also when it never opened. */
-  onClose(why: string): void;
+  onClose(why: string, refusal?: Refusal): void;
 }
 
 export interface Socket {

@@ -42,8 +42,9 @@ export class PullRequests {
     const body = await this.#pull(image, signal);
     const request = { route: `pulls/${id}`, body, answer: PullReceipt, timeoutMs: TIMEOUT_MS };
     for (let tries = 1; !signal.aborted; tries++) {
-      if ((await call(this.env.transport, this.address(), request)).ok) return;
-      await sleep(this.env.clock, backoffMs(tries, FIRST_PAUSE_MS, MAX_PAUSE_MS), signal);
+      const reply = await call(this.env.transport, this.address(), request);
+      if (reply.ok) return;
+      await sleep(this.env.clock, (reply.waitMs ?? 0) + backoffMs(tries, FIRST_PAUSE_MS, MAX_PAUSE_MS), signal);
     }
   }
 

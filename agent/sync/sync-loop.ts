@@ -85,7 +85,7 @@ export class SyncLoop {
     while (!signal.aborted) {
       const sentAt = this.env.clock.now();
       const sent = this.#currentReport();
-      const doorbell = this.#doorbell.id;
+      const { id: doorbell, isInDoubt } = this.#doorbell;
       const reply = await this.#sync(sent, signal);
       if (!reply) continue;
       if (!reply.ok && isMembershipEnded(reply)) return reply;
@@ -94,7 +94,9 @@ export class SyncLoop {
       } else {
         const { status, idleMs } = reply.value;
         this.#accept(reply.value, sent, sentAt);
-        if (idleMs !== undefined) await this.#idle(idleMs, sent, sentAt, signal);
+        // A socket that is only half open would swallow rings. A pong that was merely late would have come before this.
+        if (isInDoubt && this.#doorbell.isInDoubt) this.#doorbell.lose("silent", "a ping went unanswered");
+        else if (idleMs !== undefined) await this.#idle(idleMs, sent, sentAt, signal);
         else if (status === "synced") this.#seekDoorbell(doorbell);
       }
       this.stateFiles.retry();
@@ -120,7 +122,7 @@ export class SyncLoop {
   }
 
   #ping(): void {
-    this.#doorbell.ping(this.#heartbeatMs / 2);
+    this.#doorbell.ping(this.#heartbeatMs);
   }
 
   /** @param named The doorbell that the sync named, and that the control plane evidently doesn't have. */
@@ -180,6 +182,7 @@ export class SyncLoop {
     this.#heartbeatMs = answer.heartbeatMs;
     this.#spreadMs = answer.spreadMs ?? 0;
     this.#session.accepted(answer.token);
+    this.#doorbell.synced();
     this.#acceptedReportHash = answer.status === "synced" ? sent?.hash : undefined;
     this.converger.supply(answer, this.identity.nodeId);
     this.converger.network?.accept(answer);
@@ -207,12 +210,14 @@ export class SyncLoop {
     }
   }
 
-  /** Whatever went wrong, the tasks run on, and the next try comes within a heartbeat. */
+  /** Whatever went wrong, the tasks run on, and the next try comes within a heartbeat of any wait that was asked for. */
   async #backOff(failure: Failure, sentAt: number, signal: AbortSignal): Promise<void> {
     const { clock, random } = this.env;
     this.converger.proceed();
     // Pings vouch for the last report, so they stop once it is we who can't get a newer one through.
-    if (this.#failures === 0 || failure.code === "overloaded" || failure.code === "unavailable") this.#ping();
+    const isBusy = failure.code === "overloaded" || failure.code === "unavailable" || Boolean(failure.waitMs);
+    if (failure.code === "overloaded") this.#doorbell.allowForLoad();
+    if (this.#failures === 0 || isBusy) this.#ping();
     else if (this.#failures === 1) this.#doorbell.tellOfTrouble();
     // After a restore from a snapshot, our numbers are behind for good. A new session starts them afresh.
     if (failure === STALE && this.#failures >= STALE_LIMIT)
@@ -226,9 +231,21 @@ export class SyncLoop {
     this.#lastComplaint = complaint;
 
     const firstMs = Math.max(FIRST_RETRY_MS, this.#spreadMs);
-    const wantedMs = Math.max(failure.retryAfterMs ?? 0, backoffMs(++this.#failures, firstMs, Infinity));
+    const wantedMs = backoffMs(++this.#failures, firstMs, Infinity);
     const delayMs = Math.min(this.#paceMs * (1 - random() / 2), wantedMs * (1 + random()));
-    await sleep(clock, Math.max(0, sentAt + delayMs - clock.now()), signal);
+    const { waitMs, code } = rejoin ?? failure;
+    if (!waitMs) return sleep(clock, Math.max(0, sentAt + delayMs - clock.now()), signal);
+    // An overloaded control plane knows whom it has told to wait.
+    if (code !== "overloaded") this.#doorbell.waitUntil(clock.now() + waitMs);
+    await this.#pingUntil(clock.now() + waitMs + delayMs, signal);
+  }
+
+  async #pingUntil(time: number, signal: AbortSignal): Promise<void> {
+    const { clock } = this.env;
+    while (!signal.aborted && clock.now() < time) {
+      await sleep(clock, Math.min(this.#heartbeatMs, time - clock.now()), signal);
+      if (clock.now() < time) this.#ping();
+    }
   }
 
   async #joinAgain(): Promise<Reply<Identity> | undefined> {

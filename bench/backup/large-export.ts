@@ -35,6 +35,7 @@ export function largeExport(nodeCount: number, keyId: string): string[] {
     randomId,
     setAlarm: nothing,
     setTimer: () => nothing,
+    afterIo: () => {},
     sockets: () => [],
     deliver: nothing,
     logEvent: nothing,
@@ -61,9 +62,12 @@ export function largeExport(nodeCount: number, keyId: string): string[] {
       });
       const session = { session: nodeId, bootId: nodeId, sequence: ++sequence };
       const request = { ...session, reportHash: randomId(), report: { host: HOST, tasks }, holds: {} };
-      cluster.dispatcher.sync(grant, { signedWith: keyId, all: [keyId] }, request, (answer) => {
-        held = must(answer).assignments?.tasks ?? [];
-      });
+      cluster.dispatcher.sync(
+        { grant: grant, keys: { signedWith: keyId, all: [keyId] }, request: request, isBacklogged: false },
+        (answer) => {
+          held = must(answer).assignments?.tasks ?? [];
+        },
+      );
     }
     report();
     return report;

@@ -8,7 +8,8 @@ export class LightNetwork implements Pick<Network, "accept" | "holds" | "facts">
   facts: MeshFacts | undefined;
   readonly #tunnel = { publicKey: randomBytes(32).toString("base64"), port: 51_820, address: "192.0.2.1" };
 
-  accept: Network["accept"] = ({ network, peers = {} }) => {
+  accept: Network["accept"] = ({ network, peers = {}, peerChanges = {} }) => {
+    for (const [page, { hash }] of Object.entries(peerChanges)) this.holds.peers[page] = hash;
     for (const [page, content] of Object.entries(peers)) {
       if (content.peers.length > 0) this.holds.peers[page] = content.hash;
       else delete this.holds.peers[page];

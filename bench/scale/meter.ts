@@ -74,6 +74,16 @@ function watchStorage(storage: { sql: object }): void {
     current?.cursors.push(cursor);
     return cursor;
   });
+  // A timer's work follows this call.
+  intercept(Object.getPrototypeOf(storage), "sync", (proceed) => {
+    const synced = proceed() as Promise<void>;
+    intercept(synced, "then", (then, args) => {
+      const work = args[0] as () => void;
+      args[0] = () => record("timer", work);
+      return then();
+    });
+    return synced;
+  });
   for (const name of ["setAlarm", "deleteAlarm"]) {
     intercept(Object.getPrototypeOf(storage), name, (proceed) => {
       current?.cursors.push({ rowsRead: 0, rowsWritten: 1 });
@@ -89,7 +99,7 @@ function watchTimers(): void {
     const callback = args[0] as () => void;
     args[0] = () => {
       end(timer);
-      record("timer", callback);
+      callback();
     };
     const timer = proceed();
     timers.add(timer);

@@ -39,7 +39,7 @@ export const Warning = z
     kind: z
       .string()
       .describe(
-        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell",
+        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell, behind, told-to-wait",
       ),
     service: Name.optional(),
     message: z.string(),

@@ -81,6 +81,35 @@ export const PeerPages = z
   .meta({ id: "PeerPages" });
 export type PeerPages = z.infer<typeof PeerPages>;
 
+/** Every node is sent every peer, so this leaves out the fields' names, which would be a third of it all. */
+export const toPeerLine = ({ node, subnet, publicKey, port, address, publicAddress }: Peer) =>
+  [node, subnet, publicKey, port, address, publicAddress].join(" ").trimEnd();
+
+export function fromPeerLine(line: string) {
+  const [node = "", subnet = "", publicKey = "", port, address = "", publicAddress] = line.split(" ");
+  return {
+    node,
+    subnet,
+    publicKey,
+    port: Number(port),
+    address,
+    ...(publicAddress && { publicAddress }),
+  } satisfies Peer;
+}
+
+const PeerLine = z
+  .string()
+  .refine((line) => Peer.safeParse(fromPeerLine(line)).success, "it isn't a peer")
+  .describe("A peer's node, subnet, publicKey, port, address and any publicAddress, with spaces between");
+
+export const PeerChanges = z
+  .record(z.string(), z.object({ hash: Id, remove: z.array(Name), add: z.array(PeerLine) }))
+  .describe(
+    "By page: what makes the page that is held, if any, into the one with this hash. A changed peer is in both lists",
+  )
+  .meta({ id: "PeerChanges" });
+export type PeerChanges = z.infer<typeof PeerChanges>;
+
 export const MAX_PEER_PAGES = 1_024;
 
 /** `store` for the service `shop_store` of the stack `shop`. */

@@ -1,9 +1,10 @@
 // The agent's protocol; docs/protocol.md tells how it is used. Both sides ignore unknown fields.
+
 import * as z from "zod";
 import { LIMITS } from "../primitives/limits.ts";
 import { Id, Labels, LongName, Name } from "../primitives/text.ts";
 import { LogRequest } from "./logs.ts";
-import { MAX_PEER_PAGES, MeshFacts, NetworkSection, PeerPages } from "./mesh.ts";
+import { MAX_PEER_PAGES, MeshFacts, NetworkSection, PeerChanges, PeerPages } from "./mesh.ts";
 import { Resources, Template } from "./template.ts";
 
 const Word = z.string().max(LIMITS.keyLength);
@@ -141,6 +142,10 @@ export const SyncRequest = z
   .meta({ id: "SyncRequest" });
 export type SyncRequest = z.infer<typeof SyncRequest>;
 
+/** An agent that sends a report or names a doorbell expects no wait. */
+export const longestHoldMs = ({ report, doorbell, waitMs = Infinity }: SyncRequest) =>
+  report || doorbell ? 0 : waitMs;
+
 export const Assignment = TaskIdentity.extend({
   id: Id,
   hostPorts: HostPorts.describe("One for each of the template's ports"),
@@ -237,8 +242,11 @@ export const SyncAnswer = z
     pulls: PullsSection.optional(),
     network: NetworkSection.optional(),
     peers: PeerPages.optional(),
+    peerChanges: PeerChanges.optional(),
     seenFrom: z.string().optional().describe("The address that the request came from, where the platform tells it"),
     token: z.string().optional().describe("Replaces the node's token, which an older key signed"),
   })
   .meta({ id: "SyncAnswer" });
 export type SyncAnswer = z.infer<typeof SyncAnswer>;
+
+export type MeshAnswer = Pick<SyncAnswer, "network" | "peers" | "peerChanges" | "seenFrom">;

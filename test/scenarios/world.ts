@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { enforceSafety } from "../simulator/checks/safety.ts";
 import type { HostOptions } from "../simulator/world/host.ts";
-import { World } from "../simulator/world/world.ts";
+import { World, type WorldOptions } from "../simulator/world/world.ts";
 
 export { GIB } from "../simulator/world/host.ts";
 
@@ -25,8 +25,8 @@ function troubleDoorbells(world: World, round = 0): void {
 export const allowForLateNews = (world: World) => world.advance(process.env.DOORBELLS === "troubled" ? "5s" : "0s");
 
 /** A world whose hosts have joined, under the simulator's checks at every step. */
-export async function aWorld(hosts: (string | HostOptions)[], options?: ConstructorParameters<typeof World>[0]) {
-  const world = new World(options);
+export async function aWorld(hosts: (string | HostOptions)[], options?: WorldOptions) {
+  const world = new World({ hosted: process.env.DOORBELLS === "troubled", ...options });
   onTestFinished(() => world.close());
   enforceSafety(world);
   // Each is a project in vitest.config.ts.

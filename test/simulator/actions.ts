@@ -242,6 +242,17 @@ export const FAULTS: Record<string, Action> = {
     say(`the control plane's clock steps by ${byMs} ms`);
     controlPlane.stepClock(byMs, { movesAlarm: random.chance(0.5) });
   },
+  slowDown({ world: { random, controlPlane }, say, later }) {
+    controlPlane.requestCostMs = random.pick([30, 200, 600]);
+    say(`each request takes the control plane ${controlPlane.requestCostMs} ms`);
+    later("the control plane is fast again", () => Object.assign(controlPlane, { requestCostMs: 0 }));
+  },
+  limitRate({ world: { random, controlPlane }, say, later }) {
+    const retryAfterMs = random.pick([1_000, 8_000, 600_000]);
+    say(`a proxy answers every new request with 429, and asks for ${retryAfterMs} ms`);
+    controlPlane.impostor = { status: 429, text: "Too Many Requests", retryAfterMs };
+    later("the proxy lets requests through", () => Object.assign(controlPlane, { impostor: undefined }));
+  },
   freeze({ world, say }) {
     const durationMs = world.random.between(500, 15_000);
     say(`the control plane freezes for ${durationMs} ms`);

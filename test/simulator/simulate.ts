@@ -53,7 +53,14 @@ export async function simulate(seed: number): Promise<Outcome> {
   const pruneAfter = random.pick(["5s", "20s", "60s"]);
   const forgetAfter = random.chance(0.2) ? "15s" : null;
   const network = random.chance(0.3) ? "wireguard" : "off";
-  const world = new World({ seed, pruneAfter, forgetAfter, network, polling: random.chance(0.2) });
+  const world = new World({
+    seed,
+    pruneAfter,
+    forgetAfter,
+    network,
+    polling: random.chance(0.2),
+    hosted: seed % 2 === 0,
+  });
   const outcome: Outcome = { seed, violation: undefined, steps: 0, settledInMs: 0, history: world.history };
   try {
     const ledger = enforceSafety(world);

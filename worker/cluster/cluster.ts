@@ -70,10 +70,17 @@ export class Cluster {
     const transactions = this.#transactions;
     return transactions.attempt((now) => {
       const state = this.#open(caller, now);
-      this.#doorbells.freshen(state, now);
       const { downAfter } = state.cluster.settings;
       const [store, alarmLatenessMs] = [transactions.store, transactions.alarm.latenessMs];
-      const context = { state, now, store, alarmLatenessMs, logs: this.#logs, tags: this.#tags };
+      const context = {
+        state,
+        now,
+        store,
+        alarmLatenessMs,
+        logs: this.#logs,
+        tags: this.#tags,
+        doorbells: this.#doorbells,
+      };
       const output = operations[operation](context, input);
       transactions.commit(state, now);
       if (state.cluster.settings.downAfter !== downAfter) this.dispatcher.releaseAll();

@@ -40,7 +40,7 @@ export class StoredCluster {
   call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Result<Output<O>> {
     return this.#attempt(caller, (state, now) => {
       const [logs, tags] = [{ open: refuse, close: refuse }, { resolve: refuse }];
-      const context = { state, now, store: this.#store, alarmLatenessMs: 0, logs, tags };
+      const context = { state, now, store: this.#store, alarmLatenessMs: 0, doorbells: { listenTo() {} }, logs, tags };
       const output = operations[operation](context, input);
       return state.journal.isEmpty ? output : refuse();
     });

@@ -47,8 +47,10 @@ export class ClusterObject extends DurableObject<Secrets & DiskBinding> {
     return this.#gate.pass((cluster) => cluster.remove(caller, force));
   }
 
-  sync(grant: Grant, keys: KeyIds, request: SyncRequest): Answer<SealedAnswer> {
-    return this.#gate.pass(({ dispatcher }) => new Promise((reply) => dispatcher.sync(grant, keys, request, reply)));
+  sync(grant: Grant, keys: KeyIds, request: SyncRequest, isBacklogged = false): Answer<SealedAnswer> {
+    return this.#gate.pass(
+      ({ dispatcher }) => new Promise((reply) => dispatcher.sync({ grant, keys, request, isBacklogged }, reply)),
+    );
   }
 
   leave(grant: Grant, stopped: boolean) {
@@ -125,8 +127,8 @@ export class ClusterObject extends DurableObject<Secrets & DiskBinding> {
   /** Pings never get here. An unknown word closes the socket, so that it can't wake us a second time. */
   override webSocketMessage(webSocket: WebSocket, message: string | ArrayBuffer): void {
     const socket = socketOf(this.ctx, webSocket);
-    if (!socket || message !== DOORBELL.trouble) this.webSocketClose(webSocket);
-    else if (!this.#gate.isShut) this.#cluster.dispatcher.requestSyncFromAll(socket);
+    if (!socket || (message !== DOORBELL.trouble && message !== DOORBELL.waiting)) this.webSocketClose(webSocket);
+    else if (!this.#gate.isShut) this.#cluster.dispatcher.hear(socket, message);
   }
 
   override webSocketError(webSocket: WebSocket): void {

@@ -23,6 +23,8 @@ export function platformOf(context: DurableObjectState, env: Secrets & DiskBindi
       const timer = setTimeout(callback, delayMs);
       return () => clearTimeout(timer);
     },
+    // It fails only with a write that resets the object, and then nothing is left to call.
+    afterIo: (callback) => void storage.sync().then(callback, () => {}),
     sockets: (nodeId) => context.getWebSockets(nodeId).flatMap((socket) => socketOf(context, socket) ?? []),
     deliver: (delivery, done) => void deliver(env, delivery).then(done),
     logEvent: (cluster, { message, ...fields }) => log("info", message, { cluster, ...fields }),

@@ -1,6 +1,6 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 
-import { newsFor } from "../../../worker/cluster/dispatcher/sync-answer.ts";
+import { isNew, newsFor } from "../../../worker/cluster/doorbell/news.ts";
 import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";
@@ -124,7 +124,7 @@ function leasesAreObeyed({ time }: World, host: Host): void {
 /** An agent's own sync, five minutes on, would hide this from every later check. */
 function noNewsIsUnrung({ controlPlane: { memory, isIdle, sockets } }: World): void {
   for (const { nodeId, binding } of memory && isIdle ? sockets : []) {
-    const holds = !binding?.news || binding.news === newsFor(memory as State, nodeId, []);
+    const holds = !binding?.news || !isNew(newsFor(memory as State, nodeId, []), binding.news);
     ensure(holds, "news is rung", () => `${memory?.nodes.get(nodeId)?.name} has news, and nothing will ring`);
   }
 }

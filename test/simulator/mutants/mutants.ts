@@ -77,7 +77,7 @@ export const MUTANTS: Mutant[] = [
   {
     bug: "A change of addresses reaches only the node where it happened",
     find: "of this.#listeners.get(service)) this.#outdate(nodeId);",
-    replace: "of this.#listeners.get(service)) this.#hashes.delete(nodeId);",
+    replace: "of this.#listeners.get(service)) this.#summaries.delete(nodeId);",
   },
   {
     bug: "An alarm that finds every node pinging ignores all other deadlines",

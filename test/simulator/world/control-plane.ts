@@ -1,13 +1,14 @@
 import { ERROR_STATUS } from "../../../schemas/api/error.ts";
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import { LogBatch } from "../../../schemas/protocol/logs.ts";
-import { JoinRequest, PullResult, SyncRequest } from "../../../schemas/protocol/sync.ts";
+import { JoinRequest, longestHoldMs, PullResult, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import type { Grant } from "../../../worker/cluster/access/admit.ts";
 import { Cluster } from "../../../worker/cluster/cluster.ts";
 import type { SealedAnswer } from "../../../worker/cluster/dispatcher/sync-answer.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import type { Platform } from "../../../worker/cluster/platform/platform.ts";
-import type { Result } from "../../../worker/common/request-error.ts";
+import { Backlog, OVERLOAD_WAIT_MS, type Place } from "../../../worker/common/backlog.ts";
+import type { RequestError, Result } from "../../../worker/common/request-error.ts";
 import type { State } from "../../../worker/core/state/state.ts";
 import { InjectedBug } from "./bugs.ts";
 import type { Context } from "./context.ts";
@@ -17,6 +18,7 @@ import { type Peer, ServerSocket } from "./socket.ts";
 
 const HIBERNATE_AFTER_MS = 10_000;
 const EVICT_AFTER_MS = 70_000;
+const PINGS_PER_REQUEST = 20;
 const KEYS = { signedWith: "key", all: ["key"] };
 
 /** Here a value's "ciphertext" is its plain text. */
@@ -36,6 +38,7 @@ function unsealed({ secrets, configs, ...answer }: SealedAnswer) {
 export interface Answer {
   status: number;
   text: string;
+  retryAfterMs?: number | undefined;
 }
 
 /** Undefined is a broken connection. */
@@ -44,7 +47,11 @@ type Reply = (answer: Answer | undefined) => void;
 const toAnswer = (result: Result<unknown>): Answer =>
   result.ok
     ? { status: 200, text: JSON.stringify(result.value) ?? "" }
-    : { status: ERROR_STATUS[result.code], text: JSON.stringify({ error: result }) };
+    : {
+        status: ERROR_STATUS[result.code],
+        text: JSON.stringify({ error: result }),
+        retryAfterMs: result.code === "overloaded" ? OVERLOAD_WAIT_MS : undefined,
+      };
 
 /**
  * The production `Cluster` in a stand-in for its Durable Object, which hibernates or is evicted whenever the real one
@@ -72,6 +79,10 @@ export class ControlPlane {
   alarmsFire = true;
   /** A saturated workerd serves requests, but fires no timer. */
   timersStarveUntil = 0;
+  /** As on Cloudflare: the clock never reads later than the time at which a pending or running timer is due. */
+  clampsClock = false;
+  /** What a request takes of its one thread. All else waits its turn behind that. */
+  requestCostMs = 0;
   /** When the cluster last ran. */
   lastInputAt = 0;
   /** Answers agents in the cluster's place, as a broken proxy would. */
@@ -80,9 +91,12 @@ export class ControlPlane {
   readonly sockets = new Set<ServerSocket>();
 
   #cluster: Cluster | undefined;
-  #timers = new Set<() => void>();
+  /** By the function that cancels each: when it is due, on the wall clock. */
+  #timers = new Map<() => void, number>();
   #connections = new Set<Reply>();
   #cancelAlarm = () => {};
+  readonly #backlog = new Backlog();
+  #busyUntil = 0;
   #frozenUntil = 0;
   #hasSteppedBack = false;
   /** Of the last request or alarm. Timers don't count, and don't prevent eviction. */
@@ -120,7 +134,12 @@ export class ControlPlane {
   }
 
   receive(route: string, token: string, body: string, reply: Reply): void {
-    this.#whenThawed(() => {
+    if (route === "sync") this.#receiveSync(JSON.parse(token), SyncRequest.parse(JSON.parse(body)), reply);
+    else this.#receiveOther(route, token, body, reply);
+  }
+
+  #receiveOther(route: string, token: string, body: string, reply: Reply): void {
+    this.#inTurn(this.requestCostMs, () => {
       if (!this.isUp || this.impostor) return reply(this.impostor);
       const cluster = this.wake();
       const grant: Grant = JSON.parse(token);
@@ -132,27 +151,24 @@ export class ControlPlane {
         const result = cluster.receivePull(grant, route.slice(6), PullResult.parse(JSON.parse(body)));
         return reply(toAnswer(result.ok ? { ok: true, value: {} } : result));
       }
-      if (route === "join") return reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
-      this.heard.set(grant.subject, this.context.time.now);
-      this.#connections.add(reply);
-      cluster.dispatcher.sync(grant, KEYS, SyncRequest.parse(JSON.parse(body)), (result) => {
-        if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
-        reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
-      });
+      reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
     });
   }
 
-  connect(token: string, id: string, peer: Peer, reply: (socket: ServerSocket | undefined) => void): void {
-    this.#whenThawed(() => {
+  /** The reply is the socket, or the refusal if there was an answer at all. */
+  connect(token: string, id: string, peer: Peer, reply: (socket?: ServerSocket, refusal?: Answer) => void): void {
+    this.#inTurn(this.requestCostMs, () => {
+      if (!this.isUp || this.impostor) return reply(undefined, this.impostor);
       const grant: Grant = JSON.parse(token);
-      const isAdmitted = this.isUp && !this.impostor && this.wake().dispatcher.admitDoorbell(grant).ok;
-      reply(isAdmitted ? new ServerSocket(grant.subject, id, peer, this.sockets) : undefined);
+      const admitted = this.wake().dispatcher.admitDoorbell(grant);
+      if (admitted.ok) reply(new ServerSocket(grant.subject, id, peer, this.sockets));
+      else reply(undefined, toAnswer(admitted));
     });
   }
 
   /** The platform answers, and the object sleeps on. */
   ping(socket: ServerSocket): void {
-    this.#whenThawed(() => {
+    this.#inTurn(this.requestCostMs / PINGS_PER_REQUEST, () => {
       if (!socket.isOpen) return;
       socket.lastPingAt = this.wallTime;
       this.heard.set(socket.nodeId, this.context.time.now);
@@ -160,16 +176,19 @@ export class ControlPlane {
     });
   }
 
-  hearOfTrouble(socket: ServerSocket): void {
-    this.#whenThawed(() => {
+  hear(socket: ServerSocket, word: typeof DOORBELL.trouble | typeof DOORBELL.waiting): void {
+    this.#inTurn(this.requestCostMs / 2, () => {
       if (!socket.isOpen) return;
       this.heard.set(socket.nodeId, this.context.time.now);
-      this.wake().dispatcher.requestSyncFromAll(socket);
+      this.wake().dispatcher.hear(socket, word);
     });
   }
 
   hangUp(socket: ServerSocket): void {
-    this.#whenThawed(() => this.sockets.delete(socket) && this.wake().dispatcher.doorbellClosed(socket));
+    this.#inTurn(
+      this.requestCostMs / 2,
+      () => this.sockets.delete(socket) && this.wake().dispatcher.doorbellClosed(socket),
+    );
   }
 
   /** As a deploy of the Worker does: memory and sockets go, and the object hears of neither. */
@@ -203,9 +222,9 @@ export class ControlPlane {
   }
 
   loseMemory(): void {
-    for (const cancel of this.#timers) cancel();
+    for (const cancel of this.#timers.keys()) cancel();
     for (const reply of this.#connections) reply(undefined);
-    this.#timers = new Set();
+    this.#timers = new Map();
     this.#connections = new Set();
     this.#cluster = undefined;
   }
@@ -246,12 +265,46 @@ export class ControlPlane {
     this.database = new Database();
   }
 
+  #receiveSync(grant: Grant, request: SyncRequest, answer: Reply): void {
+    const { time } = this.context;
+    let place: Place;
+    try {
+      place = this.#backlog.enter(this.name, time.now, longestHoldMs(request));
+    } catch (error) {
+      const { code, message } = error as RequestError;
+      answer(toAnswer({ ok: false, code, message }));
+      return;
+    }
+    const reply: Reply = (result) => {
+      place.leave();
+      answer(result);
+    };
+    this.#inTurn(this.requestCostMs, () => {
+      if (!this.isUp || this.impostor) return reply(this.impostor);
+      const { dispatcher } = this.wake();
+      this.heard.set(grant.subject, time.now);
+      this.#connections.add(reply);
+      dispatcher.sync({ grant, keys: KEYS, request, isBacklogged: place.followsRefusal }, (result) => {
+        if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
+        reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
+      });
+    });
+  }
+
   #join(cluster: Cluster, grant: Grant, request: JoinRequest): Result<unknown> {
     const result = cluster.call({ cluster: this.name, grant }, "join", request);
     if (!result.ok) return result;
     this.heard.set(result.value.nodeId, this.context.time.now);
     const token = JSON.stringify({ ...grant, role: "node", subject: result.value.nodeId });
     return { ok: true, value: { ...result.value, token } };
+  }
+
+  #inTurn(costMs: number, work: () => void): void {
+    const { time } = this.context;
+    const startAt = Math.max(time.now, this.#busyUntil);
+    this.#busyUntil = startAt + costMs;
+    if (startAt === time.now) this.#whenThawed(work);
+    else time.after(startAt - time.now, () => this.#whenThawed(work));
   }
 
   #whenThawed(work: () => void): void {
@@ -268,7 +321,7 @@ export class ControlPlane {
     const fire = () => this.#whenThawed(() => this.isUp && this.wake().alarm());
     const lateMs = random.chance(rates.lateAlarm) ? random.between(1, 20_000) : 0;
     this.#cancelAlarm = time.after(at + lateMs - this.wallTime, () =>
-      this.#whenThawed(() => {
+      this.#inTurn(0, () => {
         if (!this.isUp || !this.alarmsFire) return;
         if (this.alarmAt === at) this.alarmAt = null;
         if (random.chance(rates.repeatedAlarm)) time.after(random.between(0, 5_000), fire);
@@ -280,31 +333,36 @@ export class ControlPlane {
   #platform(): Platform {
     const { time, random } = this.context;
     const timers = this.#timers;
+    const now = () => (this.clampsClock ? Math.min(this.wallTime, ...timers.values()) : this.wallTime);
+    const setTimer = (dueAt: number, delayMs: number, callback: () => void) => {
+      const cancel = () => {
+        timers.delete(cancel);
+        cancelStep();
+      };
+      const cancelStep = time.after(Math.max(delayMs, this.timersStarveUntil - time.now), () =>
+        this.#inTurn(0, () => {
+          if (this.#connections.size === 0 && time.now - this.#lastEventAt >= EVICT_AFTER_MS) this.loseMemory();
+          if (timers !== this.#timers || !timers.has(cancel)) return;
+          if (!this.memory) this.loadedAt = time.now;
+          this.lastInputAt = time.now;
+          callback();
+          timers.delete(cancel);
+        }),
+      );
+      timers.set(cancel, dueAt);
+      return cancel;
+    };
     return {
       sql: this.database,
-      now: () => this.wallTime,
+      now,
       randomId: () => random.id(),
       setAlarm: (at) => {
         this.alarmsSet += 1;
         this.#setAlarm(at);
       },
-      setTimer: (delayMs, callback) => {
-        const cancel = () => {
-          timers.delete(cancel);
-          cancelStep();
-        };
-        const cancelStep = time.after(Math.max(delayMs, this.timersStarveUntil - time.now), () =>
-          this.#whenThawed(() => {
-            if (this.#connections.size === 0 && time.now - this.#lastEventAt >= EVICT_AFTER_MS) this.loseMemory();
-            if (timers !== this.#timers || !timers.delete(cancel)) return;
-            if (!this.memory) this.loadedAt = time.now;
-            this.lastInputAt = time.now;
-            callback();
-          }),
-        );
-        timers.add(cancel);
-        return cancel;
-      },
+      setTimer: (delayMs, callback) => setTimer(now() + delayMs, now() + delayMs - this.wallTime, callback),
+      // Only a clamped clock makes it worth a step of its own.
+      afterIo: (callback) => (this.clampsClock ? setTimer(Infinity, 0, callback) : callback()),
       deliver: (delivery, done) =>
         this.receiver.receive(
           delivery,

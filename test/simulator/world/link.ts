@@ -76,9 +76,9 @@ export class Link implements Transport {
       isClosed = true;
       cancelTimeout();
     };
-    const end = (why: string) => () => {
+    const end = (why: string, refusal?: Answer) => () => {
       close();
-      onClose(why);
+      onClose(why, refusal);
     };
     const wire = { isDead: false, hangUp: close };
     this.#wire = wire;
@@ -93,9 +93,9 @@ export class Link implements Transport {
     };
     out(() => {
       if (this.blocksSockets) return back(end("Unexpected server response: 403"));
-      this.controlPlane.connect(token, url.replace(/^.*id=/, ""), peer, (socket) => {
+      this.controlPlane.connect(token, url.replace(/^.*id=/, ""), peer, (socket, refusal) => {
         server = socket;
-        if (!socket) return back(end("it was refused"));
+        if (!socket) return back(end("it was refused", refusal));
         back(() => {
           cancelTimeout();
           onOpen();
@@ -103,7 +103,11 @@ export class Link implements Transport {
       });
     });
     return {
-      send: (text) => out(() => server && this.controlPlane[text === DOORBELL.ping ? "ping" : "hearOfTrouble"](server)),
+      send: (text) =>
+        out(() => {
+          if (server && (text === DOORBELL.trouble || text === DOORBELL.waiting)) this.controlPlane.hear(server, text);
+          else if (server) this.controlPlane.ping(server);
+        }),
       close,
     };
   }

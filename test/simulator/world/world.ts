@@ -19,6 +19,13 @@ function unwrap<T>(result: Result<T>): T {
 /** A request of the operator's, with its answer. */
 export type Call = { [O in Operation]: { operation: O; input: Input<O>; output: Output<O> } }[Operation];
 
+export interface WorldOptions extends ClusterUpdate {
+  seed?: number;
+  polling?: boolean;
+  /** With Cloudflare's clock. */
+  hosted?: boolean;
+}
+
 /** A cluster and its hosts: production code throughout, on a simulated clock, network, disk and engine. */
 export class World implements Context {
   readonly time = new Time();
@@ -43,10 +50,11 @@ export class World implements Context {
 
   readonly #joinToken: string;
 
-  constructor({ seed = 1, polling = false, ...settings }: { seed?: number; polling?: boolean } & ClusterUpdate = {}) {
+  constructor({ seed = 1, polling = false, hosted = false, ...settings }: WorldOptions = {}) {
     this.blocksSockets = polling;
     this.random = new Random(seed);
     this.controlPlane = new ControlPlane(this, "default");
+    this.controlPlane.clampsClock = hosted;
     unwrap(this.controlPlane.wake().create({ name: "default", ...settings }));
     const { clusterId, token } = this.call("createToken", { role: "join", keyId: "key" });
     this.brokenServices = brokenServicesOf(clusterId);

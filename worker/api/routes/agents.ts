@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Id } from "../../../schemas/primitives/text.ts";
-import { JoinAnswer, JoinRequest, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
+import { JoinAnswer, JoinRequest, longestHoldMs, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { type Grant, openDoorbell, RequestError, type SealedAnswer } from "../../objects/index.ts";
 import { nodeGrantOf } from "../http/auth.ts";
 import { unwrap } from "../http/errors.ts";
@@ -42,9 +42,9 @@ agentRoutes.openapi(
     const { keyring, keyId } = c.var;
     const keys = { signedWith: keyId, all: keyring.keys.map(({ id }) => id) };
     const request = c.req.valid("json");
-    const sync = async () => unwrap<SealedAnswer>(await objectOf(c).sync(grant, keys, request));
-    // A node with a doorbell is still heard by its pings. One that polls must get through.
-    const answer = await (request.doorbell ? unlessBacklogged(grant.cluster, sync) : sync());
+    const answer = await unlessBacklogged(grant.cluster, longestHoldMs(request), async (isBacklogged) =>
+      unwrap<SealedAnswer>(await objectOf(c).sync(grant, keys, request, isBacklogged)),
+    );
     const token = keyId === keyring.keys[0].id ? undefined : await signToken(keyring, grant);
     return c.json({ ...(await openAnswer(keyring, answer)), token, seenFrom: c.req.header("cf-connecting-ip") }, 200);
   },

@@ -51,13 +51,18 @@ it("leaves out a step that comes while its watchdog is late", () => {
   expect(clock.now()).toBe(before + 1);
 });
 
-it("sets them again after a step, but for one that is due", () => {
-  const { clock, wall, setTimer } = aClockWithTimers();
+it("sets its timer again after a step, unless that is due", () => {
+  const early = aClockWithTimers();
+  early.wall.now += 3_600_000;
+  early.clock.now();
+  expect(early.setTimer).toHaveBeenCalledTimes(1);
+
+  const late = aClockWithTimers();
   for (const byMs of [600, 3_600_000]) {
-    wall.now += byMs;
-    clock.now();
+    late.wall.now += byMs;
+    late.clock.now();
   }
-  expect(setTimer).toHaveBeenCalledTimes(100);
+  expect(late.setTimer).not.toHaveBeenCalled();
 });
 
 it("sets again an alarm that came due after a step back had put it off", () => {
@@ -67,6 +72,7 @@ it("sets again an alarm that came due after a step back had put it off", () => {
     now: () => wall.now,
     setTimer,
     setAlarm,
+    afterIo: (callback) => callback(),
     sockets: () => [],
     sql: { exec: () => [] },
   });

@@ -1,16 +1,15 @@
 import type { WallClock } from "../../core/state/wall-clock.ts";
 import type { Platform } from "../platform/platform.ts";
 import { type ClockRecord, readClock } from "../storage/clock-store.ts";
+import { TimerQueue } from "./timer-queue.ts";
 
 /** Timers and machines disagree by up to this much with no step at all. */
 export const CLOCK_TOLERANCE_MS = 250;
 
-interface Timer {
+interface Watchdog {
   dueAt: number;
   /** A leap of the time to more than this past `dueAt` is a step, or the timer would have fired. */
   toleranceMs: number;
-  callback(): void;
-  cancel(): void;
 }
 
 /**
@@ -20,18 +19,19 @@ interface Timer {
  */
 export class ClusterClock {
   readonly #platform: Platform;
-  readonly #timers = new Set<Timer>();
-  #watchdog: Timer | undefined;
+  readonly #timers: TimerQueue;
+  #watchdog: Watchdog | undefined;
   #alarmAt: number | null = null;
   #record: ClockRecord | undefined;
   #stored: ClockRecord | undefined;
   /** Until the first reading: how far the time may have got while we had no memory. */
   #limit = Infinity;
   #steppedMs = 0;
-  #watchdogLateMs = 0;
+  #timerLateMs = 0;
 
   constructor(platform: Platform) {
     this.#platform = platform;
+    this.#timers = new TimerQueue(platform, this);
   }
 
   /** The same platform, with its time, its timers and its alarm on this clock. */
@@ -40,7 +40,7 @@ export class ClusterClock {
       ...this.#platform,
       now: () => this.now(),
       setAlarm: (time) => this.#setAlarm(time),
-      setTimer: (delayMs, callback) => this.#cancelerOf(this.#start(delayMs, Infinity, callback)),
+      setTimer: (delayMs, callback) => this.#timers.add(this.now() + Math.max(0, delayMs), callback),
     };
   }
 
@@ -53,6 +53,16 @@ export class ClusterClock {
     return this.#current.reached;
   }
 
+  /** A timer's delay has passed, whatever the wall clock says. */
+  reach(time: number): void {
+    this.#current.reached = Math.max(this.reached, time);
+  }
+
+  /** A timer is due, and hasn't run. Hosted, the clock stands still until it has, so it may really be much later. */
+  get mayBeBehind(): boolean {
+    return this.#timers.nextDueAt <= this.reached;
+  }
+
   now(): number {
     const record = this.#current;
     const time = record.wallClock.toClusterTime(this.#platform.now());
@@ -62,21 +72,32 @@ export class ClusterClock {
     this.#limit = Infinity;
     if (time < record.reached - CLOCK_TOLERANCE_MS || time > limit) this.#absorb(record, time);
     else record.reached = Math.max(record.reached, time);
-    this.#watchdogLateMs = Math.max(this.#watchdogLateMs, record.reached - dueAt);
+    this.#timerLateMs = Math.max(this.#timerLateMs, record.reached - this.#timers.nextDueAt);
     return record.reached;
   }
 
   /** A timer that the time can't leap past by more than `toleranceMs`. There is one at a time. */
   setWatchdog(delayMs: number, toleranceMs: number, callback: () => void): () => void {
-    this.#watchdog = this.#start(delayMs, toleranceMs, callback);
-    return this.#cancelerOf(this.#watchdog);
+    const watchdog = { dueAt: this.now() + delayMs, toleranceMs };
+    this.#watchdog = watchdog;
+    const end = () => {
+      if (this.#watchdog === watchdog) this.#watchdog = undefined;
+    };
+    const cancel = this.#timers.add(watchdog.dueAt, () => {
+      end();
+      callback();
+    });
+    return () => {
+      end();
+      cancel();
+    };
   }
 
-  /** How long we may not have been listening: the steps since this was last called, or the watchdog's lateness. */
+  /** How long we may not have been listening: the steps since this was last called, or a timer's lateness. */
   takeAbsenceMs(): number {
-    const absenceMs = Math.max(this.#steppedMs, this.#watchdogLateMs);
+    const absenceMs = Math.max(this.#steppedMs, this.#timerLateMs);
     this.#steppedMs = 0;
-    this.#watchdogLateMs = 0;
+    this.#timerLateMs = 0;
     return absenceMs;
   }
 
@@ -101,8 +122,8 @@ export class ClusterClock {
     this.#record = undefined;
     this.#alarmAt = null;
     const byMs = this.now() - before;
-    for (const timer of this.#timers) timer.dueAt += byMs;
-    this.#armTimers();
+    if (this.#watchdog) this.#watchdog.dueAt += byMs;
+    this.#timers.shift(byMs);
   }
 
   get #current(): ClockRecord {
@@ -127,49 +148,11 @@ export class ClusterClock {
     if (Math.abs(byMs) <= 2 * CLOCK_TOLERANCE_MS) return;
     // A step back puts off even an alarm that has since come due.
     if (this.#alarmAt !== null && (byMs < 0 || this.#alarmAt > after)) this.#setAlarm(this.#alarmAt);
-    // In workerd only the next timer runs on monotonic time. Those behind it wait for a reading of the wall clock.
-    this.#armTimers();
+    this.#timers.rearm();
   }
 
   #setAlarm(time: number | null): void {
     this.#alarmAt = time;
     this.#platform.setAlarm(time === null ? null : time + this.wallClock.aheadMs);
-  }
-
-  #start(delayMs: number, toleranceMs: number, callback: () => void): Timer {
-    const dueAt = this.now() + Math.max(0, delayMs);
-    const timer = { dueAt, toleranceMs, callback, cancel() {} };
-    this.#timers.add(timer);
-    this.#arm(timer);
-    return timer;
-  }
-
-  /** One that is due keeps its place in the queue. */
-  #armTimers(): void {
-    for (const timer of this.#timers) if (timer.dueAt > this.reached) this.#arm(timer);
-  }
-
-  #arm(timer: Timer): void {
-    timer.cancel();
-    timer.cancel = this.#platform.setTimer(Math.max(0, timer.dueAt - this.reached), () => {
-      this.#timers.delete(timer);
-      // Its delay has passed, whatever the wall clock says.
-      this.#current.reached = Math.max(this.reached, timer.dueAt);
-      this.now();
-      this.#remove(timer);
-      timer.callback();
-    });
-  }
-
-  #cancelerOf(timer: Timer): () => void {
-    return () => {
-      timer.cancel();
-      this.#remove(timer);
-    };
-  }
-
-  #remove(timer: Timer): void {
-    this.#timers.delete(timer);
-    if (this.#watchdog === timer) this.#watchdog = undefined;
   }
 }

@@ -1,13 +1,15 @@
 import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import type { LogRequest } from "../../../schemas/protocol/logs.ts";
-import type { PeerPages } from "../../../schemas/protocol/mesh.ts";
 import {
+  longestHoldMs,
+  type MeshAnswer,
   type PullRequest,
   SYNCS_PER_LEASE,
   type SyncAnswer,
   type SyncRequest,
 } from "../../../schemas/protocol/sync.ts";
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
+import { Peers } from "../../core/mesh/peers.ts";
 import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
@@ -46,12 +48,18 @@ interface Situation {
   logs: LogRequest[];
   pulls: PullRequest[];
   hasDoorbell: boolean;
+  /** Changes that concern every node are being gathered, and more may follow. */
+  isGathering: boolean;
   now: number;
 }
 
 const EMPTY = "0";
+const NO_PEERS = new Peers();
 
-/** News mostly changes the report within this, and then one sync both reports and shows that the news is held. */
+/**
+ * A retired task has stopped only once its agent is seen to hold assignments without it. The report mostly changes within
+ * this, and then one sync does both. Other news needs no receipt: an agent asks again if an answer is lost.
+ */
 const ACKNOWLEDGE_WITHIN_MS = 250;
 
 /** A section's hash, if the agent doesn't hold it. Holding none counts as holding an empty one. */
@@ -67,7 +75,8 @@ function requestSection<Request extends { id: string }>(requests: Request[], hel
 }
 
 /** What to tell an agent now, whether its request has just come or has been held. */
-export function respond({ state, node, request, keys, logs, pulls, hasDoorbell, now }: Situation): Outcome {
+export function respond(situation: Situation): Outcome {
+  const { state, node, request, keys, logs, pulls, hasDoorbell, isGathering, now } = situation;
   const { heartbeatMs, spreadMs } = state.timings;
   const { holds, reportHash, waitMs = Infinity } = request;
   const longestMs = Math.min(heartbeatMs, waitMs);
@@ -85,53 +94,43 @@ export function respond({ state, node, request, keys, logs, pulls, hasDoorbell, 
     const sectionHash = unheld(needed[kind], holds[kind], keys.all);
     return sectionHash && { hash: sectionHash, blobs: needed[kind].flatMap((id) => state.blobs.get(id) ?? []) };
   };
+  const { network, peers, peerChanges } = meshSections(state, node, holds);
   const sections = {
     assignments: assigned.assignments.hash === holds.assignments ? undefined : assigned.assignments,
     secrets: values("secrets") || undefined,
     configs: values("configs") || undefined,
     logs: requestSection(logs, holds.logs),
     pulls: requestSection(pulls, holds.pulls),
-    ...meshSections(state, node.id, holds),
+    network,
   };
-  const hasNews = Object.values(sections).some(Boolean);
+  const hasNews = Object.values(sections).some(Boolean) || (!isGathering && Boolean(peers || peerChanges));
   const dueInMs = Math.min(Math.floor(assigned.fenceAfterMs / SYNCS_PER_LEASE), Math.max(0, assigned.provesAt - now));
-  const answer = { status: "synced", heartbeatMs, spreadMs, ...sections } as const;
+  const answer = { status: "synced", heartbeatMs, spreadMs, ...sections, peers, peerChanges } as const;
   if (hasDoorbell) {
-    const idleMs = Math.min(dueInMs, hasNews ? ACKNOWLEDGE_WITHIN_MS : IDLE_SYNC_MS);
+    const needsReceipt = sections.assignments && assigned.retired.length > 0;
+    const idleMs = Math.min(dueInMs, needsReceipt ? ACKNOWLEDGE_WITHIN_MS : IDLE_SYNC_MS);
     return { answer: { ...answer, idleMs }, holdMs: 0 };
   }
-  // An agent that names a doorbell expects no wait, and must learn at once that we don't have it.
-  return { answer, holdMs: hasNews || request.report || request.doorbell ? 0 : Math.min(longestMs, dueInMs) };
+  return { answer, holdMs: hasNews ? 0 : Math.min(heartbeatMs, longestHoldMs(request), dueInMs) };
 }
 
-function meshSections(
-  state: State,
-  nodeId: string,
-  holds: SyncRequest["holds"],
-): Pick<SyncAnswer, "network" | "peers"> {
+function meshSections(state: State, node: NodeRecord, holds: SyncRequest["holds"]): MeshAnswer {
   const meshView = meshViewOf(state);
   // Without a view, the answer would tell every agent to take its tunnel down.
   if (!meshView && isMeshOn(state)) return {};
-  const networkHash = meshView?.hashFor(nodeId);
-  const pages = networkHash === undefined ? undefined : meshView?.peers.pages;
-  const peers: PeerPages = {};
-  for (const page of Object.keys(holds.peers ?? {})) if (!pages?.has(page)) peers[page] = { hash: EMPTY, peers: [] };
-  for (const [page, content] of pages ?? []) if (holds.peers?.[page] !== content.hash) peers[page] = content;
+  const networkHash = meshView?.hashFor(node.id);
   const isHeld = (networkHash ?? EMPTY) === (holds.network ?? EMPTY);
+  const takesChanges = node.host?.features.includes("peerChanges") === true;
+  const offered = (networkHash && meshView?.peers) || NO_PEERS;
+  const { peers, peerChanges } = offered.sectionsFor(holds.peers ?? {}, takesChanges);
   return {
-    network: isHeld ? undefined : (meshView?.sectionFor(nodeId) ?? { hash: EMPTY }),
-    peers: Object.keys(peers).length === 0 ? undefined : peers,
+    network: isHeld ? undefined : (meshView?.sectionFor(node.id) ?? { hash: EMPTY }),
+    peers: unlessEmpty(peers),
+    peerChanges: unlessEmpty(peerChanges),
   };
 }
 
-/** Differs when a node has cause to sync. A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
-export function newsFor(state: State, nodeId: string, requests: { id: string }[]): string {
-  const { assignments, secrets, configs, provesAt } = assignmentsFor(state, nodeId);
-  const { downAfter } = state.cluster.settings;
-  const meshView = meshViewOf(state);
-  const mesh = [meshView?.hashFor(nodeId), meshView?.peers.hash];
-  return hash([assignments.hash, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter].join(" "));
-}
+const unlessEmpty = <T extends object>(record: T) => (Object.keys(record).length > 0 ? record : undefined);
 
 export const stale = ({ timings }: State): Outcome => ({
   answer: { status: "stale", heartbeatMs: timings.heartbeatMs },

@@ -1,8 +1,9 @@
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import type { State } from "../../core/state/state.ts";
-import type { Platform } from "../platform/platform.ts";
+import type { News, Platform } from "../platform/platform.ts";
 import { TokenBucket } from "../platform/token-bucket.ts";
 import type { Doorbells } from "./doorbells.ts";
+import { isNew } from "./news.ts";
 
 /** A ring brings two or three syncs, and an object serves about a thousand a second. */
 const RINGS_PER_SECOND = 400;
@@ -48,8 +49,7 @@ export class DoorbellNotifier {
     if (!this.isBusy) this.#plan(Infinity);
   }
 
-  /** @param newsFor Sums up what a sync would tell the node now. */
-  ring(state: State, now: number, newsFor: (nodeId: string) => string): void {
+  ring(state: State, now: number, newsFor: (nodeId: string) => News): void {
     const repeatMs = Math.ceil(state.timings.heartbeatMs / RINGS_PER_HEARTBEAT);
     for (const [nodeId, rungAt] of this.#unanswered) {
       if (now < rungAt + repeatMs) break;
@@ -59,7 +59,7 @@ export class DoorbellNotifier {
     let awaited = [...this.#unanswered.values()].filter((rungAt) => now < rungAt + AWAITED_FOR_MS).length;
     for (const nodeId of this.#marked) {
       const doorbell = this.doorbells.of(nodeId);
-      if (doorbell && doorbell.binding.news !== newsFor(nodeId)) {
+      if (doorbell && isNew(newsFor(nodeId), doorbell.binding.news)) {
         if (++awaited > MAX_AWAITED || !this.#rateLimit.take(now)) break;
         const downAfterMs = state.liveness.downAfterMsOf(nodeId);
         this.doorbells.amend(nodeId, { dueAt: Math.min(doorbell.binding.dueAt, now), downAfterMs });

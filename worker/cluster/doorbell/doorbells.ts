@@ -1,11 +1,12 @@
+import { MAX_WAIT_MS } from "../../../schemas/protocol/doorbell.ts";
 import type { SyncRequest } from "../../../schemas/protocol/sync.ts";
 import { isLive } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { WallClock } from "../../core/state/wall-clock.ts";
 import type { Binding, Platform, Socket } from "../platform/platform.ts";
 
-/** How old the time that a node was last seen may be, in a view. */
-const FRESH_FOR_MS = 1_000;
+/** The brake counts nodes that have been silent for half of `downAfter`, and a live one pings at a third. */
+const FRESH_PART_OF_DOWN_AFTER = 1 / 10;
 
 export interface Doorbell {
   socket: Socket;
@@ -17,7 +18,8 @@ export function heardAt({ socket, binding }: Doorbell, wallClock: WallClock, now
   // A ping from well in the future is from before the clock stepped back.
   if (pingedAt > now + binding.downAfterMs / 2) return binding.heardAt;
   // The pings of an agent that is long overdue for a sync say nothing for its tasks.
-  return Math.max(binding.heardAt, Math.min(pingedAt, now, binding.dueAt + binding.downAfterMs));
+  const dueAt = Math.max(binding.dueAt, binding.waitsUntil ?? 0);
+  return Math.max(binding.heardAt, Math.min(pingedAt, now, dueAt + binding.downAfterMs));
 }
 
 /**
@@ -52,16 +54,23 @@ export class Doorbells {
     this.#listenedAt = now;
   }
 
-  /** Takes in the pings, which arrive unnoticed. Nobody may be judged silent without it. */
-  listen(state: State, now: number): void {
-    this.#listenedAt = now;
-    for (const [nodeId, doorbell] of this.#bound)
-      state.liveness.pinged(nodeId, heardAt(doorbell, state.wallClock, now));
+  /**
+   * Takes in the pings, which arrive unnoticed. Nobody may be judged silent without it. Returns the nodes that it
+   * looked at: all, so that one alarm serves them all, or only the suspects if it has just done that.
+   */
+  listen(state: State, now: number): string[] {
+    const isFresh = now - this.#listenedAt < state.timings.downAfterMs * FRESH_PART_OF_DOWN_AFTER;
+    if (!isFresh) this.#listenedAt = now;
+    const nodeIds = isFresh ? state.liveness.suspects(now) : [...state.nodes.keys()];
+    this.listenTo(state, nodeIds, now);
+    return nodeIds;
   }
 
-  /** Enough for a view. */
-  freshen(state: State, now: number): void {
-    if (now - this.#listenedAt >= FRESH_FOR_MS) this.listen(state, now);
+  listenTo(state: State, nodeIds: Iterable<string>, now: number): void {
+    for (const nodeId of nodeIds) {
+      const doorbell = this.#bound.get(nodeId);
+      if (doorbell) state.liveness.pinged(nodeId, heardAt(doorbell, state.wallClock, now));
+    }
   }
 
   /** Makes room for a node's new socket: it may have one in use, and one that no sync has named yet. */
@@ -84,7 +93,7 @@ export class Doorbells {
     const { downAfterMs } = state.timings;
     this.#bound.set(nodeId, {
       socket,
-      binding: { session, sequence, syncedAt: now, heardAt: now, dueAt: now, downAfterMs, news: "" },
+      binding: { session, sequence, syncedAt: now, heardAt: now, dueAt: now, downAfterMs, news: undefined },
     });
     this.amend(nodeId, {});
   }
@@ -94,6 +103,13 @@ export class Doorbells {
     if (!doorbell) return;
     doorbell.binding = { ...doorbell.binding, ...fields };
     doorbell.socket.bind(doorbell.binding);
+  }
+
+  /** The agent has been told to wait, so its pings count though its sync is overdue. */
+  excuse(state: State, nodeId: string, now: number): void {
+    const waitsUntil = now + MAX_WAIT_MS;
+    this.amend(nodeId, { heardAt: now, waitsUntil });
+    state.liveness.wasToldToWait(nodeId, waitsUntil);
   }
 
   /** The agent's end has closed. Silence counts from its last ping, as if it had been polling until then. */
@@ -126,9 +142,10 @@ export class Doorbells {
       socket.close();
       return;
     }
-    const { sequence, syncedAt, downAfterMs } = binding;
+    const { sequence, syncedAt, downAfterMs, waitsUntil } = binding;
     this.#bound.set(nodeId, { socket, binding });
     const heard = heardAt({ socket, binding }, state.wallClock, now);
     state.liveness.recalled(nodeId, { heardAt: heard, syncedAt, sequence, downAfterMs });
+    if (waitsUntil) state.liveness.wasToldToWait(nodeId, waitsUntil);
   }
 }

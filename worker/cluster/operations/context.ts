@@ -3,6 +3,7 @@ import type { NodeRecord, ServiceRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import type { LogRelay } from "../dispatcher/log-relay.ts";
 import type { TagResolver } from "../dispatcher/tag-resolver.ts";
+import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Store } from "../storage/store.ts";
 
 /**
@@ -14,6 +15,7 @@ export interface Context {
   now: number;
   alarmLatenessMs: number;
   tags: Pick<TagResolver, "resolve">;
+  doorbells: Pick<Doorbells, "listenTo">;
   logs: Pick<LogRelay, "open" | "close">;
   store: Pick<Store, "events" | "tombstone">;
 }

@@ -8,7 +8,7 @@ import { forget } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
 import { hash, same } from "../../core/primitives/hash.ts";
-import { isLive } from "../../core/state/records.ts";
+import { isLive, type NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { networkViews } from "../../core/views/network.ts";
 import { nodeView } from "../../core/views/nodes.ts";
@@ -29,18 +29,24 @@ function makeRoom(state: State): void {
   else checkRoomForNode(state);
 }
 
+/** With its last ping, which may have arrived unnoticed. */
+function viewOf({ state, now, doorbells }: Context, node: NodeRecord, networkOf = networkViews(state)) {
+  doorbells.listenTo(state, [node.id], now);
+  return nodeView(state, node, now, networkOf);
+}
+
 export const nodeOperations = {
-  listNodes({ state, now }: Context, query: PageQuery) {
-    const networkOf = networkViews(state);
+  listNodes(context: Context, query: PageQuery) {
+    const networkOf = networkViews(context.state);
     return page(
-      () => state.nodes.values(),
+      () => context.state.nodes.values(),
       query,
       ({ name }) => name,
-      (node) => [nodeView(state, node, now, networkOf)],
+      (node) => [viewOf(context, node, networkOf)],
     );
   },
 
-  getNode: ({ state, now }: Context, { node }: Named) => nodeView(state, findNode(state, node), now),
+  getNode: (context: Context, { node }: Named) => viewOf(context, findNode(context.state, node)),
 
   join({ state, store, now }: Context, { name, joinKey }: JoinRequest) {
     // A hash, because ids are public, and whoever has the key can get the node's token.
@@ -73,7 +79,8 @@ export const nodeOperations = {
     return joined;
   },
 
-  updateNode({ state, now }: Context, update: Named & NodeUpdate) {
+  updateNode(context: Context, update: Named & NodeUpdate) {
+    const { state, now } = context;
     const old = findNode(state, update.node);
     const { availability = old.availability, addLabels = {}, removeLabels = [] } = update;
     const overrides = new Map(Object.entries(old.labelOverrides));
@@ -98,7 +105,7 @@ export const nodeOperations = {
       state.journal.log({ type: "node.updated", node: node.name, message: `node ${node.name} ${what}` });
       reconcile(state, now);
     }
-    return nodeView(state, findNode(state, node.name), now);
+    return viewOf(context, findNode(state, node.name));
   },
 
   removeNode({ state, now }: Context, { node: name, force }: Named & { force: boolean }) {

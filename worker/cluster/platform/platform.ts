@@ -1,3 +1,4 @@
+import type { StackHashes } from "../../core/mesh/service-catalog.ts";
 import type { EventRecord } from "../../core/state/records.ts";
 
 export type SqlValue = string | number | null;
@@ -18,18 +19,26 @@ export interface Delivery {
   body: string;
 }
 
+/** Sums up what a sync would tell a node. */
+export interface News {
+  hash: string;
+  stacks: StackHashes | undefined;
+}
+
 /** What a node's last sync told, kept on its doorbell. */
 export interface Binding {
   session: string;
   sequence: number;
   syncedAt: number;
-  /** A sync that was turned away counts here too. */
+  /** A word on the socket counts here too. */
   heardAt: number;
   /** When its next sync is expected. */
   dueAt: number;
+  /** Something between it and us has told it not to sync, for as long as this at most. */
+  waitsUntil?: number;
   downAfterMs: number;
-  /** Sums up the last answer, as `newsFor` does. */
-  news: string;
+  /** As of the last answer. Undefined has it rung. */
+  news: News | undefined;
 }
 
 /** A WebSocket that stays open, with its binding, while the object hibernates. */
@@ -53,6 +62,8 @@ export interface Platform {
   setAlarm(time: number | null): void;
   /** A timer in memory, which also keeps the object from hibernating. Returns a way to cancel it. */
   setTimer(delayMs: number, callback: () => void): () => void;
+  /** Calls back soon, after some I/O, which is what moves a hosted object's clock. */
+  afterIo(callback: () => void): void;
   /** The open sockets, of one node or of all. */
   sockets(nodeId?: string): Socket[];
   /** Posts an alert in the background, and later says what went wrong, if anything did. */

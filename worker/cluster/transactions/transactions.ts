@@ -82,6 +82,8 @@ export class Transactions {
 
   /** Undefined if the cluster doesn't exist. */
   load(now: number): State | undefined {
+    if (this.clock.mayBeBehind && this.state && now >= this.state.liveness.nextDeadline)
+      this.state.liveness.postpone(now + 1);
     this.state ??= this.#restore(now);
     if (this.state) this.#followClock(this.state, now);
     return this.state;
@@ -114,10 +116,7 @@ export class Transactions {
 
   /** Reconciles, and stores all that has changed in one transaction, before anyone hears of it. */
   commit(state: State, now: number): void {
-    if (now >= state.liveness.nextDeadline) {
-      this.#doorbells.listen(state, now);
-      this.#lastCall(state, now);
-    }
+    if (now >= state.liveness.nextDeadline) this.#lastCall(state, now, this.#doorbells.listen(state, now));
     reconcile(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
@@ -176,7 +175,7 @@ export class Transactions {
     this.#followClock(state, now);
     this.#doorbells.restore(state, now);
     state.liveness.awaitImportedNodes(this.store.readImportGrace(), now);
-    this.#lastCall(state, now);
+    this.#lastCall(state, now, [...state.nodes.keys()]);
     // An input that is refused, or only answers a held sync, leaves the state in memory without reconciling it.
     for (const node of state.nodes.values()) state.liveness.watch(node);
     reviewMesh(state, now);
@@ -192,8 +191,8 @@ export class Transactions {
     if (this.clock.takeAbsenceMs() > state.timings.heartbeatMs / 2) state.liveness.wasAway(now);
   }
 
-  #lastCall(state: State, now: number): void {
-    for (const nodeId of state.liveness.lastCall(now)) this.#subscriber.requestSync(nodeId);
+  #lastCall(state: State, now: number, nodeIds: string[]): void {
+    for (const nodeId of state.liveness.lastCall(now, nodeIds)) this.#subscriber.requestSync(nodeId);
   }
 
   #storeClock(state: State, now: number): void {

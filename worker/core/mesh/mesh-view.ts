@@ -5,8 +5,19 @@ import { allTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { Endpoints } from "./endpoints.ts";
 import { Peers } from "./peers.ts";
-import { ServiceCatalog } from "./service-catalog.ts";
+import { ServiceCatalog, type StackHashes } from "./service-catalog.ts";
 import { isMeshOn, subnetOf } from "./subnets.ts";
+
+export interface SectionHashes {
+  own: string;
+  /** Only a node that answers lookups is told of the stacks. */
+  stacks: StackHashes | undefined;
+}
+
+interface Summary {
+  hash: string;
+  hasResidents: boolean;
+}
 
 const meshViews = new WeakMap<State, MeshView>();
 
@@ -40,7 +51,9 @@ export class MeshView {
   readonly #endpoints = new Endpoints();
   readonly #listeners = new Groups<string>();
   readonly #wants = new Map<string, ReadonlySet<string>>();
-  readonly #hashes = new Map<string, string>();
+  /** The nodes whose tasks have asked for some name. */
+  readonly #askers = new Set<string>();
+  readonly #summaries = new Map<string, Summary>();
   #catalog: ServiceCatalog;
 
   constructor(private readonly state: State) {
@@ -49,15 +62,13 @@ export class MeshView {
 
   review(changedNodes: Iterable<string>, now: number): void {
     const { state } = this;
-    const catalog = state.journal.rows.has("services") ? new ServiceCatalog(state) : this.#catalog;
     const changedServices = new Set<string>();
     const nodeIds = new Set(changedNodes);
     for (const nodeId of nodeIds) {
       if (this.peers.review(state, nodeId)) state.journal.concernsAll = true;
       for (const service of this.#endpoints.review(state, nodeId, now)) changedServices.add(service);
     }
-    if (catalog.text !== this.#catalog.text) for (const nodeId of state.nodes.keys()) nodeIds.add(nodeId);
-    this.#catalog = catalog;
+    if (state.journal.rows.has("services")) for (const nodeId of this.#reviewCatalog()) nodeIds.add(nodeId);
     for (const nodeId of nodeIds) {
       this.#reviewWants(nodeId);
       this.#outdate(nodeId);
@@ -65,39 +76,64 @@ export class MeshView {
     for (const service of changedServices) for (const nodeId of this.#listeners.get(service)) this.#outdate(nodeId);
   }
 
-  /** Undefined for a node that has no subnet. */
+  /** The node's section, in hashes. Undefined for a node that has no subnet. */
+  hashesFor(nodeId: string): SectionHashes | undefined {
+    const summary = this.#summaries.get(nodeId) ?? this.#summarize(nodeId);
+    return summary && { own: summary.hash, stacks: summary.hasResidents ? this.#catalog.stackHashes : undefined };
+  }
+
   hashFor(nodeId: string): string | undefined {
-    return this.#hashes.get(nodeId) ?? this.sectionFor(nodeId)?.hash;
+    const hashes = this.hashesFor(nodeId);
+    return hashes && hashes.own + (hashes.stacks?.all ?? "");
   }
 
   sectionFor(nodeId: string): NetworkSection | undefined {
+    const [own, hash] = [this.#ownPartOf(nodeId), this.hashFor(nodeId)];
+    if (!own || hash === undefined) return undefined;
+    return { hash, mesh: { ...own, stacks: this.hashesFor(nodeId)?.stacks ? this.#catalog.stacks : [] } };
+  }
+
+  /** All of a section but the stacks, which are the same for every node. */
+  #ownPartOf(nodeId: string) {
     const { state } = this;
     const node = state.nodes.get(nodeId);
     const subnet = node && subnetOf(state, node);
     if (subnet === undefined) return undefined;
     const wants = this.#wants.get(nodeId) ?? new Set();
-    const residents = this.#residentsOf(nodeId);
-    const services = [...new Set([...residents, ...wants])].sort().flatMap((name) => {
+    const services = [...new Set([...this.#residentsOf(nodeId), ...wants])].sort().flatMap((name) => {
       const entry = this.#catalog.entries.get(name);
       return entry
         ? { ...entry, addresses: wants.has(name) ? this.#endpoints.addressesFor(name, nodeId) : undefined }
         : [];
     });
     const asked = Object.fromEntries(this.#askedBy(nodeId).map((name) => [name, this.#catalog.named(name)]));
-    const mesh = {
-      range: state.cluster.settings.networkRange,
-      subnet,
-      stacks: residents.length > 0 ? this.#catalog.stacks : [],
-      services,
-      asked,
-    };
-    const section = { hash: hash(canonical(mesh)), mesh };
-    this.#hashes.set(nodeId, section.hash);
-    return section;
+    return { range: state.cluster.settings.networkRange, subnet, services, asked };
+  }
+
+  #summarize(nodeId: string): Summary | undefined {
+    const own = this.#ownPartOf(nodeId);
+    if (!own) return undefined;
+    const summary = { hash: hash(canonical(own)), hasResidents: this.#residentsOf(nodeId).length > 0 };
+    this.#summaries.set(nodeId, summary);
+    return summary;
+  }
+
+  /** Returns the nodes that a change of names, stacks or networks may concern. */
+  #reviewCatalog(): string[] {
+    const { state } = this;
+    const [old, catalog] = [this.#catalog, new ServiceCatalog(state)];
+    this.#catalog = catalog;
+    if (catalog.stackHashes.inUse !== old.stackHashes.inUse) state.journal.concernsAll = true;
+    const changed = catalog.differencesFrom(old);
+    if (changed.length === 0) return [];
+    const related = new Set([...changed, ...old.neighboursOf(changed), ...catalog.neighboursOf(changed)]);
+    const slots = [...related].flatMap((service) => [...state.slotsOf(service)]);
+    const listeners = changed.flatMap((service) => [...this.#listeners.get(service)]);
+    return [...this.#askers, ...listeners, ...slots.flatMap(allTasks).map(({ nodeId }) => nodeId)];
   }
 
   #outdate(nodeId: string): void {
-    this.#hashes.delete(nodeId);
+    this.#summaries.delete(nodeId);
     this.state.journal.listeners.add(nodeId);
   }
 
@@ -110,6 +146,8 @@ export class MeshView {
     for (const service of wants) this.#listeners.add(service, nodeId);
     if (wants.size > 0) this.#wants.set(nodeId, wants);
     else this.#wants.delete(nodeId);
+    if (this.#askedBy(nodeId).length > 0) this.#askers.add(nodeId);
+    else this.#askers.delete(nodeId);
   }
 
   /** The services that have a task there which looks names up through the agent. */

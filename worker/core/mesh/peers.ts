@@ -1,5 +1,11 @@
 import { blockOf } from "../../../schemas/primitives/ipv4.ts";
-import { MAX_PEER_PAGES, type Peer, type PeerPages } from "../../../schemas/protocol/mesh.ts";
+import {
+  MAX_PEER_PAGES,
+  type Peer,
+  type PeerChanges,
+  type PeerPages,
+  toPeerLine,
+} from "../../../schemas/protocol/mesh.ts";
 import type { HostFacts } from "../../../schemas/protocol/sync.ts";
 import { byText } from "../primitives/format.ts";
 import { Groups } from "../primitives/groups.ts";
@@ -9,6 +15,11 @@ import type { State } from "../state/state.ts";
 import { subnetOf } from "./subnets.ts";
 
 const ADDRESSES_PER_PAGE = 64 * 256;
+
+/** Enough for a page to fill, one peer at a time, while some node is away. */
+const VERSIONS_KEPT = 80;
+
+const NO_PAGE = { hash: "0", peers: [] };
 
 const pageOf = ({ subnet }: Peer) => String(Math.floor(blockOf(subnet).first / ADDRESSES_PER_PAGE) % MAX_PEER_PAGES);
 
@@ -28,6 +39,8 @@ export class Peers {
   readonly #byNode = new Map<string, Peer>();
   readonly #byPage = new Groups<Peer>();
   readonly #pages = new Map<string, PeerPages[string]>();
+  /** By page and hash, oldest first. They go with our memory, and a node that holds an unknown one gets the whole page. */
+  readonly #versions = new Map<string, Map<string, readonly Peer[]>>();
   readonly #outdated = new Set<string>();
   #hash = "";
 
@@ -51,9 +64,20 @@ export class Peers {
     return true;
   }
 
-  get pages(): ReadonlyMap<string, PeerPages[string]> {
+  /** What a node lacks that holds pages with these hashes. Older agents take only whole pages. */
+  sectionsFor(held: Record<string, string>, takesChanges: boolean): { peers: PeerPages; peerChanges: PeerChanges } {
     this.#refresh();
-    return this.#pages;
+    const peers: PeerPages = {};
+    const peerChanges: PeerChanges = {};
+    for (const page of Object.keys(held)) if (!this.#pages.has(page)) peers[page] = NO_PAGE;
+    for (const [page, content] of this.#pages) {
+      const heldHash = held[page];
+      if (heldHash === content.hash) continue;
+      const old = heldHash === undefined ? [] : this.#versions.get(page)?.get(heldHash);
+      if (old && takesChanges) peerChanges[page] = { hash: content.hash, ...difference(old, content.peers) };
+      else peers[page] = content;
+    }
+    return { peers, peerChanges };
   }
 
   /** Of all the pages. */
@@ -67,10 +91,29 @@ export class Peers {
     for (const page of this.#outdated) {
       const peers = [...this.#byPage.get(page)].sort((a, b) => byText(a.node, b.node));
       if (peers.length === 0) this.#pages.delete(page);
-      else this.#pages.set(page, { hash: hash(canonical(peers), 6), peers });
+      else this.#publish(page, { hash: hash(canonical(peers), 6), peers });
     }
     this.#outdated.clear();
     const hashes = Array.from(this.#pages.values(), (page) => page.hash);
     this.#hash = hashes.length === 0 ? "" : hash(hashes.sort().join());
   }
+
+  #publish(page: string, content: PeerPages[string]): void {
+    const versions = this.#versions.get(page) ?? new Map<string, readonly Peer[]>();
+    versions.delete(content.hash);
+    versions.set(content.hash, content.peers);
+    const [oldest = ""] = versions.keys();
+    if (versions.size > VERSIONS_KEPT) versions.delete(oldest);
+    this.#versions.set(page, versions);
+    this.#pages.set(page, content);
+  }
+}
+
+/** A peer's record is replaced whenever it changes. */
+function difference(before: readonly Peer[], after: readonly Peer[]) {
+  const [was, is] = [new Set(before), new Set(after)];
+  return {
+    remove: before.filter((peer) => !is.has(peer)).map(({ node }) => node),
+    add: after.filter((peer) => !was.has(peer)).map(toPeerLine),
+  };
 }

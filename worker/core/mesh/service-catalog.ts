@@ -1,9 +1,17 @@
 import { type KnownService, shortName } from "../../../schemas/protocol/mesh.ts";
 import { Groups } from "../primitives/groups.ts";
-import { canonical } from "../primitives/hash.ts";
+import { hash, same } from "../primitives/hash.ts";
 import type { State } from "../state/state.ts";
 
 type Entry = Omit<KnownService, "addresses">;
+
+export interface StackHashes {
+  all: string;
+  /** Of those that should have a task. No name in any other has an address. */
+  inUse: string;
+}
+
+const stacksOf = (specs: Pick<Entry, "stack">[]) => [...new Set(specs.flatMap(({ stack }) => stack ?? []))].sort();
 
 const scopesOf = ({ stack, networks = [] }: Entry) => [
   ...(stack === undefined ? [] : [`stack ${stack}`]),
@@ -14,8 +22,7 @@ const scopesOf = ({ stack, networks = [] }: Entry) => [
 export class ServiceCatalog {
   readonly entries = new Map<string, Entry>();
   readonly stacks: string[];
-  /** Equal for two catalogues that say the same. */
-  readonly text: string;
+  readonly stackHashes: StackHashes;
   readonly #byName = new Groups<string>();
   readonly #byScope = new Groups<string>();
 
@@ -28,8 +35,16 @@ export class ServiceCatalog {
       if (stack !== undefined) this.#byName.add(`${shortName(entry)}.${stack}`.toLowerCase(), name);
       for (const scope of scopesOf(entry)) this.#byScope.add(scope, name);
     }
-    this.stacks = [...new Set([...this.entries.values()].flatMap(({ stack }) => stack ?? []))].sort();
-    this.text = canonical([...this.entries.values()]);
+    const specs = Array.from(services.values(), ({ spec }) => spec);
+    const inUse = stacksOf(specs.filter(({ replicas }) => replicas !== 0));
+    this.stacks = stacksOf(specs);
+    this.stackHashes = { all: hash(this.stacks.join(), 6), inUse: hash(inUse.join(), 6) };
+  }
+
+  /** The services that the two don't describe alike. */
+  differencesFrom(other: ServiceCatalog): string[] {
+    const names = new Set([...this.entries.keys(), ...other.entries.keys()]);
+    return [...names].filter((name) => !same(this.entries.get(name), other.entries.get(name)));
   }
 
   /** The services that a name means, from anywhere in the cluster. */

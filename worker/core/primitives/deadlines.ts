@@ -19,6 +19,12 @@ export class Deadlines {
     this.#bound = Math.min(this.#bound, time);
   }
 
+  dueBy(time: number): string[] {
+    const due: string[] = [];
+    if (time >= this.#bound) this.#times.forEach((dueAt, key) => void (dueAt <= time && due.push(key)));
+    return due;
+  }
+
   takeDue(now: number): string[] {
     if (now < this.#bound) return [];
     const due: string[] = [];

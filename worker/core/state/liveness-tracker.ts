@@ -25,7 +25,12 @@ export class LivenessTracker {
   #presences = new Map<string, Readonly<Presence>>();
   /** When each live node gets its last call, or after that goes down. One may be early, never late. */
   readonly #deadlines = new Deadlines();
+  /** Nodes that a 429 keeps from syncing, each with the time by which it will try again. */
+  readonly #waits = new Map<string, number>();
   #listeningSince = 0;
+  /** The first of the absences that have followed each other too closely for any node to be judged. */
+  #awaySince = 0;
+  #lastAwayAt = 0;
   /** The latest moment at which we know that we were there to hear. */
   #awakeAt = 0;
   #lastCallAt = 0;
@@ -46,17 +51,17 @@ export class LivenessTracker {
   synced(node: NodeRecord, { sequence, told }: Pick<Presence, "sequence" | "told">, now: number): void {
     const pollingSince = (isLive(node) ? this.of(node.id)?.pollingSince : undefined) ?? now;
     const { downAfterMs } = this.cluster.timings;
+    this.#waits.delete(node.id);
     this.#set(node.id, { heardAt: now, syncedAt: now, sequence, downAfterMs, told, pollingSince });
-  }
-
-  /** Our overload is no fault of the node's, so it still counts as heard. */
-  turnedAway(nodeId: string, now: number): void {
-    this.#set(nodeId, { ...(this.of(nodeId) ?? beforeFirstSync(now)), heardAt: now });
   }
 
   pinged(nodeId: string, at: number): void {
     const presence = this.of(nodeId);
     if (presence) this.#set(nodeId, at > presence.heardAt ? { ...presence, heardAt: at } : presence);
+  }
+
+  wasToldToWait(nodeId: string, waitsUntil: number): void {
+    this.#waits.set(nodeId, waitsUntil);
   }
 
   doorbellOpened(nodeId: string): void {
@@ -74,6 +79,7 @@ export class LivenessTracker {
 
   forget(nodeId: string): void {
     this.#presences.delete(nodeId);
+    this.#waits.delete(nodeId);
     this.#deadlines.set(nodeId, Infinity);
   }
 
@@ -84,9 +90,19 @@ export class LivenessTracker {
     this.#awakeAt = now;
   }
 
-  /** We were suspended or starved until now, or the clock has stepped: no fault of the nodes. */
-  wasAway(now: number): void {
-    this.#listeningSince = now;
+  /**
+   * We were suspended or behind with our work until now, or the clock has stepped: no fault of the nodes.
+   * @param waitMs How long some were told to stay away.
+   */
+  wasAway(now: number, waitMs = 0): void {
+    if (now >= this.#lastAwayAt + this.cluster.timings.downAfterMs) this.#awaySince = now;
+    this.#lastAwayAt = now;
+    this.#listeningSince = Math.max(this.#listeningSince, now + waitMs);
+  }
+
+  /** No node goes down before this. */
+  postpone(until: number): void {
+    this.#listeningSince = Math.max(this.#listeningSince, until - this.cluster.timings.downAfterMs);
   }
 
   /** Agents have been keeping to the old heartbeat, and mustn't be judged by the new one for that. */
@@ -108,18 +124,16 @@ export class LivenessTracker {
   /**
    * Call it before any node is judged: it puts every deadline off if we may have been away. Returns the nodes that seem
    * to have missed a heartbeat. They must be asked to sync, since a step of the clock makes a live one seem so too.
+   * @param nodeIds The suspects, at least.
    */
-  lastCall(now: number): string[] {
-    const { timings } = this.cluster;
-    const graceMs = outageGraceMs(this.#silences(), this.#awakeAt, timings, now);
+  lastCall(now: number, nodeIds: readonly string[]): string[] {
+    const graceMs = outageGraceMs(this.#silences(nodeIds), this.#awakeAt, this.cluster.timings, now);
     this.#lastCallAt = now;
     if (graceMs !== undefined) {
-      this.#listeningSince = Math.max(this.#listeningSince, now + graceMs - timings.downAfterMs);
+      this.postpone(now + graceMs);
       this.#awakeAt = now;
     }
-    const silent: string[] = [];
-    for (const [id, { heardAt }] of this.#presences) if (now - heardAt > this.downAfterMsOf(id) / 2) silent.push(id);
-    return silent;
+    return nodeIds.filter((id) => now - (this.of(id)?.heardAt ?? now) > this.downAfterMsOf(id) / 2);
   }
 
   // The answers.
@@ -131,6 +145,16 @@ export class LivenessTracker {
   /** No silence counts from before this: our own absence isn't a node's. */
   get listeningSince(): number {
     return this.#listeningSince;
+  }
+
+  /** For how long our own absences have kept any node from being judged. 0 once they no longer do. */
+  behindForMs(now: number): number {
+    return now < this.#lastAwayAt + this.cluster.timings.downAfterMs ? this.#lastAwayAt - this.#awaySince : 0;
+  }
+
+  /** The nodes that have been told to wait, and haven't been seen to stop. */
+  waiting(now: number): string[] {
+    return [...this.#waits].flatMap(([id, until]) => (now < until + this.downAfterMsOf(id) ? id : []));
   }
 
   lastSeen(node: NodeRecord): number {
@@ -170,6 +194,11 @@ export class LivenessTracker {
     return this.#deadlines.earliest;
   }
 
+  /** The nodes whose last call may have come. */
+  suspects(now: number): string[] {
+    return this.#deadlines.dueBy(now + lastCallMs(this.cluster.timings.downAfterMs));
+  }
+
   /** The nodes that may be down by now. Each must be given to `watch` again. */
   takeOverdue(now: number): string[] {
     return this.#deadlines.takeDue(now);
@@ -191,8 +220,10 @@ export class LivenessTracker {
     this.loadedAt = other.loadedAt;
   }
 
-  *#silences(): Iterable<Silence> {
-    for (const node of this.cluster.nodes.values()) {
+  *#silences(nodeIds: readonly string[]): Iterable<Silence> {
+    for (const id of nodeIds) {
+      const node = this.cluster.nodes.get(id);
+      if (!node) continue;
       const since = this.silentSince(node);
       yield { since, allowedMs: this.downAt(node) - since };
     }

@@ -7,6 +7,7 @@ import { runsToCompletion } from "../services/completion.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { doorbellWarnings, forecastView } from "./forecast.ts";
+import { livenessWarnings } from "./liveness-warnings.ts";
 import { networkWarnings } from "./network.ts";
 import { HOW_TO_ADD_A_NODE, problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
@@ -87,6 +88,7 @@ export function statusView(state: State, now: number): Status {
       ...diskWarnings(state),
       ...networkWarnings(state),
       ...doorbellWarnings(state, now),
+      ...livenessWarnings(state, now),
     ],
     forecast: forecastView(state),
     cluster,

@@ -1,0 +1,22 @@
+import { meshViewOf } from "../../core/mesh/mesh-view.ts";
+import { hash } from "../../core/primitives/hash.ts";
+import type { State } from "../../core/state/state.ts";
+import { assignmentsFor } from "../../core/sync/assignments.ts";
+import type { News } from "../platform/platform.ts";
+
+/** A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
+export function newsFor(state: State, nodeId: string, requests: { id: string }[]): News {
+  const { assignments, secrets, configs, provesAt } = assignmentsFor(state, nodeId);
+  const { downAfter } = state.cluster.settings;
+  const meshView = meshViewOf(state);
+  const { own, stacks } = meshView?.hashesFor(nodeId) ?? {};
+  const mesh = own && [own, meshView?.peers.hash];
+  const parts = [assignments.hash, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter];
+  return { hash: hash(parts.join(" ")), stacks };
+}
+
+/** Whether a node has cause to sync. A stack that has no task can wait until the node syncs for something else. */
+export function isNew(news: News, told: News | undefined): boolean {
+  if (news.hash !== told?.hash) return true;
+  return news.stacks?.all !== told.stacks?.all && news.stacks?.inUse !== told.stacks?.inUse;
+}
