@@ -128,11 +128,11 @@ export function meteredObject(Plain: ObjectClass): ObjectClass {
   let isWatching = false;
   watchTimers();
   watchEvents();
-  for (const method of Object.getOwnPropertyNames(Plain.prototype)) {
-    if (method === "constructor") continue;
-    intercept(Plain.prototype, method, (proceed, args) =>
-      current ? proceed() : record(kindOf(method, args), proceed),
-    );
+  // `serve`, in a subclass, and `syncAsJson` each lead to one of the others, where the request is counted.
+  const methods = Object.hasOwn(Plain.prototype, "serve") ? Object.getPrototypeOf(Plain.prototype) : Plain.prototype;
+  for (const method of Object.getOwnPropertyNames(methods)) {
+    if (method === "constructor" || method === "syncAsJson") continue;
+    intercept(methods, method, (proceed, args) => (current ? proceed() : record(kindOf(method, args), proceed)));
   }
   return class extends Plain {
     constructor(...[context, env]: ConstructorParameters<ObjectClass>) {

@@ -8,6 +8,9 @@ export interface Secrets {
   MUSTER_KEY?: string;
 }
 
+/** Without the other bindings, which can't be sent. */
+export const secretsOf = ({ MUSTER_ADMIN_TOKEN, MUSTER_KEY }: Secrets): Secrets => ({ MUSTER_ADMIN_TOKEN, MUSTER_KEY });
+
 export interface Key {
   /** Public: tokens and ciphertexts name their key. */
   id: string;

@@ -9,24 +9,40 @@ import { Cluster } from "../cluster/cluster.ts";
 import type { KeyIds, SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 import { type Input, type Operation, type Output, operations } from "../cluster/operations/index.ts";
 import { StoredCluster } from "../cluster/stored-cluster.ts";
+import type { Result } from "../common/request-error.ts";
 import type { Secrets } from "../keys/keyring.ts";
 import type { DiskBinding } from "./disk.ts";
 import { type Answer, DiskGate, untilNextLook } from "./disk-gate.ts";
+import type { ObjectBindings } from "./index.ts";
 import { platformOf } from "./platform.ts";
 import { acceptSocket, DOORBELL_HEADER, type DoorbellRequest, socketOf } from "./sockets.ts";
+import { type SyncJson, type SyncJsonOptions, syncJson } from "./sync-json.ts";
+
+/** A request whose token the Worker has checked. */
+export interface Relayed {
+  cluster: string;
+  /** The Worker's: after a change of key, the object may have the earlier ones for some minutes. */
+  secrets: Secrets;
+  request: { url: string; method: string; headers: [string, string][]; body: ArrayBuffer | null };
+}
+
+type Bindings = ObjectBindings & Secrets & DiskBinding;
 
 /** A cluster's Durable Object. The platform holds each answer back until its writes are durable. */
-export class ClusterObject extends DurableObject<Secrets & DiskBinding> {
+export abstract class BaseClusterObject extends DurableObject<Bindings> {
   readonly #platform = platformOf(this.ctx, this.env);
   readonly #cluster = new Cluster(this.#platform);
   readonly #stored = new StoredCluster(this.#platform);
   readonly #gate = new DiskGate(this.env, this.#cluster, this.#stored);
 
-  constructor(context: DurableObjectState, env: Secrets & DiskBinding) {
+  constructor(context: DurableObjectState, env: Bindings) {
     super(context, env);
     context.setWebSocketAutoResponse(new WebSocketRequestResponsePair(DOORBELL.ping, DOORBELL.pong));
     if (env.DISK) void context.blockConcurrencyWhile(() => this.#gate.start());
   }
+
+  /** Runs a route here, where it has more CPU time than in the Worker. */
+  abstract serve(relayed: Relayed): Promise<Response>;
 
   call<O extends Operation>(caller: Caller, operation: O, input: Input<O>): Answer<Output<O>> {
     // For some minutes after a deploy, a new Worker may be calling an object that runs the old code.
@@ -51,6 +67,14 @@ export class ClusterObject extends DurableObject<Secrets & DiskBinding> {
     return this.#gate.pass(
       ({ dispatcher }) => new Promise((reply) => dispatcher.sync({ grant, keys, request, isBacklogged }, reply)),
     );
+  }
+
+  async syncAsJson(
+    options: SyncJsonOptions,
+    ...input: Parameters<BaseClusterObject["sync"]>
+  ): Promise<Result<SyncJson>> {
+    const result = await this.sync(...input);
+    return result.ok ? { ok: true, value: await syncJson(result.value, options) } : result;
   }
 
   leave(grant: Grant, stopped: boolean) {

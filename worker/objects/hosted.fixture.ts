@@ -22,8 +22,8 @@ class Hosted {
   readonly outbound: Request[] = [];
   /** Each call from the Worker to an object. */
   readonly calls: { name: string; method: string; locationHint: string | undefined }[] = [];
-  /** Gives the methods that an object has in place of its own, as one may that still runs the code before a deploy. */
-  olderObject: ((stub) => object) | undefined;
+  /** What the objects lack, as they may for some minutes after a deploy. */
+  unknownMethods: string[] = [];
 
   constructor(readonly variables: object) {}
 
@@ -33,9 +33,16 @@ class Hosted {
     // The Browser Integrity Check, on a custom domain.
     if (!request.headers.has("user-agent")) return errorPage(403, 1010);
     if (this.spent === "Worker requests") return errorPage(429, 1027);
+    request.headers.set("cf-connecting-ip", "192.0.2.7");
     const [CLUSTER, DIRECTORY] = [env.CLUSTER, env.DIRECTORY].map((namespace) => this.#metered(namespace));
     return worker.fetch(request, { ...env, ...this.variables, CLUSTER, DIRECTORY });
   };
+
+  /** As an agent sends it. */
+  post(path: string, token: string, body: unknown): Promise<Response> {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", "user-agent": "test" };
+    return this.fetch(new URL(path, HOSTED_URL), { method: "POST", headers, body: JSON.stringify(body) });
+  }
 
   client(cluster?: string, token = env.MUSTER_ADMIN_TOKEN): MusterClient {
     return new MusterClient({ url: HOSTED_URL, token, cluster, fetch: this.fetch });
@@ -46,8 +53,7 @@ class Hosted {
       this.calls.push({ name, method, locationHint: options?.locationHint });
       if (this.spent === "volume of requests" || this.spent === "duration") throw exceeded(this.spent);
       const stub = namespace.getByName(name, options);
-      const older = this.olderObject?.(stub)[method];
-      return older ? older(...args) : stub[method](...args);
+      return stub[this.unknownMethods.includes(method) ? `${method}Unknown` : method](...args);
     };
     const getByName = (name: string, options) =>
       new Proxy(

@@ -8,12 +8,6 @@ import { keyringOf } from "../keys/keyring.ts";
 import { sealTarget } from "../keys/webhook-target.ts";
 import { HOSTED_URL, onCloudflare } from "./hosted.fixture.ts";
 
-const headersFor = (token) => ({
-  authorization: `Bearer ${token}`,
-  "content-type": "application/json",
-  "user-agent": "test",
-});
-
 it("lets the client in, where a request with no User-Agent is refused", async () => {
   const hosted = await onCloudflare();
   expect((await hosted.fetch(`${HOSTED_URL}/healthz`)).status).toBe(403);
@@ -40,11 +34,7 @@ describe("a spent quota", () => {
     await expect(create()).rejects.toMatchObject({ status: 429, code: "quota_exceeded", message });
 
     const post = async ({ url, token, body }) => {
-      const response = await hosted.fetch(url, {
-        method: "POST",
-        headers: headersFor(token),
-        body: JSON.stringify(body),
-      });
+      const response = await hosted.post(url, token, body);
       return { status: response.status, text: await response.text() };
     };
     const body = {
@@ -68,7 +58,9 @@ describe("a spent quota", () => {
     hosted.spent = "duration";
     vi.spyOn(Date, "now").mockReturnValue(Date.parse("2030-01-01T23:50:00.250Z"));
     for (const path of ["/v1/clusters", "/v1/clusters/default/status"]) {
-      const { status, headers } = await hosted.fetch(HOSTED_URL + path, { headers: headersFor(ADMIN) });
+      const { status, headers } = await hosted.fetch(HOSTED_URL + path, {
+        headers: { authorization: `Bearer ${ADMIN}`, "user-agent": "test" },
+      });
       expect([status, headers.get("retry-after")]).toEqual([429, "600"]);
     }
   });

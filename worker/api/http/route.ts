@@ -8,6 +8,7 @@ import { type Access, describeAccess, requireAccess } from "./auth.ts";
 import { limitBody, requireJson } from "./body.ts";
 import { markAsRead, requireRoom } from "./disk.ts";
 import type { Env } from "./env.ts";
+import { relayToObject } from "./relay.ts";
 import type { AsInTable } from "./route-check.ts";
 
 export const CLUSTER = "/v1/clusters/{cluster}";
@@ -41,20 +42,25 @@ export const json = <S extends z.ZodType>(schema: S, description = "Done") => ({
 
 export const NO_CONTENT = { 204: { description: "Done" } };
 
+/** Agents make most requests, and the object has one thread for them all. Up to this, theirs are checked in the Worker. */
+const SMALL_AGENT_BODY_BYTES = 32_768;
+
 interface RouteOptions {
   maxBodyBytes?: number;
   /** It leaves the cluster as it is, and so is served on a full disk. Any GET does, and all that the role read may do. */
   isRead?: boolean;
 }
 
-/** A route with its guard. The token is checked first, so a stranger's body is never read. */
+/** A route with its guard. The token is checked first, so a stranger's body is never read, and wakes no object. */
 export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
   access: Access,
   config: R & AsInTable<R>,
   { maxBodyBytes = LIMITS.bodyBytes, isRead = config.method === "get" || access === "read" }: RouteOptions = {},
 ): R {
+  const isAgents = access === "join" || access === "node";
+  const takesBody = config.request?.body !== undefined;
   // Agents repeat what fails, so they need no refusal beforehand.
-  const changeGuards = access === "join" || access === "node" ? [] : [requireRoom];
+  const changeGuards = isAgents ? [] : [requireRoom];
   return createRoute({
     ...config,
     description: `Needs ${describeAccess(access)}.`,
@@ -62,7 +68,9 @@ export function route<const P extends string, const R extends Omit<RouteConfig, 
     middleware: [
       requireAccess(access),
       ...(isRead ? [markAsRead] : changeGuards),
-      ...(config.request?.body ? [limitBody(maxBodyBytes), requireJson] : []),
+      ...(takesBody ? [limitBody(maxBodyBytes)] : []),
+      relayToObject({ takesBody, fromBodyBytes: isAgents ? SMALL_AGENT_BODY_BYTES : 0 }),
+      ...(takesBody ? [requireJson] : []),
     ],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },
   });

@@ -1,14 +1,14 @@
+import type { TypedResponse } from "hono";
 import * as z from "zod";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { JoinAnswer, JoinRequest, longestHoldMs, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { type Grant, openDoorbell, RequestError, type SealedAnswer } from "../../objects/index.ts";
+import { type Grant, openDoorbell, RequestError, sync } from "../../objects/index.ts";
 import { nodeGrantOf } from "../http/auth.ts";
 import { unwrap } from "../http/errors.ts";
 import { forward, objectOf } from "../http/forward.ts";
 import { unlessBacklogged } from "../http/load-shedding.ts";
 import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 import { signToken } from "../http/tokens.ts";
-import { openAnswer } from "../http/values.ts";
 
 export const agentRoutes = router();
 
@@ -42,11 +42,13 @@ agentRoutes.openapi(
     const { keyring, keyId } = c.var;
     const keys = { signedWith: keyId, all: keyring.keys.map(({ id }) => id) };
     const request = c.req.valid("json");
-    const answer = await unlessBacklogged(grant.cluster, longestHoldMs(request), async (isBacklogged) =>
-      unwrap<SealedAnswer>(await objectOf(c).sync(grant, keys, request, isBacklogged)),
-    );
     const token = keyId === keyring.keys[0].id ? undefined : await signToken(keyring, grant);
-    return c.json({ ...(await openAnswer(keyring, answer)), token, seenFrom: c.req.header("cf-connecting-ip") }, 200);
+    const fields = { token, seenFrom: c.req.header("cf-connecting-ip") };
+    const answer = await unlessBacklogged(grant.cluster, longestHoldMs(request), async (isBacklogged) =>
+      unwrap(await sync(c.env, fields, grant, keys, request, isBacklogged)),
+    );
+    const response = new Response(answer, { headers: { "Content-Type": "application/json" } });
+    return response as Response & TypedResponse<SyncAnswer, 200, "json">;
   },
 );
 

@@ -1,0 +1,39 @@
+import { router } from "../http/route.ts";
+import { agentRoutes } from "./agents.ts";
+import { backupRoutes } from "./backups.ts";
+import { clusterRoutes } from "./clusters.ts";
+import { discoveryRoutes } from "./discovery.ts";
+import { logRoutes } from "./logs.ts";
+import { nodeRoutes } from "./nodes.ts";
+import { resolutionRoutes } from "./resolutions.ts";
+import { rolloutRoutes } from "./rollouts.ts";
+import { serviceRoutes } from "./services.ts";
+import { stackRoutes } from "./stacks.ts";
+import { statusRoutes } from "./status.ts";
+import { tokenRoutes } from "./tokens.ts";
+import { valueRoutes } from "./values.ts";
+import { volumeRoutes } from "./volumes.ts";
+import { webhookRoutes } from "./webhooks.ts";
+
+/** Everything under /v1. The build describes these, so none of them may import what it makes. */
+export const apiRoutes = router();
+
+for (const routes of [
+  agentRoutes,
+  clusterRoutes,
+  backupRoutes,
+  tokenRoutes,
+  nodeRoutes,
+  serviceRoutes,
+  volumeRoutes,
+  statusRoutes,
+  discoveryRoutes,
+  webhookRoutes,
+  rolloutRoutes,
+  valueRoutes,
+  stackRoutes,
+  logRoutes,
+  resolutionRoutes,
+]) {
+  apiRoutes.route("/", routes);
+}
