@@ -6,7 +6,7 @@ import { newSecret } from "../../cli/server/secrets.ts";
 import { fetchAfresh } from "../../test/support/fetch-afresh.ts";
 import { eventually } from "../../test/support/muster.ts";
 import type { Reading } from "./meter.ts";
-import { type Collection, cpuMsOf, startWorkerd, stopWorkerd } from "./workerd.ts";
+import { type Collection, cpuMsOf, startWorkerd, stopWorkerd, THIS_BUILD } from "./workerd.ts";
 
 /** Often enough that the meter's notes take no room to speak of in the heap. */
 const READ_EVERY_MS = 2_000;
@@ -19,7 +19,6 @@ export interface Usage extends Reading {
 
 /** A metered control plane, with all that its meter has said. */
 export class Server {
-  readonly secrets = { MUSTER_ADMIN_TOKEN: newSecret(), MUSTER_KEY: newSecret() };
   readonly collections: Collection[] = [];
   readonly total: Reading = { calls: [], workerRequests: 0, awakeMs: 0 };
   readonly #folder = mkdtempSync(join(tmpdir(), "muster-bench-"));
@@ -29,12 +28,18 @@ export class Server {
   #reader: NodeJS.Timeout | undefined;
   #reading: Promise<unknown> = Promise.resolve();
 
+  constructor(
+    private readonly build = THIS_BUILD,
+    readonly secrets = { MUSTER_ADMIN_TOKEN: newSecret(), MUSTER_KEY: newSecret() },
+  ) {}
+
   get url(): string {
     return `http://127.0.0.1:${this.#port}`;
   }
 
   async start(): Promise<void> {
     const { child, port } = await startWorkerd({
+      ...this.build,
       port: this.#port,
       folder: this.#folder,
       secrets: this.secrets,

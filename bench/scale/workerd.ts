@@ -30,21 +30,29 @@ export interface Collection {
   afterMb: number;
 }
 
-export interface WorkerdOptions {
+export interface Build {
+  /** The Worker's bundle. */
+  bundle: string;
+  heapLimitMb: number;
+}
+
+export const THIS_BUILD: Build = { bundle: "dist/worker.js", heapLimitMb: HEAP_LIMIT_MB };
+
+export interface WorkerdOptions extends Build {
   port: number;
   folder: string;
   secrets: Secrets;
   onCollection(collection: Collection): void;
 }
 
-function configFor({ port, folder, secrets }: WorkerdOptions): Buffer {
+function configFor({ port, folder, secrets, bundle, heapLimitMb }: WorkerdOptions): Buffer {
   const meter = buildSync({ entryPoints: ["bench/scale/meter.ts"], format: "esm", write: false }).outputFiles[0]?.text;
   const objects = Object.entries(DURABLE_OBJECTS);
   const worker = {
     modules: [
       { name: "entry.js", esModule: ENTRY },
       { name: "meter.js", esModule: meter },
-      { name: "worker.js", esModule: readFileSync("dist/worker.js", "utf8") },
+      { name: "worker.js", esModule: readFileSync(bundle, "utf8") },
     ],
     compatibilityDate: COMPATIBILITY_DATE,
     bindings: [
@@ -64,7 +72,7 @@ function configFor({ port, folder, secrets }: WorkerdOptions): Buffer {
       { name: "disk", disk: { path: folder, writable: true } },
     ],
     sockets: [{ name: "http", address: `127.0.0.1:${port}`, http: {}, service: { name: "muster" } }],
-    v8Flags: ["--expose-gc", "--trace-gc", `--max-old-space-size=${HEAP_LIMIT_MB}`],
+    v8Flags: ["--expose-gc", "--trace-gc", `--max-old-space-size=${heapLimitMb}`],
   });
 }
 
