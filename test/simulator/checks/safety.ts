@@ -12,6 +12,7 @@ import { taskRows } from "../../../worker/core/views/tasks.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
+import { countsMatch, reviewSettledSlots } from "./counts.ts";
 import { dataChecker } from "./data.ts";
 import { historyCheck } from "./history.ts";
 import { Ledger } from "./ledger.ts";
@@ -103,7 +104,9 @@ function fullPassFindsNothing(state: State, now: number): void {
   const copy = State.restore(state.read, now) as State;
   copy.liveness.copyFrom(state.liveness);
   copy.wallClock = state.wallClock;
+  countsMatch(state, copy, now);
   reconcile(copy, now);
+  reviewSettledSlots(copy, now);
   const { rows, isEmpty } = copy.journal;
   const changed = () => [...rows].map(([table, keys]) => `${table} ${[...keys.keys()]}`).join("; ");
   ensure(isEmpty, "a full pass finds nothing", () => `it changed ${changed()}`);

@@ -25,6 +25,16 @@ export const MUTANTS: Mutant[] = [
     replace: 'if (status === "running" || status === "lost") counts.running += 1;',
   },
   {
+    bug: "A slot counts as settled after its node's report has changed",
+    find: "this.#slots.unsettled.add(slot.service, slot);",
+    replace: "",
+  },
+  {
+    bug: "A slot counts as settled while its task is being watched",
+    find: " || isWatched(task)) return false;",
+    replace: ") return false;",
+  },
+  {
     bug: "A global service skips nodes that have been down",
     find: "if (slot?.task ||",
     replace: "if (node.lapses.length > 0 || slot?.task ||",

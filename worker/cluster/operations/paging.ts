@@ -5,7 +5,7 @@ import { byText } from "../../core/primitives/format.ts";
 /** Records are sorted this many at a time, so that a page takes no more memory in a large cluster than in a small one. */
 const RECORDS_PER_PASS = 5_000;
 
-interface Keyed<R> {
+export interface Keyed<R> {
   key: string;
   record: R;
 }
@@ -41,10 +41,19 @@ export function page<R, T>(
   keyOf: (record: R) => string,
   rowsOf: (record: R) => T[],
 ): Page<T> {
+  return pageOfSorted(inOrder(records, keyOf, after), limit, rowsOf);
+}
+
+/** The same, for records that are in order, and start after the cursor. */
+export function pageOfSorted<R, T>(
+  records: Iterable<Keyed<R>>,
+  limit: number | undefined,
+  rowsOf: (record: R) => T[],
+): Page<T> {
   const items: T[] = [];
   let length = 0;
   let lastKey: string | undefined;
-  for (const { key, record } of inOrder(records, keyOf, after)) {
+  for (const { key, record } of records) {
     const rows = rowsOf(record);
     if (rows.length > 0 && limit !== undefined) {
       length += JSON.stringify(rows).length;

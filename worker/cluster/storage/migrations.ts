@@ -36,6 +36,15 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `DELETE FROM slots WHERE (SELECT count(*) FROM slots) > 70000 AND record ->> 'run' IS NOT NULL
       AND json_remove(record, '$.service', '$.key', '$.run', '$.nextTaskId') = '{"retired":[]}'`,
   ],
+  [
+    // A report had its tasks by key, and now lists them in order.
+    `UPDATE reports SET record = json_set(record, '$.tasks', json((
+      SELECT json_group_array(json(value)) FROM (
+        SELECT value FROM json_each(reports.record, '$.tasks')
+        ORDER BY value ->> 'service', value ->> 'slot', value ->> 'specHash'
+      )
+    )))`,
+  ],
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

@@ -12,7 +12,7 @@ import { migrate, STORAGE_VERSION, storedVersion } from "./migrations.ts";
 const BATCH_CHARACTERS = 250_000;
 
 /** A table is loaded in parts, so that its text and its records are never both in memory whole. */
-const ROWS_PER_READ = 500;
+const rowsPerRead = (table: TableName) => (table === "slots" ? 500 : 50);
 
 /** The items' JSON with commas between, for `json_each`: a statement may have only a hundred parameters. */
 function* batches<T>(items: Iterable<T>, toJson: (item: T) => string = JSON.stringify): Iterable<string> {
@@ -118,11 +118,11 @@ export class Store {
   }
 
   *#read<T extends TableName>(table: T): Iterable<[string, Records[T]]> {
-    const query = `SELECT key, record FROM "${table}" WHERE key > ? ORDER BY key LIMIT ${ROWS_PER_READ}`;
+    const query = `SELECT key, record FROM "${table}" WHERE key > ? ORDER BY key LIMIT ${rowsPerRead(table)}`;
     for (let after: string | undefined = ""; after !== undefined; ) {
       const rows: { key: string; record: string }[] = this.#sql.exec(query, after);
       for (const { key, record } of rows) yield [key, JSON.parse(record)];
-      after = rows[ROWS_PER_READ - 1]?.key;
+      after = rows[rowsPerRead(table) - 1]?.key;
     }
   }
 

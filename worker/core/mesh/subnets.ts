@@ -60,7 +60,7 @@ function* freeSubnets(state: State, nodes: NodeRecord[]): Generator<string, unde
 
 /** The services that still have a container with an address, on a node that is live. */
 export function servicesOnMesh(state: State): string[] {
-  const reports = [...state.reports.values()].flatMap(({ tasks }) => Object.values(tasks));
+  const reports = [...state.reports.values()].flatMap(({ tasks }) => tasks);
   return [
     ...new Set(reports.flatMap(({ service, address, state }) => (address && !ENDED.includes(state) ? service : []))),
   ];

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../../schemas/primitives/milliseconds.ts";
-import type { SlotRecord } from "../state/records.ts";
+import type { NodeRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 export const BRAKE_MS = 5 * 60_000;
 const BRAKE_MIN_NODES = 3;
@@ -7,17 +7,25 @@ const BRAKE_MIN_NODES = 3;
 /** When most nodes fall silent together, the fault is probably between them and us. */
 export function engageBrake(state: State, now: number): boolean {
   const { downAfterMs } = state.timings;
-  const nodes = [...state.nodes.values()];
-  const recent = nodes.filter(
-    (node) => node.status === "ready" || (node.lapses.at(-1) ?? -Infinity) > now - downAfterMs,
-  );
-  const silent = recent.filter(
-    (node) => node.status !== "left" && now - state.liveness.silentSince(node) >= downAfterMs / 2,
-  );
-  if (silent.length < BRAKE_MIN_NODES || silent.length * 2 <= recent.length) return false;
-  if (nodes.every((node) => node.brakedUntil === undefined)) {
+  let [recent, silent] = [0, 0];
+  const count = (node: NodeRecord) => {
+    recent += 1;
+    if (node.status !== "left" && now - state.liveness.silentSince(node) >= downAfterMs / 2) silent += 1;
+  };
+  for (const status of ["initializing", "unhealthy", "down", "left"] as const) {
+    for (const node of state.nodesThatAre(status))
+      if ((node.lapses.at(-1) ?? -Infinity) > now - downAfterMs) count(node);
+  }
+  const ready = state.nodesThatAre("ready");
+  const all = recent + ready.size;
+  for (const node of ready) {
+    if ((recent - silent) * 2 >= all) return false;
+    count(node);
+  }
+  if (silent < BRAKE_MIN_NODES || silent * 2 <= all) return false;
+  if (state.nodesThatAre("braked").size === 0) {
     const held = `their replicas won't be replaced for ${formatDuration(BRAKE_MS)}`;
-    const message = `${silent.length} of ${recent.length} nodes fell silent together, so ${held}`;
+    const message = `${silent} of ${all} nodes fell silent together, so ${held}`;
     state.journal.log({ type: "cluster.braked", message });
   }
   return true;

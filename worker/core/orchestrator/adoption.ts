@@ -21,6 +21,14 @@ import { SlotEditor } from "../tasks/slot-editor.ts";
 import { reportOf } from "../tasks/status.ts";
 import { settleHomes } from "../volumes/search.ts";
 
+/** Each settled slot accounts for one of the tasks that its node reports, and mostly that leaves none. */
+export function adoptionCandidates(state: State, nodeId: string): readonly ReportedTask[] {
+  const reported = state.reportedOn(nodeId);
+  let accountedFor = 0;
+  for (const slot of state.slotsOn(nodeId)) if (state.isSettled(slot)) accountedFor += 1;
+  return accountedFor === reported.length ? [] : reported;
+}
+
 /** Keeps what a returning node still runs, wherever its slot has no other live copy. */
 export function adopt(state: State, nodeId: string, reported: ReportedTask, now: number): void {
   const node = state.nodes.get(nodeId);

@@ -63,8 +63,9 @@ export function fill(editor: SlotEditor, request: PlacementRequest, node: NodeRe
   assign(editor, request, node);
 }
 
-export function createSlots(state: State, { spec, runs, skipped }: ServiceRecord, now: number): void {
-  if (skipped) return;
+export function createSlots(state: State, { spec, runs, skipped, keeps }: ServiceRecord, now: number): void {
+  const hasThemAll = !keeps && spec.mode === "replicated" && state.settledCountOf(spec.name) === spec.replicas;
+  if (skipped || hasThemAll) return;
   const counts = spec.mode === "job" ? (runs ?? []) : [{ run: undefined, replicas: spec.replicas }];
   for (const { run, replicas = 0 } of counts) {
     for (let number = 1; number <= replicas; number++) {

@@ -5,10 +5,10 @@ import { nodeReviewer } from "../nodes/failure-detector.ts";
 import { reviewRelease } from "../releases/review.ts";
 import { sweepVersions } from "../services/value-versions.ts";
 import { clearMendedErrors, contain, retryFailedSteps } from "../state/containment.ts";
-import { serviceOfSlot, WHOLE_CLUSTER } from "../state/records.ts";
+import { serviceOfSlot, slotId, WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { reviewSearch } from "../volumes/search.ts";
-import { adopt } from "./adoption.ts";
+import { adopt, adoptionCandidates } from "./adoption.ts";
 import { coverNodes, createSlots } from "./assign.ts";
 import { reviewService } from "./review-service.ts";
 import { discardIfUnwanted, reviewSlot } from "./review-slot.ts";
@@ -76,9 +76,7 @@ function pass(state: State, now: number, run: Run): boolean {
   } else if (dirty.reports.size > 0) {
     for (const id of take(dirty.reports)) {
       dirty.strays.delete(id);
-      for (const task of Object.values(state.reports.get(id)?.tasks ?? {})) {
-        run(task.service, "adopt", () => adopt(state, id, task, now));
-      }
+      for (const task of adoptionCandidates(state, id)) run(task.service, "adopt", () => adopt(state, id, task, now));
     }
   } else if (dirty.searches.size > 0) {
     for (const name of take(dirty.searches)) run(name, "search", () => reviewSearch(state, name, now));
@@ -118,7 +116,10 @@ function retryRefused(state: State, now: number, run: Run): void {
 
 function fillOpenings(state: State, nodeIds: string[], now: number, run: Run): void {
   // What a slot needs can depend on its neighbours: the count per node, and the order of a drain.
-  for (const id of nodeIds) state.markSlotsOn(id);
+  // A settled slot is on no drained node, and fewer neighbours can't make it one too many.
+  for (const id of nodeIds) {
+    for (const slot of state.slotsOn(id)) if (!state.isSettled(slot)) state.dirty.slots.add(slotId(slot));
+  }
   for (const service of state.services.values()) {
     if (isGlobal(service.spec)) run(service.spec.name, "cover", () => coverNodes(state, service, nodeIds, now));
   }

@@ -29,6 +29,7 @@ import { reviewCrashes } from "../tasks/crash-loop.ts";
 import { fencedUntil, leaseEnd } from "../tasks/fence.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
 import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
+import { hasSettled } from "./settled.ts";
 
 /** Everything that can be decided about a slot without choosing a node. */
 export function reviewSlot(state: State, id: string, now: number): void {
@@ -36,10 +37,19 @@ export function reviewSlot(state: State, id: string, now: number): void {
   state.dirty.slotDeadlines.set(id, Infinity);
   if (!stored) return;
   const service = ownerOf(state, stored);
-  const editor = new SlotEditor(state, stored, now);
   // A rollout's end and a job's next step each depend on all of the service's slots.
   if (state.rollouts.get(stored.service)?.state !== "completed") state.dirty.services.add(stored.service);
+  if (service && hasSettled(state, service, stored, now)) {
+    state.noteSettled(stored);
+    state.dirty.line(stored.service, id, undefined);
+  } else {
+    reviewInFull(state, service, stored, now);
+  }
+}
 
+/** For a slot that has settled this would change nothing, which the simulator checks. */
+export function reviewInFull(state: State, service: ServiceRecord | undefined, stored: SlotRecord, now: number): void {
+  const editor = new SlotEditor(state, stored, now);
   recordCompletion(editor);
   if (editor.slot.completion) reviewFinished(editor, service);
   else for (const task of assignedTasks(stored)) reviewAssigned(editor, service, task);

@@ -44,7 +44,7 @@ export function valueChanges(state: State, before: Template, after: Template, is
 /** Those that the service's tasks have, or would be given. */
 function templatesRunBy(state: State, service: ServiceRecord): Template[] {
   const hashes = new Set([service.specHash, fallbackOf(state, service) ?? service.specHash]);
-  for (const slot of state.slotsOf(service.spec.name)) {
+  for (const slot of state.unsettledSlotsOf(service.spec.name)) {
     for (const { specHash } of slot.completion ? [] : assignedTasks(slot)) hashes.add(specHash);
   }
   return Array.from(hashes, (specHash) => state.templateOf({ specHash }));

@@ -112,7 +112,7 @@ export class ClusterSize {
   }
 
   #countReport({ tasks }: ReportRecord, sign: number): void {
-    for (const { reason = "" } of Object.values(tasks)) {
+    for (const { reason = "" } of tasks) {
       this.reportedTasks += sign;
       this.reportedReasonsLength += sign * reason.length;
     }

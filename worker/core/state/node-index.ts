@@ -1,21 +1,45 @@
-import { isLive, type NodeRecord } from "./records.ts";
+import type { NodeStatus } from "../../../schemas/api/node.ts";
+import { Groups } from "../primitives/groups.ts";
+import type { NodeRecord } from "./records.ts";
+
+const hasSoundTunnel = ({ subnet, host }: NodeRecord) =>
+  host?.mesh?.tunnel !== undefined &&
+  host.mesh.subnet === subnet &&
+  !host.mesh.error &&
+  !host.mesh.unreachable?.length &&
+  host.features.includes("mesh");
+
+/** The kinds of node that are asked for, beside those of each status. */
+const KINDS = {
+  braked: ({ brakedUntil }: NodeRecord) => brakedUntil !== undefined,
+  diskFull: ({ host }: NodeRecord) => host?.runtimes.some(({ diskIsFull }) => diskIsFull),
+  /** Any other's report gives no cause to look at its part in the network. */
+  tunnelInDoubt: (node: NodeRecord) => !hasSoundTunnel(node),
+};
+export type NodeKind = NodeStatus | keyof typeof KINDS;
+
+const OTHER_KINDS = Object.keys(KINDS) as (keyof typeof KINDS)[];
+
+const kindsOf = (node: NodeRecord): NodeKind[] => [node.status, ...OTHER_KINDS.filter((kind) => KINDS[kind](node))];
 
 /** Ways to find and count nodes without looking at them all. */
 export class NodeIndex {
-  readonly idsByName = new Map<string, string>();
-  readonly live = new Set<string>();
-  readonly initializing = new Set<string>();
+  readonly byName = new Map<string, NodeRecord>();
+  readonly byKind = new Groups<NodeRecord>();
 
-  add(node: NodeRecord): void {
-    this.delete(node);
-    this.idsByName.set(node.name, node.id);
-    if (isLive(node)) this.live.add(node.id);
-    if (node.status === "initializing") this.initializing.add(node.id);
+  get liveCount(): number {
+    const { byKind } = this;
+    return byKind.get("initializing").size + byKind.get("ready").size + byKind.get("unhealthy").size;
   }
 
-  delete({ id, name }: NodeRecord): void {
-    this.idsByName.delete(name);
-    this.live.delete(id);
-    this.initializing.delete(id);
+  swap(old: NodeRecord | undefined, node: NodeRecord | undefined): void {
+    if (old) {
+      this.byName.delete(old.name);
+      for (const kind of kindsOf(old)) this.byKind.delete(kind, old);
+    }
+    if (node) {
+      this.byName.set(node.name, node);
+      for (const kind of kindsOf(node)) this.byKind.add(kind, node);
+    }
   }
 }

@@ -5,7 +5,7 @@ import type { ClusterSettings } from "../../../schemas/api/cluster.ts";
 import type { EventType } from "../../../schemas/api/event.ts";
 import type { Availability, NodeStatus } from "../../../schemas/api/node.ts";
 import type { GrantedRole } from "../../../schemas/api/token.ts";
-import type { HostFacts, Lookup, Report, ReportedTask } from "../../../schemas/protocol/sync.ts";
+import type { HostFacts, Lookup, Report, ReportedTask, TaskIdentity } from "../../../schemas/protocol/sync.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 
@@ -64,8 +64,8 @@ export type ReportRecord = Readonly<{
   hash: string;
   session: string;
   sequence: number;
-  /** By `taskKey`. */
-  tasks: Readonly<Record<string, ReportedTask>>;
+  /** In the order of `byIdentity`. */
+  tasks: readonly ReportedTask[];
   findings?: Report["findings"];
   orphanedVolumes?: Report["orphanedVolumes"];
 }>;
@@ -422,6 +422,12 @@ export type EventRecord = Readonly<{
 export const slotId = ({ service, key }: Pick<SlotRecord, "service" | "key">) => `${service}/${key}`;
 
 export const serviceOfSlot = (id: string) => id.slice(0, id.indexOf("/"));
+
+export const identityOf = ({ service, key }: SlotRecord, { specHash }: TaskRecord): TaskIdentity => ({
+  service,
+  slot: key,
+  specHash,
+});
 
 /** The tasks that nodes are told about. */
 export function assignedTasks({ task, previous }: SlotRecord): TaskRecord[] {

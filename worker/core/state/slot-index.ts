@@ -7,6 +7,8 @@ import { type Usage, usageOf } from "./usage.ts";
 export class SlotIndex {
   readonly byService = new Groups<SlotRecord>();
   readonly byNode = new Groups<SlotRecord>();
+  /** By service, all but those that reconciling has found settled since they were last marked. */
+  readonly unsettled = new Groups<SlotRecord>();
   /** By service. */
   readonly handovers = new Groups<SlotRecord>();
   /** By service, the handovers that haven't failed, and so hold up other slots. */
@@ -20,13 +22,16 @@ export class SlotIndex {
   constructor(private readonly templates: { templateOf(task: TaskRecord): Template }) {}
 
   usageOn(nodeId: string): Usage {
-    const usage = this.#usage.get(nodeId) ?? usageOf(this.templates, nodeId, this.byNode.get(nodeId));
+    const known = this.#usage.get(nodeId);
+    if (known) return known;
+    const usage = usageOf(this.templates, nodeId, this.byNode.get(nodeId));
     if (this.byNode.get(nodeId).size > 0) this.#usage.set(nodeId, usage);
     return usage;
   }
 
   add(slot: SlotRecord): void {
     this.byService.add(slot.service, slot);
+    this.unsettled.add(slot.service, slot);
     if (slot.handover) this.handovers.add(slot.service, slot);
     if (slot.handover && !slot.handover.failed) this.turns.add(slot.service, slot);
     if (slot.retired.some(isStopping)) this.stopping.add(slot);
@@ -42,6 +47,7 @@ export class SlotIndex {
 
   delete(slot: SlotRecord): void {
     this.byService.delete(slot.service, slot);
+    this.unsettled.delete(slot.service, slot);
     this.handovers.delete(slot.service, slot);
     this.turns.delete(slot.service, slot);
     this.stopping.delete(slot);

@@ -11,6 +11,7 @@ import { State } from "./state.ts";
 
 const HOST = {
   features: ["runtime", "image", "network", "restart", "stopGraceMs", "mounts"],
+  platform: { os: "linux", arch: "amd64" },
   capacity: { cpus: 1, memoryBytes: 1 },
   labels: {},
   runtimes: [{ name: "docker", healthy: true }],

@@ -1,3 +1,4 @@
+import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Groups } from "../primitives/groups.ts";
 import { same } from "../primitives/hash.ts";
@@ -8,7 +9,7 @@ import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
 import { markAssignments, markAwaited, markHome, markNode, markRollout, markSearches, markSlot } from "./marks.ts";
-import { NodeIndex } from "./node-index.ts";
+import { NodeIndex, type NodeKind } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
   type ClusterRecord,
@@ -30,7 +31,9 @@ import {
   tasksOnRecord,
   type VolumeRecord,
 } from "./records.ts";
+import { SharedValues } from "./shared-values.ts";
 import { SlotIndex } from "./slot-index.ts";
+import { SlotOrder } from "./slot-order.ts";
 import { StackIndex, stackKey } from "./stack-index.ts";
 import { TemplateUses } from "./template-uses.ts";
 import { type Timings, timingsOf } from "./timings.ts";
@@ -78,6 +81,8 @@ export class State {
 
   readonly #nodes = new NodeIndex();
   readonly #slots = new SlotIndex(this);
+  readonly #slotOrder = new SlotOrder(this.#slots.byService);
+  readonly #shared = new SharedValues(this.nodes);
   readonly #stacks = new StackIndex();
   readonly #revisions = new Groups<RevisionRecord>();
   readonly #releases = new Groups<ReleaseRecord>();
@@ -130,7 +135,7 @@ export class State {
   }
 
   get timings(): Timings {
-    this.#timings ??= timingsOf(this.#cluster.settings, this.#nodes.live.size);
+    this.#timings ??= timingsOf(this.#cluster.settings, this.#nodes.liveCount);
     return this.#timings;
   }
 
@@ -150,12 +155,12 @@ export class State {
 
   /** How many nodes are expected to check in. */
   get liveNodeCount(): number {
-    return this.#nodes.live.size;
+    return this.#nodes.liveCount;
   }
 
   /** A node is about to report, or a task is about to give up its room. */
   get roomMayOpen(): boolean {
-    return this.#nodes.initializing.size + this.#slots.stopping.size > 0;
+    return this.nodesThatAre("initializing").size + this.#slots.stopping.size > 0;
   }
 
   /** Those with a task that is about to give up its room. */
@@ -164,11 +169,47 @@ export class State {
   }
 
   nodeNamed(name: string): NodeRecord | undefined {
-    return this.nodes.get(this.#nodes.idsByName.get(name) ?? "");
+    return this.#nodes.byName.get(name);
+  }
+
+  nodesThatAre(kind: NodeKind): ReadonlySet<NodeRecord> {
+    return this.#nodes.byKind.get(kind);
+  }
+
+  reportedOn(nodeId: string): readonly ReportedTask[] {
+    return this.reports.get(nodeId)?.tasks ?? [];
+  }
+
+  /** The names of those that have slots. One that was removed has, until its tasks have stopped. */
+  get servicesWithSlots(): Iterable<string> {
+    return this.#slots.byService.keys();
   }
 
   slotsOf(service: string): ReadonlySet<SlotRecord> {
     return this.#slots.byService.get(service);
+  }
+
+  /** Each of its other slots has one task, which is running and up to date. */
+  unsettledSlotsOf(service: string): ReadonlySet<SlotRecord> {
+    return this.#slots.unsettled.get(service);
+  }
+
+  settledCountOf(service: string): number {
+    return this.slotsOf(service).size - this.unsettledSlotsOf(service).size;
+  }
+
+  isSettled(slot: SlotRecord): boolean {
+    return !this.unsettledSlotsOf(slot.service).has(slot);
+  }
+
+  /** That holds until it is next marked. */
+  noteSettled(slot: SlotRecord): void {
+    this.#slots.unsettled.delete(slot.service, slot);
+  }
+
+  /** The keys of its slots, by run and then as people sort. */
+  slotKeysOf(service: string): readonly string[] {
+    return this.#slotOrder.keysOf(service);
   }
 
   /** The slots that have a task on this node, retired ones included. */
@@ -266,7 +307,7 @@ export class State {
   markEverything(): void {
     for (const id of this.nodes.keys()) markNode(this, id);
     for (const name of this.services.keys()) this.dirty.specs.add(name);
-    for (const id of this.slots.keys()) this.dirty.slots.add(id);
+    for (const slot of this.slots.values()) this.#markSlot(slot);
   }
 
   putCluster(cluster: ClusterRecord): void {
@@ -275,17 +316,15 @@ export class State {
   }
 
   putNode(node: NodeRecord): void {
-    this.#write("nodes", node.id, node);
+    this.#nodes.swap(this.#write("nodes", node.id, node), node);
     this.#timings = undefined;
-    this.#nodes.add(node);
     markNode(this, node.id);
   }
 
   deleteNode(node: NodeRecord): void {
     this.putReport(node.id, undefined);
-    this.#write("nodes", node.id, undefined);
+    this.#nodes.swap(this.#write("nodes", node.id, undefined), undefined);
     this.#timings = undefined;
-    this.#nodes.delete(node);
     markNode(this, node.id);
   }
 
@@ -368,11 +407,11 @@ export class State {
 
   markService(name: string): void {
     this.dirty.specs.add(name);
-    for (const slot of this.slotsOf(name)) this.dirty.slots.add(slotId(slot));
+    for (const slot of this.slotsOf(name)) this.#markSlot(slot);
   }
 
   markSlotsOn(nodeId: string): void {
-    for (const slot of this.slotsOn(nodeId)) this.dirty.slots.add(slotId(slot));
+    for (const slot of this.slotsOn(nodeId)) this.#markSlot(slot);
   }
 
   /** What these nodes are to be told may have changed. */
@@ -381,6 +420,11 @@ export class State {
       this.#derived.delete(id);
       this.journal.touchedNodes.add(id);
     }
+  }
+
+  #markSlot(slot: SlotRecord): void {
+    this.#slots.unsettled.add(slot.service, slot);
+    this.dirty.slots.add(slotId(slot));
   }
 
   #put<T extends TableName>(table: T, key: string, record: Records[T] | undefined): void {
@@ -417,7 +461,11 @@ export class State {
     if (old) this.#slots.delete(old);
     if (slot) this.#slots.add(slot);
     this.#swapTemplateUsers(old ? tasksOnRecord(old) : [], slot ? tasksOnRecord(slot) : []);
-    markSlot(this, id, old, slot);
+    const changed = old && slot ? undefined : (old ?? slot);
+    if (changed) this.#slotOrder.forget(changed.service);
+    // Loading has marked every node already.
+    if (this.#isLoading) this.dirty.slots.add(id);
+    else markSlot(this, id, old, slot);
   }
 
   #swapTemplateUsers(before: { specHash?: string }[], after: { specHash?: string }[]): void {
@@ -428,6 +476,7 @@ export class State {
   #write<T extends TableName>(name: T, key: string, record: Records[T] | undefined): Records[T] | undefined {
     const table: Map<string, Records[T]> = this.#tables[name];
     const old = table.get(key);
+    if (record) this.#shared.share(name, record);
     if (record) table.set(key, record);
     else table.delete(key);
     this.size.swap(name, old, record);

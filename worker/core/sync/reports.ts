@@ -1,4 +1,4 @@
-import { type Report, type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
+import type { Report, ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { withOwnKeyOnly } from "../mesh/peers.ts";
 import { setStatus } from "../nodes/node-status.ts";
 import { same } from "../primitives/hash.ts";
@@ -7,12 +7,14 @@ import { markAssignments } from "../state/marks.ts";
 import {
   allTasks,
   assignedTasks,
+  identityOf,
   type NodeRecord,
   type ReportRecord,
   type SlotRecord,
   slotId,
   type TaskRecord,
 } from "../state/records.ts";
+import { findReported, inStoredOrder } from "../state/reported-tasks.ts";
 import type { State } from "../state/state.ts";
 import { noteRestarts } from "../tasks/crash-loop.ts";
 import { logTask, SlotEditor } from "../tasks/slot-editor.ts";
@@ -22,10 +24,10 @@ import { trimToFit } from "./report-trimming.ts";
 type Receipt = Pick<ReportRecord, "hash" | "session" | "sequence">;
 
 export function recordReport(state: State, old: NodeRecord, report: Report, receipt: Receipt, now: number): void {
-  const tasks = Object.fromEntries(trimToFit(state, report.tasks).map((task) => [taskKey(task), task]));
+  const tasks = inStoredOrder(trimToFit(state, report.tasks));
   for (const slot of [...state.slotsOn(old.id)]) {
     for (const task of assignedTasks(slot)) {
-      const reported = tasks[taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash })];
+      const reported = findReported(tasks, identityOf(slot, task));
       if (task.nodeId !== old.id || !reported) continue;
       contain(state, slot.service, "report", now, () => {
         countRestarts(state, slot, task, reported, now);
@@ -55,9 +57,9 @@ function pin(state: State, service: string, specHash: string, digest: string): v
 
 /** A node can tell of a fence only once it is heard again, and by then the task may have been pruned. */
 function logFenced(state: State, node: NodeRecord, tasks: ReportRecord["tasks"]): void {
-  const before = state.reports.get(node.id)?.tasks;
-  for (const [key, { service, slot: slotKey, specHash, fenced }] of Object.entries(tasks)) {
-    if (!fenced || before?.[key]?.fenced) continue;
+  for (const reported of tasks) {
+    if (!reported.fenced || findReported(state.reportedOn(node.id), reported)?.fenced) continue;
+    const { service, slot: slotKey, specHash } = reported;
     const slot = state.slots.get(slotId({ service, key: slotKey }));
     const task = slot && allTasks(slot).find((one) => one.nodeId === node.id && one.specHash === specHash);
     const message = `${service}.${slotKey}${slotKey === node.name ? "" : ` on ${node.name}`} was fenced: its lease ran out, so its node stopped it`;

@@ -1,7 +1,8 @@
 import type { TaskState } from "../../../schemas/api/task.ts";
-import { type ReportedTask, taskKey } from "../../../schemas/protocol/sync.ts";
+import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { describeStatus, whyUnusable } from "../nodes/node-status.ts";
-import { isRetired, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import { identityOf, isRetired, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import { findReported } from "../state/reported-tasks.ts";
 import type { State } from "../state/state.ts";
 import { startBlocker } from "./slot-editor.ts";
 
@@ -14,8 +15,7 @@ export interface TaskStatus {
 export const BRAKE_REASON = "most nodes fell silent together, so the brake holds replacement";
 
 export function reportOf(state: State, slot: SlotRecord, task: TaskRecord): ReportedTask | undefined {
-  const key = taskKey({ service: slot.service, slot: slot.key, specHash: task.specHash });
-  return state.reports.get(task.nodeId)?.tasks[key];
+  return findReported(state.reportedOn(task.nodeId), identityOf(slot, task));
 }
 
 /** Why nobody can say whether the task runs, if that is so. */
@@ -27,6 +27,9 @@ export function whyLost(state: State, task: TaskRecord): string | undefined {
   const brake = node.brakedUntil === undefined ? "" : `; ${BRAKE_REASON}`;
   return `node ${node.name} is down: ${describeStatus(node)}${brake}`;
 }
+
+const samePorts = ({ hostPorts: found }: ReportedTask, { hostPorts: wanted }: TaskRecord) =>
+  found.length === wanted.length && found.every((port, index) => port === wanted[index]);
 
 /**
  * The one status function. Every state and count in every view comes from here, and so does every
@@ -47,7 +50,7 @@ export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now
     };
   // Other ports mean an earlier container, which the agent will replace, unless that would run a job twice.
   const isFinal = slot.run !== undefined && (reported?.state === "completed" || reported?.state === "failed");
-  if (!reported || reported.state === "stopping" || (!isFinal && reported.hostPorts.join() !== task.hostPorts.join())) {
+  if (!reported || reported.state === "stopping" || (!isFinal && !samePorts(reported, task))) {
     return { state: task.standby ? "pending" : "starting", reason: "waiting for the node to take it up" };
   }
   if (task.standby) {

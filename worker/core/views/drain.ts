@@ -41,9 +41,7 @@ function whyUnknown(state: State, node: NodeRecord): string | undefined {
 /** A task that was pruned while its node was away is on no record but the node's own report. */
 function whyNotEmpty(state: State, node: NodeRecord): string | undefined {
   if (node.status === "initializing") return "waiting for the node's report";
-  const running = Object.values(state.reports.get(node.id)?.tasks ?? {}).find(
-    (task) => task.state !== "completed" && task.state !== "failed",
-  );
+  const running = state.reportedOn(node.id).find((task) => task.state !== "completed" && task.state !== "failed");
   return running && `${running.service}.${running.slot} is stopping`;
 }
 
@@ -63,7 +61,7 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
   const homes = [...state.homesOn(node.id)];
   const mounters = homes.length > 0 ? servicesByHome(state) : undefined;
   const stranded = new Set(homes.flatMap(({ name }) => [...(mounters?.get(name) ?? [])]));
-  const reports = Object.values(state.reports.get(node.id)?.tasks ?? {});
+  const reports = state.reportedOn(node.id);
   const withAnonymousData = new Set(reports.flatMap(({ service, anonymousData }) => (anonymousData ? service : [])));
   const dataLeftBy = [...new Set(remaining.map(({ slot }) => slot.service))].filter((name) => {
     const service = state.services.get(name);

@@ -1,12 +1,11 @@
 import { PROBLEM_KINDS } from "../../../schemas/api/status.ts";
-import { TaskState } from "../../../schemas/api/task.ts";
 import { byText } from "../primitives/format.ts";
+import { tally } from "../primitives/tally.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
-import { tally } from "./status.ts";
-import { statesOf } from "./tasks.ts";
+import { taskCounts } from "./tasks.ts";
 
 type Sample = [labels: Record<string, string>, value: number];
 
@@ -28,7 +27,7 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
     services.map((service): Sample => [{ service: service.name }, value(service)]);
   const nodes = Object.entries(cluster.nodes).map(([status, count]): Sample => [{ status }, count]);
   const tasks = services.flatMap(({ name }) =>
-    Object.entries(tally(TaskState.options, statesOf(state, state.slotsOf(name), now))).map(
+    Object.entries(taskCounts(state, [name], now)).map(
       ([taskState, count]): Sample => [{ service: name, state: taskState }, count],
     ),
   );

@@ -92,9 +92,13 @@ function serviceWarnings(state: State): Warning[] {
 
 /** A peer that is down is a problem of its own, and isn't warned of again here. */
 function nodeWarnings(state: State): Warning[] {
+  const inDoubt = [...state.nodesThatAre("tunnelInDoubt")].filter(
+    (node) => node.status === "ready" && !isForming(state, node),
+  );
+  if (inDoubt.length === 0) return [];
   const view = networkViews(state);
-  const troubled = [...state.nodes.values()].flatMap((node) => {
-    const { reason = "", unreachable = [] } = (node.status === "ready" && !isForming(state, node) && view(node)) || {};
+  const troubled = inDoubt.flatMap((node) => {
+    const { reason = "", unreachable = [] } = view(node) ?? {};
     const isSilent = ({ node: name }: { node: string }) =>
       state.nodeNamed(name)?.status === "ready" && node.host?.mesh?.unreachable?.includes(name);
     const peer = unreachable.find(isSilent);

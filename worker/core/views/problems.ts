@@ -26,7 +26,7 @@ const problem = (kind: ProblemKind, message: string, reason: string, about: Part
 function whatIsBlocked(state: State, { name, job, rollout }: Service): string {
   if (job) return "can't run";
   const service = rollout?.state === "paused" ? undefined : state.services.get(name);
-  const draining = [...state.slotsOf(name)].flatMap((slot) =>
+  const draining = [...state.unsettledSlotsOf(name)].flatMap((slot) =>
     service && slot.task && replacementReasonOf(state, service, slot, slot.task)?.kind === "draining"
       ? (state.nodes.get(slot.task.nodeId)?.name ?? [])
       : [],
@@ -91,10 +91,10 @@ export function problemsOf(state: State, cluster: Cluster, services: Service[]):
     const [what, why] = describeProblem(state, service);
     return [problem(kind as ProblemKind, `service ${name} ${what}`, why, { service: name })];
   });
-  const ofNodes = [...state.nodes.values()].flatMap((node) => {
-    const { name, status } = node;
-    if (status !== "down" && status !== "unhealthy") return [];
-    return problem(`node-${status}`, `node ${name} is ${status}`, describeStatus(node), { node: name });
-  });
+  const ofNodes = (["down", "unhealthy"] as const).flatMap((status) =>
+    Array.from(state.nodesThatAre(status), (node) =>
+      problem(`node-${status}`, `node ${node.name} is ${status}`, describeStatus(node), { node: node.name }),
+    ),
+  );
   return [...clusterProblems(state, cluster), ...ofNodes, ...ofReleases, ...ofServices];
 }

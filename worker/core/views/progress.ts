@@ -7,7 +7,6 @@ import { whyNoRoom } from "../scheduler/room.ts";
 import { isMigration } from "../services/completion.ts";
 import { unmetDependencies } from "../services/dependencies.ts";
 import { hashFor, isHeldBack } from "../services/holds.ts";
-import { slotsOfRun } from "../services/jobs.ts";
 import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import { type ServiceRecord, type SlotRecord, visibleTasks } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -21,6 +20,10 @@ export type Progress = Pick<Service, "state" | "reason">;
 const CONVERGED: Progress = { state: "converged", reason: "" };
 const converging = (reason: string): Progress => ({ state: "converging", reason });
 const blocked = (reason: string): Progress => ({ state: "blocked", reason });
+
+/** Those that have not settled. Of a job, that is all of its latest run's. */
+export const slotsInProgress = (state: State, { spec, runs }: ServiceRecord) =>
+  [...state.unsettledSlotsOf(spec.name)].filter(({ run }) => run === runs?.at(-1)?.run);
 
 /** Whether the service is where it should be, on its way there, or stuck; and why. */
 export function progressOf(state: State, service: ServiceRecord, slots: SlotRecord[], now: number): Progress {
@@ -74,7 +77,7 @@ function gateProgress(state: State, service: ServiceRecord, now: number): Progre
     if (isUndone) return [blocked(`${reason}, which was rolled back`)];
     // What that one waits for is in this list too.
     if (other.gated) return [];
-    const progress = progressOf(state, other, slotsOfRun(state, other, other.runs?.at(-1)?.run), now);
+    const progress = progressOf(state, other, slotsInProgress(state, other), now);
     if (progress.state === "blocked") return [blocked(`${reason}, which is blocked`)];
     return [
       progress.state === "held"
@@ -93,7 +96,9 @@ function obstacleTo(state: State, service: ServiceRecord, slots: SlotRecord[], n
   const shortage = whyLackingSlots(request);
   if (shortage !== undefined) return shortage;
   const awaitsItsTime = service.spec.schedule !== undefined && !service.runs;
-  if (global && !awaitsItsTime && slots.every((slot) => !slot.task && !slot.completion)) return whyNoNode(request);
+  const isNowhere =
+    state.settledCountOf(service.spec.name) === 0 && slots.every((slot) => !slot.task && !slot.completion);
+  if (global && !awaitsItsTime && isNowhere) return whyNoNode(request);
   for (const slot of slots) {
     if (!ownerOf(state, slot)) continue;
     if (isVacant(service, slot)) return vacancyReasons(state, now)(service, slot);

@@ -3,7 +3,6 @@ import type { ProblemKind } from "../../../schemas/api/status.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
 import { byText, messageOf, timestamp } from "../primitives/format.ts";
 import { unmetDependencies } from "../services/dependencies.ts";
-import { slotsOfRun } from "../services/jobs.ts";
 import { digestOf } from "../services/templates.ts";
 import { staleValuesIn, staleValuesOf } from "../services/value-versions.ts";
 import {
@@ -18,7 +17,7 @@ import type { State } from "../state/state.ts";
 import { reportOf, taskStatus } from "../tasks/status.ts";
 import { dataNotes } from "./data-notes.ts";
 import { describeError } from "./explain.ts";
-import { type Progress, progressOf } from "./progress.ts";
+import { type Progress, progressOf, slotsInProgress } from "./progress.ts";
 
 export function serviceView(state: State, service: ServiceRecord, now: number): Service {
   const { id, spec, revision, version } = service;
@@ -101,8 +100,9 @@ const unknownCondition = (state: State, service: ServiceRecord, now: number): Co
 function conditionOf(state: State, service: ServiceRecord, now: number): Condition {
   const { spec } = service;
   const run = service.runs?.at(-1);
-  const counts = { running: 0, upToDate: 0, completed: 0, lost: 0, recentRestarts: 0, crashLooping: 0 };
-  for (const slot of state.slotsOf(spec.name)) {
+  const settled = state.settledCountOf(spec.name);
+  const counts = { running: settled, upToDate: settled, completed: 0, lost: 0, recentRestarts: 0, crashLooping: 0 };
+  for (const slot of state.unsettledSlotsOf(spec.name)) {
     for (const task of visibleTasks(slot)) {
       const status = taskStatus(state, slot, task, now).state;
       if (status === "lost" || (status === "completed" && slot.run === run?.run)) counts[status] += 1;
@@ -114,11 +114,11 @@ function conditionOf(state: State, service: ServiceRecord, now: number): Conditi
       if (crashes?.isLoop) counts.crashLooping += 1;
     }
   }
-  const slots = slotsOfRun(state, service, run?.run);
+  const slots = slotsInProgress(state, service);
   const assumed = spec.replicas ?? 1;
   return {
     ...counts,
-    desired: (run ?? spec).replicas ?? slots.filter((slot) => slot.task || slot.completion).length,
+    desired: (run ?? spec).replicas ?? settled + slots.filter((slot) => slot.task || slot.completion).length,
     ...(service.skipped && { desired: assumed, completed: assumed }),
     ...withCrashes(state, service, progressOf(state, service, slots, now), counts.crashLooping),
     job: isJob(spec) ? jobView(state, service, slots, now) : null,
@@ -137,7 +137,7 @@ function withCrashes(state: State, service: ServiceRecord, progress: Progress, c
 
 /** Of the task that has crashed most. */
 export function describeCrashLoop(state: State, service: string): string {
-  const [worst] = [...state.slotsOf(service)]
+  const [worst] = [...state.unsettledSlotsOf(service)]
     .flatMap((slot) =>
       assignedTasks(slot).flatMap((task) => (task.crashes?.isLoop ? { slot, task, ...task.crashes } : [])),
     )

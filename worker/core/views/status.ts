@@ -1,8 +1,8 @@
 import { type Service, ServiceState } from "../../../schemas/api/service.ts";
 import type { Warning } from "../../../schemas/api/status.ts";
 import { PROBLEM_KINDS, type Status } from "../../../schemas/api/status.ts";
-import { TaskState } from "../../../schemas/api/task.ts";
 import { byText, someOf } from "../primitives/format.ts";
+import { tally } from "../primitives/tally.ts";
 import { runsToCompletion } from "../services/completion.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
@@ -11,15 +11,9 @@ import { livenessWarnings } from "./liveness-warnings.ts";
 import { networkWarnings } from "./network.ts";
 import { HOW_TO_ADD_A_NODE, problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
-import { statesOf } from "./tasks.ts";
+import { taskCounts } from "./tasks.ts";
 
 const MAX_PROBLEMS_OF_A_KIND = 50;
-
-export const tally = <K extends string>(keys: readonly K[], values: Iterable<K>): Record<K, number> => {
-  const counts = Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
-  for (const value of values) counts[value] += 1;
-  return counts;
-};
 
 const NO_NODES: Warning = { kind: "no-nodes", message: "there are no nodes yet", reason: HOW_TO_ADD_A_NODE };
 
@@ -60,9 +54,7 @@ const staleWarnings = (state: State, services: Service[]): Warning[] =>
     }));
 
 function diskWarnings(state: State): Warning[] {
-  const full = [...state.nodes.values()].filter(
-    ({ status, host }) => status === "ready" && host?.runtimes.some(({ diskIsFull }) => diskIsFull),
-  );
+  const full = [...state.nodesThatAre("diskFull")].filter(({ status }) => status === "ready");
   const message = `the engine's disk is full on ${someOf(full.map(({ name }) => name))}`;
   return full.length > 0
     ? [{ kind: "disk-full", message, reason: "no replica is placed there until it has room" }]
@@ -96,6 +88,6 @@ export function statusView(state: State, now: number): Status {
       ServiceState.options,
       services.map((service) => service.state),
     ),
-    tasks: tally(TaskState.options, statesOf(state, state.slots.values(), now)),
+    tasks: taskCounts(state, state.servicesWithSlots, now),
   };
 }

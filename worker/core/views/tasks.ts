@@ -1,6 +1,7 @@
-import type { Task, TaskState } from "../../../schemas/api/task.ts";
+import { type Task, TaskState } from "../../../schemas/api/task.ts";
 import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { addressOf } from "../mesh/endpoints.ts";
+import { tally } from "../primitives/tally.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
@@ -59,12 +60,17 @@ export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[
   };
 }
 
-/** The states of the same rows, for counting them without making them. */
-export function* statesOf(state: State, slots: Iterable<SlotRecord>, now: number): Iterable<TaskState> {
-  for (const slot of slots) {
-    if (awaitedBy(state, slot)) yield "pending";
-    for (const task of visibleTasks(slot)) yield taskStatus(state, slot, task, now).state;
+/** How many of the same rows these services have in each state, without making them. */
+export function taskCounts(state: State, services: Iterable<string>, now: number): Record<TaskState, number> {
+  const counts = tally(TaskState.options, []);
+  for (const service of services) {
+    counts.running += state.settledCountOf(service);
+    for (const slot of state.unsettledSlotsOf(service)) {
+      if (awaitedBy(state, slot)) counts.pending += 1;
+      for (const task of visibleTasks(slot)) counts[taskStatus(state, slot, task, now).state] += 1;
+    }
   }
+  return counts;
 }
 
 function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number): Task {
