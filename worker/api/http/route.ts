@@ -49,18 +49,22 @@ interface RouteOptions {
   maxBodyBytes?: number;
   /** It leaves the cluster as it is, and so is served on a full disk. Any GET does, and all that the role read may do. */
   isRead?: boolean;
+  /** It calls the directory too, and does little else, so it stays in the Worker. */
+  usesDirectory?: boolean;
 }
 
 /** A route with its guard. The token is checked first, so a stranger's body is never read, and wakes no object. */
 export function route<const P extends string, const R extends Omit<RouteConfig, "path"> & { path: P }>(
   access: Access,
   config: R & AsInTable<R>,
-  { maxBodyBytes = LIMITS.bodyBytes, isRead = config.method === "get" || access === "read" }: RouteOptions = {},
+  options: RouteOptions = {},
 ): R {
+  const { maxBodyBytes = LIMITS.bodyBytes, isRead = config.method === "get" || access === "read" } = options;
   const isAgents = access === "join" || access === "node";
   const takesBody = config.request?.body !== undefined;
   // Agents repeat what fails, so they need no refusal beforehand.
   const changeGuards = isAgents ? [] : [requireRoom];
+  const relay = relayToObject({ takesBody, fromBodyBytes: isAgents ? SMALL_AGENT_BODY_BYTES : 0 });
   return createRoute({
     ...config,
     description: `Needs ${describeAccess(access)}.`,
@@ -69,7 +73,7 @@ export function route<const P extends string, const R extends Omit<RouteConfig, 
       requireAccess(access),
       ...(isRead ? [markAsRead] : changeGuards),
       ...(takesBody ? [limitBody(maxBodyBytes)] : []),
-      relayToObject({ takesBody, fromBodyBytes: isAgents ? SMALL_AGENT_BODY_BYTES : 0 }),
+      ...(options.usesDirectory ? [] : [relay]),
       ...(takesBody ? [requireJson] : []),
     ],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },

@@ -110,14 +110,18 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  route("root", {
-    method: "post",
-    path: `${CLUSTER}/imports/{id}/commit`,
-    operationId: "commitImport",
-    summary: "Check the file, and make it the cluster: all of it or none",
-    request: { params: OfTransfer, body: body(ImportCommit) },
-    responses: { 200: json(Imported) },
-  }),
+  route(
+    "root",
+    {
+      method: "post",
+      path: `${CLUSTER}/imports/{id}/commit`,
+      operationId: "commitImport",
+      summary: "Check the file, and make it the cluster: all of it or none",
+      request: { params: OfTransfer, body: body(ImportCommit) },
+      responses: { 200: json(Imported) },
+    },
+    { usesDirectory: true },
+  ),
   async (c) => {
     const { cluster, id } = c.req.valid("param");
     const directory = directoryObject(c.env);

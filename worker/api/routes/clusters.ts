@@ -93,14 +93,18 @@ clusterRoutes.openapi(
 );
 
 clusterRoutes.openapi(
-  route("admin", {
-    method: "delete",
-    path: CLUSTER,
-    operationId: "removeCluster",
-    summary: "Remove a cluster; with force, one that has services or live nodes",
-    request: { params: InCluster, query: Force },
-    responses: NO_CONTENT,
-  }),
+  route(
+    "admin",
+    {
+      method: "delete",
+      path: CLUSTER,
+      operationId: "removeCluster",
+      summary: "Remove a cluster; with force, one that has services or live nodes",
+      request: { params: InCluster, query: Force },
+      responses: NO_CONTENT,
+    },
+    { usesDirectory: true },
+  ),
   async (c) => {
     unwrap(await objectOf(c).remove(c.var.caller, c.req.valid("query").force));
     await directoryObject(c.env).delete(c.var.caller.cluster);

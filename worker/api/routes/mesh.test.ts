@@ -6,10 +6,14 @@ const keyOf = (name) => btoa(name.repeat(32));
 /** A node that sets up whatever network it is told, and remembers what it holds. */
 async function aMeshNode(cluster, name, tunnelFields = {}) {
   const node = await cluster.join(name);
+  // As an agent of 0.1.0, which takes whole pages.
+  node.host.features = node.host.features.filter((feature) => feature !== "peerChanges");
+  await node.report([]);
   const held = { network: undefined, pages: {} };
   let tasks = [];
   async function take(answer) {
-    const { network, peers = {} } = (await answer).body;
+    const { network, peers = {}, peerChanges } = (await answer).body;
+    expect(peerChanges).toBeUndefined();
     held.network = network ?? held.network;
     Object.assign(held.pages, peers);
     for (const [page, content] of Object.entries(peers)) if (content.peers.length === 0) delete held.pages[page];
