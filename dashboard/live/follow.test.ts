@@ -21,8 +21,13 @@ function following(refreshMs?: number) {
   };
   const heard: (number | string)[] = [];
   const stop = new AbortController();
+  const client = new MusterClient({ url: "http://127.0.0.1", token: "token", fetch });
+  const ping = async () => {
+    while (plane.reachable && plane.hung) await new Promise((resolve) => setTimeout(resolve, 10));
+    if (!plane.reachable) throw new Error("connection refused");
+  };
   void follow(
-    new MusterClient({ url: "http://127.0.0.1", token: "token", fetch }),
+    { changes: client.changes.bind(client), ping },
     { read: async () => plane.version, refreshMs },
     (news) => heard.push(news.kind === "read" ? news.value : news.kind),
     stop.signal,
@@ -34,6 +39,20 @@ it("reads a quiet cluster once", async () => {
   const { heard } = following();
   await advance(11_000);
   expect(heard).toEqual([0, "unchanged", "unchanged"]);
+});
+
+it("asks a quiet cluster's object about once a minute", async () => {
+  const { plane } = following();
+  await advance(600_000);
+  expect(plane.polls).toBe(12);
+});
+
+it("reads a page that is left open once a minute, however often it did at first", async () => {
+  const { heard } = following(3_000);
+  await advance(1_200_000);
+  heard.length = 0;
+  await advance(600_000);
+  expect(heard.filter((news) => news === 0).length).toBeLessThanOrEqual(10);
 });
 
 it("reads again without a change, where heartbeats matter", async () => {

@@ -1,6 +1,7 @@
 import { createContext } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useSession } from "../session/session.ts";
+import { controlPlaneTime } from "./clock.ts";
 import { follow, type News, type Subject } from "./follow.ts";
 import { whileVisible } from "./while-visible.ts";
 
@@ -41,7 +42,7 @@ export function useLive<T>(subject: Subject<T>): Live<T> {
       else setLive((old) => withNews(old, news));
     };
     return whileVisible(
-      (signal) => follow(client, subject, hear, signal),
+      (signal) => follow({ changes: client.changes.bind(client), ping: controlPlaneTime }, subject, hear, signal),
       () => setLive((old) => (old.link === "live" ? { ...old, link: "connecting" } : old)),
     );
   }, [client, signOut, subject]);
