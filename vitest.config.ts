@@ -35,7 +35,11 @@ const scenarios = { include: ["test/scenarios/*.test.ts"] };
 
 /** The doorbell is only an optimisation, so every scenario that isn't about it must pass without it. */
 const scenariosWith = (name: string, DOORBELLS: string) =>
-  simulated(name, { ...scenarios, exclude: ["test/scenarios/{doorbell,load,retry-after}.test.ts"] }, { DOORBELLS });
+  simulated(
+    name,
+    { ...scenarios, exclude: ["test/scenarios/{doorbell,load,quota,retry-after}.test.ts"] },
+    { DOORBELLS },
+  );
 
 export default defineConfig({
   test: {

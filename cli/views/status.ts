@@ -26,7 +26,8 @@ export function statusLines(status: Status): Line[] {
   ];
 }
 
-function requests({ requestsPerDay, freeRequestsPerDay }: Status["forecast"]): string {
+function requests({ requestsPerDay, requestsToday, freeRequestsPerDay }: Status["forecast"]): string {
   const percent = Math.round((100 * requestsPerDay) / freeRequestsPerDay);
-  return `about ${requestsPerDay.toLocaleString("en")} a day when idle: ${percent}% of Cloudflare's free plan`;
+  const today = requestsToday === undefined ? "" : `; ${requestsToday.toLocaleString("en")} since midnight UTC`;
+  return `about ${requestsPerDay.toLocaleString("en")} a day, which is ${percent}% of Cloudflare's free plan${today}`;
 }

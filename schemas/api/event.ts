@@ -6,6 +6,7 @@ export const EVENT_TYPES = [
   "cluster.created",
   "cluster.updated",
   "cluster.braked",
+  "cluster.quota",
   "node.joined",
   "node.ready",
   "node.unhealthy",

@@ -39,7 +39,7 @@ export const Warning = z
     kind: z
       .string()
       .describe(
-        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell, behind, told-to-wait",
+        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell, behind, told-to-wait, quota",
       ),
     service: Name.optional(),
     message: z.string(),
@@ -55,7 +55,8 @@ export const Status = z
     problemCount: z.int(),
     warnings: z.array(Warning).describe("What is worth mending, though every task may be running"),
     forecast: z.object({
-      requestsPerDay: z.int().describe("What Cloudflare would bill for a day like this, with no change and no reader"),
+      requestsPerDay: z.int().describe("What Cloudflare would bill for a day at the usual pace of the last 15 minutes"),
+      requestsToday: z.int().optional().describe("What it has billed since midnight UTC"),
       freeRequestsPerDay: z.int().describe("What its free plan allows an account"),
     }),
     selfHosted: z

@@ -41,6 +41,7 @@ export const ALERT_TYPES = [
   "error.cleared",
   "brake.on",
   "brake.off",
+  "quota.low",
   "test",
 ] as const;
 

@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
 import type { World } from "../simulator/world/world.ts";
 import { aWorld, deploy, settle, states } from "./world.ts";
 
@@ -135,7 +134,7 @@ describe("when the control plane's clock steps back", () => {
     const world = await threeIdleNodes();
     world.host("c").powerOff();
     world.controlPlane.stepClock(-HOUR);
-    await world.time.run(IDLE_SYNC_MS + 30 * SECOND);
+    await world.time.run(330 * SECOND);
     expect([stored(world, "node.down"), world.runningOn().length]).toEqual([["c"], 3]);
   });
 

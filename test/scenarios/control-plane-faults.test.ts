@@ -102,7 +102,7 @@ describe("when the control plane fails", () => {
     await world.advance("30s");
     const before = world.fingerprint();
     world.controlPlane.impostor = { status: 502, text: "Bad Gateway" };
-    await world.advance("3m");
+    await world.advance("5m");
     world.controlPlane.impostor = undefined;
     await world.advance("1m");
     expect([world.fingerprint(), world.events("cluster.braked").length]).toEqual([before, 1]);

@@ -58,19 +58,6 @@ describe("an idle cluster with doorbells", () => {
     // A heartbeat, and the second for which a view may be out of date. Its last sync was two minutes ago.
     expect(world.time.now - Date.parse(world.node("a").lastSeen)).toBeLessThan(4_400);
   });
-
-  it("forecasts the requests that it then gets", async () => {
-    const world = await anIdleCluster();
-    const { forecast, warnings } = world.call("getStatus");
-    const pings = vi.spyOn(world.controlPlane, "ping");
-    const syncs = vi.spyOn(world.controlPlane, "receive");
-    const { alarmsSet } = world.controlPlane;
-    await world.advance("30m");
-    const counted = pings.mock.calls.length / 20 + syncs.mock.calls.length + world.controlPlane.alarmsSet - alarmsSet;
-    expect(warnings).toEqual([]);
-    expect(counted * 48).toBeLessThanOrEqual(forecast.requestsPerDay);
-    expect(counted * 48).toBeGreaterThan(forecast.requestsPerDay * 0.8);
-  });
 });
 
 describe("a doorbell", () => {

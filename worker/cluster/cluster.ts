@@ -159,6 +159,11 @@ export class Cluster {
     return this.#transactions.attempt((now) => this.#tags.receive(this.#admitNode(grant, now).node.id, id, result));
   }
 
+  /** For the forecast. Call it once for each request that the platform bills, after the input. */
+  countRequest(): void {
+    this.#transactions.countRequest();
+  }
+
   alarm(): void {
     this.#transactions.onAlarm((state, now) => this.dispatcher.onAlarm(state, now));
   }

@@ -49,22 +49,22 @@ export abstract class BaseClusterObject extends DurableObject<Bindings> {
     if (!Object.hasOwn(operations, operation)) {
       return { ok: false, code: "unavailable", message: "the control plane is being upgraded: try again shortly" };
     }
-    return this.#gate.pass(
+    return this.#pass(
       (cluster) => cluster.call(caller, operation, input),
       (stored) => stored.call(caller, operation, input),
     );
   }
 
   create(request: ClusterCreate) {
-    return this.#gate.pass((cluster) => cluster.create(request));
+    return this.#pass((cluster) => cluster.create(request));
   }
 
   remove(caller: Caller, force: boolean) {
-    return this.#gate.pass((cluster) => cluster.remove(caller, force));
+    return this.#pass((cluster) => cluster.remove(caller, force));
   }
 
   sync(grant: Grant, keys: KeyIds, request: SyncRequest, isBacklogged = false): Answer<SealedAnswer> {
-    return this.#gate.pass(
+    return this.#pass(
       ({ dispatcher }) => new Promise((reply) => dispatcher.sync({ grant, keys, request, isBacklogged }, reply)),
     );
   }
@@ -78,11 +78,11 @@ export abstract class BaseClusterObject extends DurableObject<Bindings> {
   }
 
   leave(grant: Grant, stopped: boolean) {
-    return this.#gate.pass((cluster) => cluster.leave(grant, stopped));
+    return this.#pass((cluster) => cluster.leave(grant, stopped));
   }
 
   watch(caller: Caller, cursor: string | undefined, waitMs: number): Answer<Changes> {
-    return this.#gate.pass(
+    return this.#pass(
       (cluster) => new Promise((reply) => cluster.watch(caller, cursor, waitMs, reply)),
       async (stored) => {
         const changes = stored.changes(caller);
@@ -93,57 +93,53 @@ export abstract class BaseClusterObject extends DurableObject<Bindings> {
   }
 
   readLogs(caller: Caller, id: string, cursor: number): Answer<LogPage> {
-    return this.#gate.pass((cluster) => new Promise((reply) => cluster.readLogs(caller, id, cursor, reply)));
+    return this.#pass((cluster) => new Promise((reply) => cluster.readLogs(caller, id, cursor, reply)));
   }
 
   receiveLogs(grant: Grant, id: string, batch: LogBatch) {
-    return this.#gate.pass((cluster) => cluster.receiveLogs(grant, id, batch));
+    return this.#pass((cluster) => cluster.receiveLogs(grant, id, batch));
   }
 
   receivePull(grant: Grant, id: string, result: PullResult) {
-    return this.#gate.pass((cluster) => cluster.receivePull(grant, id, result));
+    return this.#pass((cluster) => cluster.receivePull(grant, id, result));
   }
 
   /** @param inMemory The disk may have some room, but hadn't enough for this. */
   beginExport(caller: Caller, keyIds: string[], inMemory = false) {
     const hold = (stored: StoredCluster) => stored.beginExport(caller, keyIds);
-    return inMemory
-      ? this.#gate.bypass(hold)
-      : this.#gate.pass(({ backups }) => backups.beginExport(caller, keyIds), hold);
+    return inMemory ? this.#gate.bypass(hold) : this.#pass(({ backups }) => backups.beginExport(caller, keyIds), hold);
   }
 
   readExport(caller: Caller, id: string, part: number) {
     const read = (from: Pick<StoredCluster, "readExport">) => from.readExport(caller, id, part);
-    return this.#stored.holdsExport(id)
-      ? this.#gate.bypass(read)
-      : this.#gate.pass(({ backups }) => read(backups), read);
+    return this.#stored.holdsExport(id) ? this.#gate.bypass(read) : this.#pass(({ backups }) => read(backups), read);
   }
 
   endExport(caller: Caller, id: string) {
     const end = (from: Pick<StoredCluster, "endExport">) => from.endExport(caller, id);
-    return this.#stored.holdsExport(id) ? this.#gate.bypass(end) : this.#gate.pass(({ backups }) => end(backups), end);
+    return this.#stored.holdsExport(id) ? this.#gate.bypass(end) : this.#pass(({ backups }) => end(backups), end);
   }
 
   beginImport() {
-    return this.#gate.pass(({ backups }) => backups.beginImport());
+    return this.#pass(({ backups }) => backups.beginImport());
   }
 
   writeImport(destination: Destination, id: string, part: number, text: string) {
-    return this.#gate.pass(({ backups }) => backups.writeImport(destination, id, part, text));
+    return this.#pass(({ backups }) => backups.writeImport(destination, id, part, text));
   }
 
   commitImport(destination: Destination, id: string, grace: string | undefined) {
-    return this.#gate.pass(({ backups }) => backups.commitImport(destination, id, grace));
+    return this.#pass(({ backups }) => backups.commitImport(destination, id, grace));
   }
 
   endImport(id: string) {
-    return this.#gate.pass(({ backups }) => backups.endImport(id));
+    return this.#pass(({ backups }) => backups.endImport(id));
   }
 
   /** Opens a doorbell, since a WebSocket can't be passed by RPC. `openDoorbell` makes the request. */
   override async fetch(request: Request): Promise<Response> {
     const { grant, id }: DoorbellRequest = JSON.parse(request.headers.get(DOORBELL_HEADER) ?? "");
-    const admitted = await this.#gate.pass(({ dispatcher }) => dispatcher.admitDoorbell(grant));
+    const admitted = await this.#pass(({ dispatcher }) => dispatcher.admitDoorbell(grant));
     if (!admitted.ok) return Response.json(admitted);
     return new Response(null, { status: 101, webSocket: acceptSocket(this.ctx, grant.subject, id) });
   }
@@ -169,5 +165,13 @@ export abstract class BaseClusterObject extends DurableObject<Bindings> {
   override async alarm(): Promise<void> {
     if (this.#gate.isShut) await this.#gate.opened();
     this.#cluster.alarm();
+  }
+
+  #pass<T>(withRoom: (cluster: Cluster) => Answer<T>, whileFull?: (stored: StoredCluster) => Answer<T>): Answer<T> {
+    return this.#gate.pass((cluster) => {
+      const answer = withRoom(cluster);
+      cluster.countRequest();
+      return answer;
+    }, whileFull);
   }
 }

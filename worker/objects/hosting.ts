@@ -1,9 +1,14 @@
-import { type HostingVariables, LOCATIONS } from "../../schemas/primitives/hosting.ts";
+import { type HostingVariables, LOCATIONS, type Plan } from "../../schemas/primitives/hosting.ts";
 import { RequestError } from "../common/request-error.ts";
 import type { DiskBinding } from "./disk.ts";
 
 /** On Cloudflare, and not under `muster server`. */
 export const isHosted = ({ DISK }: DiskBinding) => DISK === undefined;
+
+export function planOf(bindings: DiskBinding & HostingVariables): Plan | undefined {
+  if (!isHosted(bindings)) return undefined;
+  return bindings.MUSTER_PLAN === "paid" ? "paid" : "free";
+}
 
 /** A mistake is refused, because an object that was made in the wrong place stays there. */
 export function placement({ MUSTER_LOCATION: wanted }: HostingVariables) {

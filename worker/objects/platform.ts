@@ -1,14 +1,17 @@
+import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import type { Platform, SqlValue } from "../cluster/platform/platform.ts";
 import { log, stackOf } from "../common/log.ts";
 import { isStorageFull } from "../common/storage-full.ts";
 import type { Secrets } from "../keys/keyring.ts";
 import { deliver } from "./deliver.ts";
 import type { DiskBinding } from "./disk.ts";
+import { planOf } from "./hosting.ts";
 import { socketOf } from "./sockets.ts";
 
-export function platformOf(context: DurableObjectState, env: Secrets & DiskBinding): Platform {
+export function platformOf(context: DurableObjectState, env: Secrets & DiskBinding & HostingVariables): Platform {
   const { storage } = context;
   return {
+    plan: planOf(env),
     sql: {
       exec: <Row extends Record<string, SqlValue>>(query: string, ...bindings: SqlValue[]) =>
         storage.sql.exec<Row>(query, ...bindings).toArray(),

@@ -1,4 +1,5 @@
 import { ERROR_STATUS } from "../../../schemas/api/error.ts";
+import type { Plan } from "../../../schemas/primitives/hosting.ts";
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
 import { LogBatch } from "../../../schemas/protocol/logs.ts";
 import { JoinRequest, longestHoldMs, PullResult, SyncRequest } from "../../../schemas/protocol/sync.ts";
@@ -81,6 +82,8 @@ export class ControlPlane {
   timersStarveUntil = 0;
   /** As on Cloudflare: the clock never reads later than the time at which a pending or running timer is due. */
   clampsClock = false;
+  /** Cloudflare's, for which the cluster counts its requests and warns. It is read when the cluster next starts. */
+  plan: Plan | undefined;
   /** What a request takes of its one thread. All else waits its turn behind that. */
   requestCostMs = 0;
   /** When the cluster last ran. */
@@ -130,7 +133,10 @@ export class ControlPlane {
 
   call<O extends Operation>(operation: O, input?: Input<O>): Result<Output<O>> {
     if (!this.isReachable) return { ok: false, code: "unavailable", message: "the control plane is away" };
-    return this.wake().call({ cluster: this.name }, operation, input as Input<O>);
+    const cluster = this.wake();
+    const result = cluster.call({ cluster: this.name }, operation, input as Input<O>);
+    cluster.countRequest();
+    return result;
   }
 
   receive(route: string, token: string, body: string, reply: Reply): void {
@@ -281,13 +287,14 @@ export class ControlPlane {
     };
     this.#inTurn(this.requestCostMs, () => {
       if (!this.isUp || this.impostor) return reply(this.impostor);
-      const { dispatcher } = this.wake();
+      const cluster = this.wake();
       this.heard.set(grant.subject, time.now);
       this.#connections.add(reply);
-      dispatcher.sync({ grant, keys: KEYS, request, isBacklogged: place.followsRefusal }, (result) => {
+      cluster.dispatcher.sync({ grant, keys: KEYS, request, isBacklogged: place.followsRefusal }, (result) => {
         if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
         reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
       });
+      cluster.countRequest();
     });
   }
 
@@ -353,6 +360,7 @@ export class ControlPlane {
       return cancel;
     };
     return {
+      plan: this.plan,
       sql: this.database,
       now,
       randomId: () => random.id(),

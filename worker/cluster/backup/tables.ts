@@ -6,7 +6,7 @@ import type { Entry, Heading } from "./file.ts";
 
 const ROWS_PER_READ = 100;
 
-/** The platform's own tables start with an underscore, and those of `TransferStore` with "shelf". */
+/** The object's and the platform's own tables start with an underscore, and those of `TransferStore` with "shelf". */
 function tableNames(sql: Sql): string[] {
   const query = `SELECT name FROM sqlite_master WHERE type = 'table'
     AND name GLOB '[a-z]*' AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'shelf*' ORDER BY name`;

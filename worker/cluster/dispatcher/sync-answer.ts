@@ -1,4 +1,3 @@
-import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
 import type { LogRequest } from "../../../schemas/protocol/logs.ts";
 import {
   longestHoldMs,
@@ -77,7 +76,7 @@ function requestSection<Request extends { id: string }>(requests: Request[], hel
 /** What to tell an agent now, whether its request has just come or has been held. */
 export function respond(situation: Situation): Outcome {
   const { state, node, request, keys, logs, pulls, hasDoorbell, isGathering, now } = situation;
-  const { heartbeatMs, spreadMs } = state.timings;
+  const { heartbeatMs, spreadMs, idleSyncMs } = state.timings;
   const { holds, reportHash, waitMs = Infinity } = request;
   const longestMs = Math.min(heartbeatMs, waitMs);
   if (node.session?.id !== request.session || request.sequence < lastSequence(state, node)) return stale(state);
@@ -108,7 +107,7 @@ export function respond(situation: Situation): Outcome {
   const answer = { status: "synced", heartbeatMs, spreadMs, ...sections, peers, peerChanges } as const;
   if (hasDoorbell) {
     const needsReceipt = sections.assignments && assigned.retired.length > 0;
-    const idleMs = Math.min(dueInMs, needsReceipt ? ACKNOWLEDGE_WITHIN_MS : IDLE_SYNC_MS);
+    const idleMs = Math.min(dueInMs, needsReceipt ? ACKNOWLEDGE_WITHIN_MS : idleSyncMs);
     return { answer: { ...answer, idleMs }, holdMs: 0 };
   }
   return { answer, holdMs: hasNews ? 0 : Math.min(heartbeatMs, longestHoldMs(request), dueInMs) };

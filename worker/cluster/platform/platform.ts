@@ -1,3 +1,4 @@
+import type { Plan } from "../../../schemas/primitives/hosting.ts";
 import type { StackHashes } from "../../core/mesh/service-catalog.ts";
 import type { EventRecord } from "../../core/state/records.ts";
 
@@ -54,6 +55,8 @@ export interface Socket {
 
 /** All that a cluster knows of the world. A Durable Object supplies it, and so does the simulator. */
 export interface Platform {
+  /** Cloudflare's, if it runs there. */
+  plan?: Plan | undefined;
   sql: Sql;
   now(): number;
   /** Lower-case hex that nobody can guess. */

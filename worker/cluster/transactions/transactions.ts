@@ -1,6 +1,7 @@
 import { quotaExceeded } from "../../common/quota-exceeded.ts";
 import { RequestError, type Result } from "../../common/request-error.ts";
 import { isStorageFull, storageFull } from "../../common/storage-full.ts";
+import { announceLowQuota } from "../../core/alerts/quota.ts";
 import { reconcile, reviewMesh } from "../../core/orchestrator/reconcile.ts";
 import { messageOf } from "../../core/primitives/format.ts";
 import type { Journal } from "../../core/state/journal.ts";
@@ -14,6 +15,7 @@ import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Delivery, Platform } from "../platform/platform.ts";
 import { Store } from "../storage/store.ts";
 import { TransferStore } from "../storage/transfer-store.ts";
+import { RequestMeter } from "./request-meter.ts";
 import { recordDelivery, WebhookOutbox } from "./webhook-outbox.ts";
 
 const RETRY_AFTER_FAILURE_MS = 1_000;
@@ -41,6 +43,7 @@ export class Transactions {
   readonly #doorbells: Doorbells;
   readonly #subscriber: Subscriber;
   readonly #keepAwake: KeepAwake;
+  readonly #meter: RequestMeter;
   readonly #outbox = new WebhookOutbox();
 
   constructor(platform: Platform, clock: ClusterClock, doorbells: Doorbells, subscriber: Subscriber) {
@@ -51,6 +54,8 @@ export class Transactions {
     this.store = new Store(platform.sql);
     this.transferStore = new TransferStore(platform.sql);
     this.alarm = new Alarm(platform, clock, this.transferStore);
+    const { plan, sql } = platform;
+    this.#meter = new RequestMeter({ plan, sql, now: () => clock.wallClock.at(clock.reached) });
     this.#keepAwake = new KeepAwake(clock, doorbells);
   }
 
@@ -85,13 +90,13 @@ export class Transactions {
     if (this.clock.mayBeBehind && this.state && now >= this.state.liveness.nextDeadline)
       this.state.liveness.postpone(now + 1);
     this.state ??= this.#restore(now);
-    if (this.state) this.#followClock(this.state, now);
+    if (this.state) this.#followPlatform(this.state, now);
     return this.state;
   }
 
   create(state: State, now: number): void {
     this.store.create();
-    this.#followClock(state, now);
+    this.#followPlatform(state, now);
     this.state = state;
     this.commit(state, now);
   }
@@ -169,10 +174,19 @@ export class Transactions {
     });
   }
 
+  /** After each request. One that found no cluster isn't counted, so that it stores nothing. */
+  countRequest(): void {
+    try {
+      if (this.state && this.#meter.count()) this.catchUp(announceLowQuota);
+    } catch (error) {
+      this.#platform.logError("the count of requests couldn't be stored", error);
+    }
+  }
+
   #restore(now: number): State | undefined {
     const state = this.store.load(now);
     if (!state) return undefined;
-    this.#followClock(state, now);
+    this.#followPlatform(state, now);
     this.#doorbells.restore(state, now);
     state.liveness.awaitImportedNodes(this.store.readImportGrace(), now);
     this.#lastCall(state, now, [...state.nodes.keys()]);
@@ -184,8 +198,10 @@ export class Transactions {
     return state;
   }
 
-  #followClock(state: State, now: number): void {
+  #followPlatform(state: State, now: number): void {
     state.wallClock = this.clock.wallClock;
+    state.plan = this.#platform.plan;
+    state.requests = this.#meter.counts;
     // Pings bear the wall clock's time, so those from before a step say nothing now. And an object too
     // busy to fire its timers leaves some syncs unread.
     if (this.clock.takeAbsenceMs() > state.timings.heartbeatMs / 2) state.liveness.wasAway(now);

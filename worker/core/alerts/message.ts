@@ -19,6 +19,7 @@ function sentence(type: AlertType, names: string[]): string {
     "error.raised": `an internal error blocks ${list}: see muster status`,
     "error.cleared": `the internal error no longer blocks ${list}`,
     "brake.off": "the brake is off",
+    "quota.low": "requests are near the daily quota of Cloudflare's free plan: see muster status",
     "node.down": subject("node", "is down", "are down"),
     "node.back": subject("node", "is back", "are back"),
     "service.short": subject("service", "is short of its count", "are short of their counts"),

@@ -25,6 +25,8 @@ export class LivenessTracker {
   #presences = new Map<string, Readonly<Presence>>();
   /** When each live node gets its last call, or after that goes down. One may be early, never late. */
   readonly #deadlines = new Deadlines();
+  /** The nodes whose presence has a `pollingSince`. */
+  readonly #polling = new Set<string>();
   /** Nodes that a 429 keeps from syncing, each with the time by which it will try again. */
   readonly #waits = new Map<string, number>();
   #listeningSince = 0;
@@ -45,7 +47,7 @@ export class LivenessTracker {
   // What is heard from nodes.
 
   joined(nodeId: string, now: number): void {
-    this.#presences.set(nodeId, beforeFirstSync(now));
+    this.#keep(nodeId, beforeFirstSync(now));
   }
 
   synced(node: NodeRecord, { sequence, told }: Pick<Presence, "sequence" | "told">, now: number): void {
@@ -79,6 +81,7 @@ export class LivenessTracker {
 
   forget(nodeId: string): void {
     this.#presences.delete(nodeId);
+    this.#polling.delete(nodeId);
     this.#waits.delete(nodeId);
     this.#deadlines.set(nodeId, Infinity);
   }
@@ -157,6 +160,11 @@ export class LivenessTracker {
     return [...this.#waits].flatMap(([id, until]) => (now < until + this.downAfterMsOf(id) ? id : []));
   }
 
+  /** The live nodes that are known to have no doorbell. */
+  polling(): NodeRecord[] {
+    return [...this.#polling].flatMap((id) => this.cluster.nodes.get(id) ?? []).filter(isLive);
+  }
+
   lastSeen(node: NodeRecord): number {
     return this.of(node.id)?.heardAt ?? node.lastSeen;
   }
@@ -231,11 +239,17 @@ export class LivenessTracker {
 
   #amend(nodeId: string, fields: Partial<Presence>): void {
     const presence = this.of(nodeId);
-    if (presence) this.#presences.set(nodeId, { ...presence, ...fields });
+    if (presence) this.#keep(nodeId, { ...presence, ...fields });
+  }
+
+  #keep(nodeId: string, presence: Presence): void {
+    this.#presences.set(nodeId, presence);
+    if (presence.pollingSince === undefined) this.#polling.delete(nodeId);
+    else this.#polling.add(nodeId);
   }
 
   #set(nodeId: string, presence: Presence): void {
-    this.#presences.set(nodeId, presence);
+    this.#keep(nodeId, presence);
     const node = this.cluster.nodes.get(nodeId);
     if (node) this.watch(node);
   }

@@ -16,6 +16,8 @@ export type ClusterRecord = Readonly<{
   settings: ClusterSettings;
   /** How many ids have been drawn. */
   serial: number;
+  /** The last date, in UTC, on which a low quota was announced. */
+  quotaWarnedOn?: string;
 }>;
 
 export type NodeRecord = Readonly<{

@@ -1,3 +1,4 @@
+import type { Plan } from "../../../schemas/primitives/hosting.ts";
 import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { Groups } from "../primitives/groups.ts";
@@ -31,6 +32,7 @@ import {
   tasksOnRecord,
   type VolumeRecord,
 } from "./records.ts";
+import { RequestCounts } from "./request-counts.ts";
 import { SharedValues } from "./shared-values.ts";
 import { SlotIndex } from "./slot-index.ts";
 import { SlotOrder } from "./slot-order.ts";
@@ -59,6 +61,9 @@ export class State {
   readonly size = new ClusterSize();
   readonly liveness: LivenessTracker;
   journal = new Journal();
+  requests = new RequestCounts();
+  /** Cloudflare's, if the cluster runs there. */
+  plan: Plan | undefined;
 
   readonly #tables = Object.fromEntries(TABLES.map((name) => [name, new Map()])) as Tables;
   readonly nodes: Table<"nodes"> = this.#tables.nodes;

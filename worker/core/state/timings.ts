@@ -5,11 +5,16 @@ import { toMs } from "../../../schemas/primitives/duration.ts";
 const DOWN_AFTER_MS_PER_NODE = 10;
 const HEARTBEATS_PER_DOWN_AFTER = 3;
 
+/** An idle sync only guards against a fault, and is a billed request. Up to fifty nodes make about one a minute in all. */
+const IDLE_SYNC_MS = { perNode: 72_000, least: 5 * 60_000, most: 60 * 60_000 };
+
 export interface Timings {
   downAfterMs: number;
   heartbeatMs: number;
   /** Agents that all come back within this long make no more requests than their heartbeats would. */
   spreadMs: number;
+  /** How often an agent with a doorbell syncs when nothing happens. */
+  idleSyncMs: number;
   pruneAfterMs: number;
   forgetAfterMs: number;
 }
@@ -20,6 +25,7 @@ export function timingsOf(settings: ClusterSettings, nodeCount: number): Timings
     downAfterMs,
     heartbeatMs: Math.floor(downAfterMs / HEARTBEATS_PER_DOWN_AFTER),
     spreadMs: Math.floor((nodeCount * DOWN_AFTER_MS_PER_NODE) / HEARTBEATS_PER_DOWN_AFTER),
+    idleSyncMs: Math.min(IDLE_SYNC_MS.most, Math.max(IDLE_SYNC_MS.least, nodeCount * IDLE_SYNC_MS.perNode)),
     pruneAfterMs: toMs(settings.pruneAfter),
     forgetAfterMs: settings.forgetAfter === null ? Infinity : toMs(settings.forgetAfter),
   };

@@ -1,42 +1,53 @@
 import type { Status, Warning } from "../../../schemas/api/status.ts";
-import { IDLE_SYNC_MS } from "../../../schemas/protocol/doorbell.ts";
-import { SYNCS_PER_LEASE } from "../../../schemas/protocol/sync.ts";
-import { someOf } from "../primitives/format.ts";
+import { timestamp } from "../primitives/format.ts";
 import { lastCallMs } from "../state/outage-grace.ts";
-import type { NodeRecord } from "../state/records.ts";
-import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { assignmentsFor } from "../sync/assignments.ts";
 
 const DAY_MS = 86_400_000;
 const FREE_REQUESTS_PER_DAY = 100_000;
 const PINGS_PER_REQUEST = 20;
+const WARN_AT_REQUESTS = 0.95 * FREE_REQUESTS_PER_DAY;
 
-/** What Cloudflare would bill the cluster's object for in a day with no change and no reader. */
-export function forecastView(state: State): Status["forecast"] {
-  const { heartbeatMs, downAfterMs } = state.timings;
-  const anyFence = [...state.templates.values()].some(({ template }) => template.fenceAfterMs !== undefined);
-  let perMs = state.liveNodeCount > 0 ? 1 / (downAfterMs - lastCallMs(downAfterMs) - heartbeatMs) : 0;
-  for (const node of state.nodes.values()) {
-    if (!isLive(node)) continue;
-    const leasePaceMs = anyFence ? assignmentsFor(state, node.id).fenceAfterMs / SYNCS_PER_LEASE : Infinity;
-    const syncMs = Math.min(state.liveness.hasDoorbell(node) ? IDLE_SYNC_MS : heartbeatMs, leasePaceMs);
-    // A sync stands in for the ping that would have been due.
-    perMs += 1 / syncMs + (Math.ceil(syncMs / heartbeatMs) - 1) / syncMs / PINGS_PER_REQUEST;
-  }
-  return { requestsPerDay: Math.round((perMs * DAY_MS) / 100) * 100, freeRequestsPerDay: FREE_REQUESTS_PER_DAY };
+/** A new cluster's first minutes are busy ones. */
+const WARN_AFTER_MINUTES = 5;
+
+/** The platform answers pings unseen, and an idle alarm stores no count, so these follow from the timings. */
+function uncountedPerDay({ timings: { heartbeatMs, downAfterMs }, liveness, liveNodeCount }: State): number {
+  if (liveNodeCount === 0) return 0;
+  const alarms = DAY_MS / (downAfterMs - lastCallMs(downAfterMs) - heartbeatMs);
+  return alarms + ((liveNodeCount - liveness.polling().length) * DAY_MS) / heartbeatMs / PINGS_PER_REQUEST;
 }
 
-/** A node that has just joined, or whose socket was just dropped, is about to open one. */
-const lacksDoorbell = (state: State, node: NodeRecord, now: number) =>
-  isLive(node) && now - (state.liveness.of(node.id)?.pollingSince ?? now) >= state.timings.downAfterMs;
+const roundToHundreds = (count: number) => Math.round(count / 100) * 100;
 
-export function doorbellWarnings(state: State, now: number): Warning[] {
-  const names = [...state.nodes.values()].flatMap((node) => (lacksDoorbell(state, node, now) ? node.name : []));
-  if (names.length === 0) return [];
-  const list = someOf(names);
+/** What Cloudflare bills the cluster's object for. */
+export function forecastView(state: State, now: number): Status["forecast"] & { requestsToday: number } {
+  const { requests, wallClock } = state;
+  const time = wallClock.at(now);
+  const uncounted = uncountedPerDay(state);
+  const todayMs = Math.min(time % DAY_MS, now - state.cluster.createdAt);
+  return {
+    requestsPerDay: roundToHundreds(uncounted + requests.pace(time).perDay),
+    requestsToday: roundToHundreds((uncounted * todayMs) / DAY_MS + requests.today(time)),
+    freeRequestsPerDay: FREE_REQUESTS_PER_DAY,
+  };
+}
+
+export function quotaWarnings(state: State, now: number): Warning[] {
+  if (state.plan !== "free") return [];
+  const time = state.wallClock.at(now);
+  const { requestsPerDay, requestsToday } = forecastView(state, now);
+  const perDay = state.requests.pace(time).minutes >= WARN_AFTER_MINUTES ? requestsPerDay : 0;
+  const leftMs = DAY_MS - (time % DAY_MS);
+  const byMidnight = requestsToday + (perDay * leftMs) / DAY_MS;
+  if (Math.max(perDay, byMidnight) < WARN_AT_REQUESTS) return [];
+
+  const percent = (count: number) => `${Math.round((100 * count) / FREE_REQUESTS_PER_DAY)}%`;
+  const spentInMs = (Math.max(0, FREE_REQUESTS_PER_DAY - requestsToday) / Math.max(1, perDay)) * DAY_MS;
   const message =
-    names.length === 1 ? `node ${list} has no doorbell` : `${names.length} nodes have no doorbell: ${list}`;
-  const reason = "polling takes many more requests; the agent's log says why it can't open a WebSocket";
-  return [{ kind: "no-doorbell", message, reason }];
+    spentInMs < leftMs
+      ? `today's requests on Cloudflare's free plan will be used up at about ${timestamp(time + spentInMs).slice(11, 16)} UTC`
+      : `requests come to ${percent(Math.max(perDay, byMidnight))} of a day's on Cloudflare's free plan`;
+  const reason = 'poll less often or raise downAfter; on Workers Paid, say so with "muster cloud deploy --plan paid"';
+  return [{ kind: "quota", message, reason }];
 }

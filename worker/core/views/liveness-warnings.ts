@@ -20,8 +20,21 @@ function waitingWarnings({ liveness, nodes }: State, now: number): Warning[] {
   return [{ kind: "told-to-wait", message, reason }];
 }
 
-/** Where `ready` may say less than it usually does. */
+function doorbellWarnings({ liveness, timings }: State, now: number): Warning[] {
+  // A node that has just joined, or whose socket was just dropped, is about to open one.
+  const hasWaited = (id: string) => now - (liveness.of(id)?.pollingSince ?? now) >= timings.downAfterMs;
+  const names = liveness.polling().flatMap(({ id, name }) => (hasWaited(id) ? name : []));
+  if (names.length === 0) return [];
+  const list = someOf(names);
+  const message =
+    names.length === 1 ? `node ${list} has no doorbell` : `${names.length} nodes have no doorbell: ${list}`;
+  const reason = "polling takes many more requests; the agent's log says why it can't open a WebSocket";
+  return [{ kind: "no-doorbell", message, reason }];
+}
+
+/** About how nodes are heard. */
 export const livenessWarnings = (state: State, now: number) => [
+  ...doorbellWarnings(state, now),
   ...behindWarnings(state, now),
   ...waitingWarnings(state, now),
 ];

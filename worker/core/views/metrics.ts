@@ -3,6 +3,7 @@ import { byText } from "../primitives/format.ts";
 import { tally } from "../primitives/tally.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
+import { forecastView } from "./forecast.ts";
 import { problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
 import { taskCounts } from "./tasks.ts";
@@ -36,6 +37,7 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
     ([kind, count]): Sample => [{ kind }, count],
   );
   const restarts = perService(({ name }) => state.tallies.get(name)?.restarts ?? 0);
+  const { requestsPerDay } = forecastView(state, now);
 
   return [
     ...family("nodes", "Nodes by status.", nodes),
@@ -68,6 +70,7 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
     ),
     ...family("service_restarts_total", "Restarts of the service's tasks by their agents.", restarts),
     ...family("tasks", "Tasks by state.", tasks),
+    ...family("requests_per_day", "What Cloudflare would bill at this pace.", [[{}, requestsPerDay]]),
     ...family("alarm_lateness_seconds", "How late the last alarm fired.", [[{}, alarmLatenessMs / 1_000]]),
     "",
   ].join("\n");

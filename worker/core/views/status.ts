@@ -6,7 +6,7 @@ import { tally } from "../primitives/tally.ts";
 import { runsToCompletion } from "../services/completion.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
-import { doorbellWarnings, forecastView } from "./forecast.ts";
+import { forecastView, quotaWarnings } from "./forecast.ts";
 import { livenessWarnings } from "./liveness-warnings.ts";
 import { networkWarnings } from "./network.ts";
 import { HOW_TO_ADD_A_NODE, problemsOf } from "./problems.ts";
@@ -79,10 +79,10 @@ export function statusView(state: State, now: number): Status {
       ...staleWarnings(state, services),
       ...diskWarnings(state),
       ...networkWarnings(state),
-      ...doorbellWarnings(state, now),
       ...livenessWarnings(state, now),
+      ...quotaWarnings(state, now),
     ],
-    forecast: forecastView(state),
+    forecast: forecastView(state, now),
     cluster,
     services: tally(
       ServiceState.options,
