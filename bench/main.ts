@@ -1,12 +1,14 @@
 // npm run bench [-- NAME [FLAG…]]: one benchmark, or all of them. See docs/benchmarks.md.
+
 import { run as coldLoad } from "./cold-load/main.ts";
 import { run as cost } from "./cost/main.ts";
 import { run as memory } from "./memory/main.ts";
 import { run as network } from "./network/main.ts";
 import { run as reaction } from "./reaction/main.ts";
+import { run as routes } from "./routes/main.ts";
 import { run as scale } from "./scale/main.ts";
 
-const BENCHMARKS = new Map(Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, network }));
+const BENCHMARKS = new Map(Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network }));
 
 const [name, ...flags] = process.argv.slice(2);
 try {

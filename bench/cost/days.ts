@@ -1,5 +1,9 @@
 // Counts what a cluster uses, and scales that up to a day.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { follow } from "../../dashboard/live/follow.ts";
+import { DEFAULT_SETTINGS } from "../../schemas/api/cluster.ts";
+import { timingsOf } from "../../worker/core/state/timings.ts";
 import { BASE, Fleet, type FleetOptions, image, note, TASKS_PER_NODE } from "../scale/fleet.ts";
 import { sum } from "../scale/tables.ts";
 import type { Counts } from "./prices.ts";
@@ -14,8 +18,6 @@ const POLLING_WINDOW_MS = 30_000;
 export interface Day {
   name: string;
   counts: Counts;
-  /** The requests that `muster status` projected. It knows nothing of deploys. */
-  forecast?: number;
 }
 
 async function countDuring(fleet: Fleet, work: () => Promise<unknown>): Promise<Counts> {
@@ -63,9 +65,8 @@ async function withCluster<T>(fleet: Fleet, work: () => Promise<T>): Promise<T> 
 
 async function idleDay(name: string, fleet: Fleet, windowMs: number): Promise<Day> {
   note(`${fleet.size} hosts: ${name}`);
-  const { forecast } = await fleet.client.getStatus();
   const counts = await countDuring(fleet, () => sleep(windowMs));
-  return { name, counts: scaled(counts, DAY_MS / windowMs), forecast: forecast.requestsPerDay };
+  return { name, counts: scaled(counts, DAY_MS / windowMs) };
 }
 
 export function pollingDay(size: number): Promise<Day> {
@@ -73,18 +74,54 @@ export function pollingDay(size: number): Promise<Day> {
   return withCluster(fleet, () => idleDay("Polling, idle", fleet, POLLING_WINDOW_MS));
 }
 
+/** They are too far apart to fall in a window, so every agent is made to sync once. */
+async function idleSyncsOfADay(fleet: Fleet): Promise<Counts> {
+  const round = await countDuring(fleet, async () => {
+    for (const { transport } of fleet.agents) await sleep(5).then(() => transport.ring());
+    await fleet.quiet(500);
+  });
+  return scaled(round, DAY_MS / timingsOf(DEFAULT_SETTINGS, fleet.size).idleSyncMs);
+}
+
+/** The dashboard's own loop, with the reads of its overview. */
+async function withDashboard<T>({ client, server }: Fleet, work: () => Promise<T>): Promise<T> {
+  const closed = new AbortController();
+  const plane = {
+    changes: client.changes.bind(client),
+    ping: () => fetch(`${server.url}/clock`).then((answer) => answer.json()),
+  };
+  const read = () => client.getStatus().then(() => Promise.all([client.getGrid(), client.listEvents({ limit: 8 })]));
+  await new Promise((loaded) => void follow(plane, { read }, loaded, closed.signal));
+  return work().finally(() => closed.abort());
+}
+
 /** The idle day comes first. */
 export function doorbellDays(size: number, windowMs: number, options: FleetOptions): Promise<Day[]> {
   const fleet = new Fleet(size, options);
+  let version = 1;
+  const withDeploys = async (name: string, service: string, { counts }: Day): Promise<Day> => {
+    note(`${size} hosts: a deploy of ${service}`);
+    const deploy = () => fleet.muster("service", "update", `--image=${image(++version)}`, service);
+    return {
+      name: `${DEPLOYS_PER_DAY} ${name}`,
+      counts: scaled(await countDuring(fleet, deploy), DEPLOYS_PER_DAY, counts),
+    };
+  };
   return withCluster(fleet, async () => {
-    const idle = await idleDay("Idle", fleet, windowMs);
-    const days = [idle];
-    for (const [kind, service] of Object.entries({ replicated: "web", global: "daemon" })) {
-      note(`${size} hosts: a ${kind} deploy`);
-      const deploy = await countDuring(fleet, () => fleet.muster("service", "update", `--image=${image(2)}`, service));
-      days.push({ name: `${DEPLOYS_PER_DAY} ${kind} deploys`, counts: scaled(deploy, DEPLOYS_PER_DAY, idle.counts) });
-    }
-    return days;
+    const syncs = await idleSyncsOfADay(fleet);
+    const quietDay = async (name: string) => ({
+      name,
+      counts: scaled(syncs, 1, (await idleDay(name, fleet, windowMs)).counts),
+    });
+    const idle = await quietDay("Idle");
+    return [
+      idle,
+      await withDeploys("replicated deploys", "web", idle),
+      await withDeploys("global deploys", "daemon", idle),
+      await withDashboard(fleet, async () =>
+        withDeploys("global deploys and a dashboard", "daemon", await quietDay("A dashboard")),
+      ),
+    ];
   });
 }
 

@@ -1,13 +1,13 @@
 // What a hosted cluster would cost: a projection from what is counted in workerd here.
 import { Command } from "@commander-js/extra-typings";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
-import { IDLE_SYNC_MS } from "../../schemas/protocol/doorbell.ts";
 import { sizes } from "../scale/flags.ts";
 import { count, printTable, verdict } from "../scale/tables.ts";
 import { type Day, doorbellDays, emptyCounts, pollingDay } from "./days.ts";
 import { billedRequests, type Counts, dollarsPerMonth, gbSeconds, tightestQuota } from "./prices.ts";
 
-const TARGET_DOLLARS = 15;
+const TARGET_DOLLARS = 13;
+const TARGET_SHARE = 0.9;
 
 /** An alarm comes every two thirds of `downAfter` at most, and every `downAfter` at least. */
 const ALARM_PACE_SPREAD = 1.5;
@@ -20,8 +20,8 @@ interface Cluster {
 
 const parse = (args: string[]) =>
   new Command("bench cost")
-    .option("--nodes <sizes>", "the smallest is held to the free plan, the largest to $15", sizes, [50, 1_000])
-    .option("--idle <duration>", "the idle window; a shorter one misses the idle syncs", toMs, IDLE_SYNC_MS)
+    .option("--nodes <sizes>", "the smallest is held to the free plan, the largest to a price", sizes, [50, 1_000])
+    .option("--idle <duration>", "the idle window, of under five minutes", toMs, toMs("110s"))
     .option("--network", "with the network between nodes on, except when polling")
     .parse(args, { from: "user" })
     .opts();
@@ -39,7 +39,7 @@ export async function run(args: string[]): Promise<void> {
 
 function quotaOf(counts: Counts): string {
   const [name, share] = tightestQuota(counts);
-  return `${count(share * 100)}% of ${name}`;
+  return `${count(share * 100, 1)}% of ${name}`;
 }
 
 function targets(small: Cluster, large: Cluster, empty: Counts): string[][] {
@@ -47,15 +47,15 @@ function targets(small: Cluster, large: Cluster, empty: Counts): string[][] {
   return [
     ...small.doorbell.map(({ name, counts }) => [
       `${count(small.size)} hosts, ${name.toLowerCase()}`,
-      "fit the free plan",
+      `at most ${TARGET_SHARE * 100}% of the free plan`,
       quotaOf(counts),
-      verdict(tightestQuota(counts)[1] <= 1),
+      verdict(tightestQuota(counts)[1] <= TARGET_SHARE),
     ]),
     ...large.doorbell.map(({ name, counts }) => [
       `${count(large.size)} hosts, ${name.toLowerCase()}`,
-      `under $${TARGET_DOLLARS} a month`,
+      `at most $${TARGET_DOLLARS} a month`,
       `$${count(dollarsPerMonth(counts), 2)}`,
-      verdict(dollarsPerMonth(counts) < TARGET_DOLLARS),
+      verdict(dollarsPerMonth(counts) <= TARGET_DOLLARS),
     ]),
     [
       "An idle cluster's writes",
@@ -79,7 +79,6 @@ function printDays({ size, doorbell, polling }: Cluster): void {
     "Object requests and alarms": ({ counts }) => count(counts.objectRequests),
     "Socket messages": ({ counts }) => count(counts.socketMessages),
     "Object requests, as billed": ({ counts }) => count(billedRequests(counts)),
-    "The same, as `muster status` projects": ({ forecast }) => (forecast === undefined ? "" : count(forecast)),
     "Rows read": ({ counts }) => count(counts.rowsRead),
     "Rows written": ({ counts }) => count(counts.rowsWritten),
     "Seconds unable to hibernate": ({ counts }) => count(counts.awakeSeconds),

@@ -74,10 +74,18 @@ export class Fleet {
     // Early joiners keep a small cluster's short patience until their next sync, so a few doorbells come and go.
     await this.settled(0.95);
     await until("every node to be ready", async () => (await this.client.getCluster()).nodes.ready === this.size);
-    if (!this.options.network) return;
+    if (this.options.network) await this.turnNetworkOn();
+  }
+
+  async turnNetworkOn(): Promise<void> {
     await this.client.updateCluster({ network: "wireguard" });
     const isUp = async () => (await this.client.listNodes()).every(({ network }) => network?.status === "up");
     await until("the network to be up", isUp, Math.max(500, this.size));
+  }
+
+  /** Until no agent has sent a request for this long. */
+  quiet(forMs = this.downAfterMs): Promise<void> {
+    return until("the agents to fall quiet", () => this.traffic.since(performance.now() - forMs).length === 0);
   }
 
   kill(agent: LightAgent): void {

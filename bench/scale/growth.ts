@@ -12,11 +12,10 @@ export const NAMES = {
   load: "Cold load",
 };
 
-/** The clock counts whole milliseconds, so a smaller time says nothing about growth. */
-const RESOLUTION_MS = 1;
-
 /** Work that doesn't depend on the cluster's size may still take this much longer, for cache misses and noise. */
 const FLAT_GROWTH = 2;
+
+const FLAT = ["Read: status", "Read: one service", "Read: a page of 100 tasks", NAMES.report, NAMES.death];
 
 export class Growth {
   readonly #work = new Map<string, Map<Fleet, Work>>();
@@ -71,15 +70,12 @@ export class Growth {
     const [worst = ""] = [...this.#work.keys()].sort((a, b) => this.#growth(b) - this.#growth(a));
     const tasks = large.size * TASKS_PER_NODE;
     return [
-      ...[NAMES.report, NAMES.death].map((name) => {
-        const [time, rows] = [this.#growth(name), this.#growth(name, "rowsWritten")];
-        return [
-          `${name} costs in proportion to the node's own tasks`,
-          `under ${FLAT_GROWTH}× ${span}`,
-          `${count(time, 1)}× the time, ${count(rows, 1)}× the rows written`,
-          verdict(Math.max(time, rows) < FLAT_GROWTH),
-        ];
-      }),
+      ...FLAT.map((name) => [
+        name,
+        `at most ${FLAT_GROWTH}× ${span}`,
+        `${count(this.#growth(name), 1)}×`,
+        verdict(this.#growth(name) <= FLAT_GROWTH),
+      ]),
       [
         "No operation grows worse than n log n",
         `at most ${count(allowed, 1)}× ${span}`,
@@ -95,10 +91,8 @@ export class Growth {
     ];
   }
 
-  #growth(name: string, field: keyof Work = "ms"): number {
-    // A report's time is the mean of many, and so is finer than the clock.
-    const least = name === NAMES.report ? 0 : RESOLUTION_MS;
-    const amount = (fleet: Fleet) => Math.max(least, this.#work.get(name)?.get(fleet)?.[field] ?? Number.NaN);
+  #growth(name: string): number {
+    const amount = (fleet: Fleet) => this.#work.get(name)?.get(fleet)?.ms ?? Number.NaN;
     const [small = Number.NaN, large = Number.NaN] = this.fleets.slice(-2).map(amount);
     return large / small;
   }

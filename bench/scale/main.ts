@@ -1,21 +1,28 @@
 // One cluster of each size in workerd, with light agents. All else happens within the largest one's long run.
+
 import { Command } from "@commander-js/extra-typings";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { listOf, sizes } from "./flags.ts";
 import { Fleet, note, TASKS_PER_NODE } from "./fleet.ts";
 import { Growth, NAMES } from "./growth.ts";
+import { networkTrials } from "./network-trials.ts";
 import { place } from "./operations.ts";
 import { count, printTable, verdict } from "./tables.ts";
 import { deployUntil, globalService, overload, restart } from "./trials.ts";
 import { HEAP_LIMIT_MB } from "./workerd.ts";
 
-const PARTS = ["operations", "global", "restart", "overload", "deploys"];
+const PARTS = ["operations", "network", "global", "restart", "overload", "deploys"];
 const PLACED_PER_SECOND = 20_000;
 
 const parse = (args: string[]) =>
   new Command("bench scale")
     .option("--nodes <sizes>", "the clusters' sizes", sizes, [50, 500, 5_000])
-    .option("--global-nodes <size>", "the size of the cluster that gets a global service", sizes, [1_000])
+    .option(
+      "--global-nodes <size>",
+      "the size of the clusters that get a global service, or the network",
+      sizes,
+      [1_000],
+    )
     .option("--parts <names>", "what to measure beside placing and memory", listOf(PARTS), PARTS)
     .option("--duration <duration>", "the largest cluster's run, which deploys fill up", toMs, toMs("10m"))
     .option("--network", "with the network between nodes on")
@@ -30,6 +37,11 @@ export async function run(args: string[]): Promise<void> {
   const targets: string[][] = [];
   const memory: string[][] = [];
   try {
+    // These have clusters of their own, and the machine to themselves.
+    for (const size of globalNodes) {
+      if (parts.includes("network")) targets.push(...(await networkTrials(size)));
+      if (parts.includes("global")) targets.push(await globalService(size, { network }));
+    }
     let began = 0;
     // Largest first: its agents keep this process so busy that the others' would miss their heartbeats.
     for (const fleet of fleets.toReversed()) {
@@ -45,8 +57,6 @@ export async function run(args: string[]): Promise<void> {
       memory.push(await memoryOf(fleet));
       await fleet.dispose();
     }
-    for (const size of parts.includes("global") ? globalNodes : [])
-      targets.push(await globalService(size, { network }));
     for (const [name, trial] of Object.entries({ restart, overload })) {
       if (!parts.includes(name)) continue;
       const row = await trial(largest);

@@ -8,9 +8,10 @@ import { sum } from "./tables.ts";
 
 export type Work = Pick<Call, "ms" | "rowsRead" | "rowsWritten">;
 
-const READ_ROUNDS = 3;
+/** The clock in workerd counts whole milliseconds, so a quick read takes the mean of many. */
+const READ_ROUNDS = { least: 3, most: 300, withinMs: 3_000 };
 const REPORTS = 200;
-const DEATHS = 5;
+const DEATHS = 9;
 const DEATHS_APART_MS = 2_000;
 
 /** With the default of ten seconds, alarms come too often for an object ever to hibernate. */
@@ -49,17 +50,19 @@ export async function place(fleet: Fleet): Promise<Work> {
 }
 
 export async function read(fleet: Fleet, [kind, request]: (typeof READS)[string]): Promise<Work> {
-  const rounds: Work[] = [];
-  while (rounds.length < READ_ROUNDS) {
-    const { calls } = await fleet.server.during(() => request(fleet.client));
-    // A long list is fetched in several calls.
-    const own = calls.filter((call) => call.kind === kind);
-    rounds.push(summarise(own, (values) => sum(values, Number)));
-  }
-  return summarise(rounds);
+  let rounds = 0;
+  const { calls } = await fleet.server.during(async () => {
+    const endsAt = performance.now() + READ_ROUNDS.withinMs;
+    for (; rounds < (performance.now() < endsAt ? READ_ROUNDS.most : READ_ROUNDS.least); rounds++)
+      await request(fleet.client);
+  });
+  // A long list is fetched in several calls.
+  return summarise(
+    calls.filter((call) => call.kind === kind),
+    (values) => sum(values, Number) / rounds,
+  );
 }
 
-/** The clock in workerd counts whole milliseconds, so this takes the mean of many. */
 export async function report(fleet: Fleet): Promise<Work & { cpuMs: number }> {
   const { calls, cpuMs } = await fleet.server.during(async () => {
     for (let index = 0; index < REPORTS; index++) {

@@ -1,4 +1,5 @@
-import type { ChildProcess } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,6 +11,8 @@ import { type Collection, cpuMsOf, startWorkerd, stopWorkerd, THIS_BUILD } from 
 
 /** Often enough that the meter's notes take no room to speak of in the heap. */
 const READ_EVERY_MS = 2_000;
+
+const SLICE_SECONDS = 0.02;
 
 export interface Usage extends Reading {
   /** All of workerd's. */
@@ -55,6 +58,21 @@ export class Server {
     this.#endedCpuMs += cpuMsOf(this.#child);
     await this.#stop();
     await this.start();
+  }
+
+  /** Lets it run for only one part in `factor` of the time, until the work is done. */
+  async slowed<T>(factor: number, work: () => Promise<T>): Promise<T> {
+    if (factor === 1) return work();
+    // In a process of its own, since this one's timers run late.
+    const script = 'trap "kill -CONT $1; exit" TERM; while kill -STOP $1; do sleep $2; kill -CONT $1; sleep $3; done';
+    const seconds = [(factor - 1) * SLICE_SECONDS, SLICE_SECONDS];
+    const brake = spawn("sh", ["-c", script, "sh", `${this.#child.pid}`, ...seconds.map(String)], { stdio: "ignore" });
+    try {
+      return await work();
+    } finally {
+      brake.kill();
+      await once(brake, "exit");
+    }
   }
 
   async dispose(): Promise<void> {

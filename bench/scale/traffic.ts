@@ -14,6 +14,8 @@ export class Traffic {
   readonly exchanges: Exchange[] = [];
   /** Only the agents can count these, since the platform answers pings without waking the object. */
   socketMessages = 0;
+  /** In the bodies of answers. */
+  bytesReceived = 0;
 
   constructor(readonly allowsSockets: boolean) {}
 
@@ -46,6 +48,7 @@ export class CountedTransport implements Transport {
       const answer = await this.#http.post(request);
       exchange.hasRetryAfter = answer.retryAfterMs !== undefined;
       exchange.status = answer.status;
+      this.traffic.bytesReceived += Buffer.byteLength(answer.text);
       return answer;
     } finally {
       exchange.status ??= 0;

@@ -1,0 +1,243 @@
+import type { Route } from "../../schemas/api/routes.ts";
+import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { Clusters } from "./clusters.ts";
+import { dictionary, largestSpec, largestStack, largestValue, logLines, randomName, report, times } from "./inputs.ts";
+
+/** The parameters of a route's path, and the rest of its request. Unless it says otherwise: `web`, in `large`. */
+export interface Input {
+  cluster?: string;
+  name?: string;
+  node?: string;
+  host?: string;
+  id?: string;
+  part?: number;
+  query?: string;
+  token?: string;
+  body?: unknown;
+}
+
+/** Prepares one request. */
+export type Case = (clusters: Clusters) => Input | Promise<Input>;
+
+const read: Case = () => ({});
+const ofSpec =
+  (body?: () => unknown): Case =>
+  () => ({ cluster: "spec", body: body?.() });
+const ofStack =
+  (body?: () => unknown): Case =>
+  () => ({ cluster: "stack", name: "shop", body: body?.() });
+
+/** For a request that needs something there, which it may use up. */
+const after =
+  (collection: string, make: (name: string) => object, input: Input = {}): Case =>
+  async (clusters) => {
+    const name = randomName();
+    const made = await clusters.call<{ id?: string }>("POST", `/spec/${collection}`, make(name));
+    return { cluster: "spec", name, host: name, id: made.id ?? "", ...input };
+  };
+
+const webhook = (name: string) => ({ name, url: "https://localhost:1/".padEnd(2_048, "x") });
+const login = (host: string) => ({ host, username: "me", password: "x".repeat(LIMITS.textLength) });
+const emptyValue = (name: string) => ({ name, data: "" });
+const withWebhook: Case = async (clusters) => {
+  const cluster = await clusters.create();
+  await clusters.call("POST", `/${cluster}/webhooks`, webhook("web"));
+  return { cluster };
+};
+
+const exported = async (clusters: Clusters, cluster: string) => ({
+  cluster,
+  part: 0,
+  ...(await clusters.call<{ id: string; parts: number }>("POST", `/${cluster}/exports`)),
+});
+
+/** An import of the cluster `spec`, and its first part. */
+async function imported(clusters: Clusters, { isSent }: { isSent: boolean }) {
+  const [source, cluster] = [await exported(clusters, "spec"), await clusters.create()];
+  const partOf = (part: number) => clusters.call("GET", `/spec/exports/${source.id}/parts/${part}`);
+  const { id } = await clusters.call("POST", `/${cluster}/imports`);
+  for (let part = 0; isSent && part < source.parts; part++)
+    await clusters.call("PUT", `/${cluster}/imports/${id}/parts/${part}`, await partOf(part));
+  return { cluster, id, part: 0, body: isSent ? {} : await partOf(0) };
+}
+
+/** A node with a task, whose logs are being read. */
+async function readingLogs(clusters: Clusters) {
+  const cluster = await clusters.create();
+  const { token } = await clusters.join(cluster);
+  await clusters.call("POST", `/${cluster}/services`, { name: "web", image: "web:1" });
+  return { cluster, token, ...(await clusters.call("POST", `/${cluster}/services/web/logs`, {})) };
+}
+
+const sendingLogs =
+  (lines?: number): Case =>
+  async (clusters) => ({ ...(await readingLogs(clusters)), body: { sequence: 1, lines: logLines(lines) } });
+
+const asNode =
+  (cluster: string, input: Input | ((sync: (fields?: object) => object) => object)): Case =>
+  async (clusters) => {
+    const { token, sync } = await clusters.join(cluster);
+    return { cluster, token, ...(typeof input === "function" ? { body: input(sync) } : input) };
+  };
+
+const reporting = (containers: number) =>
+  asNode("spec", (sync) => sync({ reportHash: "new", report: report(containers) }));
+
+/** An update that stops at its canary. */
+const heldAtCanary: Case = async (clusters) => {
+  const name = randomName();
+  const spec = () => ({ ...largestSpec(name), replicas: 2, update: { canary: 1 } });
+  const cluster = await clusters.create();
+  await clusters.join(cluster);
+  await clusters.call("POST", `/${cluster}/services`, spec());
+  await clusters.call("PUT", `/${cluster}/services/${name}`, spec());
+  return { cluster, name };
+};
+
+const withVolume: Case = async (clusters) => {
+  const [name, node] = [randomName(), await clusters.join("spec")];
+  await clusters.call("POST", "/spec/volumes", { source: name, node: node.name });
+  return { cluster: "spec", name, body: {} };
+};
+
+/** It doesn't compile while a route has no case. A route with several names them. */
+export const CASES: Record<Route, Case | Record<string, Case>> = {
+  "GET /v1/identity": read,
+  "GET /v1/clusters": read,
+  "POST /v1/clusters": () => ({ body: { name: randomName() } }),
+  "GET /v1/clusters/{cluster}": read,
+  "PATCH /v1/clusters/{cluster}": ofSpec(() => ({ pruneAfter: "2h" })),
+  "DELETE /v1/clusters/{cluster}": async (clusters) => ({ cluster: await clusters.create() }),
+
+  "GET /v1/clusters/{cluster}/status": read,
+  "GET /v1/clusters/{cluster}/grid": read,
+  "GET /v1/clusters/{cluster}/metrics": read,
+  "GET /v1/clusters/{cluster}/events": () => ({ query: "limit=1000" }),
+  "GET /v1/clusters/{cluster}/changes": read,
+  "GET /v1/clusters/{cluster}/discovery/traefik": read,
+  "GET /v1/clusters/{cluster}/discovery/prometheus": read,
+
+  "POST /v1/clusters/{cluster}/exports": () => ({ cluster: "values" }),
+  "GET /v1/clusters/{cluster}/exports/{id}/parts/{part}": (clusters) => exported(clusters, "spec"),
+  "DELETE /v1/clusters/{cluster}/exports/{id}": (clusters) => exported(clusters, "spec"),
+  "POST /v1/clusters/{cluster}/imports": async (clusters) => ({ cluster: await clusters.create() }),
+  "PUT /v1/clusters/{cluster}/imports/{id}/parts/{part}": (clusters) => imported(clusters, { isSent: false }),
+  "POST /v1/clusters/{cluster}/imports/{id}/commit": (clusters) => imported(clusters, { isSent: true }),
+  "DELETE /v1/clusters/{cluster}/imports/{id}": async (clusters) => ({
+    ...(await imported(clusters, { isSent: false })),
+    body: undefined,
+  }),
+
+  "GET /v1/clusters/{cluster}/tokens": read,
+  "POST /v1/clusters/{cluster}/tokens": ofSpec(() => ({ role: "read" })),
+  "DELETE /v1/clusters/{cluster}/tokens/{id}": after("tokens", () => ({ role: "read" })),
+
+  "GET /v1/clusters/{cluster}/webhooks": withWebhook,
+  "POST /v1/clusters/{cluster}/webhooks": async (clusters) => ({
+    cluster: await clusters.create(),
+    body: webhook("web"),
+  }),
+  "POST /v1/clusters/{cluster}/webhooks/{name}/test": withWebhook,
+  "DELETE /v1/clusters/{cluster}/webhooks/{name}": withWebhook,
+
+  "GET /v1/clusters/{cluster}/nodes": { "a page": () => ({ query: `limit=${LIMITS.pageSize}` }), all: read },
+  "GET /v1/clusters/{cluster}/nodes/{node}": read,
+  "PATCH /v1/clusters/{cluster}/nodes/{node}": () => ({ body: { addLabels: dictionary(LIMITS.labels, 240) } }),
+  "DELETE /v1/clusters/{cluster}/nodes/{node}": async (clusters) => ({
+    cluster: "spec",
+    node: (await clusters.join("spec")).name,
+    query: "force=true",
+  }),
+  "GET /v1/clusters/{cluster}/nodes/{node}/tasks": read,
+
+  "GET /v1/clusters/{cluster}/services": { "the most": read, "the largest": () => ({ cluster: "stack" }) },
+  "POST /v1/clusters/{cluster}/services": async (clusters) => ({
+    cluster: await clusters.create(),
+    body: largestSpec("web"),
+  }),
+  "GET /v1/clusters/{cluster}/services/{name}": ofSpec(),
+  "PUT /v1/clusters/{cluster}/services/{name}": ofSpec(() => largestSpec("web")),
+  "DELETE /v1/clusters/{cluster}/services/{name}": after("services", largestSpec),
+  "POST /v1/clusters/{cluster}/services/{name}/plan": ofSpec(() => largestSpec("web")),
+  "POST /v1/clusters/{cluster}/services/{name}/scale": ofSpec(() => ({ replicas: 0 })),
+  "POST /v1/clusters/{cluster}/services/{name}/rollback": ofSpec(() => ({})),
+  "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": ofSpec(() => ({})),
+  "POST /v1/clusters/{cluster}/services/{name}/dismiss": ofSpec(),
+  "POST /v1/clusters/{cluster}/services/{name}/promote": heldAtCanary,
+  "POST /v1/clusters/{cluster}/services/{name}/restart": ofSpec(),
+  "POST /v1/clusters/{cluster}/services/{name}/resume": ofSpec(),
+  "POST /v1/clusters/{cluster}/services/{name}/rebalance": ofSpec(),
+  "GET /v1/clusters/{cluster}/services/{name}/revisions": ofSpec(),
+  "GET /v1/clusters/{cluster}/services/{name}/explain": read,
+  "GET /v1/clusters/{cluster}/services/{name}/tasks": read,
+  "GET /v1/clusters/{cluster}/tasks": { "a page": () => ({ query: `limit=${LIMITS.pageSize}` }), all: read },
+
+  "POST /v1/clusters/{cluster}/services/{name}/logs": ofSpec(() => ({})),
+  "POST /v1/clusters/{cluster}/stacks/{name}/logs": ofStack(() => ({})),
+  "GET /v1/clusters/{cluster}/logs/{id}": async (clusters) => {
+    const { cluster, id, token } = await readingLogs(clusters);
+    await clusters.call(
+      "POST",
+      `/${cluster}/logs/${id}`,
+      { sequence: 1, lines: logLines(), caughtUp: true },
+      { token },
+    );
+    return { cluster, id };
+  },
+  "DELETE /v1/clusters/{cluster}/logs/{id}": after("services/web/logs", () => ({})),
+
+  "POST /v1/clusters/{cluster}/resolutions": ofStack(() => ({
+    services: times(LIMITS.servicesPerStack, (index) => ({ name: `part-${index}`, image: `web:${index}` })),
+  })),
+
+  "GET /v1/clusters/{cluster}/stacks": read,
+  "PUT /v1/clusters/{cluster}/stacks/{name}": ofStack(largestStack),
+  "GET /v1/clusters/{cluster}/stacks/{name}": ofStack(),
+  "POST /v1/clusters/{cluster}/stacks/{name}/rollback": ofStack(() => ({})),
+  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": ofStack(),
+  "DELETE /v1/clusters/{cluster}/stacks/{name}": async (clusters) => {
+    await clusters.call("PUT", "/stack/stacks/small", { services: [{ name: "small", image: "web:1" }] });
+    return { cluster: "stack", name: "small" };
+  },
+
+  "GET /v1/clusters/{cluster}/secrets": read,
+  "POST /v1/clusters/{cluster}/secrets": ofSpec(() => largestValue("web")),
+  "DELETE /v1/clusters/{cluster}/secrets/{name}": after("secrets", emptyValue),
+  "GET /v1/clusters/{cluster}/configs": read,
+  "POST /v1/clusters/{cluster}/configs": ofSpec(() => largestValue("web")),
+  "GET /v1/clusters/{cluster}/configs/{name}": () => ({ cluster: "values", name: "value-0" }),
+  "DELETE /v1/clusters/{cluster}/configs/{name}": after("configs", emptyValue),
+  "GET /v1/clusters/{cluster}/registries": after("registries", login),
+  "POST /v1/clusters/{cluster}/registries": ofSpec(() => login("ghcr.io")),
+  "DELETE /v1/clusters/{cluster}/registries/{host}": after("registries", login),
+  "POST /v1/clusters/{cluster}/rekey": async (clusters) => {
+    const cluster = await clusters.create();
+    await clusters.fillWithValues(cluster, { underOlderKey: true });
+    return { cluster };
+  },
+
+  "GET /v1/clusters/{cluster}/volumes": read,
+  "POST /v1/clusters/{cluster}/volumes": async (clusters) => ({
+    cluster: "spec",
+    body: { source: randomName(), node: (await clusters.join("spec")).name },
+  }),
+  "POST /v1/clusters/{cluster}/volumes/{name}/release": withVolume,
+
+  "POST /v1/clusters/{cluster}/join": ofSpec(() => ({ name: randomName(), joinKey: randomName() })),
+  "POST /v1/clusters/{cluster}/sync": {
+    idle: asNode("spec", (sync) => sync()),
+    "the largest report that the Worker checks": reporting(160),
+    "the largest report": reporting(2 * LIMITS.tasksPerNode),
+    "the most values": asNode("values", (sync) => sync()),
+  },
+  "GET /v1/clusters/{cluster}/doorbell": asNode("spec", { query: "id=a" }),
+  "POST /v1/clusters/{cluster}/logs/{id}": {
+    "the largest batch that the Worker checks": sendingLogs(220),
+    "the largest batch": sendingLogs(),
+  },
+  "POST /v1/clusters/{cluster}/pulls/{id}": asNode("spec", {
+    id: "a",
+    body: { error: "x".repeat(LIMITS.reasonLength) },
+  }),
+  "POST /v1/clusters/{cluster}/leave": asNode("spec", {}),
+};

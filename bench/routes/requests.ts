@@ -1,0 +1,32 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { buffer } from "node:stream/consumers";
+import WebSocket from "ws";
+import { ADMIN_TOKEN, type Workerd } from "./processes.ts";
+
+export interface Call {
+  method: string;
+  path: string;
+  token?: string | undefined;
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+/** Rejects unless it succeeds, so that no refusal is measured in a route's place. */
+export async function send({ host }: Workerd, { method, path, token = ADMIN_TOKEN, body, ...rest }: Call) {
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", ...rest.headers };
+  if (path.includes("/doorbell?")) {
+    const socket = new WebSocket(`ws://${host}${path}`, { headers });
+    await once(socket, "open");
+    socket.terminate();
+    return { bytes: 0, answer: Buffer.alloc(0) };
+  }
+  const sent = Buffer.from(JSON.stringify(body) ?? "");
+  const [response] = await once(
+    request(`http://${host}${path}`, { method, headers, agent: false }).end(sent),
+    "response",
+  );
+  const answer = await buffer(response);
+  if (response.statusCode >= 300) throw new Error(`${method} ${path} gave ${response.statusCode}: ${answer}`);
+  return { bytes: sent.length + answer.length, answer };
+}
