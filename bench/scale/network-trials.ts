@@ -1,6 +1,6 @@
 // What the network between nodes costs the control plane. Each returns rows for the table of targets.
 import { setTimeout as sleep } from "node:timers/promises";
-import { BASE, Fleet, image, TASKS_PER_NODE } from "./fleet.ts";
+import { BASE, Fleet, image, note, TASKS_PER_NODE } from "./fleet.ts";
 import { count, verdict } from "./tables.ts";
 
 const TARGET_MB = 120;
@@ -9,6 +9,7 @@ const SLOWDOWNS = [1, 3];
 /** Until every node holds every other's key, and has nothing more to say. */
 async function comingOn(fleet: Fleet, slowdown: number): Promise<string[]> {
   const { traffic } = fleet;
+  note(`the network comes on at ${fleet.size} nodes`);
   const [began, bytesBefore] = [performance.now(), traffic.bytesReceived];
   await fleet.server.slowed(slowdown, () => fleet.turnNetworkOn().then(() => fleet.quiet()));
   const views = new Set(fleet.agents.map(({ converger }) => JSON.stringify(converger.network.holds.peers)));
@@ -25,6 +26,9 @@ async function comingOn(fleet: Fleet, slowdown: number): Promise<string[]> {
 }
 
 async function changeForNobody(fleet: Fleet): Promise<string[]> {
+  await fleet.client.createService({ name: BASE, stack: "old", image: image(1), replicas: fleet.size * TASKS_PER_NODE });
+  await fleet.converged(BASE);
+  await fleet.quiet();
   const began = performance.now();
   await fleet.client.createService({ name: "new_idle", stack: "new", image: image(1), replicas: 0 });
   await sleep(fleet.downAfterMs);
@@ -38,8 +42,6 @@ export async function networkTrials(size: number): Promise<string[][]> {
     const fleet = new Fleet(size);
     try {
       await fleet.start();
-      await fleet.client.createService({ name: BASE, image: image(1), replicas: size * TASKS_PER_NODE });
-      await fleet.converged(BASE);
       await fleet.settled();
       await fleet.quiet(2_000);
       rows.push(await comingOn(fleet, slowdown));

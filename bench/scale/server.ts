@@ -132,6 +132,6 @@ export class Server {
 
   async #stop(): Promise<void> {
     clearInterval(this.#reader);
-    await stopWorkerd(this.#child);
+    if (this.#child) await stopWorkerd(this.#child);
   }
 }
