@@ -35,3 +35,19 @@ it("names the agent in a request, in a WebSocket's handshake, and to a proxy", a
   await once(get(request.url, { agent: new ProxyTunnel(new URL(request.url)) }), "error");
   expect(seen).toEqual(Array(3).fill(`muster/${VERSION} (agent)`));
 });
+
+it("passes on a 429's Retry-After, for a request and for a WebSocket's handshake", async () => {
+  const refusal = "HTTP/1.1 429 Too Many Requests\r\nRetry-After: 600\r\nContent-Length: 0\r\n\r\n";
+  const refuse = ({ socket }) => socket.end(refusal);
+  const server = createServer(refuse).on("upgrade", refuse);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const transport = new HttpTransport();
+  const request = { url: `http://127.0.0.1:${server.address().port}`, token: "secret", timeoutMs: 30_000 };
+
+  const posted = await transport.post({ ...request, body: {} });
+  const connected = await new Promise((resolve) =>
+    transport.connect({ ...request, onOpen() {}, onText() {}, onClose: (_, refused) => resolve(refused) }),
+  );
+  expect([posted, connected]).toMatchObject(Array(2).fill({ status: 429, retryAfterMs: 600_000 }));
+});

@@ -15,9 +15,12 @@ const ALL_AT_ONCE = { parallelism: "100%", monitor: "0s", order: "start-first" }
 
 const portsOf = (count: number) => Array.from({ length: count }, (_, index) => ({ target: 80 + index }));
 
-async function deploy(fleet: Fleet, spec: Omit<ServiceSpecInput, "name">): Promise<void> {
-  await fleet.client.createService({ name: LONG_NAME, image: image(1), update: ALL_AT_ONCE, ...spec });
-  await fleet.converged(LONG_NAME, 2_000);
+/** As two services, since one may not have them all. */
+async function deploy(fleet: Fleet, replicas: number, spec: Partial<ServiceSpecInput> = {}): Promise<void> {
+  const names = ["a", "b"].map((last) => LONG_NAME.slice(1) + last);
+  const half = { image: image(1), update: ALL_AT_ONCE, replicas: Math.floor(replicas / 2), ...spec };
+  for (const name of names) await fleet.client.createService({ name, ...half });
+  for (const name of names) await fleet.converged(name, 2_000);
 }
 
 async function storeText(fleet: Fleet): Promise<void> {
@@ -33,18 +36,19 @@ async function storeText(fleet: Fleet): Promise<void> {
 
 interface Case {
   nodes: number;
+  network?: boolean;
   fill(fleet: Fleet): Promise<unknown>;
 }
 
 const CASES: Record<string, Case> = {
-  tasks: { nodes: NODES, fill: (fleet) => deploy(fleet, { replicas: ROOM }) },
+  tasks: { nodes: NODES, fill: (fleet) => deploy(fleet, ROOM) },
   ports: {
     nodes: NODES,
-    fill: (fleet) => deploy(fleet, { replicas: Math.floor(ROOM / taskSize(portsOf(16))), ports: portsOf(16) }),
+    fill: (fleet) => deploy(fleet, ROOM / taskSize(portsOf(16)), { ports: portsOf(16) }),
   },
   text: {
     nodes: NODES,
-    fill: (fleet) => storeText(fleet).then(() => deploy(fleet, { replicas: ROOM - 32_000 })),
+    fill: (fleet) => storeText(fleet).then(() => deploy(fleet, ROOM - 32_000)),
   },
   nodes: {
     nodes: 0,
@@ -52,6 +56,11 @@ const CASES: Record<string, Case> = {
       const parts = largeExport(Math.floor(LIMITS.clusterSize / (10 + BARE_NODE_SIZE)), (await client.rekey()).keyId);
       await client.importCluster(parts);
     },
+  },
+  network: {
+    nodes: LIMITS.networkNodes,
+    network: true,
+    fill: (fleet) => deploy(fleet, LIMITS.clusterSize - fleet.size * BARE_NODE_SIZE - 10, { stack: "shop" }),
   },
   job: {
     nodes: 0,
@@ -69,10 +78,10 @@ export async function run(names: string[]): Promise<void> {
   const unknown = names.find((name) => !Object.hasOwn(CASES, name));
   if (unknown) throw new Error(`the cases are ${Object.keys(CASES).join(", ")}, not "${unknown}"`);
   console.log("| Case | Tasks | At rest, MB | Most after a full collection, MB |\n|---|--:|--:|--:|");
-  for (const [name, { nodes, fill }] of Object.entries(CASES)) {
+  for (const [name, { nodes, network, fill }] of Object.entries(CASES)) {
     if (names.length > 0 && !names.includes(name)) continue;
     note(name);
-    const fleet = new Fleet(nodes, { downAfter: nodes > 0 ? "10m" : undefined });
+    const fleet = new Fleet(nodes, { downAfter: nodes > 0 ? "10m" : undefined, network });
     try {
       await fleet.start();
       await fill(fleet);

@@ -26,7 +26,12 @@ async function comingOn(fleet: Fleet, slowdown: number): Promise<string[]> {
 }
 
 async function changeForNobody(fleet: Fleet): Promise<string[]> {
-  await fleet.client.createService({ name: BASE, stack: "old", image: image(1), replicas: fleet.size * TASKS_PER_NODE });
+  await fleet.client.createService({
+    name: BASE,
+    stack: "old",
+    image: image(1),
+    replicas: fleet.size * TASKS_PER_NODE,
+  });
   await fleet.converged(BASE);
   await fleet.quiet();
   const began = performance.now();

@@ -280,7 +280,7 @@ describe("scratch space", () => {
   it("adds nothing to what an agent must understand", async () => {
     const world = await aWorldWith(SCRATCH);
     const state = world.controlPlane.memory;
-    const { templates = {} } = (state && assignmentsFor(state, world.node("a").id).assignments) ?? {};
+    const { templates = {} } = (state && assignmentsFor(state, world.node("a").id)) ?? {};
     expect(Object.values(templates).map(({ mounts }) => mounts)).toEqual([[DATA]]);
   });
 });

@@ -25,11 +25,11 @@ describe("a change is refused for what it would grow into", () => {
       "720000, for 60000 replicas × 12 runs that overlap",
     ],
     [
-      { mode: "job", replicas: 30_000, schedule: { cron: "@daily" } },
-      "90000, for 30000 replicas × 3 runs that are kept",
+      { mode: "job", replicas: 50_000, schedule: { cron: "@daily" } },
+      "150000, for 50000 replicas × 3 runs that are kept",
     ],
-    [{ replicas: 3_000, ports: ports(256) }, "for 3000 replicas × 33 for a task and its ports"],
-    [{ replicas: 100_000 }, "may be at most 70000, and this would take it from 0 to 100000"],
+    [{ replicas: 4_000, ports: ports(256) }, "for 4000 replicas × 33 for a task and its ports"],
+    [{ replicas: 100_000, ports: ports(2) }, "may be at most 120000, and this would take it from 0 to 125000"],
     [
       { replicas: 10_001, mounts: perSlot },
       "at most 10000 volumes with a home in a cluster, and this would make 10001",
@@ -186,5 +186,25 @@ describe("a cluster that is over its limits", () => {
     expect(controlPlane.wake().backups.beginExport({ cluster: "default" }, ["key"]).ok).toBe(true);
     world.update("batch", { replicas: 5 });
     expect(world.tasks("batch")).toHaveLength(10);
+  });
+});
+
+describe("the network's limit on nodes", () => {
+  const TOO_MANY = "at most 2 nodes in a cluster whose network is on, and this would make 3";
+
+  it("keeps a larger cluster from turning it on", async () => {
+    limitTo({ networkNodes: 2 });
+    const world = await aWorld([..."abc"]);
+    expect(() => world.call("updateCluster", { network: "wireguard" })).toThrow(TOO_MANY);
+  });
+
+  it("refuses a further node, and leaves a cluster that is over it working", async () => {
+    const world = await aWorld([..."ab"], { network: "wireguard" });
+    limitTo({ networkNodes: 2 });
+    expect(() => world.call("join", { name: "c", joinKey: "key" })).toThrow(TOO_MANY);
+    LIMITS.networkNodes = 1;
+    world.call("updateCluster", { pruneAfter: "2m" });
+    await deploy(world, { name: "web", mode: "global" });
+    expect(states(world)).toEqual(["a running", "b running"]);
   });
 });

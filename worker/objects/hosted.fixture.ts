@@ -25,6 +25,9 @@ class Hosted {
   /** What the objects lack, as they may for some minutes after a deploy. */
   unknownMethods: string[] = [];
 
+  /** How far the true time has leapt, while nothing ran. */
+  frozenMs = 0;
+
   constructor(readonly variables: object) {}
 
   /** A request from the internet. */
@@ -67,6 +70,27 @@ class Hosted {
       );
     return { getByName };
   }
+}
+
+/** From now on the clock never reads later than the time at which a pending or running timer is due. */
+export function clampClock(hosted: Hosted): void {
+  const [{ now }, { setTimeout, clearTimeout }] = [Date, globalThis];
+  const dueAt = new Map<unknown, number>();
+  vi.spyOn(Date, "now").mockImplementation(() => Math.min(now() + hosted.frozenMs, ...dueAt.values()));
+  vi.spyOn(globalThis, "clearTimeout").mockImplementation((timer) => {
+    dueAt.delete(timer);
+    clearTimeout(timer);
+  });
+  vi.spyOn(globalThis, "setTimeout").mockImplementation((callback, delayMs = 0) => {
+    const time = Date.now() + delayMs;
+    const run = () => {
+      callback();
+      dueAt.delete(timer);
+    };
+    const timer = setTimeout(run, time - now() - hosted.frozenMs);
+    dueAt.set(timer, time);
+    return timer;
+  });
 }
 
 /** Puts the Worker on Cloudflare until the test ends. */

@@ -1,3 +1,4 @@
+import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import { call } from "../../agent/control-plane/client.ts";
@@ -115,4 +116,15 @@ describe("a location", () => {
     await expect(hosted.client().getStatus()).rejects.toThrow("MUSTER_LOCATION must be one of wnam, ");
     expect(hosted.calls).toEqual([]);
   });
+});
+
+it("counts each request that reaches a cluster, and keeps the count without its memory", async () => {
+  const hosted = await onCloudflare();
+  await hosted.client().createCluster({ name: "counted" });
+  const client = hosted.client("counted");
+  for (let count = 0; count < 210; count++) await client.listServices();
+  await runInDurableObject(env.CLUSTER.getByName("counted"), (_, state) => state.abort("restart")).catch(() => {});
+  const { forecast } = await client.getStatus();
+  // The count starts again at midnight UTC.
+  expect(forecast.requestsToday).toBeOneOf(Date.now() % 86_400_000 < 60_000 ? [0, 100, 200] : [200]);
 });

@@ -5,7 +5,7 @@ import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";
 import { State } from "../../../worker/core/state/state.ts";
-import { assignmentsFor } from "../../../worker/core/sync/assignments.ts";
+import { assignmentsFor, summaryFor } from "../../../worker/core/sync/assignments.ts";
 import { nodeView } from "../../../worker/core/views/nodes.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
 import { taskRows } from "../../../worker/core/views/tasks.ts";
@@ -88,8 +88,8 @@ function jobsRunOnce(state: State, completed: Map<string, string>): void {
 
 function valuesGoOnlyWhereNeeded(state: State): void {
   for (const { id, name } of state.nodes.values()) {
-    const { secrets, assignments } = assignmentsFor(state, id);
-    const needed = Object.values(assignments.templates).flatMap(
+    const { secrets } = summaryFor(state, id);
+    const needed = Object.values(assignmentsFor(state, id).templates).flatMap(
       (template) => template.secrets?.map((use) => use.id) ?? [],
     );
     ensure(

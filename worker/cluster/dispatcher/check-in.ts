@@ -5,7 +5,7 @@ import { pruneTasksOn } from "../../core/orchestrator/node-removal.ts";
 import type { NodeRecord } from "../../core/state/records.ts";
 import { isAwaited } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { assignmentsFor } from "../../core/sync/assignments.ts";
+import { summaryFor } from "../../core/sync/assignments.ts";
 import { recordReport } from "../../core/sync/reports.ts";
 
 export function lastSequence(state: State, { id, session }: NodeRecord): number {
@@ -43,9 +43,9 @@ export function checkIn(state: State, stored: NodeRecord, request: SyncRequest, 
   if (sameSession && sequence <= lastSequence(state, stored)) return false;
   let node = sameSession ? stored : takeOver(state, stored, request, now);
 
-  const { assignments, retired, provesAt } = assignmentsFor(state, node.id);
+  const { hash, retired, provesAt } = summaryFor(state, node.id);
   const known = reportHash !== undefined && state.reports.get(node.id)?.hash === reportHash;
-  const informed = (known || report !== undefined) && request.holds.assignments === assignments.hash;
+  const informed = (known || report !== undefined) && request.holds.assignments === hash;
   const told = informed && retired.length > 0 ? new Set(retired) : undefined;
   state.liveness.synced(node, { sequence, told }, now);
   if (told || provesAt <= now) state.markSlotsOn(node.id);

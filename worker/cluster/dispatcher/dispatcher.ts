@@ -39,6 +39,7 @@ export class Dispatcher {
   readonly #notifier: DoorbellNotifier;
   readonly #rateLimit = new TokenBucket(REQUESTS_PER_SECOND, REQUESTS_PER_SECOND);
   #syncRequestedAt = -Infinity;
+  #slowedTo = 0;
   readonly #batch: Batch;
 
   constructor(
@@ -165,6 +166,8 @@ export class Dispatcher {
 
   /** An agent that joined a far smaller cluster pings too often, and gives up too soon for an object this busy. */
   #slowEarlyJoiners({ timings }: State): void {
+    if (timings.downAfterMs === this.#slowedTo) return;
+    this.#slowedTo = timings.downAfterMs;
     for (const nodeId of this.doorbells.nodeIds) {
       const told = this.doorbells.of(nodeId)?.binding.downAfterMs ?? Infinity;
       if (told * OUTGROWN < timings.downAfterMs) this.requestSync(nodeId);

@@ -13,7 +13,7 @@ import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import { assignmentsFor, loginFor } from "../../core/sync/assignments.ts";
+import { assignmentsFor, loginFor, summaryFor } from "../../core/sync/assignments.ts";
 import { lastSequence } from "./check-in.ts";
 
 export interface KeyIds {
@@ -85,7 +85,7 @@ export function respond(situation: Situation): Outcome {
     return { answer: { status: "send-report", heartbeatMs, spreadMs }, holdMs: reportHash ? 0 : longestMs };
   }
 
-  const assigned = assignmentsFor(state, node.id);
+  const assigned = summaryFor(state, node.id);
   const logins = pulls.flatMap(({ image }) => loginFor(state, image)?.id ?? []);
   const needed = { secrets: [...new Set([...assigned.secrets, ...logins])].sort(), configs: assigned.configs };
   const values = (kind: "secrets" | "configs") => {
@@ -95,7 +95,7 @@ export function respond(situation: Situation): Outcome {
   };
   const { network, peers, peerChanges } = meshSections(state, node, holds);
   const sections = {
-    assignments: assigned.assignments.hash === holds.assignments ? undefined : assigned.assignments,
+    assignments: assigned.hash === holds.assignments ? undefined : assignmentsFor(state, node.id),
     secrets: values("secrets") || undefined,
     configs: values("configs") || undefined,
     logs: requestSection(logs, holds.logs),

@@ -1,17 +1,17 @@
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import type { State } from "../../core/state/state.ts";
-import { assignmentsFor } from "../../core/sync/assignments.ts";
+import { summaryFor } from "../../core/sync/assignments.ts";
 import type { News } from "../platform/platform.ts";
 
 /** A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
 export function newsFor(state: State, nodeId: string, requests: { id: string }[]): News {
-  const { assignments, secrets, configs, provesAt } = assignmentsFor(state, nodeId);
+  const { hash: assignments, secrets, configs, provesAt } = summaryFor(state, nodeId);
   const { downAfter } = state.cluster.settings;
   const meshView = meshViewOf(state);
   const { own, stacks } = meshView?.hashesFor(nodeId) ?? {};
   const mesh = own && [own, meshView?.peers.hash];
-  const parts = [assignments.hash, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter];
+  const parts = [assignments, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter];
   return { hash: hash(parts.join(" ")), stacks };
 }
 

@@ -12,6 +12,7 @@ import { gridView } from "../../core/views/grid.ts";
 import { metricsView } from "../../core/views/metrics.ts";
 import { statusView } from "../../core/views/status.ts";
 import type { Context } from "./context.ts";
+import { checkRoomOnNetwork } from "./totals.ts";
 
 export function withUpdate(settings: ClusterSettings, update: ClusterUpdate): ClusterSettings {
   return { ...settings, ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined)) };
@@ -33,6 +34,7 @@ export const clusterOperations = {
     const settings = withUpdate(cluster.settings, update);
     const wasOn = isMeshOn(state);
     if (settings.networkRange !== cluster.settings.networkRange) checkRangeIsFree(state);
+    if (!wasOn && settings.network !== "off") checkRoomOnNetwork(state.nodes.size);
     if (!same(settings, cluster.settings)) {
       if (settings.downAfter !== cluster.settings.downAfter) state.liveness.downAfterChanged(now);
       state.putCluster({ ...cluster, settings });

@@ -3,6 +3,7 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { maxSizeForNodes } from "../../core/scheduler/room.ts";
 import { demandOf } from "../../core/services/demand.ts";
 import { sizeOf, withDefaults } from "../../core/services/specs.ts";
@@ -88,11 +89,19 @@ export function checkLabelGrowth(state: State, old: NodeRecord, node: NodeRecord
   checkSize(state, nodeSize(node) - nodeSize(old), []);
 }
 
-export const hasRoomForNode = ({ nodes, size }: State) =>
-  nodes.size < LIMITS.nodes && size.filled + BARE_NODE_SIZE <= maxSizeForNodes();
+export const hasRoomForNode = (state: State) =>
+  state.nodes.size < (isMeshOn(state) ? LIMITS.networkNodes : LIMITS.nodes) &&
+  state.size.filled + BARE_NODE_SIZE <= maxSizeForNodes();
+
+/** Every node is told of every other, so the work grows with the square of their number. */
+export function checkRoomOnNetwork(nodeCount: number): void {
+  const what = "nodes in a cluster whose network is on";
+  checkGrowth(nodeCount, () => 0, LIMITS.networkNodes, what, "remove some, or use another cluster");
+}
 
 export function checkRoomForNode(state: State): void {
   checkGrowth(1, () => state.nodes.size, LIMITS.nodes, "nodes in a cluster", "remove one, or use another cluster");
+  if (isMeshOn(state)) checkRoomOnNetwork(state.nodes.size + 1);
   if (hasRoomForNode(state)) return;
   const numbers = `its size is ${Math.ceil(state.size.filled)}, and nodes may join up to ${maxSizeForNodes()}`;
   throw new RequestError("limit_reached", `the cluster is full: ${numbers}; scale down or remove a service`);

@@ -1,5 +1,4 @@
 import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
@@ -16,4 +15,8 @@ export const same = (a: unknown, b: unknown) =>
 
 const encoder = new TextEncoder();
 
-export const hash = (text: string, bytes = 12) => bytesToHex(sha256(encoder.encode(text)).subarray(0, bytes));
+const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+
+/** Many are kept, so they are joined: V8 would keep a sum of strings as its parts. */
+export const hash = (text: string, bytes = 12) =>
+  Array.from(sha256(encoder.encode(text)).subarray(0, bytes), (byte) => HEX[byte]).join("");

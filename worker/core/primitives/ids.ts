@@ -22,6 +22,7 @@ export class Ids {
   at(serial: number): string {
     const first = scramble(serial ^ this.#keys[0]);
     const second = scramble(first ^ this.#keys[1] ^ (serial / 2 ** 32));
-    return hex(first) + hex(second);
+    // V8 would keep a sum of strings as its parts, in twice the memory.
+    return [hex(first), hex(second)].join("");
   }
 }

@@ -92,7 +92,7 @@ export class State {
   readonly #revisions = new Groups<RevisionRecord>();
   readonly #releases = new Groups<ReleaseRecord>();
   readonly #templateUses = new TemplateUses();
-  readonly #derived = new Map<string, Map<unknown, unknown>>();
+  readonly #derived = new Map<unknown, Map<string, unknown>>();
   readonly #ids: Ids;
   #cluster: ClusterRecord;
   #timings: Timings | undefined;
@@ -272,9 +272,9 @@ export class State {
 
   /** Remembers something about a node and its slots, until the node is next touched. */
   derive<T>(nodeId: string, compute: (state: State, nodeId: string) => T): T {
-    const known = this.#derived.get(nodeId) ?? new Map<unknown, unknown>();
-    if (!known.has(compute)) this.#derived.set(nodeId, known.set(compute, compute(this, nodeId)));
-    return known.get(compute) as T;
+    const known = this.#derived.get(compute) ?? new Map<string, unknown>();
+    if (!known.has(nodeId)) this.#derived.set(compute, known.set(nodeId, compute(this, nodeId)));
+    return known.get(nodeId) as T;
   }
 
   usageOn(nodeId: string): Usage {
@@ -422,7 +422,7 @@ export class State {
   /** What these nodes are to be told may have changed. */
   touchNodes(ids: Iterable<string>): void {
     for (const id of ids) {
-      this.#derived.delete(id);
+      for (const known of this.#derived.values()) known.delete(id);
       this.journal.touchedNodes.add(id);
     }
   }

@@ -20,12 +20,15 @@ export interface Usage {
 
 export const toMilliCpus = (cpus = 0) => Math.round(cpus * 1_000);
 
+/** Most nodes have none, and an empty map is not small. */
+const NO_PORTS = new Map<string, PortHolder[]>();
+
 /** Adds these slots' claims on the node to `usage`. */
 export function usageOf(
   templates: { templateOf(task: TaskRecord): Template },
   nodeId: string,
   slots: Iterable<SlotRecord>,
-  usage: Usage = { milliCpus: 0, memoryBytes: 0, slots: 0, ports: new Map(), replicas: new Map() },
+  usage: Usage = { milliCpus: 0, memoryBytes: 0, slots: 0, ports: NO_PORTS, replicas: new Map() },
 ): Usage {
   for (const slot of slots) {
     if (slot.completion) continue;
@@ -42,6 +45,7 @@ export function usageOf(
       claim.memoryBytes += reservations?.memoryBytes ?? 0;
       for (const [index, { protocol, hostIp }] of ports.entries()) {
         const port = `${task.hostPorts[index]}/${protocol}`;
+        if (usage.ports === NO_PORTS) usage.ports = new Map();
         usage.ports.set(port, [...(usage.ports.get(port) ?? []), { service, hostIp }]);
       }
     }

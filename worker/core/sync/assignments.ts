@@ -8,8 +8,9 @@ import { assignedTasks, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { lookupsFor } from "../volumes/search.ts";
 
-export interface NodeAssignments {
-  assignments: Assignments;
+/** It is kept for every node, so it lacks the tasks themselves. */
+export interface AssignmentsSummary {
+  hash: string;
   /** The ids of tasks that were taken off the node, and aren't yet known to have stopped. */
   retired: string[];
   /** The ids of the values that its tasks need, and no others. Registry logins go with the secrets. */
@@ -21,13 +22,17 @@ export interface NodeAssignments {
   provesAt: number;
 }
 
-export const assignmentsFor = (state: State, nodeId: string): NodeAssignments =>
-  state.derive(nodeId, computeAssignments);
+export const summaryFor = (state: State, nodeId: string): AssignmentsSummary => state.derive(nodeId, summarize);
+
+export function assignmentsFor(state: State, nodeId: string): Assignments {
+  const { tasks, templates, node, lookups } = gather(state, nodeId);
+  return { hash: summaryFor(state, nodeId).hash, tasks, templates, node, lookups };
+}
 
 export const loginFor = (state: State, image: string) =>
   state.values.get(valueKey({ kind: "registry", name: registryOf(image) }));
 
-function computeAssignments(state: State, nodeId: string): NodeAssignments {
+function gather(state: State, nodeId: string) {
   const tasks: Assignment[] = [];
   const templates: Assignments["templates"] = {};
   const retired: { id: string; retiredAt: number }[] = [];
@@ -63,12 +68,15 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
     if (slot.task?.nodeId === nodeId) provesAt = Math.min(provesAt, slot.handover?.provenAt ?? Infinity);
   }
   for (const list of [tasks, retired]) list.sort((a, b) => (a.id < b.id ? -1 : 1));
-  // An agent keeps only the fields that it knows, so after an upgrade it must be sent them all again.
-  const agentVersion = record?.host?.agentVersion;
-  const onMesh = tasks.some(({ specHash }) => templates[specHash]?.mesh);
   const node = record && tasks.length > 0 ? { labels: labelsOf(record) } : undefined;
+  return { tasks, templates, node, lookups: record && used(lookupsFor(state, record)), retired, provesAt };
+}
 
-  const lookups = record && used(lookupsFor(state, record));
+function summarize(state: State, nodeId: string): AssignmentsSummary {
+  const { tasks, templates, node, lookups, retired, provesAt } = gather(state, nodeId);
+  // An agent keeps only the fields that it knows, so after an upgrade it must be sent them all again.
+  const agentVersion = state.nodes.get(nodeId)?.host?.agentVersion;
+  const onMesh = tasks.some(({ specHash }) => templates[specHash]?.mesh);
   // Left out while there are none, so that the hash of what a released version sent still holds.
   const content = [tasks, retired, node, agentVersion, onMesh, ...(lookups ?? [])];
 
@@ -79,7 +87,7 @@ function computeAssignments(state: State, nodeId: string): NodeAssignments {
   return {
     // With the retired tasks in the hash, an agent that holds it has heard of their retirement, and
     // can't merely be holding an equal list from before they were assigned.
-    assignments: { hash: hash(JSON.stringify(content)), tasks, templates, node, lookups },
+    hash: hash(JSON.stringify(content)),
     retired: retired.map(({ id }) => id),
     secrets: idsOf([...active.flatMap(({ secrets }) => secrets), ...logins]),
     configs: idsOf(active.flatMap(({ configs }) => configs)),
