@@ -63,6 +63,11 @@ export class ClusterClock {
     return this.#timers.nextDueAt <= this.reached;
   }
 
+  /** While a due timer holds the clock back, every alarm would be set in the past, and ring again at once. */
+  release(): void {
+    this.#timers.hurry();
+  }
+
   now(): number {
     const record = this.#current;
     const time = record.wallClock.toClusterTime(this.#platform.now());

@@ -8,6 +8,13 @@ interface Timer {
   callback: (() => void) | undefined;
 }
 
+/** The one timer of the platform's. */
+interface Armed {
+  dueAt: number;
+  hasFired: boolean;
+  cancel(): void;
+}
+
 export interface TimerClock {
   /** The last reading. */
   readonly reached: number;
@@ -25,7 +32,7 @@ export class TimerQueue {
   readonly #queue = new TinyQueue<Timer>([], (a, b) => a.dueAt - b.dueAt || a.order - b.order);
   #added = 0;
   #size = 0;
-  #armed: { dueAt: number; hasFired: boolean; cancel(): void } | undefined;
+  #armed: Armed | undefined;
 
   constructor(
     private readonly platform: Pick<Platform, "setTimer" | "afterIo">,
@@ -53,6 +60,14 @@ export class TimerQueue {
     if (this.nextDueAt > this.clock.reached) this.#arm();
   }
 
+  /** Doesn't wait for the platform to fire a timer whose time has come. */
+  hurry(): void {
+    const armed = this.#armed;
+    if (!armed || armed.hasFired || armed.dueAt > this.clock.reached) return;
+    armed.cancel();
+    this.#fire(armed);
+  }
+
   /** The clock counts from somewhere else now. */
   shift(byMs: number): void {
     for (const timer of this.#queue.data) timer.dueAt += byMs;
@@ -73,13 +88,15 @@ export class TimerQueue {
     while (this.#queue.length > 0 && !this.#queue.peek()?.callback) this.#queue.pop();
     const dueAt = this.#queue.peek()?.dueAt;
     if (dueAt === undefined) return;
-    const cancel = this.platform.setTimer(Math.max(0, dueAt - this.clock.reached), () => {
-      armed.hasFired = true;
-      this.clock.reach(dueAt);
-      this.platform.afterIo(() => this.#runDue());
-    });
+    const cancel = this.platform.setTimer(Math.max(0, dueAt - this.clock.reached), () => this.#fire(armed));
     const armed = { dueAt, hasFired: false, cancel };
     this.#armed = armed;
+  }
+
+  #fire(armed: Armed): void {
+    armed.hasFired = true;
+    this.clock.reach(armed.dueAt);
+    this.platform.afterIo(() => this.#runDue());
   }
 
   #runDue(): void {

@@ -162,6 +162,7 @@ export class Transactions {
       const mayIdle = state.liveNodeCount > 0 && !this.#keepAwake.isNeeded(state, now) && !isBusy;
       if (mayIdle) this.store.writeIdleUntil(this.#nextWork(state));
     });
+    this.clock.release();
   }
 
   /** An input that nobody waits for. */
