@@ -1,4 +1,5 @@
 // Today's build opens what each version left in test/upgrades/fixtures.
+
 import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { bootId, startTimeOf } from "../../agent/host/process-identity.ts";
 import { MusterClient } from "../../client/index.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";
+import { fromPeerLine } from "../../schemas/protocol/mesh.ts";
 import type { SyncAnswer } from "../../schemas/protocol/sync.ts";
 import { eventually, Sandbox, type Server } from "../support/muster.ts";
 import {
@@ -55,7 +57,10 @@ async function expectSameNetwork(api: MusterClient, { facts, stack, syncs }: Net
   const { services } = await api.applyStack("site", stack);
   expect(services.map(({ action }) => action)).toEqual(["none", "none", "none"]);
 
-  const peersIn = ({ peers = {} }: SyncAnswer) => Object.values(peers).flatMap((page) => page.peers);
+  const peersIn = ({ peers = {}, peerChanges = {} }: SyncAnswer) => [
+    ...Object.values(peers).flatMap((page) => page.peers),
+    ...Object.values(peerChanges).flatMap(({ add }) => add.map(fromPeerLine)),
+  ];
   for (const recording of syncs) {
     const [{ assignments, network }, answer] = [recording.answer, await replay(api, recording)];
     expect(answer).toMatchObject({

@@ -44,7 +44,8 @@ describe("a webhook", () => {
     await world.advance("55s");
     world.controlPlane.loseMemory();
     expect(told()).toEqual([]);
-    await world.advance("5s");
+    // Time that was being measured when memory was lost may not count.
+    await world.advance("50s");
     await deploy(world, { name: "web" });
     await world.advance("22s");
     expect(told()).toEqual(["service web is short of its count", "service web has recovered"]);

@@ -5,7 +5,9 @@ import { aWorld, deploy, settle, states } from "./world.ts";
 const [SECOND, MINUTE, HOUR, DAY] = [1_000, 60_000, 3_600_000, 86_400_000];
 /** A hibernating object can't see this one, and only a ring saves its nodes. Troubled doorbells lose that ring. */
 const UNSEEN_STEPS = process.env.DOORBELLS === "troubled" ? [] : [8 * SECOND];
-const STEPS = [3 * SECOND, ...UNSEEN_STEPS, HOUR, 3 * DAY, -8 * SECOND, -4 * MINUTE, -HOUR, -3 * DAY];
+/** These differ from an hour's only in what they overtake, which has nothing to do with doorbells. */
+const OTHER_STEPS = process.env.DOORBELLS ? [] : [3 * DAY, -4 * MINUTE, -3 * DAY];
+const STEPS = [3 * SECOND, ...UNSEEN_STEPS, HOUR, -8 * SECOND, -HOUR, ...OTHER_STEPS];
 
 const WAYS: Record<string, (world: World, byMs: number) => void> = {
   "as it runs": ({ controlPlane }, byMs) => controlPlane.stepClock(byMs),
