@@ -203,7 +203,8 @@ function planNextReview(
   const { dirty, timings } = state;
   const id = slotId(slot);
   const times = [slot.hold?.replaceAt, slot.fencedUntil, ...due, ...Object.values(slot.avoid ?? {})];
-  times.push(slot.handover?.provenAt);
+  // A trial is ended by the node's check-in. This only has it timed, and being later spares an alarm for each slot.
+  if (slot.handover?.provenAt !== undefined) times.push(slot.handover.provenAt + timings.heartbeatMs);
   for (const { nodeId } of assignedTasks(slot)) times.push(state.nodes.get(nodeId)?.drainDeadline);
   for (const { lostAt, fencedUntil } of slot.retired) {
     times.push(fencedUntil, lostAt === undefined ? undefined : lostAt + timings.pruneAfterMs);
