@@ -102,10 +102,11 @@ export function doorbellDays(size: number, windowMs: number, options: FleetOptio
   const withDeploys = async (name: string, service: string, { counts }: Day): Promise<Day> => {
     note(`${size} hosts: a deploy of ${service}`);
     const deploy = () => fleet.muster("service", "update", `--image=${image(++version)}`, service);
-    return {
-      name: `${DEPLOYS_PER_DAY} ${name}`,
-      counts: scaled(await countDuring(fleet, deploy), DEPLOYS_PER_DAY, counts),
-    };
+    const began = performance.now();
+    const during = await countDuring(fleet, deploy);
+    // The deploys' own time has its pings and alarms already.
+    const rest = scaled(counts, 1 - (DEPLOYS_PER_DAY * (performance.now() - began)) / DAY_MS);
+    return { name: `${DEPLOYS_PER_DAY} ${name}`, counts: scaled(during, DEPLOYS_PER_DAY, rest) };
   };
   return withCluster(fleet, async () => {
     const syncs = await idleSyncsOfADay(fleet);

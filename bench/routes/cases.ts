@@ -14,6 +14,8 @@ export interface Input {
   query?: string;
   token?: string;
   body?: unknown;
+  /** The cluster has no failure for it to act on. The Worker passes the object's refusal along as it would an answer. */
+  isRefused?: boolean;
 }
 
 /** Prepares one request. */
@@ -51,14 +53,19 @@ const exported = async (clusters: Clusters, cluster: string) => ({
   ...(await clusters.call<{ id: string; parts: number }>("POST", `/${cluster}/exports`)),
 });
 
-/** An import of the cluster `spec`, and its first part. */
+/** An import of a cluster that has been exported and removed, and its first part. */
 async function imported(clusters: Clusters, { isSent }: { isSent: boolean }) {
-  const [source, cluster] = [await exported(clusters, "spec"), await clusters.create()];
-  const partOf = (part: number) => clusters.call("GET", `/spec/exports/${source.id}/parts/${part}`);
+  const cluster = await clusters.create();
+  await clusters.call("POST", `/${cluster}/configs`, largestValue("web"));
+  const source = await exported(clusters, cluster);
+  const parts = await Promise.all(
+    times(source.parts, (part) => clusters.call("GET", `/${cluster}/exports/${source.id}/parts/${part}`)),
+  );
+  await clusters.call("DELETE", `/${cluster}`);
   const { id } = await clusters.call("POST", `/${cluster}/imports`);
-  for (let part = 0; isSent && part < source.parts; part++)
-    await clusters.call("PUT", `/${cluster}/imports/${id}/parts/${part}`, await partOf(part));
-  return { cluster, id, part: 0, body: isSent ? {} : await partOf(0) };
+  for (const [part, body] of isSent ? parts.entries() : [])
+    await clusters.call("PUT", `/${cluster}/imports/${id}/parts/${part}`, body);
+  return { cluster, id, part: 0, body: isSent ? {} : parts[0] };
 }
 
 /** A node with a task, whose logs are being read. */
@@ -162,10 +169,10 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   "POST /v1/clusters/{cluster}/services/{name}/scale": ofSpec(() => ({ replicas: 0 })),
   "POST /v1/clusters/{cluster}/services/{name}/rollback": ofSpec(() => ({})),
   "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": ofSpec(() => ({})),
-  "POST /v1/clusters/{cluster}/services/{name}/dismiss": ofSpec(),
+  "POST /v1/clusters/{cluster}/services/{name}/dismiss": () => ({ cluster: "spec", isRefused: true }),
   "POST /v1/clusters/{cluster}/services/{name}/promote": heldAtCanary,
   "POST /v1/clusters/{cluster}/services/{name}/restart": ofSpec(),
-  "POST /v1/clusters/{cluster}/services/{name}/resume": ofSpec(),
+  "POST /v1/clusters/{cluster}/services/{name}/resume": () => ({ cluster: "spec", isRefused: true }),
   "POST /v1/clusters/{cluster}/services/{name}/rebalance": ofSpec(),
   "GET /v1/clusters/{cluster}/services/{name}/revisions": ofSpec(),
   "GET /v1/clusters/{cluster}/services/{name}/explain": read,
@@ -194,7 +201,7 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   "PUT /v1/clusters/{cluster}/stacks/{name}": ofStack(largestStack),
   "GET /v1/clusters/{cluster}/stacks/{name}": ofStack(),
   "POST /v1/clusters/{cluster}/stacks/{name}/rollback": ofStack(() => ({})),
-  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": ofStack(),
+  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": () => ({ cluster: "stack", name: "shop", isRefused: true }),
   "DELETE /v1/clusters/{cluster}/stacks/{name}": async (clusters) => {
     await clusters.call("PUT", "/stack/stacks/small", { services: [{ name: "small", image: "web:1" }] });
     return { cluster: "stack", name: "small" };

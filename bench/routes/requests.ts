@@ -9,10 +9,11 @@ export interface Call {
   path: string;
   token?: string | undefined;
   body?: unknown;
+  isRefused?: boolean | undefined;
   headers?: Record<string, string>;
 }
 
-/** Rejects unless it succeeds, so that no refusal is measured in a route's place. */
+/** Rejects unless it goes as expected, so that no refusal is measured in a route's place. */
 export async function send({ host }: Workerd, { method, path, token = ADMIN_TOKEN, body, ...rest }: Call) {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", ...rest.headers };
   if (path.includes("/doorbell?")) {
@@ -27,6 +28,7 @@ export async function send({ host }: Workerd, { method, path, token = ADMIN_TOKE
     "response",
   );
   const answer = await buffer(response);
-  if (response.statusCode >= 300) throw new Error(`${method} ${path} gave ${response.statusCode}: ${answer}`);
+  if (rest.isRefused ? response.statusCode !== 409 : response.statusCode >= 300)
+    throw new Error(`${method} ${path} gave ${response.statusCode}: ${answer}`);
   return { bytes: sent.length + answer.length, answer };
 }
