@@ -49,7 +49,11 @@ export async function call<T>(
     return { ok: false, message: json ? `${notMuster}: ${describeIssues(parsed.error)}` : notMuster, definite: false };
   }
   const refusal = ErrorBody.safeParse(json).data?.error;
-  if (!refusal) return { ok: false, message: explainQuotaPage(status, text) ?? notMuster, definite: false, waitMs };
+  if (!refusal) {
+    const limited = `something in front of ${url} answered HTTP 429, and the agent waits as it asks, for up to a minute`;
+    const message = explainQuotaPage(status, text) ?? (waitMs > 0 ? limited : notMuster);
+    return { ok: false, message, definite: false, waitMs };
+  }
   return { ok: false, ...refusal, definite: status < 500 && status !== 429, waitMs };
 }
 

@@ -54,7 +54,7 @@ describe("on the free plan", () => {
     const message = expect.stringMatching(/^today's requests on .* will be used up at about 08:[34]\d UTC$/);
     expect([quotaWarnings(world), world.events("cluster.quota")]).toMatchObject([[{ message }], [{ message }]]);
     expect(world.controlPlane.receiver.messages).toMatchObject([{ alerts: [{ type: "quota.low" }] }]);
-    await world.advance("10m");
+    await world.advance("3m");
     expect(quotaWarnings(world)).toEqual([]);
   });
 

@@ -4,15 +4,22 @@ const MINUTES_PER_DAY = 1_440;
 /** A rollout fills a few minutes with requests, and a poller fills them all. The median of this many tells which. */
 const MINUTES_KEPT = 15;
 
+/** So that it soon shows when a poller has stopped. */
+const LATEST_MINUTES = 3;
+
 export interface RequestCountsRecord {
   /** The minute that is being counted, since 1970. */
   minute: number;
   current: number;
+  /** Counting began within it, so it says nothing of the pace. */
+  isFirst?: boolean;
   /** The minutes before it, oldest first. */
   past: number[];
   /** Since midnight UTC. */
   today: number;
 }
+
+const median = (counts: number[]) => counts.toSorted((a, b) => a - b)[(counts.length - 1) >> 1] ?? 0;
 
 const dayOf = (minute: number) => Math.floor(minute / MINUTES_PER_DAY);
 
@@ -32,17 +39,18 @@ export class RequestCounts {
 
   /** What a day would come to at the usual pace of the last few minutes, and how many minutes show that. */
   pace(time: number): { perDay: number; minutes: number } {
-    const sorted = this.#at(time).past.toSorted((a, b) => a - b);
-    return { perDay: (sorted[(sorted.length - 1) >> 1] ?? 0) * MINUTES_PER_DAY, minutes: sorted.length };
+    const { past } = this.#at(time);
+    const perMinute = Math.min(median(past), median(past.slice(-LATEST_MINUTES)));
+    return { perDay: perMinute * MINUTES_PER_DAY, minutes: past.length };
   }
 
   #at(time: number): RequestCountsRecord {
     const minute = Math.floor(time / MINUTE_MS);
     const old = this.record;
-    if (!old) return { minute, current: 0, past: [], today: 0 };
+    if (!old) return { minute, current: 0, isFirst: true, past: [], today: 0 };
     if (minute === old.minute) return old;
     const quiet = Array.from({ length: Math.min(MINUTES_KEPT, minute - old.minute - 1) }, () => 0);
-    const past = [...old.past, old.current, ...quiet].slice(-MINUTES_KEPT);
+    const past = [...old.past, ...(old.isFirst ? [] : [old.current]), ...quiet].slice(-MINUTES_KEPT);
     return { minute, current: 0, past, today: dayOf(minute) === dayOf(old.minute) ? old.today : 0 };
   }
 }

@@ -47,7 +47,7 @@ export function quotaWarnings(state: State, now: number): Warning[] {
   const message =
     spentInMs < leftMs
       ? `today's requests on Cloudflare's free plan will be used up at about ${timestamp(time + spentInMs).slice(11, 16)} UTC`
-      : `requests come to ${percent(Math.max(perDay, byMidnight))} of a day's on Cloudflare's free plan`;
+      : `at this pace, a day's requests would be ${percent(Math.max(perDay, byMidnight))} of Cloudflare's free plan`;
   const reason = 'poll less often or raise downAfter; on Workers Paid, say so with "muster cloud deploy --plan paid"';
   return [{ kind: "quota", message, reason }];
 }

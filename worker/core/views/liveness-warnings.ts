@@ -1,5 +1,6 @@
 import type { Warning } from "../../../schemas/api/status.ts";
 import { someOf } from "../primitives/format.ts";
+import { isLive } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 
 /** One short absence, such as a step of the clock, isn't worth a word. */
@@ -10,7 +11,11 @@ function behindWarnings({ liveness, timings }: State, now: number): Warning[] {
 }
 
 function waitingWarnings({ liveness, nodes }: State, now: number): Warning[] {
-  const names = liveness.waiting(now).flatMap((id) => nodes.get(id)?.name ?? []);
+  const names = liveness
+    .waiting(now)
+    .flatMap((id) => nodes.get(id) ?? [])
+    .filter(isLive)
+    .map(({ name }) => name);
   if (names.length === 0) return [];
   const message =
     names.length === 1
