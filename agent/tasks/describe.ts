@@ -70,6 +70,7 @@ export function describeTask(supervisor: Supervisor, now: number, maxReasonLengt
     state,
     reason: reason?.slice(0, maxReasonLength),
     containerId: instance?.id,
+    unstarted: (instance && state === "starting" && !supervisor.task.isSeenUp) || undefined,
     address: instance?.address,
     hostPorts: instance?.hostPorts ?? launch?.hostPorts ?? [],
     restarts: history.restarts,

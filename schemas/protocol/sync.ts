@@ -56,6 +56,7 @@ export const ReportedTask = TaskIdentity.extend({
   state: z.enum(["prepared", "starting", "running", "unhealthy", "restarting", "stopping", "completed", "failed"]),
   reason: Reason.optional(),
   containerId: Word.optional(),
+  unstarted: z.boolean().optional().describe("Its container is there, and has yet to start"),
   address: z.ipv4().optional().describe("On the network between nodes"),
   hostPorts: HostPorts,
   restarts: z.int().min(0),

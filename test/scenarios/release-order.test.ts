@@ -271,6 +271,21 @@ describe("a dependency", () => {
     expect(imagesOf(world, "web")).toEqual(NEW_WEB);
   });
 
+  it("hasn't started while its container is made, and won't start", async () => {
+    const world = await aShop({ migrate: null, web: needs("db", "started") });
+    const before = imagesOf(world, "web");
+    const { engine } = world.host(world.runningOn("db")[0]);
+    const start = engine.start.bind(engine);
+    engine.start = (id, launch) =>
+      launch.template.image === "db:2" ? Promise.reject(new Error("no such user")) : start(id, launch);
+    apply(world, shop(2, { db: { image: "db:2" }, migrate: null, web: needs("db", "started") }));
+    await world.advance("15s");
+    expect([world.tasks().some(({ reason }) => reason === "no such user"), imagesOf(world, "web")]).toEqual([
+      true,
+      before,
+    ]);
+  });
+
   it.each([
     ["has a schedule", { image: "crash:1", mode: "job", schedule: { cron: "0 0 1 1 *" } }],
     ["has no replicas", { image: "crash:1", replicas: 0 }],

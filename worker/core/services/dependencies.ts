@@ -1,3 +1,4 @@
+import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { isJob } from "../../../schemas/spec/modes.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import type { ReleasedService, ServiceRecord } from "../state/records.ts";
@@ -45,6 +46,10 @@ export const wasUndone = ({ restoredAt = 0 }: ServiceRecord, entry: ReleasedServ
 
 const isUpdate = ({ spec, revision }: ServiceRecord) => revision > 1 && !isJob(spec);
 
+/** An older agent doesn't say `unstarted`, but counts the starts that have failed. */
+const hasStarted = (task: ReportedTask | undefined) =>
+  task?.containerId !== undefined && !task.unstarted && !task.failures;
+
 function isReady(
   state: State,
   service: ServiceRecord,
@@ -60,7 +65,7 @@ function isReady(
   const isUp = (status: TaskStatus | undefined) =>
     status?.state === "running" ||
     status?.state === "completed" ||
-    (condition === "started" && status?.reported?.containerId !== undefined);
+    (condition === "started" && hasStarted(status?.reported));
   // A first start needs one task. In an update, the others would still be the old ones.
   if (!isUpdate(service) || state.rollouts.get(spec.name)?.state === "completed")
     return currentStatuses(state, service).some(isUp);
