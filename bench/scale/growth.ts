@@ -31,6 +31,7 @@ export class Growth {
   /** What keeps a processor busy is done in turn, and what mostly waits is done side by side. */
   async measure(): Promise<void> {
     for (const fleet of this.fleets) {
+      await fleet.settled();
       for (const [name, how] of Object.entries(READS)) this.set(`Read: ${name}`, fleet, await read(fleet, how));
       const work = await report(fleet);
       this.set(NAMES.report, fleet, work);

@@ -16,7 +16,7 @@ const PLACED_PER_SECOND = 20_000;
 
 const parse = (args: string[]) =>
   new Command("bench scale")
-    .option("--nodes <sizes>", "the clusters' sizes", sizes, [50, 500, 5_000])
+    .option("--nodes <sizes>", "the clusters' sizes", sizes, [500, 5_000])
     .option(
       "--global-nodes <size>",
       "the size of the clusters that get a global service, or the network",
@@ -24,7 +24,7 @@ const parse = (args: string[]) =>
       [1_000],
     )
     .option("--parts <names>", "what to measure beside placing and memory", listOf(PARTS), PARTS)
-    .option("--duration <duration>", "the largest cluster's run, which deploys fill up", toMs, toMs("10m"))
+    .option("--duration <duration>", "the largest cluster's run, which deploys fill up", toMs, toMs("8m"))
     .option("--network", "with the network between nodes on")
     .parse(args, { from: "user" })
     .opts();
