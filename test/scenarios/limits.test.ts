@@ -28,8 +28,8 @@ describe("a change is refused for what it would grow into", () => {
       { mode: "job", replicas: 50_000, schedule: { cron: "@daily" } },
       "150000, for 50000 replicas × 3 runs that are kept",
     ],
-    [{ replicas: 4_000, ports: ports(256) }, "for 4000 replicas × 33 for a task and its ports"],
-    [{ replicas: 100_000, ports: ports(2) }, "may be at most 120000, and this would take it from 0 to 125000"],
+    [{ replicas: 4_000, ports: ports(256) }, "for 4000 replicas × 65 for a task and its ports"],
+    [{ replicas: 100_000, ports: ports(2) }, "may be at most 120000, and this would take it from 0 to 150000"],
     [
       { replicas: 10_001, mounts: perSlot },
       "at most 10000 volumes with a home in a cluster, and this would make 10001",
@@ -53,7 +53,7 @@ describe("a change is refused for what it would grow into", () => {
   it("by way of a rollback, a stack or a node's labels", async () => {
     limitTo({ clusterSize: 10 });
     const world = await aWorld(["a"]);
-    await deploy(world, { name: "web", ports: ports(8) });
+    await deploy(world, { name: "web", ports: ports(4) });
     await deploy(world, { name: "web", replicas: 8 });
     expect(() => world.rollBack("web", 1)).toThrow("from 10 to 18");
     const services = [ServiceSpec.parse({ name: "db", image: "web:1" })];

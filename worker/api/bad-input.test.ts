@@ -65,7 +65,7 @@ describe("bad input", () => {
   it("can't take a cluster past its limit on size", async () => {
     const cluster = await aCluster();
     await cluster.deploy({ name: "one" });
-    const many = { name: "many", replicas: LIMITS.clusterSize / 1.25, ports: [{ target: 80 }, { target: 81 }] };
+    const many = { name: "many", replicas: LIMITS.clusterSize / 1.5, ports: [{ target: 80 }, { target: 81 }] };
     expect((await cluster.deploy(many)).body.error).toEqual({
       code: "limit_reached",
       message: expect.stringContaining("at most 120000, and this would take it from 1 to 120001"),

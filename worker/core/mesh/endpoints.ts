@@ -1,6 +1,5 @@
 import { overlaps } from "../../../schemas/primitives/ipv4.ts";
 import { gatewayOf } from "../../../schemas/protocol/mesh.ts";
-import { byText } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
 import { assignedTasks, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
@@ -66,13 +65,23 @@ export class Endpoints {
   #sharedOf(service: string): Endpoint[] {
     const nodes = this.#byService.get(service);
     if (!nodes) return [];
-    const shared = this.#shared.get(service) ?? [...nodes.values()].flat().sort(byRank).slice(0, SHARED_ADDRESSES);
+    const shared = this.#shared.get(service) ?? firstByRank(nodes.values());
     this.#shared.set(service, shared);
     return shared;
   }
 }
 
-const byRank = (a: Endpoint, b: Endpoint) => byText(a.rank, b.rank);
+const byRank = (a: Endpoint, b: Endpoint) => (a.rank < b.rank ? -1 : 1);
+
+/** Nearly all of a huge service's endpoints come after those found so far, and are passed over unsorted. */
+function firstByRank(lists: Iterable<Endpoint[]>): Endpoint[] {
+  let first: Endpoint[] = [];
+  for (const list of lists) {
+    const [best, last] = [list[0], first[SHARED_ADDRESSES - 1]];
+    if (best && (!last || best.rank < last.rank)) first = [...first, ...list].sort(byRank).slice(0, SHARED_ADDRESSES);
+  }
+  return first;
+}
 
 function endpointsOn(state: State, nodeId: string, now: number): Map<string, Endpoint[]> {
   const services = new Map<string, Endpoint[]>();

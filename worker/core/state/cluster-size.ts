@@ -14,7 +14,7 @@ import {
 } from "./records.ts";
 
 /** A power of two, so that sums are exact. */
-export const PORTS_PER_TASK = 8;
+export const PORTS_PER_TASK = 4;
 export const BARE_NODE_SIZE = 2;
 
 export const taskSize = (ports: readonly unknown[] = []) => 1 + ports.length / PORTS_PER_TASK;
