@@ -3,7 +3,6 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "@commander-js/extra-typings";
-import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { count, printTable } from "../scale/tables.ts";
 import { cpuMsOf, stopWorkerd } from "../scale/workerd.ts";
 import { median } from "../statistics.ts";
@@ -67,8 +66,8 @@ async function measure(bundle: string | undefined, objects: Workerd, { route, pr
 
 export async function run(flags: string[]): Promise<void> {
   const options = new Command("routes")
-    .option("--nodes <count>", "in the largest cluster", Number, LIMITS.nodes)
-    .option("--tasks <count>", "in its largest service", Number, 40_000)
+    .option("--nodes <count>", "in the largest cluster", Number, 2_000)
+    .option("--tasks <count>", "in its largest service", Number, 20_000)
     .option("--only <pattern>", "the routes whose titles match", (text) => new RegExp(text), /./)
     .option("--worker <file>", "a built Worker", "dist/worker.js")
     .parse(flags, { from: "user" })

@@ -9,7 +9,6 @@ export const NAMES = {
   reportCpu: "One report, with all of workerd's CPU",
   death: "One death",
   alarm: "Idle alarm after hibernation",
-  load: "Cold load",
 };
 
 /** Work that doesn't depend on the cluster's size may still take this much longer, for cache misses and noise. */
@@ -33,23 +32,24 @@ export class Growth {
     for (const fleet of this.fleets) {
       await fleet.settled();
       for (const [name, how] of Object.entries(READS)) this.set(`Read: ${name}`, fleet, await read(fleet, how));
+    }
+    note("hibernation, then deaths");
+    const wakeAndDie = async (fleet: Fleet) => {
+      this.set(NAMES.alarm, fleet, await wake(fleet));
+      this.set(NAMES.death, fleet, await death(fleet));
+    };
+    await Promise.all(this.fleets.map(wakeAndDie));
+    // Last, since a restarted task is watched for ten minutes, and the object stays awake for that.
+    for (const fleet of this.fleets) {
       const work = await report(fleet);
       this.set(NAMES.report, fleet, work);
       this.set(NAMES.reportCpu, fleet, { ...work, ms: work.cpuMs });
     }
-    note("hibernation, then deaths");
-    const wakeAndDie = async (fleet: Fleet) => {
-      const { alarm, load } = await wake(fleet);
-      this.set(NAMES.alarm, fleet, alarm);
-      this.set(NAMES.load, fleet, load);
-      this.set(NAMES.death, fleet, await death(fleet));
-    };
-    await Promise.all(this.fleets.map(wakeAndDie));
   }
 
   print(): void {
     const cell = ({ ms, rowsRead, rowsWritten }: Work) =>
-      `${count(ms, ms < 10 ? 1 : 0)} ms${rowsRead + rowsWritten > 0 ? `; ${count(rowsRead)} / ${count(rowsWritten)}` : ""}`;
+      `${count(ms, ms < 10 ? 1 : 0)} ms${rowsRead + rowsWritten >= 1 ? `; ${count(rowsRead)} / ${count(rowsWritten)}` : ""}`;
     printTable(
       "Time in the object; rows read / written",
       ["Operation", ...this.fleets.map(({ size }) => `${count(size)} nodes`), "Growth"],

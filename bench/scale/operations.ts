@@ -64,10 +64,11 @@ export async function read(fleet: Fleet, [kind, request]: (typeof READS)[string]
 }
 
 export async function report(fleet: Fleet): Promise<Work & { cpuMs: number }> {
+  const { living } = fleet;
   const { calls, cpuMs } = await fleet.server.during(async () => {
     for (let index = 0; index < REPORTS; index++) {
       const sentAt = performance.now();
-      fleet.agents[index % fleet.size]?.converger.restartTask();
+      living[index % living.length]?.converger.restartTask();
       await until("a report's answer", () => fleet.traffic.since(sentAt).some(({ status }) => status === 200), 5);
     }
   });
@@ -89,21 +90,17 @@ export async function death(fleet: Fleet): Promise<Work> {
   return summarise(await fatal());
 }
 
-/** Leaves the object alone until it has hibernated and an alarm has woken it, and then reads from it. */
-export async function wake(fleet: Fleet): Promise<{ alarm: Work; load: Work }> {
+/** Leaves the object alone until it has hibernated and an alarm has woken it. */
+export async function wake(fleet: Fleet): Promise<Work> {
   const { client, server } = fleet;
   await fleet.settled();
   const { downAfter } = (await client.getCluster()).settings;
   await client.updateCluster({ downAfter: RESTFUL_DOWN_AFTER });
   const since = await server.mark();
-  // The first alarm after a change has to note that the cluster is at rest. An idle one follows another.
-  const idleAlarms = async () =>
-    (await since()).calls
-      .filter(({ kind }) => kind !== "timer")
-      .filter(({ kind, cold }, index, calls) => kind === "alarm" && cold && calls[index - 1]?.kind === "alarm");
+  // The first alarm that wakes it may have to load it, and note that it is at rest. An idle one follows that.
+  const idleAlarms = async () => (await since()).calls.filter(({ kind, cold }) => kind === "alarm" && cold).slice(1);
   await until("an idle alarm after hibernation", async () => (await idleAlarms()).length > 0);
   const alarm = summarise(await idleAlarms());
-  const { calls } = await server.during(() => client.getCluster());
   await client.updateCluster({ downAfter });
-  return { alarm, load: summarise(calls.filter(({ kind }) => kind === "getCluster")) };
+  return alarm;
 }
