@@ -60,10 +60,10 @@ export class TimerQueue {
     if (this.nextDueAt > this.clock.reached) this.#arm();
   }
 
-  /** Doesn't wait for the platform to fire a timer whose time has come. */
+  /** Fires a timer at whose time the clock stands. One that the clock has passed is left, to show that we are behind. */
   hurry(): void {
     const armed = this.#armed;
-    if (!armed || armed.hasFired || armed.dueAt > this.clock.reached) return;
+    if (!armed || armed.hasFired || armed.dueAt !== this.clock.reached) return;
     armed.cancel();
     this.#fire(armed);
   }
