@@ -1,6 +1,6 @@
 // The daily quotas of Cloudflare's free plan, which all of an account's Workers share.
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 /** Every quota starts afresh at midnight UTC. */
 export const secondsUntilReset = (now: number) => Math.ceil((DAY_MS - (now % DAY_MS)) / 1_000);

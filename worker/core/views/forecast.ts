@@ -1,9 +1,9 @@
 import type { Status, Warning } from "../../../schemas/api/status.ts";
+import { DAY_MS } from "../../../schemas/primitives/quota.ts";
 import { timestamp } from "../primitives/format.ts";
 import { lastCallMs } from "../state/outage-grace.ts";
 import type { State } from "../state/state.ts";
 
-const DAY_MS = 86_400_000;
 const FREE_REQUESTS_PER_DAY = 100_000;
 const PINGS_PER_REQUEST = 20;
 const WARN_AT_REQUESTS = 0.95 * FREE_REQUESTS_PER_DAY;
