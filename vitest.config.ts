@@ -52,7 +52,9 @@ export default defineConfig({
           name: "unit",
           env,
           testTimeout: 30_000,
-          include: ["{schemas,worker/core,worker/cluster,client,agent,cli,dashboard}/**/*.test.ts"],
+          include: [
+            "{schemas,streams,worker/core,worker/cluster,worker/relay,client,agent,cli,dashboard}/**/*.test.ts",
+          ],
         },
       },
       {

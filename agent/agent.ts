@@ -2,6 +2,7 @@ import type { AgentConfig } from "./membership/config.ts";
 import { join } from "./membership/join.ts";
 import { announceStopped } from "./membership/leave.ts";
 import { sleep } from "./platform/backoff.ts";
+import { openSessions } from "./sessions/sessions.ts";
 import type { Identity, StateFiles } from "./storage/state-files.ts";
 import { SyncLoop } from "./sync/sync-loop.ts";
 import { Converger } from "./tasks/converger.ts";
@@ -17,8 +18,9 @@ export async function runAgent(
   stateFiles: StateFiles,
   config: AgentConfig,
   signal: AbortSignal,
+  open: typeof openSessions = openSessions,
 ): Promise<Ending> {
-  const { url, cluster, name, labels, joinToken } = config;
+  const { url, cluster, name, labels, joinToken, refusesSessions } = config;
   let identity = stateFiles.identity();
   if (!identity && joinToken === undefined) throw new Error("this host hasn't joined a cluster: pass --token");
   identity ??= await join(env, stateFiles, { url, cluster, token: joinToken ?? "" }, name, signal);
@@ -32,9 +34,16 @@ export async function runAgent(
       env.log("warn", `node ${identity.name} is no longer a member, so what is left of its tasks is being removed`);
       converger.open();
     } else {
-      const loop = new SyncLoop(env, stateFiles, converger, { identity: { ...identity, url }, labels, joinToken });
+      // Opened even where they are refused, to end what an earlier run left.
+      const sessions = open(env, converger, stateFiles);
+      const options = { identity: { ...identity, url }, labels, joinToken };
+      const loop = new SyncLoop(env, stateFiles, converger, {
+        ...options,
+        sessions: refusesSessions ? undefined : sessions,
+      });
       converger.open();
       const dismissal = await loop.run(signal);
+      await sessions.settled();
       if (!dismissal) return "stopped";
       env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
       ending = dismissal.code === "node_left" ? "left" : "removed";

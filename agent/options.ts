@@ -36,6 +36,7 @@ Options:
                      where other nodes, proxies and scrapers reach this one (default:
                      the host's own address, and its IPv4 one if it has both)
   --allow-process    also run services that have no image, as processes of this host
+  --refuse-sessions  let nobody use exec, run, cp, port-forward or stats on this host
   --insecure         allow plain HTTP to other hosts (or MUSTER_INSECURE=1)
   --cluster NAME     with MUSTER_ADMIN_TOKEN, the cluster to join (or MUSTER_CLUSTER)
   --force            with "leave": clean this host up even if the control plane can't be told
@@ -68,6 +69,7 @@ const FLAGS = {
   "secrets-dir": { type: "string" },
   cluster: { type: "string" },
   "allow-process": { type: "boolean" },
+  "refuse-sessions": { type: "boolean" },
   "advertise-address": { type: "string" },
   "network-port": { type: "string" },
   "network-mtu": { type: "string" },
@@ -161,5 +163,5 @@ export function configFor(options: Options, identity: Identity | undefined): Age
     throw new Error(`${folder} belongs to node ${identity.name} of cluster ${identity.cluster}: ${remedy}`);
   }
   const labels = checked(Labels, "--label", Object.fromEntries((options.label ?? []).map(parseLabel)));
-  return { url, cluster, name, labels, joinToken: token };
+  return { url, cluster, name, labels, joinToken: token, refusesSessions: options["refuse-sessions"] };
 }

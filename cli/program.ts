@@ -5,14 +5,18 @@ import { cloudCommands } from "./commands/cloud.ts";
 import { clusterCommands } from "./commands/cluster.ts";
 import { command, remoteCommand } from "./commands/command.ts";
 import { convertCommand } from "./commands/convert.ts";
+import { cpCommand } from "./commands/cp.ts";
 import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
+import { execCommand, runCommand } from "./commands/exec.ts";
 import { loginCommand, logoutCommand } from "./commands/login.ts";
 import { nodeCommands } from "./commands/node.ts";
+import { portForwardCommand } from "./commands/port-forward.ts";
 import { registryCommands } from "./commands/registry.ts";
 import { serverCommand } from "./commands/server.ts";
 import { serviceCommands } from "./commands/service.ts";
 import { stackCommands } from "./commands/stack.ts";
+import { statsCommand } from "./commands/stats.ts";
 import { statusCommand } from "./commands/status.ts";
 import { taskCommands } from "./commands/task.ts";
 import { tokenCommands } from "./commands/token.ts";
@@ -31,6 +35,13 @@ const SECTIONS: Record<string, Record<string, () => CommandUnknownOpts>> = {
     volume: volumeCommands,
     events: eventsCommand,
     webhook: webhookCommands,
+  },
+  "Get inside tasks:": {
+    exec: execCommand,
+    run: runCommand,
+    cp: cpCommand,
+    "port-forward": portForwardCommand,
+    stats: statsCommand,
   },
   "Run files:": { apply: applyCommand, convert: convertCommand, stack: stackCommands },
   "Give services what they need:": { secret: secretCommands, config: configCommands, registry: registryCommands },

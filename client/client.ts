@@ -35,20 +35,26 @@ import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
 import { fillIn, type Params, type Send } from "./routes.ts";
+import { Sessions, type WebSocketClass } from "./sessions.ts";
 
 export interface ClientOptions extends HttpOptions {
   /** Default: `default`. */
   cluster?: string | undefined;
+  /** For sessions, where the runtime has none. On Node 20, pass that of the package ws. */
+  WebSocket?: WebSocketClass | undefined;
 }
 
 /** The API of one cluster, a method for each route. Nodes are named by name or id. */
 export class MusterClient {
   readonly cluster: string;
+  readonly sessions: Sessions;
   readonly #http: Http;
 
   constructor(options: ClientOptions) {
     this.cluster = options.cluster ?? "default";
     this.#http = new Http(options);
+    const sessionsUrl = `${this.url}/v1/clusters/${encodeURIComponent(this.cluster)}/sessions`;
+    this.sessions = new Sessions(this.#send, sessionsUrl, options.WebSocket);
   }
 
   get url(): string {

@@ -7,6 +7,7 @@ export { Event } from "./api/event.ts";
 export { Node, NodeUpdate } from "./api/node.ts";
 export { Resolution, ResolutionRequest } from "./api/resolution.ts";
 export { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./api/service.ts";
+export { Session, SessionOpen, StatsOpen, StatsSession } from "./api/session.ts";
 export {
   Release,
   Stack,
@@ -23,4 +24,5 @@ export { ConfigWithData, Registry, RegistryLogin, Value, ValueWrite } from "./ap
 export { Volume, VolumePin, VolumeRelease } from "./api/volume.ts";
 export { AlertMessage, NewWebhook, Webhook, WebhookCreate } from "./api/webhook.ts";
 export { LogLine, LogPage, LogsOpen } from "./protocol/logs.ts";
+export { TaskStats } from "./protocol/session.ts";
 export { ServiceSpec, type ServiceSpecInput } from "./spec/service-spec.ts";

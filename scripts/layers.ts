@@ -14,11 +14,12 @@ const PLATFORMS = ["node:*", "node:*/**", "cloudflare:*"];
 
 const PARTS: Part[] = [
   { root: "schemas", folders: "primitives protocol spec api .", uses: [], bannedPackages: PLATFORMS },
+  { root: "streams", folders: ".", uses: ["schemas"], bannedPackages: PLATFORMS },
   { root: "worker/common", folders: ".", uses: ["schemas"], bannedPackages: PLATFORMS },
   { root: "worker/keys", folders: ".", uses: ["schemas", "worker/common"] },
   {
     root: "worker/core",
-    folders: `primitives state nodes tasks mesh services volumes scheduler rollout sync views releases
+    folders: `primitives state nodes tasks mesh services volumes scheduler rollout sync sessions views releases
       orchestrator discovery discovery/traefik alerts`,
     uses: ["schemas"],
     bannedPackages: PLATFORMS,
@@ -29,25 +30,30 @@ const PARTS: Part[] = [
     uses: ["schemas", "worker/common", "worker/core"],
     bannedPackages: PLATFORMS,
   },
-  { root: "worker/objects", folders: ".", uses: ["schemas", "worker/common", "worker/keys", "worker/cluster"] },
+  { root: "worker/relay", folders: ".", uses: ["schemas", "streams"], bannedPackages: PLATFORMS },
+  {
+    root: "worker/objects",
+    folders: ".",
+    uses: ["schemas", "streams", "worker/common", "worker/keys", "worker/cluster", "worker/relay"],
+  },
   {
     root: "worker/api",
     folders: "http routes .",
-    uses: ["schemas", "worker/common", "worker/keys", "worker/objects", "dist"],
+    uses: ["schemas", "streams", "worker/common", "worker/keys", "worker/objects", "dist"],
   },
   { root: "worker", folders: ".", uses: ["worker/objects", "worker/api"] },
   {
     root: "agent",
-    folders: `platform host storage control-plane membership runtimes runtimes/engine-api runtimes/docker
-      runtimes/process network/dns network volumes tasks logs sync .`,
-    uses: ["schemas"],
+    folders: `platform host archive storage control-plane membership runtimes runtimes/engine-api runtimes/docker
+      runtimes/process network/dns network volumes tasks logs sessions sync .`,
+    uses: ["schemas", "streams"],
   },
-  { root: "client", folders: ".", uses: ["schemas"], bannedPackages: PLATFORMS },
+  { root: "client", folders: ".", uses: ["schemas", "streams"], bannedPackages: PLATFORMS },
   {
     root: "cli",
-    folders: `terminal system flags connection spec views wait logs backup
+    folders: `terminal system flags connection spec views wait logs sessions backup
       formats/reader formats/compose formats/kubernetes formats/nomad formats server hosts cloud dev commands .`,
-    uses: ["schemas", "client", "agent"],
+    uses: ["schemas", "streams", "client", "agent"],
   },
   {
     root: "dashboard",

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
-const SHIPPED = ["schemas", "worker", "agent", "client", "cli", "dashboard"];
+const SHIPPED = ["schemas", "streams", "worker", "agent", "client", "cli", "dashboard"];
 
 /** Installed beside Muster, with their own licence files. */
 const NOT_BUNDLED = ["miniflare", "@cdktn/hcl2json"];

@@ -13,10 +13,9 @@ if (!existsSync("node_modules/esbuild")) {
 }
 
 // `npx muster` comes through here before every command, so a build that is current is kept.
-const sources = ["schemas", "worker", "agent", "client", "cli", "dashboard", "install", "scripts"].flatMap((folder) => [
-  folder,
-  ...readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
-]);
+const sources = ["schemas", "streams", "worker", "agent", "client", "cli", "dashboard", "install", "scripts"].flatMap(
+  (folder) => [folder, ...readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`)],
+);
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0;
 const builtAt = changedAt("dist/muster.js");
 const isStale = [...sources, "package-lock.json"].some((path) => changedAt(path) >= builtAt);

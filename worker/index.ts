@@ -2,6 +2,7 @@ import { app } from "./api/app.ts";
 import { BaseClusterObject, type Relayed } from "./objects/cluster-object.ts";
 
 export { DirectoryObject } from "./objects/directory-object.ts";
+export { SessionObject } from "./objects/session-object.ts";
 
 /** The routes call the objects, so only here can an object be given the routes. */
 export class ClusterObject extends BaseClusterObject {

@@ -27,11 +27,12 @@ export function startTimeOf(pid: number): string | undefined {
 
 type Status = [state?: string | undefined, startTime?: string | undefined];
 
+/** Those of proc(5), from the third on. The second, the program's name, may hold spaces and parentheses. */
+export const statFields = (stat: string) => stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+
 function fromProcFs(pid: number): Status {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    // Fields 3 and 22 of proc(5). The second, the program's name, may hold spaces and parentheses.
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const fields = statFields(readFileSync(`/proc/${pid}/stat`, "latin1"));
     return [fields[0], fields[19]];
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;

@@ -28,16 +28,26 @@ export function openSocket(request: SocketRequest): Socket {
   };
 }
 
-function dial({ url, token, timeoutMs, onOpen, onText, onClose }: SocketRequest, agent: Agent | undefined): WebSocket {
-  const socket = new WebSocket(url, {
+type Destination = Pick<SocketRequest, "url" | "token" | "timeoutMs">;
+
+function newWebSocket({ url, token, timeoutMs }: Destination, maxPayload: number, agent: Agent | undefined) {
+  return new WebSocket(url, {
     agent,
     headers: { authorization: `Bearer ${token}`, "user-agent": userAgent("agent") },
     handshakeTimeout: timeoutMs,
-    maxPayload: MAX_MESSAGE_BYTES,
+    maxPayload,
     perMessageDeflate: false,
     // workerd may keep the connection for ten seconds after its close frame. The option is missing from ws's types.
     ...{ closeTimeout: 0 },
   });
+}
+
+/** One that has yet to open. It goes through the proxy, if there is one. */
+export const openWebSocket = async (destination: Destination, maxPayload: number) =>
+  newWebSocket(destination, maxPayload, await proxyFor(destination.url));
+
+function dial({ onOpen, onText, onClose, ...destination }: SocketRequest, agent: Agent | undefined): WebSocket {
+  const socket = newWebSocket(destination, MAX_MESSAGE_BYTES, agent);
   let why = "the other end closed it";
   let refusal: Refusal | undefined;
   socket.on("unexpected-response", (_, { statusCode: status = 0, headers }) => {

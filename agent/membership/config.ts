@@ -6,6 +6,7 @@ export interface AgentConfig {
   labels: Labels;
   /** Needed only until the node has joined. */
   joinToken?: string | undefined;
+  refusesSessions?: boolean | undefined;
 }
 
 /** A signed token names its cluster. Reading that takes no key, and the control plane checks it. */

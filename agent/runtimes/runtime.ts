@@ -1,6 +1,7 @@
 import type { LogBatch } from "../../schemas/protocol/logs.ts";
 import type { Assignment, Finding, Lookup, TaskIdentity } from "../../schemas/protocol/sync.ts";
 import type { Healthcheck, RuntimeName, Template } from "../../schemas/protocol/template.ts";
+import type { TaskAccess } from "./access.ts";
 
 /** Whose containers these are. A runtime shows and touches no others. */
 export interface Owner {
@@ -57,6 +58,8 @@ export interface Launch extends Assignment {
   attachment?: Attachment | undefined;
   /** Given to `create`: which of the template's volumes are anonymous ones, that the agent has named. */
   anonymousVolumes?: VolumeNames | undefined;
+  /** It is no replica: a session runs it, and reads its output. */
+  oneOff?: boolean | undefined;
 }
 
 export type Probe =
@@ -166,6 +169,9 @@ export interface Runtime {
   readonly name: RuntimeName;
 
   readonly volumes?: VolumeStore;
+
+  /** Loads what sessions need, which most agents never do. */
+  access?(): Promise<TaskAccess>;
 
   /** Everything of the owner's, stopped or not. Rejects while the runtime is unusable. */
   observe(owner: Owner): Promise<Observation>;

@@ -66,6 +66,18 @@ const VolumeRecord = z.object({
 });
 export type VolumeRecord = z.infer<typeof VolumeRecord>;
 
+/** A command that a session has started. If the agent dies, its successor ends it. */
+const CommandHandle = z.object({
+  runtime: z.string(),
+  marker: z.string(),
+  hasTerminal: z.boolean(),
+  /** Where it runs. Without `exec`, the container is a one-off task's. */
+  container: z.string().optional(),
+  exec: z.string().optional(),
+  /** On the host, the process that leads it. */
+  leader: z.object({ bootId: z.string(), pid: z.int32().min(2), startTime: z.string() }).optional(),
+});
+
 const FILES = {
   joining: { schema: z.object({ joinKey: Id }), durable: true },
   identity: { schema: Identity, durable: true },
@@ -87,6 +99,7 @@ const FILES = {
   // The control plane may forget a node that is no member, and the agent would then join again.
   dismissal: { schema: z.object({ nodeId: Id, ending: z.enum(["left", "removed"]) }), durable: true },
   lease: { schema: z.object({ bootId: z.string(), assignments: Id, renewedAt: z.number() }), durable: false },
+  commands: { schema: z.object({ commands: z.array(CommandHandle) }), durable: false },
   mesh: { schema: z.object({ isOn: z.boolean(), section: NetworkSection }), durable: true },
   "mesh-peers": { schema: z.object({ pages: PeerPages }), durable: true },
   // With `rules`, there may be more on the host than the engine's network.
@@ -174,7 +187,7 @@ export class StateFiles {
 
   removeAll(): void {
     this.removeWork();
-    this.remove("volumes", "joining", "identity-copy", "identity", "dismissal");
+    this.remove("volumes", "commands", "joining", "identity-copy", "identity", "dismissal");
   }
 
   #readJson(name: FileName): unknown {

@@ -1,15 +1,25 @@
 import type { Labels } from "../../schemas/primitives/text.ts";
-import { type Assignments, SYNCS_PER_LEASE, SyncAnswer, type SyncRequest } from "../../schemas/protocol/sync.ts";
+import type { LogRequest } from "../../schemas/protocol/logs.ts";
+import {
+  type Assignments,
+  type PullRequest,
+  type SessionRequest,
+  SYNCS_PER_LEASE,
+  SyncAnswer,
+  type SyncRequest,
+} from "../../schemas/protocol/sync.ts";
 import { call, type Failure, isMembershipEnded, type Reply } from "../control-plane/client.ts";
-import { LogRequests } from "../logs/requests.ts";
+import { sendLogs } from "../logs/requests.ts";
 import { requestJoin } from "../membership/join.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
 import type { Platform } from "../platform/platform.ts";
+import type { Sessions } from "../sessions/sessions.ts";
 import type { Identity, StateFiles } from "../storage/state-files.ts";
 import type { Converger } from "../tasks/converger.ts";
 import { Doorbell } from "./doorbell.ts";
-import { PullRequests } from "./pull-requests.ts";
+import { answerPull } from "./pull-requests.ts";
 import { type HashedReport, reporter } from "./reporter.ts";
+import { ServedRequests } from "./served-requests.ts";
 import { Session } from "./session.ts";
 
 /** Until the control plane says. */
@@ -24,13 +34,16 @@ export interface SyncOptions {
   labels: Labels;
   /** Lets a node that the cluster has forgotten join again. */
   joinToken: string | undefined;
+  /** Absent on a host that refuses them. */
+  sessions?: Sessions | undefined;
 }
 
 /** Checks in, reports, and hands assignments to the converger, until it is dismissed or aborted. */
 export class SyncLoop {
   readonly #currentReport: () => HashedReport | undefined;
-  readonly #logs: LogRequests;
-  readonly #pulls: PullRequests;
+  readonly #logs: ServedRequests<LogRequest>;
+  readonly #pulls: ServedRequests<PullRequest>;
+  readonly #sessions: ServedRequests<SessionRequest>;
   readonly #doorbell: Doorbell;
   #session: Session;
   #assignments: Assignments | undefined;
@@ -46,12 +59,17 @@ export class SyncLoop {
     private readonly converger: Converger,
     private readonly options: SyncOptions,
   ) {
-    this.#currentReport = reporter(env, converger, options.labels);
+    this.#currentReport = reporter(env, converger, {
+      labels: options.labels,
+      refusesSessions: !options.sessions || undefined,
+    });
     this.#assignments = stateFiles.read("assignments");
     const lease = stateFiles.read("lease");
     this.#session = new Session(env, stateFiles, options.identity);
-    this.#logs = new LogRequests(env, converger, () => this.identity);
-    this.#pulls = new PullRequests(env, converger, () => this.identity);
+    const address = () => this.identity;
+    this.#logs = new ServedRequests((...request) => sendLogs(env, converger, address, ...request));
+    this.#pulls = new ServedRequests((...request) => void answerPull(env, converger, address, ...request));
+    this.#sessions = new ServedRequests((...request) => options.sessions?.attend(address, ...request));
     this.#doorbell = new Doorbell(env);
     if (!this.#assignments) return;
     converger.assign(this.#assignments);
@@ -77,6 +95,7 @@ export class SyncLoop {
     } finally {
       this.#logs.close();
       this.#pulls.close();
+      this.#sessions.close();
       this.#doorbell.close();
     }
   }
@@ -158,6 +177,7 @@ export class SyncLoop {
         ...network?.holds,
         logs: this.#logs.hash,
         pulls: this.#pulls.hash,
+        sessions: this.#sessions.hash,
       },
     };
     const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
@@ -188,6 +208,7 @@ export class SyncLoop {
     this.converger.network?.accept(answer);
     if (answer.logs) this.#logs.serve(answer.logs);
     if (answer.pulls) this.#pulls.serve(answer.pulls);
+    if (answer.sessions) this.#sessions.serve(answer.sessions);
     if (answer.status !== "synced" || !sent) return;
 
     if (answer.assignments) {

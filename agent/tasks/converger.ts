@@ -18,6 +18,7 @@ import { Histories } from "./histories.ts";
 import { launchesOf } from "./launch.ts";
 import { Lookups } from "./lookups.ts";
 import { Observer } from "./observer.ts";
+import { describeOneOff, type OneOff, oneOffOnNetwork } from "./one-off.ts";
 import { Supervisor } from "./supervisor.ts";
 import { isUp, Task, type TaskContext } from "./task.ts";
 import { TaskInputs } from "./task-inputs.ts";
@@ -33,6 +34,8 @@ export class Converger {
   readonly observers: Observer[];
   readonly inputs: TaskInputs;
   readonly network: Network | undefined;
+  /** Call `onChange` after changing one. */
+  readonly oneOffs = new Set<OneOff>();
   readonly #collectors: GarbageCollector[];
   readonly #supervisors = new Map<string, Supervisor>();
   readonly #histories: Histories;
@@ -55,7 +58,10 @@ export class Converger {
     const onChange = () => this.#step();
     this.inputs = new TaskInputs(env, stateFiles, identity);
     const node = {
-      tasks: () => Array.from(this.#supervisors.values(), (one) => describeForNetwork(one, env.clock.now())),
+      tasks: () => [
+        ...Array.from(this.#supervisors.values(), (one) => describeForNetwork(one, env.clock.now())),
+        ...Array.from(this.oneOffs, oneOffOnNetwork),
+      ],
       engineEpoch: () => this.#observerOf("docker")?.latest?.epoch,
       onChange: () => this.onChange(),
     };
@@ -150,6 +156,13 @@ export class Converger {
     this.#step();
   }
 
+  /** Its files and its network may now have no user. */
+  removeOneOff(oneOff: OneOff): void {
+    this.oneOffs.delete(oneOff);
+    this.#collectors.find(({ observer }) => observer === oneOff.observer)?.hurry();
+    this.#step();
+  }
+
   /** Stops and removes everything. Resolves with what stands in the way, which is nothing once it is all gone. */
   clear(): Promise<string[]> {
     this.#clearing = true;
@@ -183,8 +196,9 @@ export class Converger {
     const maxReasonLength = Math.min(LIMITS.reasonLength, Math.floor(REASON_BUDGET / this.#supervisors.size));
     const tasks = [...this.#supervisors.values()]
       .filter((supervisor) => supervisor.task.observer.health?.healthy && !isPendingRemoval(supervisor))
-      .slice(0, LIMITS.tasksPerNode * 2)
-      .map((supervisor) => describeTask(supervisor, now, maxReasonLength));
+      .map((supervisor) => describeTask(supervisor, now, maxReasonLength))
+      .concat(Array.from(this.oneOffs, describeOneOff))
+      .slice(0, LIMITS.tasksPerNode * 2);
     return { runtimes, tasks, findings: this.#lookups.findings, orphanedVolumes: this.#context.volumes.orphans };
   }
 
@@ -256,9 +270,10 @@ export class Converger {
 
   #needsIn(observer: Observer): Needs {
     const tasks = this.tasks.filter((task) => task.observer === observer);
+    const oneOffs = [...this.oneOffs].filter((oneOff) => oneOff.observer === observer);
     return {
-      tasks: tasks.map(({ identity }) => identity),
-      launches: tasks.flatMap(({ launch }) => (launch ? this.inputs.withImage(launch) : [])),
+      tasks: [...tasks.map(({ identity }) => identity), ...oneOffs.map(({ launch }) => launch)],
+      launches: [...tasks, ...oneOffs].flatMap(({ launch }) => (launch ? this.inputs.withImage(launch) : [])),
     };
   }
 }

@@ -47,6 +47,7 @@ export function largeExport(
     afterIo: () => {},
     sockets: () => [],
     deliver: nothing,
+    notifySession: () => {},
     logEvent: nothing,
     logError: console.error,
   });

@@ -1,5 +1,6 @@
 import type { Route } from "../../schemas/api/routes.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
+import { SUBPROTOCOL, TICKET_PREFIX } from "../../streams/wire.ts";
 import type { Clusters } from "./clusters.ts";
 import { dictionary, largestSpec, largestStack, largestValue, logLines, randomName, report, times } from "./inputs.ts";
 
@@ -14,6 +15,8 @@ export interface Input {
   query?: string;
   token?: string;
   body?: unknown;
+  /** Those that a client offers, for a route that opens a WebSocket. */
+  protocols?: string[];
   /** The cluster has no failure for it to act on. The Worker passes the object's refusal along as it would an answer. */
   isRefused?: boolean;
 }
@@ -70,11 +73,33 @@ async function imported(clusters: Clusters, { isSent }: { isSent: boolean }) {
 
 /** A node with a task, whose logs are being read. */
 async function readingLogs(clusters: Clusters) {
+  const { cluster, token } = await withService(clusters);
+  return { cluster, token, ...(await clusters.call("POST", `/${cluster}/services/web/logs`, {})) };
+}
+
+/** A node with a service. */
+async function withService(clusters: Clusters) {
   const cluster = await clusters.create();
   const { token } = await clusters.join(cluster);
   await clusters.call("POST", `/${cluster}/services`, { name: "web", image: "web:1" });
-  return { cluster, token, ...(await clusters.call("POST", `/${cluster}/services/web/logs`, {})) };
+  return { cluster, token };
 }
+
+const ONE_OFF = { kind: "run", target: "web" };
+
+async function withTicket(clusters: Clusters) {
+  const { cluster, token } = await withService(clusters);
+  const { id, ticket } = await clusters.call<{ id: string; ticket: string }>("POST", `/${cluster}/sessions`, ONE_OFF);
+  return { cluster, token, id, protocols: [SUBPROTOCOL, TICKET_PREFIX + ticket] };
+}
+
+const inSession =
+  (input: Input): Case =>
+  async (clusters) => {
+    const { protocols, ...session } = await withTicket(clusters);
+    await clusters.holdOpen(`/${session.cluster}/sessions/${session.id}`, protocols);
+    return { ...session, ...input };
+  };
 
 const sendingLogs =
   (lines?: number): Case =>
@@ -237,7 +262,18 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
     "the largest report": reporting(2 * LIMITS.tasksPerNode),
     "the most values": asNode("values", (sync) => sync()),
   },
-  "GET /v1/clusters/{cluster}/doorbell": asNode("spec", { query: "id=a" }),
+  "GET /v1/clusters/{cluster}/doorbell": asNode("spec", { query: "id=a", protocols: [] }),
+  "POST /v1/clusters/{cluster}/sessions": async (clusters) => ({
+    cluster: (await withService(clusters)).cluster,
+    body: ONE_OFF,
+  }),
+  "POST /v1/clusters/{cluster}/stats": async (clusters) => ({
+    cluster: (await withService(clusters)).cluster,
+    body: {},
+  }),
+  "GET /v1/clusters/{cluster}/sessions/{id}": withTicket,
+  "GET /v1/clusters/{cluster}/sessions/{id}/agent": inSession({ protocols: [] }),
+  "POST /v1/clusters/{cluster}/sessions/{id}/failure": inSession({ body: { reason: "x".repeat(LIMITS.reasonLength) } }),
   "POST /v1/clusters/{cluster}/logs/{id}": {
     "the largest batch that the Worker checks": sendingLogs(220),
     "the largest batch": sendingLogs(),

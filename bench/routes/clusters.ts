@@ -1,7 +1,7 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { largestSpec, largestStack, largestValue, randomName, report, times } from "./inputs.ts";
 import { OLDER_KEY_HEADER, type Workerd } from "./processes.ts";
-import { type Call, send } from "./requests.ts";
+import { type Call, openSocket, send } from "./requests.ts";
 
 /** Left free under a limit, for what the measured requests add. */
 const SPARE = 20;
@@ -28,6 +28,11 @@ export class Clusters {
   async call<T = { id: string }>(method: string, path: string, body?: unknown, rest?: Partial<Call>): Promise<T> {
     const { answer } = await send(this.objects, { method, path: `/v1/clusters${path}`, body, ...rest });
     return JSON.parse(answer.toString() || "null");
+  }
+
+  /** The socket closes with its cluster. */
+  async holdOpen(path: string, protocols: string[]): Promise<void> {
+    await openSocket(this.objects, { path: `/v1/clusters${path}`, protocols });
   }
 
   async create(name = randomName()): Promise<string> {

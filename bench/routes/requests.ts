@@ -9,22 +9,27 @@ export interface Call {
   path: string;
   token?: string | undefined;
   body?: unknown;
+  protocols?: string[] | undefined;
   isRefused?: boolean | undefined;
   headers?: Record<string, string>;
 }
 
+export async function openSocket({ host }: Workerd, { path, protocols, headers }: Omit<Call, "method">) {
+  const socket = new WebSocket(`ws://${host}${path}`, protocols, { headers });
+  await once(socket, "open");
+  return socket;
+}
+
 /** Rejects unless it goes as expected, so that no refusal is measured in a route's place. */
-export async function send({ host }: Workerd, { method, path, token = ADMIN_TOKEN, body, ...rest }: Call) {
+export async function send(workerd: Workerd, { method, path, token = ADMIN_TOKEN, body, protocols, ...rest }: Call) {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", ...rest.headers };
-  if (path.includes("/doorbell?")) {
-    const socket = new WebSocket(`ws://${host}${path}`, { headers });
-    await once(socket, "open");
-    socket.terminate();
+  if (protocols) {
+    (await openSocket(workerd, { path, protocols, headers })).terminate();
     return { bytes: 0, answer: Buffer.alloc(0) };
   }
   const sent = Buffer.from(JSON.stringify(body) ?? "");
   const [response] = await once(
-    request(`http://${host}${path}`, { method, headers, agent: false }).end(sent),
+    request(`http://${workerd.host}${path}`, { method, headers, agent: false }).end(sent),
     "response",
   );
   const answer = await buffer(response);

@@ -2,7 +2,10 @@ import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "../server/worker-config.ts";
 
 /** Cloudflare records the last tag that it applied, so entries are only ever added. A test keeps wrangler.toml equal. */
-export const MIGRATIONS = [{ tag: "v1", new_sqlite_classes: ["ClusterObject", "DirectoryObject"] }];
+export const MIGRATIONS = [
+  { tag: "v1", new_sqlite_classes: ["ClusterObject", "DirectoryObject"] },
+  { tag: "v2", new_sqlite_classes: ["SessionObject"] },
+];
 
 /**
  * wrangler.toml, for a Worker that is already built: an installed package has no source.

@@ -38,6 +38,17 @@ export function waitingCommand(name: string, description: string, examples: stri
     .option("--timeout <duration>", "how long to wait", duration, "5m");
 }
 
+/** A command that opens a session into one task. */
+export function sessionCommand(name: string, description: string, examples: string[]) {
+  return remoteCommand(name, description, examples).option(
+    "--idle-timeout <duration>",
+    "end it after this long with no traffic, at most 24h (default: 1h)",
+    duration,
+  );
+}
+
+export const TARGET_HELP = "SERVICE, SERVICE.SLOT or a task's id";
+
 export function commandGroup(name: string, description: string, examples: string[], members: CommandUnknownOpts[]) {
   const group = remoteCommand(name, description, examples);
   for (const member of members) group.addCommand(member);

@@ -14,5 +14,6 @@ it("keeps the keys that existing data is stored under", () => {
   expect(DURABLE_OBJECTS).toMatchObject({
     CLUSTER: { unsafeUniqueKey: "muster-clusters" },
     DIRECTORY: { unsafeUniqueKey: "muster-directory" },
+    SESSION: { unsafeUniqueKey: "muster-sessions" },
   });
 });

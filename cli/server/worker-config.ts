@@ -5,4 +5,5 @@ export const COMPATIBILITY_DATE = "2026-04-26";
 export const DURABLE_OBJECTS = {
   CLUSTER: { className: "ClusterObject", useSQLite: true, unsafeUniqueKey: "muster-clusters" },
   DIRECTORY: { className: "DirectoryObject", useSQLite: true, unsafeUniqueKey: "muster-directory" },
+  SESSION: { className: "SessionObject", useSQLite: true, unsafeUniqueKey: "muster-sessions" },
 };

@@ -27,13 +27,8 @@ interface Screen {
 }
 
 export async function showReport(client: MusterClient, read: () => Promise<Report>, flags: ReportFlags): Promise<void> {
-  if (!flags.watch) {
-    const { value, lines, warnings } = await read();
-    if (flags.json) printJson(value);
-    else print(lines);
-    return note(...warnings);
-  }
-  const screen = isTerminal(process.stdout) && !flags.json ? redrawing() : appending(flags);
+  if (!flags.watch) return printReport(await read(), flags);
+  const screen = screenFor(flags);
   await watch(client, {
     signal: whenReaderGoes(),
     onOutage: (error) => screen.lose(warning(`lost the control plane, so this may be out of date: ${error.message}`)),
@@ -43,6 +38,16 @@ export async function showReport(client: MusterClient, read: () => Promise<Repor
     },
   });
 }
+
+export function printReport({ value, lines, warnings }: Report, { json }: ReportFlags): void {
+  if (json) printJson(value);
+  else print(lines);
+  note(...warnings);
+}
+
+/** For a report that keeps changing. */
+export const screenFor = (flags: ReportFlags) =>
+  isTerminal(process.stdout) && !flags.json ? redrawing() : appending(flags);
 
 function redrawing(): Screen {
   const view = new LiveView(process.stdout);

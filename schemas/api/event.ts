@@ -37,6 +37,7 @@ export const EVENT_TYPES = [
   "config.removed",
   "registry.saved",
   "registry.removed",
+  "session.opened",
   "task.assigned",
   "task.running",
   "task.restarted",

@@ -1,6 +1,7 @@
 // The contract between the Worker's routes and the client: each compiles only if it agrees with this table.
 // It holds types alone, so that the client loads no zod.
 import type { LogBatch, LogPage, LogReceipt, LogsOpen } from "../protocol/logs.ts";
+import type { SessionFailure } from "../protocol/session.ts";
 import type { JoinAnswer, JoinRequest, PullReceipt, PullResult, SyncAnswer, SyncRequest } from "../protocol/sync.ts";
 import type { ServiceSpecInput } from "../spec/service-spec.ts";
 import type { Export, ExportPart, Import, ImportCommit, Imported } from "./backup.ts";
@@ -19,6 +20,7 @@ import type {
   ServicePlan,
   ServicePrecondition,
 } from "./service.ts";
+import type { Session, SessionOpen, StatsOpen, StatsSession } from "./session.ts";
 import type {
   Stack,
   StackDetail,
@@ -116,6 +118,10 @@ interface Routes {
   "GET /v1/clusters/{cluster}/logs/{id}": { query: { cursor?: number }; answer: LogPage };
   "DELETE /v1/clusters/{cluster}/logs/{id}": { answer: null };
 
+  "POST /v1/clusters/{cluster}/sessions": { body: SessionOpen; answer: Session };
+  "POST /v1/clusters/{cluster}/stats": { body: StatsOpen; answer: StatsSession };
+  "GET /v1/clusters/{cluster}/sessions/{id}": { answer: unknown };
+
   "POST /v1/clusters/{cluster}/resolutions": { body: ResolutionRequest; answer: Resolution };
 
   "GET /v1/clusters/{cluster}/stacks": { answer: Stack[] };
@@ -150,6 +156,8 @@ interface Routes {
   "GET /v1/clusters/{cluster}/doorbell": { query: { id: string }; answer: unknown };
   "POST /v1/clusters/{cluster}/logs/{id}": { body: LogBatch; answer: LogReceipt };
   "POST /v1/clusters/{cluster}/pulls/{id}": { body: PullResult; answer: PullReceipt };
+  "GET /v1/clusters/{cluster}/sessions/{id}/agent": { answer: unknown };
+  "POST /v1/clusters/{cluster}/sessions/{id}/failure": { body: SessionFailure; answer: Record<string, never> };
   "POST /v1/clusters/{cluster}/leave": { query: { stopped?: boolean }; answer: null };
 }
 

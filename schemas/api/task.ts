@@ -11,6 +11,7 @@ export const Task = z
     service: Name,
     slot: z.union([z.int(), Name]).describe("The replica's number, or the node's name in a global service"),
     run: z.int().nullable().describe("Of a job"),
+    oneOff: z.literal(true).optional().describe("`muster run` started it. It isn't one of its service's replicas"),
     node: Name.nullable().describe("Null until the task is placed"),
     state: TaskState,
     reason: z.string().describe("Why it is in that state; empty when there is nothing to say"),

@@ -5,6 +5,7 @@ import { LIMITS } from "../primitives/limits.ts";
 import { Id, Labels, LongName, Name } from "../primitives/text.ts";
 import { LogRequest } from "./logs.ts";
 import { MAX_PEER_PAGES, MeshFacts, NetworkSection, PeerChanges, PeerPages } from "./mesh.ts";
+import { SessionKind } from "./session.ts";
 import { Resources, Template } from "./template.ts";
 
 const Word = z.string().max(LIMITS.keyLength);
@@ -43,6 +44,7 @@ export const HostFacts = z.object({
   labels: Labels,
   runtimes: z.array(RuntimeHealth).max(8),
   mesh: MeshFacts.optional(),
+  refusesSessions: z.boolean().optional().describe("It was started with --refuse-sessions"),
 });
 export type HostFacts = z.infer<typeof HostFacts>;
 
@@ -136,7 +138,16 @@ export const SyncRequest = z
     reportHash: Id.optional().describe("Left out until the agent has looked at its runtimes"),
     report: Report.optional().describe("Sent when it changed, or was asked for"),
     holds: z
-      .object({ assignments: Id, secrets: Id, configs: Id, logs: Id, pulls: Id, network: Id, peers: HeldPages })
+      .object({
+        assignments: Id,
+        secrets: Id,
+        configs: Id,
+        logs: Id,
+        pulls: Id,
+        sessions: Id,
+        network: Id,
+        peers: HeldPages,
+      })
       .partial()
       .describe("The hash of each section that the agent holds"),
   })
@@ -204,6 +215,21 @@ export type PullRequest = z.infer<typeof PullRequest>;
 export const PullsSection = z.object({ hash: Id, requests: z.array(PullRequest) }).meta({ id: "PullsSection" });
 export type PullsSection = z.infer<typeof PullsSection>;
 
+/** Asks an agent to open a WebSocket to a session's relay. The client says the rest there. */
+export const SessionRequest = z.object({
+  id: Id,
+  kind: SessionKind,
+  task: TaskIdentity.optional().describe("For exec, cp and port-forward"),
+  oneOff: Assignment.extend({ template: Template }).optional().describe("For run"),
+  service: Name.optional().describe("For stats. Without it, they are of all tasks"),
+});
+export type SessionRequest = z.infer<typeof SessionRequest>;
+
+export const SessionsSection = z
+  .object({ hash: Id, requests: z.array(SessionRequest) })
+  .meta({ id: "SessionsSection" });
+export type SessionsSection = z.infer<typeof SessionsSection>;
+
 export const MAX_DIGEST_ALIASES = 16;
 
 const Aliases = z.array(Digest).max(MAX_DIGEST_ALIASES).describe("Other digests of the same image, which a pin may be");
@@ -241,6 +267,7 @@ export const SyncAnswer = z
     configs: ConfigsSection.optional(),
     logs: LogsSection.optional(),
     pulls: PullsSection.optional(),
+    sessions: SessionsSection.optional(),
     network: NetworkSection.optional(),
     peers: PeerPages.optional(),
     peerChanges: PeerChanges.optional(),

@@ -135,7 +135,14 @@ export type Template = z.infer<typeof Template>;
  * An agent reports the template fields that it was built with, and is given only templates made of
  * those. New behaviour therefore goes in a new top-level field, never inside an old one.
  */
-export const FEATURES = [...Object.keys(Template.shape), "lookups", "anonymousVolumes", "pulls", "peerChanges"];
+export const FEATURES = [
+  ...Object.keys(Template.shape),
+  "lookups",
+  "anonymousVolumes",
+  "pulls",
+  "peerChanges",
+  "sessions",
+];
 
 /** What an agent must understand to obey all of a template. */
 export const featuresOf = (template: Template): string[] =>

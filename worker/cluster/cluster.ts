@@ -18,6 +18,7 @@ import { Backups } from "./backup/backups.ts";
 import { ClusterClock } from "./clock/cluster-clock.ts";
 import { Dispatcher } from "./dispatcher/dispatcher.ts";
 import { LogRelay } from "./dispatcher/log-relay.ts";
+import { SessionGate } from "./dispatcher/session-gate.ts";
 import { TagResolver } from "./dispatcher/tag-resolver.ts";
 import { Doorbells } from "./doorbell/doorbells.ts";
 import { withUpdate } from "./operations/cluster.ts";
@@ -33,6 +34,7 @@ import { Transactions } from "./transactions/transactions.ts";
 export class Cluster {
   readonly dispatcher: Dispatcher;
   readonly backups: Backups;
+  readonly sessions: SessionGate;
   readonly clock: ClusterClock;
   readonly #platform: Platform;
   readonly #transactions: Transactions;
@@ -58,6 +60,7 @@ export class Cluster {
     });
     this.dispatcher = new Dispatcher(platform, this.#transactions, this.#doorbells, this.#logs, this.#tags);
     this.backups = new Backups(host, this.#transactions, (caller, now) => this.#open(caller, now));
+    this.sessions = new SessionGate(platform, this.#transactions);
     this.#cursor = platform.randomId();
   }
 

@@ -104,6 +104,22 @@ export abstract class BaseClusterObject extends DurableObject<Bindings> {
     return this.#pass((cluster) => cluster.receivePull(grant, id, result));
   }
 
+  admitSessionClient(id: string) {
+    return this.#pass(({ sessions }) => sessions.admitClient(id));
+  }
+
+  admitSessionAgent(grant: Grant, id: string) {
+    return this.#pass(({ sessions }) => sessions.admitAgent(grant, id));
+  }
+
+  receiveSessionFailure(grant: Grant, id: string, reason: string) {
+    return this.#pass(({ sessions }) => sessions.receiveFailure(grant, id, reason));
+  }
+
+  closeSession(id: string) {
+    return this.#pass(({ sessions }) => sessions.close(id));
+  }
+
   /** @param inMemory The disk may have some room, but hadn't enough for this. */
   beginExport(caller: Caller, keyIds: string[], inMemory = false) {
     const hold = (stored: StoredCluster) => stored.beginExport(caller, keyIds);

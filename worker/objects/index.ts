@@ -5,7 +5,8 @@ import { type Secrets, secretsOf } from "../keys/keyring.ts";
 import type { BaseClusterObject } from "./cluster-object.ts";
 import type { DirectoryObject } from "./directory-object.ts";
 import { placement } from "./hosting.ts";
-import { DOORBELL_HEADER, type DoorbellRequest } from "./sockets.ts";
+import type { SessionObject } from "./session-object.ts";
+import { DOORBELL_HEADER, type DoorbellRequest, SESSION_HEADER, type SessionJoin } from "./sockets.ts";
 import { type SyncJson, type SyncJsonOptions, syncJson } from "./sync-json.ts";
 
 export type { Caller, Grant } from "../cluster/access/admit.ts";
@@ -17,6 +18,7 @@ export { isHosted, whyUnreachable } from "./hosting.ts";
 export interface ObjectBindings extends HostingVariables {
   CLUSTER: DurableObjectNamespace<BaseClusterObject>;
   DIRECTORY: DurableObjectNamespace<DirectoryObject>;
+  SESSION: DurableObjectNamespace<SessionObject>;
   /** Set while a route runs inside this object. */
   inObject?: { cluster: string; object: BaseClusterObject };
 }
@@ -49,11 +51,18 @@ export async function sync(
   }
 }
 
-export async function openDoorbell(bindings: ObjectBindings, request: DoorbellRequest): Promise<Result<Response>> {
-  const headers = { upgrade: "websocket", [DOORBELL_HEADER]: JSON.stringify(request) };
-  const response = await clusterObject(bindings, request.grant.cluster).fetch("http://cluster/", { headers });
+/** A WebSocket can't be passed by RPC, so what the object must know goes in a header. */
+async function openSocket(object: Pick<Fetcher, "fetch">, header: string, value: object): Promise<Result<Response>> {
+  const headers = { upgrade: "websocket", [header]: JSON.stringify(value) };
+  const response = await object.fetch("http://object/", { headers });
   return response.webSocket ? { ok: true, value: response } : response.json();
 }
+
+export const openDoorbell = (bindings: ObjectBindings, request: DoorbellRequest) =>
+  openSocket(clusterObject(bindings, request.grant.cluster), DOORBELL_HEADER, request);
+
+export const joinSession = (bindings: ObjectBindings, join: SessionJoin) =>
+  openSocket(bindings.SESSION.getByName(join.id, placement(bindings)), SESSION_HEADER, join);
 
 export const directoryObject = (bindings: ObjectBindings) =>
   bindings.DIRECTORY.getByName("directory", placement(bindings));

@@ -1,14 +1,14 @@
-import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import type { Platform, SqlValue } from "../cluster/platform/platform.ts";
 import { log, stackOf } from "../common/log.ts";
 import { isStorageFull } from "../common/storage-full.ts";
 import type { Secrets } from "../keys/keyring.ts";
 import { deliver } from "./deliver.ts";
 import type { DiskBinding } from "./disk.ts";
-import { planOf } from "./hosting.ts";
+import { placement, planOf } from "./hosting.ts";
+import type { ObjectBindings } from "./index.ts";
 import { socketOf } from "./sockets.ts";
 
-export function platformOf(context: DurableObjectState, env: Secrets & DiskBinding & HostingVariables): Platform {
+export function platformOf(context: DurableObjectState, env: Secrets & DiskBinding & ObjectBindings): Platform {
   const { storage } = context;
   return {
     plan: planOf(env),
@@ -30,6 +30,11 @@ export function platformOf(context: DurableObjectState, env: Secrets & DiskBindi
     afterIo: (callback) => void storage.sync().then(callback, () => {}),
     sockets: (nodeId) => context.getWebSockets(nodeId).flatMap((socket) => socketOf(context, socket) ?? []),
     deliver: (delivery, done) => void deliver(env, delivery).then(done),
+    notifySession({ id, reason, node }) {
+      env.SESSION.getByName(id, placement(env))
+        .notify(reason, node)
+        .catch((error: unknown) => log("warn", "a session's relay couldn't be told", { error: stackOf(error) }));
+    },
     logEvent: (cluster, { message, ...fields }) => log("info", message, { cluster, ...fields }),
     logError(message, error) {
       // Most such failures reset the object by themselves. Only its successor asks whether the disk is full.

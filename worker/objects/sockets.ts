@@ -8,6 +8,16 @@ export interface DoorbellRequest {
   id: string;
 }
 
+export const SESSION_HEADER = "muster-session";
+
+/** Who wants in. The Worker has checked a client's ticket, and the cluster has admitted an agent. */
+export interface SessionJoin {
+  cluster: string;
+  id: string;
+  /** An agent's. */
+  node?: string;
+}
+
 /** Null once we have closed it: the platform lists a socket until the other end agrees, which may be never. */
 type Attachment = { nodeId: string; id: string; binding?: Binding } | null;
 
@@ -57,7 +67,7 @@ class HibernatingSocket implements Socket {
 }
 
 /** A socket may break at any moment, and then throws. Its close event follows. */
-function unlessBroken(use: () => void): void {
+export function unlessBroken(use: () => void): void {
   try {
     use();
   } catch (error) {

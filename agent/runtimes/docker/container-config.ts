@@ -36,6 +36,7 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
     Hostname: template.hostname,
     Tty: template.tty,
     OpenStdin: template.stdinOpen,
+    StdinOnce: launch.oneOff,
     Healthcheck: { Test: ["NONE"] },
     StopSignal: template.stopSignal,
     StopTimeout: wholeSeconds(template.stopGraceMs),
@@ -50,7 +51,8 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
       ...resources(template),
       ...privileges(template),
       ...nameResolution(template, launch.attachment?.gateway),
-      LogConfig: logConfig(template, loggingDriver, isPodman),
+      // A one-off task's output is its session's, and may be a whole database.
+      LogConfig: launch.oneOff ? { Type: "none" } : logConfig(template, loggingDriver, isPodman),
     },
   };
 }

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { Finding, Lookup } from "../../../schemas/protocol/sync.ts";
 import { folderDisk } from "../../host/disk.ts";
+import type { TaskAccess } from "../access.ts";
 import { DEFAULT_DOCKER_HOST } from "../engine-api/address.ts";
 import { Engine, type Handshake } from "../engine-api/engine.ts";
 import { allow, blockedPort, EngineError } from "../engine-api/errors.ts";
@@ -34,6 +35,7 @@ import { ownerOf, readLabels } from "./labels.ts";
 import { ContainerLog } from "./logs.ts";
 import { lookUp } from "./lookups.ts";
 import { Networks } from "./networks.ts";
+import { removeOneOff } from "./one-offs.ts";
 import { probeContainer } from "./probe.ts";
 import { PulledImages } from "./pulled-images.ts";
 import { referenceOf } from "./reference.ts";
@@ -73,6 +75,10 @@ export class DockerRuntime implements Runtime {
     this.#networks = new Networks(this.#engine);
     this.#files = new TaskFiles(join(folder, "configs"), secretsFolder);
     this.#inventory = new Inventory(this.#engine);
+  }
+
+  async access(): Promise<TaskAccess> {
+    return (await import("./access.ts")).containerAccess(this.#engine, this);
   }
 
   async observe(owner: Owner): Promise<Observation> {
@@ -194,7 +200,9 @@ export class DockerRuntime implements Runtime {
   }
 
   async tidy(owner: Owner, needs: Needs): Promise<void> {
+    const abandoned = this.#inventory.oneOffs.filter(({ slot }) => !needs.tasks.some((task) => task.slot === slot));
     this.#files.removeUnused(owner, needs);
+    for (const { id } of abandoned) await removeOneOff(this.#engine, id);
     await this.#networks.removeUnused(owner, needs.launches);
     await this.#pulled.clear(needs.launches.map(referenceOf));
   }

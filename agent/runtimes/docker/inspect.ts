@@ -14,6 +14,7 @@ const Inspection = z.object({
   State: z.object({
     Status: z.string(),
     ExitCode: z.int(),
+    Pid: z.int().optional(),
     OOMKilled: z.boolean().optional(),
     StartedAt: z.string().optional(),
   }),

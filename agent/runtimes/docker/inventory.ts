@@ -3,7 +3,7 @@ import type { Engine } from "../engine-api/engine.ts";
 import { failedAtOf } from "../instance-name.ts";
 import type { Instance, Kept, Owner } from "../runtime.ts";
 import { EngineLabels, inspect, stateOf } from "./inspect.ts";
-import { anonymousVolumesOf, EngineMounts, ownerFilter, readLabels } from "./labels.ts";
+import { anonymousVolumesOf, EngineMounts, oneOffSlotOf, ownerFilter, readLabels } from "./labels.ts";
 
 const Listing = z.array(
   z.object({
@@ -22,6 +22,9 @@ type Status = Pick<Instance, "state" | "exitCode" | "outOfMemory" | "lastRun">;
  * behind the engine's own events; an inspection does neither, but costs a request.
  */
 export class Inventory {
+  /** As of the last list. They are no instances, since no supervisor looks after them. */
+  oneOffs: { id: string; slot: string }[] = [];
+
   readonly #engine: Engine;
   readonly #exits = new Map<string, Status>();
   /** Containers that a list may be wrong about, each with the moment of its last change. */
@@ -43,6 +46,10 @@ export class Inventory {
     const query = { all: "true", filters: JSON.stringify({ label: ownerFilter(owner) }) };
     const listing = await this.#engine.read(Listing, "/containers/json", { query, signal });
 
+    this.oneOffs = listing.flatMap(({ Id: id, Labels }) => {
+      const slot = oneOffSlotOf(Labels);
+      return slot ? { id, slot } : [];
+    });
     const instances: Instance[] = [];
     const kept: Kept[] = [];
     const lagging = new Set<string>();

@@ -22,7 +22,8 @@ export function labelsFor(owner: Owner, launch: Launch, imageCheck?: ImageCheck,
     ...ownerLabels(owner),
     "muster.service": service,
     "muster.slot": slot,
-    "muster.spec-hash": specHash,
+    // Without this, no agent of any version takes a container for a replica.
+    "muster.spec-hash": launch.oneOff ? "" : specHash,
     "muster.host-ports": hostPorts.join(","),
     "muster.stop-grace-ms": String(template.stopGraceMs),
     // Set even when empty, or a container would inherit them from an image that was committed from a task.
@@ -46,6 +47,9 @@ const Labelled = Identity.extend({
 });
 
 export const addressOf = (labels: Labels | null | undefined) => labels?.["muster.address"] || undefined;
+
+export const oneOffSlotOf = (labels: Labels | null | undefined) =>
+  labels?.["muster.spec-hash"] === "" ? labels["muster.slot"] : undefined;
 
 export const EngineMounts = z.array(z.object({ Name: z.string().optional(), Destination: z.string() })).nullish();
 

@@ -13,10 +13,10 @@ const networkPath = (idOrName: string) => `/networks/${encodeURIComponent(idOrNa
 
 export type Endpoint = [network: string, { Aliases?: string[]; IPAMConfig?: { IPv4Address: string } }];
 
-function namedBy({ service, template }: Launch): Endpoint[] {
+function namedBy({ service, template, oneOff }: Launch): Endpoint[] {
   return (template.networks ?? []).map(({ name, aliases = [] }) => [
     name,
-    { Aliases: [...new Set([service, ...aliases])] },
+    { Aliases: oneOff ? [] : [...new Set([service, ...aliases])] },
   ]);
 }
 

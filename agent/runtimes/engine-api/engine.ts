@@ -1,4 +1,6 @@
 import { type IncomingMessage, request } from "node:http";
+import type { Socket } from "node:net";
+import { Readable } from "node:stream";
 import * as z from "zod";
 import { parseJson } from "../json.ts";
 import { isLocal, parseAddress } from "./address.ts";
@@ -21,7 +23,7 @@ export interface Handshake {
 }
 
 export interface Call {
-  method?: "POST" | "DELETE";
+  method?: "HEAD" | "POST" | "PUT" | "DELETE";
   query?: Record<string, string>;
   headers?: Record<string, string> | undefined;
   body?: object;
@@ -33,6 +35,8 @@ export interface StreamCall extends Call {
   /** Bounds the wait for the answer to begin, and each pause in it unless `mayIdle`. Zero is no bound. */
   silenceMs: number;
   mayIdle?: boolean;
+  /** A body that is sent as it comes. */
+  upload?: AsyncIterable<Uint8Array>;
 }
 
 /** The Docker Engine API's transport. Rejects with an EngineError, or with an error that names the engine. */
@@ -81,6 +85,17 @@ export class Engine {
     return response;
   }
 
+  /** Has the engine hand the connection over to a program's input and output. */
+  async attach(path: string, call: Call): Promise<Socket> {
+    const headers = { connection: "Upgrade", upgrade: "tcp" };
+    const response = await this.bytes(path, { ...call, method: "POST", headers, silenceMs: CALL_MS, mayIdle: true });
+    if (response.statusCode === 101) return response.socket;
+    response.destroy();
+    throw new Error(
+      `the Docker engine at ${this.dockerHost} didn't hand its connection over: a proxy may be in the way`,
+    );
+  }
+
   async #negotiate(): Promise<Handshake> {
     const signal = AbortSignal.timeout(HANDSHAKE_MS);
     const ping = await this.#open("/_ping", { signal });
@@ -94,7 +109,7 @@ export class Engine {
   }
 
   async #open(path: string, call: Partial<StreamCall>, tries = 1): Promise<IncomingMessage> {
-    const { method, query, headers, body, signal, silenceMs } = call;
+    const { method, query, headers, body, upload, signal, silenceMs } = call;
     const address = parseAddress(this.dockerHost);
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       let answer: IncomingMessage | undefined;
@@ -113,9 +128,16 @@ export class Engine {
         answer = incoming;
         resolve(incoming);
       });
+      outgoing.on("upgrade", (incoming, socket, head) => {
+        if (head.length > 0) socket.unshift(head);
+        resolve(incoming);
+      });
       outgoing.on("error", (error) => (answer ? answer.destroy(error) : reject(error)));
       outgoing.on("timeout", () => outgoing.destroy(new Error("it fell silent")));
-      outgoing.end(body && JSON.stringify(body));
+      if (!upload) return void outgoing.end(body && JSON.stringify(body));
+      Readable.from(upload, { objectMode: false })
+        .on("error", (error) => outgoing.destroy(error))
+        .pipe(outgoing);
     }).catch((error: unknown) => this.#fail(error));
 
     const status = response.statusCode ?? 0;
@@ -125,7 +147,7 @@ export class Engine {
     const error = new EngineError(status, await this.#text(response));
     // Podman fails a request, even one for a list or a network, if any container that it reads is removed meanwhile.
     const lostRace = status === 500 && error.message.endsWith("no such container");
-    if (lostRace && tries < MAX_TRIES) return this.#open(path, call, tries + 1);
+    if (lostRace && !call.upload && tries < MAX_TRIES) return this.#open(path, call, tries + 1);
     throw error;
   }
 

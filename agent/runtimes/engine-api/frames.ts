@@ -15,9 +15,9 @@ const TTY_ENTRY_BYTES = 30 + 1 + 16_384;
 
 /** Without a TTY, each frame has a header with its stream and its length. */
 export async function* readFrames(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame[]> {
-  let rest = Buffer.alloc(0);
+  let rest: Buffer = Buffer.alloc(0);
   for await (const chunk of chunks) {
-    rest = Buffer.concat([rest, chunk]);
+    rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
     const frames: Frame[] = [];
     while (rest.length >= HEADER_BYTES) {
       const [kind, length] = [rest.readUInt8(0), rest.readUInt32BE(4)];

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { VERSION } from "../../../schemas/primitives/version.ts";
 import { bootId } from "../../host/process-identity.ts";
+import type { TaskAccess } from "../access.ts";
 import { failedAtOf, instanceName, keptName } from "../instance-name.ts";
 import { LOOPBACK, probeNetwork } from "../network-probe.ts";
 import { requireFreePorts } from "../ports.ts";
@@ -38,6 +39,10 @@ export class ProcessRuntime implements Runtime {
 
   constructor(folder: string) {
     this.#root = resolve(folder);
+  }
+
+  async access(): Promise<TaskAccess> {
+    return (await import("./access.ts")).processAccess((id) => this.#running.get(id)?.run.pid);
   }
 
   async observe(owner: Owner): Promise<Observation> {

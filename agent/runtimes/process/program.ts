@@ -1,6 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Template } from "../../../schemas/protocol/template.ts";
+import { StartError } from "../access.ts";
 import { findAccount } from "./account.ts";
 
 const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -36,12 +37,14 @@ export async function resolveProgram(template: Template): Promise<Program> {
     throw new Error(`the working directory ${cwd} doesn't exist`);
   }
   const [name = ""] = command;
-  const folders = name.includes("/") ? ["."] : env.PATH.split(":");
-  if (!folders.some((folder) => isExecutable(resolve(cwd, folder, name)))) {
-    throw new Error(`can't run ${name}: no such executable file${name.includes("/") ? "" : " in PATH"}`);
+  if (!findExecutable(name, cwd, env.PATH)) {
+    throw new StartError(`can't run ${name}: no such executable file${name.includes("/") ? "" : " in PATH"}`, true);
   }
   return { command, cwd, env, uid: account?.uid, gid: account?.gid };
 }
+
+export const findExecutable = (name: string, cwd: string, searchPath: string) =>
+  (name.includes("/") ? ["."] : searchPath.split(":")).map((folder) => resolve(cwd, folder, name)).find(isExecutable);
 
 function isExecutable(path: string): boolean {
   try {

@@ -11,7 +11,7 @@ const RULE = "counts match a full pass";
 
 /** Where several slots could give a service's reason, it is the first that is looked at. */
 const countsIn = (state: State, now: number) => ({
-  tasks: taskCounts(state, state.servicesWithSlots, now),
+  tasks: taskCounts(state, now),
   services: Array.from(state.services.values(), (service) => {
     const { name, running, upToDate, completed, lost, desired, recentRestarts, crashLooping, staleValues } =
       serviceView(state, service, now);

@@ -10,6 +10,7 @@ import type { Input, Operation, Output } from "../../../worker/cluster/operation
 import type { Platform } from "../../../worker/cluster/platform/platform.ts";
 import { Backlog, OVERLOAD_WAIT_MS, type Place } from "../../../worker/common/backlog.ts";
 import type { RequestError, Result } from "../../../worker/common/request-error.ts";
+import type { SessionNotice } from "../../../worker/core/sessions/review.ts";
 import type { State } from "../../../worker/core/state/state.ts";
 import { InjectedBug } from "./bugs.ts";
 import type { Context } from "./context.ts";
@@ -90,6 +91,9 @@ export class ControlPlane {
   lastInputAt = 0;
   /** Answers agents in the cluster's place, as a broken proxy would. */
   impostor: Answer | undefined;
+
+  /** What sessions' relays have been told. */
+  readonly sessionNotices: SessionNotice[] = [];
 
   readonly sockets = new Set<ServerSocket>();
 
@@ -382,6 +386,7 @@ export class ControlPlane {
             }),
         ),
       sockets: (nodeId) => [...this.sockets].filter((socket) => nodeId === undefined || socket.nodeId === nodeId),
+      notifySession: (notice) => this.sessionNotices.push(notice),
       logEvent: () => {},
       logError: (message, error) => {
         if (error instanceof InjectedBug && !message.includes("contained")) this.uncontained.push(message);

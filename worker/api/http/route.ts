@@ -49,8 +49,8 @@ interface RouteOptions {
   maxBodyBytes?: number;
   /** It leaves the cluster as it is, and so is served on a full disk. Any GET does, and all that the role read may do. */
   isRead?: boolean;
-  /** It calls the directory too, and does little else, so it stays in the Worker. */
-  usesDirectory?: boolean;
+  /** It calls another object than the cluster's, and does little else, so it stays in the Worker. */
+  staysInWorker?: boolean;
 }
 
 /** A route with its guard. The token is checked first, so a stranger's body is never read, and wakes no object. */
@@ -73,7 +73,7 @@ export function route<const P extends string, const R extends Omit<RouteConfig, 
       requireAccess(access),
       ...(isRead ? [markAsRead] : changeGuards),
       ...(takesBody ? [limitBody(maxBodyBytes)] : []),
-      ...(options.usesDirectory ? [] : [relay]),
+      ...(options.staysInWorker ? [] : [relay]),
       ...(takesBody ? [requireJson] : []),
     ],
     responses: { ...config.responses, default: json(ErrorBody, "Refused or failed") },

@@ -4,6 +4,7 @@ import { jwtVerify } from "jose/jwt/verify";
 import * as z from "zod";
 import { Role } from "../../../schemas/api/token.ts";
 import { Id, Name } from "../../../schemas/primitives/text.ts";
+import { TICKET_MS } from "../../../schemas/protocol/session.ts";
 import { digest, type Keyring } from "../../keys/keyring.ts";
 import { type Grant, RequestError } from "../../objects/index.ts";
 
@@ -23,25 +24,39 @@ export function signToken({ keys: [key] }: Keyring, grant: Grant, expiresAt?: st
   return (expiresAt ? token.setExpirationTime(new Date(expiresAt)) : token).sign(key.signing);
 }
 
-/** No grant means MUSTER_ADMIN_TOKEN. This touches no object, so a forged token wakes and creates nothing. */
-export async function verifyToken(keyring: Keyring, token: string): Promise<{ grant?: Grant; keyId: string }> {
-  const invalid = () =>
-    new RequestError("unauthorized", "the token isn't valid here: it is damaged, or its key is gone");
-  if (token.length > MAX_TOKEN_LENGTH) throw invalid();
-  if (crypto.subtle.timingSafeEqual(await digest(token), keyring.adminDigest)) return { keyId: "" };
+async function verify<T>(keyring: Keyring, what: "token" | "ticket", text: string, claims: z.ZodType<T>) {
   const keyNamed = ({ kid }: { kid?: string }) => {
     const key = keyring.keys.find(({ id }) => id === kid);
-    if (!key) throw invalid();
+    if (!key) throw new Error("no such key");
     return key.signing;
   };
   try {
-    const { payload, protectedHeader } = await jwtVerify(token, keyNamed, { algorithms: ["HS256"] });
-    const { cluster, cid, role, sub } = Claims.parse(payload);
-    return {
-      grant: { cluster, clusterId: cid, role, subject: sub },
-      keyId: protectedHeader.kid ?? "",
-    };
+    if (text.length > MAX_TOKEN_LENGTH) throw new Error("too long");
+    const { payload, protectedHeader } = await jwtVerify(text, keyNamed, { algorithms: ["HS256"] });
+    return { claims: claims.parse(payload), keyId: protectedHeader.kid ?? "" };
   } catch (error) {
-    throw error instanceof JWTExpired ? new RequestError("unauthorized", "the token has expired") : invalid();
+    const why = error instanceof JWTExpired ? "has expired" : "isn't valid here: it is damaged, or its key is gone";
+    throw new RequestError("unauthorized", `the ${what} ${why}`);
   }
 }
+
+/** No grant means MUSTER_ADMIN_TOKEN. This touches no object, so a forged token wakes and creates nothing. */
+export async function verifyToken(keyring: Keyring, token: string): Promise<{ grant?: Grant; keyId: string }> {
+  const mayBeAdmin = token.length <= MAX_TOKEN_LENGTH;
+  if (mayBeAdmin && crypto.subtle.timingSafeEqual(await digest(token), keyring.adminDigest)) return { keyId: "" };
+  const { claims, keyId } = await verify(keyring, "token", token, Claims);
+  return { grant: { cluster: claims.cluster, clusterId: claims.cid, role: claims.role, subject: claims.sub }, keyId };
+}
+
+/** A ticket is signed like a token. It has no role and a token has no session, so neither passes for the other. */
+const TicketClaims = z.object({ cluster: Name, session: Id });
+type TicketClaims = z.infer<typeof TicketClaims>;
+
+export const signTicket = ({ keys: [key] }: Keyring, claims: TicketClaims): Promise<string> =>
+  new SignJWT(claims)
+    .setProtectedHeader({ alg: "HS256", kid: key.id })
+    .setExpirationTime(new Date(Date.now() + TICKET_MS))
+    .sign(key.signing);
+
+export const verifyTicket = async (keyring: Keyring, ticket: string): Promise<TicketClaims> =>
+  (await verify(keyring, "ticket", ticket, TicketClaims)).claims;

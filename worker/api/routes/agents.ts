@@ -2,13 +2,14 @@ import type { TypedResponse } from "hono";
 import * as z from "zod";
 import { Id } from "../../../schemas/primitives/text.ts";
 import { JoinAnswer, JoinRequest, longestHoldMs, SyncAnswer, SyncRequest } from "../../../schemas/protocol/sync.ts";
-import { type Grant, openDoorbell, RequestError, sync } from "../../objects/index.ts";
+import { type Grant, openDoorbell, sync } from "../../objects/index.ts";
 import { nodeGrantOf } from "../http/auth.ts";
 import { unwrap } from "../http/errors.ts";
 import { forward, objectOf } from "../http/forward.ts";
 import { unlessBacklogged } from "../http/load-shedding.ts";
 import { body, CLUSTER, Flag, InCluster, json, NO_CONTENT, route, router } from "../http/route.ts";
 import { signToken } from "../http/tokens.ts";
+import { OPEN_SOCKET, requireUpgrade } from "../http/upgrade.ts";
 
 export const agentRoutes = router();
 
@@ -59,12 +60,10 @@ agentRoutes.openapi(
     operationId: "openDoorbell",
     summary: "Open a WebSocket that answers pings, and says when to sync",
     request: { params: InCluster, query: z.object({ id: Id.describe("Random; the next sync names it") }) },
-    responses: { 101: { description: "The socket is open" } },
+    responses: OPEN_SOCKET,
   }),
   async (c) => {
-    if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
-      throw new RequestError("invalid_request", "this route needs Upgrade: websocket, which a proxy may have removed");
-    }
+    requireUpgrade(c.req);
     return unwrap(await openDoorbell(c.env, { grant: nodeGrantOf(c.var.caller), id: c.req.valid("query").id }));
   },
 );

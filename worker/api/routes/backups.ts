@@ -120,7 +120,7 @@ backupRoutes.openapi(
       request: { params: OfTransfer, body: body(ImportCommit) },
       responses: { 200: json(Imported) },
     },
-    { usesDirectory: true },
+    { staysInWorker: true },
   ),
   async (c) => {
     const { cluster, id } = c.req.valid("param");

@@ -103,7 +103,7 @@ clusterRoutes.openapi(
       request: { params: InCluster, query: Force },
       responses: NO_CONTENT,
     },
-    { usesDirectory: true },
+    { staysInWorker: true },
   ),
   async (c) => {
     unwrap(await objectOf(c).remove(c.var.caller, c.req.valid("query").force));

@@ -8,6 +8,7 @@ import { nodeRoutes } from "./nodes.ts";
 import { resolutionRoutes } from "./resolutions.ts";
 import { rolloutRoutes } from "./rollouts.ts";
 import { serviceRoutes } from "./services.ts";
+import { sessionRoutes } from "./sessions.ts";
 import { stackRoutes } from "./stacks.ts";
 import { statusRoutes } from "./status.ts";
 import { tokenRoutes } from "./tokens.ts";
@@ -33,6 +34,7 @@ for (const routes of [
   valueRoutes,
   stackRoutes,
   logRoutes,
+  sessionRoutes,
   resolutionRoutes,
 ]) {
   apiRoutes.route("/", routes);

@@ -28,6 +28,8 @@ export function* dumpTables(sql: Sql): Iterable<Entry> {
     const [key, ...more] = info.filter(({ pk }) => pk > 0);
     const columns = info.map(({ name }) => name);
     yield { table, columns };
+    // A session ends with its connections, which no export holds.
+    if (table === "sessions") continue;
     for (const row of rowsOf(sql, table, key && more.length === 0 ? `"${key.name}"` : "rowid")) {
       yield columns.map((column) => row[column] ?? null);
     }

@@ -11,6 +11,7 @@ import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { Peers } from "../../core/mesh/peers.ts";
 import { isMeshOn } from "../../core/mesh/subnets.ts";
 import { hash } from "../../core/primitives/hash.ts";
+import { requestFor, sessionsOn } from "../../core/sessions/requests.ts";
 import type { BlobRecord, NodeRecord } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
 import { assignmentsFor, loginFor, summaryFor } from "../../core/sync/assignments.ts";
@@ -94,12 +95,14 @@ export function respond(situation: Situation): Outcome {
     return sectionHash && { hash: sectionHash, blobs: needed[kind].flatMap((id) => state.blobs.get(id) ?? []) };
   };
   const { network, peers, peerChanges } = meshSections(state, node, holds);
+  const sessions = requestSection(sessionsOn(state, node.id), holds.sessions);
   const sections = {
     assignments: assigned.hash === holds.assignments ? undefined : assignmentsFor(state, node.id),
     secrets: values("secrets") || undefined,
     configs: values("configs") || undefined,
     logs: requestSection(logs, holds.logs),
     pulls: requestSection(pulls, holds.pulls),
+    sessions: sessions && { ...sessions, requests: sessions.requests.map((one) => requestFor(state, one)) },
     network,
   };
   const hasNews = Object.values(sections).some(Boolean) || (!isGathering && Boolean(peers || peerChanges));

@@ -1,5 +1,6 @@
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { hash } from "../../core/primitives/hash.ts";
+import { sessionsOn } from "../../core/sessions/requests.ts";
 import type { State } from "../../core/state/state.ts";
 import { summaryFor } from "../../core/sync/assignments.ts";
 import type { News } from "../platform/platform.ts";
@@ -11,7 +12,8 @@ export function newsFor(state: State, nodeId: string, requests: { id: string }[]
   const meshView = meshViewOf(state);
   const { own, stacks } = meshView?.hashesFor(nodeId) ?? {};
   const mesh = own && [own, meshView?.peers.hash];
-  const parts = [assignments, secrets, configs, requests.map(({ id }) => id), mesh, provesAt, downAfter];
+  const requestIds = [...requests, ...sessionsOn(state, nodeId)].map(({ id }) => id);
+  const parts = [assignments, secrets, configs, requestIds, mesh, provesAt, downAfter];
   return { hash: hash(parts.join(" ")), stacks };
 }
 

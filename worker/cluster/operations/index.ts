@@ -7,6 +7,7 @@ import { releaseOperations } from "./releases.ts";
 import { resolutionOperations } from "./resolutions.ts";
 import { rolloutOperations } from "./rollouts.ts";
 import { serviceOperations } from "./services.ts";
+import { sessionOperations } from "./sessions.ts";
 import { stackOperations } from "./stacks.ts";
 import { taskOperations } from "./tasks.ts";
 import { tokenOperations } from "./tokens.ts";
@@ -29,6 +30,7 @@ const all = {
   ...stackOperations,
   ...resolutionOperations,
   ...discoveryOperations,
+  ...sessionOperations,
 };
 
 export type Operation = keyof typeof all;

@@ -1,7 +1,8 @@
 import type { PageQuery } from "../../../schemas/api/page.ts";
 import type { Task, TaskFilter } from "../../../schemas/api/task.ts";
 import type { SlotRecord } from "../../core/state/records.ts";
-import { taskRows } from "../../core/views/tasks.ts";
+import { oneOffsOf } from "../../core/state/sessions.ts";
+import { oneOffView, taskRows } from "../../core/views/tasks.ts";
 import { type Context, findNode, findService } from "./context.ts";
 import { page } from "./paging.ts";
 import { pageOfSlots, slotCursor } from "./slot-paging.ts";
@@ -15,9 +16,12 @@ function listTasks({ state, now }: Context, query: TaskFilter & PageQuery) {
     task.state === (query.state ?? task.state) &&
     (query.stack === undefined || state.services.get(task.service)?.spec.stack === query.stack);
   const matchingRowsOf = (slot: SlotRecord) => rowsOf(slot).filter(matches);
-  return node
+  const { items, next } = node
     ? page(() => state.slotsOn(node.id), query, slotCursor, matchingRowsOf)
     : pageOfSlots(state, query, matchingRowsOf);
+  // One-off tasks have no slots, and are few, so they follow the last page's.
+  const oneOffs = next === undefined ? oneOffsOf(state).map((task) => oneOffView(state, task)) : [];
+  return { items: [...items, ...oneOffs.filter(matches)], next };
 }
 
 export const taskOperations = {

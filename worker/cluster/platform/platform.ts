@@ -1,5 +1,6 @@
 import type { Plan } from "../../../schemas/primitives/hosting.ts";
 import type { StackHashes } from "../../core/mesh/service-catalog.ts";
+import type { SessionNotice } from "../../core/sessions/review.ts";
 import type { EventRecord } from "../../core/state/records.ts";
 
 export type SqlValue = string | number | null;
@@ -71,6 +72,8 @@ export interface Platform {
   sockets(nodeId?: string): Socket[];
   /** Posts an alert in the background, and later says what went wrong, if anything did. */
   deliver(delivery: Delivery, done: (error: string | undefined) => void): void;
+  /** Tells a session's relay, in the background. If that fails, the agent still hears by its sync. */
+  notifySession(notice: SessionNotice): void;
   logEvent(cluster: string, event: EventRecord): void;
   logError(message: string, error: unknown): void;
 }

@@ -45,6 +45,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       )
     )))`,
   ],
+  [recordTable("sessions")],
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

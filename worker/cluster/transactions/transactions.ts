@@ -4,6 +4,7 @@ import { isStorageFull, storageFull } from "../../common/storage-full.ts";
 import { announceLowQuota } from "../../core/alerts/quota.ts";
 import { reconcile, reviewMesh } from "../../core/orchestrator/reconcile.ts";
 import { messageOf } from "../../core/primitives/format.ts";
+import { nextSessionDeadline, reviewSessions } from "../../core/sessions/review.ts";
 import type { Journal } from "../../core/state/journal.ts";
 import { LAST_COMMIT } from "../../core/state/journal.ts";
 import type { State } from "../../core/state/state.ts";
@@ -115,6 +116,7 @@ export class Transactions {
     this.transferStore.sweep(Number.MAX_VALUE);
     this.store.erase(state.journal);
     this.#doorbells.closeDeparted(state, state.journal.touchedNodes);
+    for (const id of state.sessions.keys()) this.#platform.notifySession({ id, reason: "the cluster was removed" });
     this.#forget();
     this.alarm.set(Infinity);
   }
@@ -123,6 +125,8 @@ export class Transactions {
   commit(state: State, now: number): void {
     if (now >= state.liveness.nextDeadline) this.#lastCall(state, now, this.#doorbells.listen(state, now));
     reconcile(state, now);
+    const notices = reviewSessions(state, now);
+    if (notices.length > 0) reviewMesh(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const journal = state.takeJournal();
     for (const error of journal.errors) this.#platform.logError("reconciling failed, and was contained", error);
@@ -143,6 +147,7 @@ export class Transactions {
     this.#subscriber.announce();
     for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
     for (const delivery of deliveries) this.#deliver(delivery);
+    for (const notice of notices) this.#platform.notifySession(notice);
   }
 
   /** @param dispatch Runs once the state is up to date. Returns whether it has work left that only memory holds. */
@@ -227,7 +232,7 @@ export class Transactions {
   }
 
   #nextWork(state: State): number {
-    return Math.min(state.dirty.nextWork, this.#outbox.nextDeadline(state));
+    return Math.min(state.dirty.nextWork, this.#outbox.nextDeadline(state), nextSessionDeadline(state));
   }
 
   #deliver(delivery: Delivery): void {

@@ -2,6 +2,7 @@ import type { NetworkSection } from "../../../schemas/protocol/mesh.ts";
 import { Groups } from "../primitives/groups.ts";
 import { canonical, hash } from "../primitives/hash.ts";
 import { allTasks } from "../state/records.ts";
+import { oneOffsOf, oneOffsOn } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
 import { Endpoints } from "./endpoints.ts";
 import { Peers } from "./peers.ts";
@@ -129,7 +130,8 @@ export class MeshView {
     const related = new Set([...changed, ...old.neighboursOf(changed), ...catalog.neighboursOf(changed)]);
     const slots = [...related].flatMap((service) => [...state.slotsOf(service)]);
     const listeners = changed.flatMap((service) => [...this.#listeners.get(service)]);
-    return [...this.#askers, ...listeners, ...slots.flatMap(allTasks).map(({ nodeId }) => nodeId)];
+    const tasks = [...slots.flatMap(allTasks), ...oneOffsOf(state)];
+    return [...this.#askers, ...listeners, ...tasks.map(({ nodeId }) => nodeId)];
   }
 
   #outdate(nodeId: string): void {
@@ -153,9 +155,10 @@ export class MeshView {
   /** The services that have a task there which looks names up through the agent. */
   #residentsOf(nodeId: string): string[] {
     const { state } = this;
-    return [...state.slotsOn(nodeId)].flatMap((slot) =>
-      allTasks(slot).some((task) => task.nodeId === nodeId && state.templateOf(task).mesh) ? slot.service : [],
-    );
+    const isResident = (task: { nodeId: string; specHash: string }) =>
+      task.nodeId === nodeId && state.templateOf(task).mesh;
+    const slots = [...state.slotsOn(nodeId)].filter((slot) => allTasks(slot).some(isResident));
+    return [...slots, ...oneOffsOn(state, nodeId).filter(isResident)].map(({ service }) => service);
   }
 
   #askedBy(nodeId: string): readonly string[] {

@@ -166,6 +166,19 @@ const FOR_ADOPTION = FOR_REPLACEMENT.filter(
   (filter) => ![needsNoRetry, isOnMesh, hasDiskSpace, hasCoresForLimit, mayHaveData].includes(filter),
 );
 
+/** A one-off task publishes no port, is no replica, and reserves nothing. It may be what mends a waiting service. */
+const FOR_ONE_OFF = [
+  isUsable,
+  isNotDraining,
+  hasDiskSpace,
+  hasFeatures,
+  isOnMesh,
+  meetsConstraints,
+  isHome,
+  mayHaveData,
+  hasCoresForLimit,
+];
+
 /** The node's usage as a slot's next task will find it: its earlier ones stop first. */
 export function usageFor(state: State, nodeId: string, slot: SlotRecord | undefined): Usage {
   const slots = state.slotsOn(nodeId);
@@ -205,3 +218,5 @@ export function whyIneligible(request: PlacementRequest, node: NodeRecord, slot?
 /** Why a container that is already on this node can't be kept, if it can't. */
 export const whyNotAdoptable = (request: PlacementRequest, node: NodeRecord, slot?: SlotRecord) =>
   firstRejection(FOR_ADOPTION, request, node, slot);
+
+export const whyNoOneOff = (request: PlacementRequest, node: NodeRecord) => firstRejection(FOR_ONE_OFF, request, node);

@@ -5,6 +5,7 @@ import type { ClusterSettings } from "../../../schemas/api/cluster.ts";
 import type { EventType } from "../../../schemas/api/event.ts";
 import type { Availability, NodeStatus } from "../../../schemas/api/node.ts";
 import type { GrantedRole } from "../../../schemas/api/token.ts";
+import type { SessionKind } from "../../../schemas/protocol/session.ts";
 import type { HostFacts, Lookup, Report, ReportedTask, TaskIdentity } from "../../../schemas/protocol/sync.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
@@ -176,7 +177,7 @@ export type SecretChange = Readonly<{ name: string; from?: string; to?: string }
 /** A service at one version, kept for as long as a release refers to it. A whole stack wouldn't fit in one row. */
 export type SnapshotRecord = Readonly<{ spec: ServiceSpec; specHash: string }>;
 
-/** Kept for as long as a service, a revision, a snapshot or a task refers to it. */
+/** Kept for as long as a service, a revision, a snapshot, a task or a session refers to it. */
 export type TemplateRecord = Readonly<{
   specHash: string;
   serviceId: string;
@@ -305,6 +306,25 @@ export type TokenRecord = Readonly<{
   keyId: string;
 }>;
 
+/** Who is inside which task. What they do there never reaches the cluster. */
+export type SessionRecord = Readonly<{
+  id: string;
+  kind: SessionKind;
+  /** Absent for MUSTER_ADMIN_TOKEN. */
+  tokenId?: string;
+  createdAt: number;
+  idleMs: number;
+  /** Its ticket has been used. Only then is a node told. */
+  isJoined?: true;
+  /** For `run`, the one-off task, which has no other record. */
+  task?: SessionTask;
+  /** What `stats` covers, if not everything. */
+  service?: string;
+  nodeId?: string;
+}>;
+
+export type SessionTask = Readonly<TaskIdentity & { id: string; nodeId: string }>;
+
 /** The latest version of a secret, a config or a registry login. */
 export type ValueRecord = Readonly<{
   kind: "secret" | "config" | "registry";
@@ -383,6 +403,7 @@ export interface Records {
   blobs: BlobRecord;
   volumes: VolumeRecord;
   searches: SearchRecord;
+  sessions: SessionRecord;
   tokens: TokenRecord;
   webhooks: WebhookRecord;
   alerts: AlertsRecord;
@@ -407,6 +428,7 @@ export const TABLES = [
   "slots",
   "volumes",
   "searches",
+  "sessions",
   ...PLAIN_TABLES,
 ] as const;
 

@@ -23,6 +23,7 @@ import {
   type RevisionRecord,
   type RolloutRecord,
   type ServiceRecord,
+  type SessionRecord,
   type SlotRecord,
   type SnapshotRecord,
   slotId,
@@ -33,6 +34,7 @@ import {
   type VolumeRecord,
 } from "./records.ts";
 import { RequestCounts } from "./request-counts.ts";
+import { nodeIdsOf } from "./sessions.ts";
 import { SharedValues } from "./shared-values.ts";
 import { SlotIndex } from "./slot-index.ts";
 import { SlotOrder } from "./slot-order.ts";
@@ -78,6 +80,7 @@ export class State {
   readonly slots: Table<"slots"> = this.#tables.slots;
   readonly volumes: Table<"volumes"> = this.#tables.volumes;
   readonly searches: Table<"searches"> = this.#tables.searches;
+  readonly sessions: Table<"sessions"> = this.#tables.sessions;
   readonly tokens: Table<"tokens"> = this.#tables.tokens;
   readonly webhooks: Table<"webhooks"> = this.#tables.webhooks;
   readonly alerts: Table<"alerts"> = this.#tables.alerts;
@@ -112,6 +115,7 @@ export class State {
     slots: (id, slot) => this.#swapSlot(id, slot),
     volumes: (name, volume) => this.putVolume(name, volume),
     searches: (name, search) => this.putSearch(name, search),
+    sessions: (id, session) => this.putSession(id, session),
   };
 
   constructor(cluster: ClusterRecord, loadedAt: number) {
@@ -404,6 +408,13 @@ export class State {
     this.dirty.searches.add(service);
     this.dirty.markWaiting();
     this.touchNodes(this.nodes.keys());
+  }
+
+  putSession(id: string, session: SessionRecord | undefined): void {
+    const old = this.#write("sessions", id, session);
+    this.#swapTemplateUsers([old?.task ?? {}], [session?.task ?? {}]);
+    const changed = session ?? old;
+    if (changed?.isJoined) this.touchNodes(nodeIdsOf(this, changed));
   }
 
   putPlain<T extends (typeof PLAIN_TABLES)[number]>(table: T, key: string, record: Records[T] | undefined): void {

@@ -5,6 +5,7 @@ import { isMeshOn } from "../mesh/subnets.ts";
 import { labelsOf } from "../nodes/attributes.ts";
 import { hash } from "../primitives/hash.ts";
 import { assignedTasks, valueKey } from "../state/records.ts";
+import { oneOffsOn } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
 import { lookupsFor } from "../volumes/search.ts";
 
@@ -68,7 +69,7 @@ function gather(state: State, nodeId: string) {
     if (slot.task?.nodeId === nodeId) provesAt = Math.min(provesAt, slot.handover?.provenAt ?? Infinity);
   }
   for (const list of [tasks, retired]) list.sort((a, b) => (a.id < b.id ? -1 : 1));
-  const node = record && tasks.length > 0 ? { labels: labelsOf(record) } : undefined;
+  const node = record && tasks.length + oneOffsOn(state, nodeId).length > 0 ? { labels: labelsOf(record) } : undefined;
   return { tasks, templates, node, lookups: record && used(lookupsFor(state, record)), retired, provesAt };
 }
 
@@ -81,7 +82,8 @@ function summarize(state: State, nodeId: string): AssignmentsSummary {
   const content = [tasks, retired, node, agentVersion, onMesh, ...(lookups ?? [])];
 
   const active = tasks.flatMap(({ specHash, finished }) => (finished ? [] : (templates[specHash] ?? [])));
-  const logins = active.map(({ image }) => image && loginFor(state, image));
+  const inUse = [...active, ...oneOffsOn(state, nodeId).map((task) => state.templateOf(task))];
+  const logins = inUse.map(({ image }) => image && loginFor(state, image));
   const idsOf = (uses: ({ id: string } | "" | undefined)[]) =>
     [...new Set(uses.flatMap((use) => (use ? use.id : [])))].sort();
   return {
@@ -89,8 +91,8 @@ function summarize(state: State, nodeId: string): AssignmentsSummary {
     // can't merely be holding an equal list from before they were assigned.
     hash: hash(JSON.stringify(content)),
     retired: retired.map(({ id }) => id),
-    secrets: idsOf([...active.flatMap(({ secrets }) => secrets), ...logins]),
-    configs: idsOf(active.flatMap(({ configs }) => configs)),
+    secrets: idsOf([...inUse.flatMap(({ secrets }) => secrets), ...logins]),
+    configs: idsOf(inUse.flatMap(({ configs }) => configs)),
     fenceAfterMs: Math.min(...active.map(({ fenceAfterMs = Infinity }) => fenceAfterMs)),
     provesAt,
   };

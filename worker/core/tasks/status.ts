@@ -1,7 +1,7 @@
 import type { TaskState } from "../../../schemas/api/task.ts";
 import type { ReportedTask } from "../../../schemas/protocol/sync.ts";
 import { describeStatus, whyUnusable } from "../nodes/node-status.ts";
-import { identityOf, isRetired, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import { identityOf, isRetired, type SessionTask, type SlotRecord, type TaskRecord } from "../state/records.ts";
 import { findReported } from "../state/reported-tasks.ts";
 import type { State } from "../state/state.ts";
 import { startBlocker } from "./slot-editor.ts";
@@ -14,12 +14,14 @@ export interface TaskStatus {
 
 export const BRAKE_REASON = "most nodes fell silent together, so the brake holds replacement";
 
+const NOT_TAKEN_UP = "waiting for the node to take it up";
+
 export function reportOf(state: State, slot: SlotRecord, task: TaskRecord): ReportedTask | undefined {
   return findReported(state.reportedOn(task.nodeId), identityOf(slot, task));
 }
 
 /** Why nobody can say whether the task runs, if that is so. */
-export function whyLost(state: State, task: TaskRecord): string | undefined {
+export function whyLost(state: State, task: Pick<TaskRecord, "nodeId" | "specHash">): string | undefined {
   const node = state.nodes.get(task.nodeId);
   if (!node) return "the node was removed";
   const why = whyUnusable(node, state.templateOf(task).runtime);
@@ -51,7 +53,7 @@ export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now
   // Other ports mean an earlier container, which the agent will replace, unless that would run a job twice.
   const isFinal = slot.run !== undefined && (reported?.state === "completed" || reported?.state === "failed");
   if (!reported || reported.state === "stopping" || (!isFinal && !samePorts(reported, task))) {
-    return { state: task.standby ? "pending" : "starting", reason: "waiting for the node to take it up" };
+    return { state: task.standby ? "pending" : "starting", reason: NOT_TAKEN_UP };
   }
   if (task.standby) {
     const fetching = reported.state === "starting" ? reported.reason : undefined;
@@ -62,4 +64,13 @@ export function taskStatus(state: State, slot: SlotRecord, task: TaskRecord, now
     reason: reported.reason ?? "",
     reported,
   };
+}
+
+/** The same for a one-off task, which has no slot. */
+export function oneOffStatus(state: State, task: SessionTask): TaskStatus {
+  const lost = whyLost(state, task);
+  if (lost !== undefined) return { state: "lost", reason: lost };
+  const reported = findReported(state.reportedOn(task.nodeId), task);
+  if (!reported || reported.state === "prepared") return { state: "starting", reason: NOT_TAKEN_UP };
+  return { state: reported.state, reason: reported.reason ?? "", reported };
 }

@@ -5,6 +5,7 @@ import { isMigrating, replacementReasonOf } from "../rollout/replacement-reason.
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { ownerOf } from "../services/slot-owner.ts";
 import { allTasks, isRetired, type NodeRecord, type SlotRecord, type TaskRecord } from "../state/records.ts";
+import { oneOffsOn } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
 import { taskStatus, whyLost } from "../tasks/status.ts";
 import { servicesByHome } from "../volumes/homes.ts";
@@ -41,6 +42,8 @@ function whyUnknown(state: State, node: NodeRecord): string | undefined {
 /** A task that was pruned while its node was away is on no record but the node's own report. */
 function whyNotEmpty(state: State, node: NodeRecord): string | undefined {
   if (node.status === "initializing") return "waiting for the node's report";
+  const [oneOff] = oneOffsOn(state, node.id);
+  if (oneOff) return `waiting for the one-off task ${oneOff.service}.${oneOff.slot} to end`;
   const running = state.reportedOn(node.id).find((task) => task.state !== "completed" && task.state !== "failed");
   return running && `${running.service}.${running.slot} is stopping`;
 }

@@ -2,8 +2,9 @@ import type { Grid } from "../../../schemas/api/status.ts";
 import type { TaskState } from "../../../schemas/api/task.ts";
 import { byText } from "../primitives/format.ts";
 import { visibleTasks } from "../state/records.ts";
+import { oneOffsOf } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
-import { taskStatus } from "../tasks/status.ts";
+import { oneOffStatus, taskStatus } from "../tasks/status.ts";
 import { serviceView } from "./services.ts";
 
 const SEVERITY: Record<TaskState, number> = {
@@ -21,18 +22,24 @@ const SEVERITY: Record<TaskState, number> = {
 export function gridView(state: State, now: number): Grid {
   const nodes = [...state.nodes.values()].sort((a, b) => byText(a.name, b.name));
   const indexes = new Map(nodes.map(({ id }, index) => [id, index]));
+  const oneOffs = oneOffsOf(state);
   const services = Array.from(state.services.values(), (service) => {
     const cells = new Map<number, Grid["services"][number]["cells"][number]>();
+    const count = (nodeId: string, own: TaskState) => {
+      const node = indexes.get(nodeId);
+      if (node === undefined) return;
+      const { state: worst = own, tasks = 0 } = cells.get(node) ?? {};
+      cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
+    };
+    for (const task of oneOffs) {
+      if (task.service === service.spec.name) count(task.nodeId, oneOffStatus(state, task).state);
+    }
     for (const slot of state.slotsOf(service.spec.name)) {
       // A job's earlier runs are history.
       if (slot.completion && (slot.run ?? 0) < (state.tallies.get(slot.service)?.lastRun ?? 0)) continue;
       for (const task of visibleTasks(slot)) {
-        const node = indexes.get(task.nodeId);
-        if (node === undefined) continue;
         const status = taskStatus(state, slot, task, now).state;
-        const own = status === "running" && task.crashes?.isLoop ? "restarting" : status;
-        const { state: worst = own, tasks = 0 } = cells.get(node) ?? {};
-        cells.set(node, { node, state: SEVERITY[own] > SEVERITY[worst] ? own : worst, tasks: tasks + 1 });
+        count(task.nodeId, status === "running" && task.crashes?.isLoop ? "restarting" : status);
       }
     }
     const view = serviceView(state, service, now);

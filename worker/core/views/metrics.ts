@@ -28,7 +28,7 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
     services.map((service): Sample => [{ service: service.name }, value(service)]);
   const nodes = Object.entries(cluster.nodes).map(([status, count]): Sample => [{ status }, count]);
   const tasks = services.flatMap(({ name }) =>
-    Object.entries(taskCounts(state, [name], now)).map(
+    Object.entries(taskCounts(state, now, name)).map(
       ([taskState, count]): Sample => [{ service: name, state: taskState }, count],
     ),
   );

@@ -2,8 +2,9 @@ import type { Node } from "../../../schemas/api/node.ts";
 import { labelsOf } from "../nodes/attributes.ts";
 import { describeStatus } from "../nodes/node-status.ts";
 import { type NodeRecord, visibleTasks } from "../state/records.ts";
+import { oneOffsOn } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
-import { taskStatus } from "../tasks/status.ts";
+import { oneOffStatus, taskStatus } from "../tasks/status.ts";
 import { drainView } from "./drain.ts";
 import { networkViews } from "./network.ts";
 
@@ -13,6 +14,7 @@ export function nodeView(state: State, node: NodeRecord, now: number, networkOf 
   const states = [...state.slotsOn(id)].flatMap((slot) =>
     visibleTasks(slot).flatMap((task) => (task.nodeId === id ? taskStatus(state, slot, task, now).state : [])),
   );
+  states.push(...oneOffsOn(state, id).map((task) => oneOffStatus(state, task).state));
   const failedJobs = [...state.slotsOn(id)].filter(
     ({ completion }) => completion?.state === "failed" && completion.task.nodeId === id,
   );

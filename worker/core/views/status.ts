@@ -88,6 +88,6 @@ export function statusView(state: State, now: number): Status {
       ServiceState.options,
       services.map((service) => service.state),
     ),
-    tasks: taskCounts(state, state.servicesWithSlots, now),
+    tasks: taskCounts(state, now),
   };
 }

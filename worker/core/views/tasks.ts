@@ -15,8 +15,9 @@ import {
   type TaskRecord,
   visibleTasks,
 } from "../state/records.ts";
+import { type OneOff, oneOffsOf } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
-import { taskStatus } from "../tasks/status.ts";
+import { oneOffStatus, taskStatus } from "../tasks/status.ts";
 import { reasonOrError, whyHeld, whyNoNode } from "./explain.ts";
 
 /** Gives the reason why a slot is empty. It asks every node, so it does that once for each service. */
@@ -60,17 +61,44 @@ export function taskRows(state: State, now: number): (slot: SlotRecord) => Task[
   };
 }
 
-/** How many of the same rows these services have in each state, without making them. */
-export function taskCounts(state: State, services: Iterable<string>, now: number): Record<TaskState, number> {
+/** How many rows one service has in each state, or all have, without making them. */
+export function taskCounts(state: State, now: number, only?: string): Record<TaskState, number> {
   const counts = tally(TaskState.options, []);
-  for (const service of services) {
+  for (const service of only === undefined ? state.servicesWithSlots : [only]) {
     counts.running += state.settledCountOf(service);
     for (const slot of state.unsettledSlotsOf(service)) {
       if (awaitedBy(state, slot)) counts.pending += 1;
       for (const task of visibleTasks(slot)) counts[taskStatus(state, slot, task, now).state] += 1;
     }
   }
+  for (const task of oneOffsOf(state)) {
+    if (task.service === (only ?? task.service)) counts[oneOffStatus(state, task).state] += 1;
+  }
   return counts;
+}
+
+export function oneOffView(state: State, task: OneOff): Task {
+  const { reported, ...status } = oneOffStatus(state, task);
+  const service = state.services.get(task.service);
+  return {
+    id: task.id,
+    service: task.service,
+    slot: task.slot,
+    run: null,
+    oneOff: true,
+    node: state.nodes.get(task.nodeId)?.name ?? null,
+    ...status,
+    containerId: reported?.containerId ?? null,
+    address: reported?.address ?? null,
+    image: state.templateOf(task).image ?? null,
+    revision:
+      task.specHash === service?.specHash ? service.revision : (state.templates.get(task.specHash)?.revision ?? 0),
+    restarts: 0,
+    crashLooping: false,
+    exitCode: reported?.exitCode ?? null,
+    ports: [],
+    createdAt: state.wallClock.timestamp(task.createdAt),
+  };
 }
 
 function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number): Task {

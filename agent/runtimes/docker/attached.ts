@@ -1,0 +1,47 @@
+// A program's input and output, on a connection that the engine has handed over.
+import type { Socket } from "node:net";
+import type { Output, RunningCommand } from "../access.ts";
+import { readFrames } from "../engine-api/frames.ts";
+
+export function attachedTo(
+  socket: Socket,
+  hasTerminal: boolean,
+): Pick<RunningCommand, "write" | "endInput" | "output" | "detach"> {
+  // A program may exit with input unread. A write that failed then would destroy the socket, and lose its last output.
+  const write = socket._write.bind(socket);
+  socket._write = (bytes, encoding, done) => write(bytes, encoding, () => done());
+  socket.on("error", () => {});
+  return {
+    write: (bytes) => new Promise((resolve) => socket.write(bytes, () => resolve())),
+    endInput: () => socket.end(),
+    output: hasTerminal ? fromTerminal(socket) : fromFrames(socket),
+    detach: () => socket.destroy(),
+  };
+}
+
+/** An engine that closes with input unread resets the connection, after all its output. */
+async function* chunksOf(socket: Socket): AsyncGenerator<Buffer> {
+  try {
+    yield* socket;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ECONNRESET") throw error;
+    if (socket.readableLength > 0) yield socket.read();
+  }
+}
+
+async function* fromTerminal(socket: Socket): AsyncGenerator<Output> {
+  for await (const bytes of chunksOf(socket)) yield { stream: "stdout", bytes };
+}
+
+/** Neighbours on one stream are joined, since each message is billed. */
+async function* fromFrames(socket: Socket): AsyncGenerator<Output> {
+  for await (const frames of readFrames(chunksOf(socket))) {
+    let run: Buffer[] = [];
+    for (const [index, { stream, bytes }] of frames.entries()) {
+      run.push(bytes);
+      if (frames[index + 1]?.stream === stream) continue;
+      yield { stream, bytes: run.length > 1 ? Buffer.concat(run) : bytes };
+      run = [];
+    }
+  }
+}
