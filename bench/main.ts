@@ -7,8 +7,11 @@ import { run as network } from "./network/main.ts";
 import { run as reaction } from "./reaction/main.ts";
 import { run as routes } from "./routes/main.ts";
 import { run as scale } from "./scale/main.ts";
+import { run as sessions } from "./sessions/main.ts";
 
-const BENCHMARKS = new Map(Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network }));
+const BENCHMARKS = new Map(
+  Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network, sessions }),
+);
 
 const [name, ...flags] = process.argv.slice(2);
 try {

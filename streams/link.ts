@@ -50,7 +50,11 @@ export class Link {
   #failure: SessionError | undefined;
   readonly #watchdog = setInterval(() => this.#checkSilence(), SILENCE_MS);
 
-  constructor(private readonly socket: LinkSocket) {
+  /** @param onTraffic Told the size of all that is sent, and of each frame that arrives. */
+  constructor(
+    private readonly socket: LinkSocket,
+    private readonly onTraffic?: (bytes: number) => void,
+  ) {
     if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
     this.ended = new Promise((resolve) => this.signal.addEventListener("abort", () => resolve(this.signal.reason)));
     this.opened = new Promise((resolve, reject) => {
@@ -114,7 +118,7 @@ export class Link {
     this.#lastStreamId = Math.max(this.#lastStreamId, id);
     const stream = new Stream(
       Math.max(MIN_WINDOW_BYTES, Math.floor(WINDOW_BYTES / (this.#streams.size + 1))),
-      (kind, payload) => this.#transmit(encodeFrame({ kind, stream: id, payload })),
+      (kind, ...pieces) => this.#transmit(encodeFrame(kind, id, pieces)),
       () => this.#streams.delete(id),
     );
     if (this.#failure) stream.fail(this.#failure);
@@ -140,6 +144,7 @@ export class Link {
   #transmit(data: string | Uint8Array<ArrayBuffer>): void {
     this.#sentAt = performance.now();
     if (!this.#failure) this.socket.send(data);
+    this.onTraffic?.(data.length);
   }
 
   #receive(data: unknown): void {
@@ -162,6 +167,7 @@ export class Link {
   }
 
   #receiveFrame(bytes: Uint8Array): void {
+    this.onTraffic?.(bytes.length);
     const frame = decodeFrame(bytes);
     // A stream begins with its first credit. A frame for an earlier one has crossed that one's reset.
     const { stream: id } = frame;

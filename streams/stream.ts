@@ -6,7 +6,9 @@ const MAX_PAYLOAD_BYTES = 262_144;
 /** A frame takes credit beside its bytes, or a window could hold millions of tiny ones. */
 const FRAME_COST = 512;
 
-const NOTHING = new Uint8Array();
+/** Each message is billed, and is an event for the relay, so writes that follow closely share one. */
+const GATHER_MS = 2;
+const MAX_PIECES = 1_024;
 
 /** The other side gave this stream up, and the session goes on. The message is its reason, and may be empty. */
 export class StreamReset extends Error {}
@@ -20,6 +22,7 @@ export class Stream implements AsyncIterable<Uint8Array> {
   readonly #incoming = new Queue<Uint8Array>();
   #granted = 0;
   #credit = 0;
+  #gathered: { pieces: Uint8Array[]; length: number; timer: ReturnType<typeof setTimeout> } | undefined;
   #hasEnded = false;
   #failure: Error | undefined;
   #onCredit = () => {};
@@ -28,20 +31,25 @@ export class Stream implements AsyncIterable<Uint8Array> {
   /** @param onDone Called once nothing more can be sent or arrive. */
   constructor(
     private readonly windowBytes: number,
-    private readonly send: (kind: number, payload: Uint8Array) => void,
+    private readonly send: (kind: number, ...payload: Uint8Array[]) => void,
     private readonly onDone: () => void,
   ) {
     this.#grant(windowBytes);
   }
 
-  /** Resolves once the bytes have been sent. Calls take effect in order. */
+  /** Resolves once the other side has room for the bytes, which must then not be changed. Calls take effect in order. */
   write(bytes: Uint8Array): Promise<void> {
     return this.#inTurn(async () => {
       for (let rest = bytes; rest.length > 0; ) {
-        const length = Math.min(rest.length, MAX_PAYLOAD_BYTES, await this.#room());
-        this.#credit -= length + FRAME_COST;
-        this.send(FRAME.data, rest.subarray(0, length));
-        rest = rest.subarray(length);
+        await this.#awaitCredit();
+        if (!this.#gathered) this.#credit -= FRAME_COST;
+        this.#gathered ??= { pieces: [], length: 0, timer: setTimeout(() => this.#flush(), GATHER_MS) };
+        const piece = rest.subarray(0, Math.min(this.#credit, MAX_PAYLOAD_BYTES - this.#gathered.length));
+        rest = rest.subarray(piece.length);
+        this.#credit -= piece.length;
+        this.#gathered.length += piece.length;
+        const isFull = this.#gathered.pieces.push(piece) === MAX_PIECES || this.#gathered.length === MAX_PAYLOAD_BYTES;
+        if (isFull || this.#credit <= FRAME_COST) this.#flush();
       }
     });
   }
@@ -50,7 +58,8 @@ export class Stream implements AsyncIterable<Uint8Array> {
   end(): Promise<void> {
     return this.#inTurn(() => {
       this.#hasEnded = true;
-      this.send(FRAME.end, NOTHING);
+      this.#flush();
+      this.send(FRAME.end);
       if (this.#incoming.hasEnded) this.onDone();
     });
   }
@@ -64,6 +73,7 @@ export class Stream implements AsyncIterable<Uint8Array> {
   /** Gives up both directions. */
   reset(reason = ""): void {
     if (this.#failure || (this.#hasEnded && this.#incoming.hasEnded)) return;
+    this.#flush();
     this.send(FRAME.reset, new TextEncoder().encode(reason));
     this.fail(new StreamReset(reason));
   }
@@ -109,14 +119,21 @@ export class Stream implements AsyncIterable<Uint8Array> {
     this.send(FRAME.credit, encodeCredit(credit));
   }
 
-  async #room(): Promise<number> {
+  #flush(): void {
+    if (!this.#gathered) return;
+    const { pieces, timer } = this.#gathered;
+    this.#gathered = undefined;
+    clearTimeout(timer);
+    if (!this.#failure) this.send(FRAME.data, ...pieces);
+  }
+
+  async #awaitCredit(): Promise<void> {
     while (this.#credit <= FRAME_COST && !this.#failure) {
       await new Promise<void>((resolve) => {
         this.#onCredit = resolve;
       });
     }
     if (this.#failure) throw this.#failure;
-    return this.#credit - FRAME_COST;
   }
 
   #inTurn(work: () => void | Promise<void>): Promise<void> {

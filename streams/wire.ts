@@ -26,11 +26,16 @@ export interface Frame {
   payload: Uint8Array;
 }
 
-export function encodeFrame({ kind, stream, payload }: Frame): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(HEADER_BYTES + payload.length);
+/** @param pieces The payload is these, joined. */
+export function encodeFrame(kind: number, stream: number, pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, HEADER_BYTES));
   bytes[0] = kind;
   new DataView(bytes.buffer).setUint32(1, stream);
-  bytes.set(payload, HEADER_BYTES);
+  let offset = HEADER_BYTES;
+  for (const piece of pieces) {
+    bytes.set(piece, offset);
+    offset += piece.length;
+  }
   return bytes;
 }
 

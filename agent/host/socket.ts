@@ -5,6 +5,7 @@ import type { Refusal, Socket, SocketRequest } from "../platform/platform.ts";
 import { explainFailure } from "./connection-errors.ts";
 import { proxyFor } from "./proxy.ts";
 import { retryAfterMsOf } from "./retry-after.ts";
+import { SOCKET_OPTIONS } from "./socket-options.ts";
 
 /** The longest thing that a doorbell says is four letters, but a later version may say more. */
 const MAX_MESSAGE_BYTES = 4_096;
@@ -36,9 +37,7 @@ function newWebSocket({ url, token, timeoutMs }: Destination, maxPayload: number
     headers: { authorization: `Bearer ${token}`, "user-agent": userAgent("agent") },
     handshakeTimeout: timeoutMs,
     maxPayload,
-    perMessageDeflate: false,
-    // workerd may keep the connection for ten seconds after its close frame. The option is missing from ws's types.
-    ...{ closeTimeout: 0 },
+    ...SOCKET_OPTIONS,
   });
 }
 

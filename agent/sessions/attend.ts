@@ -9,6 +9,7 @@ import { openWebSocket } from "../host/socket.ts";
 import { sleep } from "../platform/backoff.ts";
 import { messageOf } from "../platform/platform.ts";
 import { StartError } from "../runtimes/access.ts";
+import { noteTraffic } from "./buffer-sweep.ts";
 import { serveExec, serveRun } from "./command.ts";
 import { serveDownload, serveUpload } from "./copy.ts";
 import { serveForward } from "./forward.ts";
@@ -48,9 +49,8 @@ export async function attend(
 async function join({ env }: SessionContext, address: Address, { id }: SessionRequest): Promise<Link | undefined> {
   try {
     const url = routeUrl(address, `sessions/${id}/agent`);
-    const link = new Link(
-      await openWebSocket({ url, token: address.token, timeoutMs: CONNECT_MS }, LIMITS.sessionMessageBytes),
-    );
+    const destination = { url, token: address.token, timeoutMs: CONNECT_MS };
+    const link = new Link(await openWebSocket(destination, LIMITS.sessionMessageBytes), noteTraffic);
     await link.opened;
     return link;
   } catch (error) {

@@ -1,6 +1,5 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import type { Cluster } from "../../test/testbed/support/cluster.ts";
+import { status, workerdOn } from "../process-memory.ts";
 import { median } from "../statistics.ts";
 
 const SAMPLE_MS = 1_000;
@@ -10,16 +9,9 @@ const TOLERATED_GROWTH = 1.15;
 
 /** Samples the resident memory of the agents and of workerd during `work`. Resolves with what wasn't flat. */
 export async function watchMemory(cluster: Cluster, work: () => Promise<void>): Promise<string[]> {
-  const hubPids = execFileSync("ip", ["netns", "pids", `${cluster.controlPlane.testbed.name}-hub`], {
-    encoding: "utf8",
-  });
-  const workerd = hubPids
-    .split("\n")
-    .map(Number)
-    .find((pid) => status(pid, "Name") === "workerd");
   const subjects = [
     ...cluster.agents.map(({ host, pid }) => ({ name: `${host.name}'s agent`, pid })),
-    { name: "workerd", pid: workerd },
+    { name: "workerd", pid: workerdOn(cluster.controlPlane.testbed) },
   ].map((subject) => ({ ...subject, samples: [] as number[] }));
 
   const sampling = setInterval(() => {
@@ -36,12 +28,4 @@ export async function watchMemory(cluster: Cluster, work: () => Promise<void>): 
     console.log(summary);
     return late <= early * TOLERATED_GROWTH ? [] : [summary];
   });
-}
-
-function status(pid: number | undefined, field: string): string | undefined {
-  try {
-    return new RegExp(`^${field}:\\s*(\\S+)`, "m").exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-  } catch {
-    return undefined;
-  }
 }

@@ -1,4 +1,5 @@
 import WebSocket from "ws";
+import { SOCKET_OPTIONS } from "../../agent/host/socket-options.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { userAgent } from "../../schemas/primitives/version.ts";
 
@@ -10,9 +11,7 @@ export class CliWebSocket extends WebSocket {
       headers: { "user-agent": userAgent("cli") },
       handshakeTimeout: OPEN_MS,
       maxPayload: LIMITS.sessionMessageBytes,
-      perMessageDeflate: false,
-      // As for the agent's sockets, in agent/host/socket.ts.
-      ...{ closeTimeout: 0 },
+      ...SOCKET_OPTIONS,
     });
   }
 }

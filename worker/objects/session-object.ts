@@ -70,6 +70,8 @@ export class SessionObject extends DurableObject<ObjectBindings> {
     const side = this.#sideOf(webSocket);
     const reason = side && this.#relay?.receive(side, message, Date.now());
     side?.save();
+    // Frees the bytes as soon as they are sent. The collector would let 64 MB of them pile up first.
+    if (typeof message !== "string") message.transfer(0);
     return reason === undefined ? undefined : this.#end(reason);
   }
 

@@ -33,15 +33,6 @@ async function* fromTerminal(socket: Socket): AsyncGenerator<Output> {
   for await (const bytes of chunksOf(socket)) yield { stream: "stdout", bytes };
 }
 
-/** Neighbours on one stream are joined, since each message is billed. */
 async function* fromFrames(socket: Socket): AsyncGenerator<Output> {
-  for await (const frames of readFrames(chunksOf(socket))) {
-    let run: Buffer[] = [];
-    for (const [index, { stream, bytes }] of frames.entries()) {
-      run.push(bytes);
-      if (frames[index + 1]?.stream === stream) continue;
-      yield { stream, bytes: run.length > 1 ? Buffer.concat(run) : bytes };
-      run = [];
-    }
-  }
+  for await (const frames of readFrames(chunksOf(socket))) yield* frames;
 }

@@ -31,7 +31,7 @@ function startErrorOf(said: string, [program]: string[]): StartError {
   if (/executable file .*not found|exec:? ".*no such file|stat .*no such file/i.test(said))
     return new StartError(`the task has no program ${program}`, true);
   return new StartError(
-    `can't start ${program}: ${said.trim().replace(/^.*(?:process: |caused: )|: unknown$/g, "")}`,
+    `can't start ${program}: ${said.trim().replace(/^.*(?:process: |caused: )|: (?:unknown|OCI runtime.*)$/g, "")}`,
     false,
   );
 }
@@ -70,7 +70,9 @@ export async function execIn(engine: Engine, target: Target, order: Command, mar
       const said = isFirst ? next.bytes.toString("utf8", 0, 1_024) : "";
       isFirst = false;
       if (
-        /^(?:OCI runtime exec failed|unable to find (?:user|group))/.test(said) &&
+        /^(?:OCI runtime exec failed|Error: \w+: (?:exec|executable|open executable)|unable to find (?:user|group))/.test(
+          said,
+        ) &&
         !(await inspectExec(engine, id)).Pid
       )
         throw startErrorOf(said, command);
