@@ -2,7 +2,7 @@ import type { AgentConfig } from "./membership/config.ts";
 import { join } from "./membership/join.ts";
 import { announceStopped } from "./membership/leave.ts";
 import { sleep } from "./platform/backoff.ts";
-import { openSessions } from "./sessions/sessions.ts";
+import type { Sessions } from "./sessions/sessions.ts";
 import type { Identity, StateFiles } from "./storage/state-files.ts";
 import { SyncLoop } from "./sync/sync-loop.ts";
 import { Converger } from "./tasks/converger.ts";
@@ -13,12 +13,16 @@ const CLEAR_RETRY_MS = 1_000;
 /** `stopped` leaves the tasks running, and the other two leave nothing. */
 export type Ending = "stopped" | "left" | "removed";
 
+export interface AgentEnvironment extends Environment {
+  /** Without it, the node refuses sessions. */
+  openSessions?(converger: Converger, stateFiles: StateFiles): Sessions;
+}
+
 export async function runAgent(
-  env: Environment,
+  env: AgentEnvironment,
   stateFiles: StateFiles,
   config: AgentConfig,
   signal: AbortSignal,
-  open: typeof openSessions = openSessions,
 ): Promise<Ending> {
   const { url, cluster, name, labels, joinToken, refusesSessions } = config;
   let identity = stateFiles.identity();
@@ -35,7 +39,7 @@ export async function runAgent(
       converger.open();
     } else {
       // Opened even where they are refused, to end what an earlier run left.
-      const sessions = open(env, converger, stateFiles);
+      const sessions = env.openSessions?.(converger, stateFiles);
       const options = { identity: { ...identity, url }, labels, joinToken };
       const loop = new SyncLoop(env, stateFiles, converger, {
         ...options,
@@ -43,7 +47,7 @@ export async function runAgent(
       });
       converger.open();
       const dismissal = await loop.run(signal);
-      await sessions.settled();
+      await sessions?.settled();
       if (!dismissal) return "stopped";
       env.log("warn", `${dismissal.message}, so its tasks are being stopped`);
       ending = dismissal.code === "node_left" ? "left" : "removed";

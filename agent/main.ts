@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { printable } from "../schemas/primitives/text.ts";
 import { VERSION } from "../schemas/primitives/version.ts";
-import { removeTasks, runAgent } from "./agent.ts";
+import { type AgentEnvironment, removeTasks, runAgent } from "./agent.ts";
 import { lockFolder, takeFolderOver } from "./host/folder-lock.ts";
 import { hostPlatform } from "./host/index.ts";
 import { enrol } from "./membership/join-command.ts";
@@ -15,6 +15,7 @@ import { DockerRuntime } from "./runtimes/docker/index.ts";
 import { DEFAULT_DOCKER_HOST } from "./runtimes/engine-api/address.ts";
 import { Engine } from "./runtimes/engine-api/engine.ts";
 import { ProcessRuntime } from "./runtimes/process/index.ts";
+import { openSessions } from "./sessions/sessions.ts";
 import { StateFiles } from "./storage/state-files.ts";
 
 /** A running agent usually hears that its node has left, and ends by itself. */
@@ -43,7 +44,12 @@ function setUp({ folder, secretsFolder, network }: Options) {
   const processes = new ProcessRuntime(processFolder);
   const platform = hostPlatform(folder, network.address);
   const openNetwork = (context: NetworkContext) => new MeshNetwork(platform, new Engine(dockerHost), network, context);
-  const env = { ...platform, runtimes: [docker, processes], openNetwork };
+  const env = {
+    ...platform,
+    runtimes: [docker, processes],
+    openNetwork,
+    openSessions: (...node) => openSessions(platform, ...node),
+  } satisfies AgentEnvironment;
   return {
     env,
     docker,

@@ -53,6 +53,9 @@ export interface Forward extends OpenSession {
 /** The relay answers a close once the cluster has heard of it, so that a one-off task is out of every view by then. */
 const CLOSE_MS = 2_000;
 
+/** All that is on its way to a terminal must be drawn before the answer to a Ctrl-C. */
+const TERMINAL_WINDOW_BYTES = 131_072;
+
 /** Ways into tasks. A target is SERVICE, SERVICE.SLOT or a task's id. */
 export class Sessions {
   /** @param url Of the cluster's sessions. */
@@ -143,7 +146,7 @@ export class Sessions {
     const abort = () => link.abort("the session was closed");
     signal?.addEventListener("abort", abort);
     void link.ended.then(() => signal?.removeEventListener("abort", abort));
-    await link.opened.catch((cause: Error) => {
+    await link.opened().catch((cause: Error) => {
       signal?.throwIfAborted();
       const message = `can't open a WebSocket to ${new URL(this.url).origin}: ${cause.message}`;
       throw new ConnectionError(`${message}. A proxy or firewall on the way may be blocking WebSockets`, { cause });
@@ -154,7 +157,7 @@ export class Sessions {
 
 async function start(link: Link, command: Command): Promise<Omit<RemoteCommand, keyof OpenSession>> {
   link.send({ ...command, type: "command" });
-  const [main, stderr] = [link.stream(MAIN_STREAM), link.stream(ERROR_STREAM)];
+  const [main, stderr] = [link.stream(MAIN_STREAM, command.terminal && TERMINAL_WINDOW_BYTES), link.stream(ERROR_STREAM)];
   await link.expect("ready");
   return {
     stdin: main,

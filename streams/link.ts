@@ -33,8 +33,6 @@ export class SessionError extends Error {
 
 /** One side's WebSocket to a session's relay. It carries messages, as JSON, and any number of streams. */
 export class Link {
-  /** Rejects with the cause if the socket never opens. */
-  readonly opened: Promise<void>;
   /** Resolves with why the session is over. */
   readonly ended: Promise<SessionError>;
   /** Takes the streams that the other side opens. Without it, there are only those of a command or a copy. */
@@ -57,10 +55,6 @@ export class Link {
   ) {
     if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
     this.ended = new Promise((resolve) => this.signal.addEventListener("abort", () => resolve(this.signal.reason)));
-    this.opened = new Promise((resolve, reject) => {
-      socket.addEventListener("open", () => resolve());
-      void this.ended.then(reject);
-    });
     socket.addEventListener("message", ({ data }) => this.#receive(data));
     // A browser never says why.
     socket.addEventListener("error", (event) => this.abort("message" in event ? `${event.message}` : "it failed"));
@@ -78,6 +72,14 @@ export class Link {
 
   get streamCount(): number {
     return this.#streams.size;
+  }
+
+  /** Call it at once. It rejects with the cause if the socket never opens. */
+  opened(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.socket.addEventListener("open", () => resolve());
+      void this.ended.then(reject);
+    });
   }
 
   send(message: Message): void {
@@ -107,23 +109,15 @@ export class Link {
   }
 
   /** One of the streams that both sides know of, whichever is first to use it. */
-  stream(id: typeof MAIN_STREAM | typeof ERROR_STREAM): Stream {
-    const stream = this.#fixed.get(id) ?? this.openStream(id);
+  stream(id: typeof MAIN_STREAM | typeof ERROR_STREAM, windowBytes = WINDOW_BYTES): Stream {
+    const stream = this.#fixed.get(id) ?? this.#addStream(id, windowBytes);
     this.#fixed.set(id, stream);
     return stream;
   }
 
   /** The more streams are open, the smaller a new one's window: all of a forward's add up to about 32 MiB. */
   openStream(id = this.#lastStreamId + 1): Stream {
-    this.#lastStreamId = Math.max(this.#lastStreamId, id);
-    const stream = new Stream(
-      Math.max(MIN_WINDOW_BYTES, Math.floor(WINDOW_BYTES / (this.#streams.size + 1))),
-      (kind, ...pieces) => this.#transmit(encodeFrame(kind, id, pieces)),
-      () => this.#streams.delete(id),
-    );
-    if (this.#failure) stream.fail(this.#failure);
-    else this.#streams.set(id, stream);
-    return stream;
+    return this.#addStream(id, Math.max(MIN_WINDOW_BYTES, Math.floor(WINDOW_BYTES / (this.#streams.size + 1))));
   }
 
   /** Hangs up. What has arrived can still be read. */
@@ -134,6 +128,18 @@ export class Link {
     this.#failReaders(this.#failure);
     this.socket.close();
     this.#over.abort(this.#failure);
+  }
+
+  #addStream(id: number, windowBytes: number): Stream {
+    this.#lastStreamId = Math.max(this.#lastStreamId, id);
+    const stream = new Stream(
+      windowBytes,
+      (kind, ...pieces) => this.#transmit(encodeFrame(kind, id, pieces)),
+      () => this.#streams.delete(id),
+    );
+    if (this.#failure) stream.fail(this.#failure);
+    else this.#streams.set(id, stream);
+    return stream;
   }
 
   #failReaders(error: SessionError): void {

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { chmod, link, lstat, lutimes, mkdir, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
-import { extract, type Header } from "tar-stream";
+import { type Extract, extract, type Header } from "tar-stream";
 
 export interface UnpackOptions {
   /** Whether the archive holds a folder's contents. Otherwise it holds one entry, whose name doesn't count. */
@@ -24,11 +24,20 @@ const statOf = (path: string) =>
 export async function unpackArchive(
   bytes: AsyncIterable<Uint8Array>,
   target: string,
-  { isFolder, onSkip }: UnpackOptions,
+  options: UnpackOptions,
 ): Promise<void> {
   const entries = extract();
   const source = Readable.from(bytes, { objectMode: false }).on("error", (error) => entries.destroy(error));
   source.pipe(entries as unknown as NodeJS.WritableStream);
+  try {
+    await unpackEntries(entries, target, options);
+  } catch (error) {
+    // An entry that is cut off says only that it was.
+    throw source.errored ?? error;
+  }
+}
+
+async function unpackEntries(entries: Extract, target: string, { isFolder, onSkip }: UnpackOptions): Promise<void> {
   const tree = new Tree(target);
   let count = 0;
   for await (const entry of entries) {

@@ -51,7 +51,7 @@ async function join({ env }: SessionContext, address: Address, { id }: SessionRe
     const url = routeUrl(address, `sessions/${id}/agent`);
     const destination = { url, token: address.token, timeoutMs: CONNECT_MS };
     const link = new Link(await openWebSocket(destination, LIMITS.sessionMessageBytes), noteTraffic);
-    await link.opened;
+    await link.opened();
     return link;
   } catch (error) {
     const why = `its WebSocket to ${address.url} failed: ${messageOf(error)}. A proxy or firewall may be blocking it`;

@@ -12,6 +12,7 @@ import { DiskReserve } from "./disk-reserve.ts";
 import { DiskWatch } from "./disk-watch.ts";
 import { type Level, logLine } from "./log-line.ts";
 import { objectsPath, type Secrets } from "./secrets.ts";
+import { keepRemovingEndedSessions } from "./session-files.ts";
 import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "./worker-config.ts";
 import { watchNextWorkerd } from "./workerd.ts";
 
@@ -75,7 +76,9 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       wakeClusters();
     });
     if (!disk.isFull()) reserve.replenish();
+    const stopRemoving = keepRemovingEndedSessions(options.folder);
     const stop = () => {
+      stopRemoving();
       stopWatchingClock();
       disk.stop();
       return miniflare.dispose();

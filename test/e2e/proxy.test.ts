@@ -40,13 +40,14 @@ describeUnless(notInstalled(["curl", "openssl"]).join(", "), "an agent behind a 
       env: { ...server.env, ...ca.env, ...env },
     });
 
-  it("installs, opens its doorbell, runs a task and leaves, all through the proxy", async () => {
+  it("installs, opens its doorbell, runs a task, joins a session and leaves, all through the proxy", async () => {
     const host = new InstalledAgent(sandbox, "a");
     const line = await muster(`node add --name a --allow-process --public-url https://${hidden} --ca ${ca.cert}`);
     expect(await host.shell(line, { HTTPS_PROXY: proxy.url })).toMatchObject({ code: 0, stderr: "" });
 
     await muster(`service create --name sleeper ${SLEEPER}`);
     await eventually(async () => expect(await muster("node inspect a")).toContain('"doorbell": true'));
+    expect(await muster("exec sleeper -- echo inside")).toBe("inside\n");
     expect(await host.uninstall()).toMatchObject({ code: 0 });
     expect(await muster("node inspect a")).toContain('"status": "left"');
     expect(new Set(proxy.tunnels)).toEqual(new Set([hidden]));

@@ -3,11 +3,13 @@ import { RequestError } from "../../worker/common/request-error.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
 import { checkReleasesEnd, enforceReleases } from "./checks/releases.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
+import { checkSessionsEnd } from "./checks/sessions.ts";
 import { checkAlerts, checkNames, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
 import { ensure, Violation } from "./checks/violation.ts";
 import { applyFile, RELEASE_ACTIONS } from "./releases/actions.ts";
 import { isMember, MEMBERS, Site } from "./releases/site.ts";
 import { nextChore } from "./releases/tidy.ts";
+import { useSession } from "./session-actions.ts";
 import { BROKEN_IMAGES, drawHost, drawSpec, SERVICE_NAMES } from "./workload.ts";
 import { CALM } from "./world/context.ts";
 import type { Host } from "./world/host.ts";
@@ -39,6 +41,9 @@ interface Stack {
 /** Every third run has a stack that goes through releases. */
 export const hasStack = (seed: number) => seed % 3 === 0;
 
+/** Every fifth has people inside its tasks. */
+const hasSessions = (seed: number) => seed % 5 === 0;
+
 /** The operator looks before acting, and so knows of every automatic rollback. */
 function operate(world: World, stack: Stack | undefined, work: () => void): void {
   if (stack) world.call("getCluster");
@@ -65,7 +70,7 @@ export async function simulate(seed: number): Promise<Outcome> {
   try {
     const ledger = enforceSafety(world);
     const stack = hasStack(seed) ? { site: new Site(random), catchUp: enforceReleases(world, ledger) } : undefined;
-    const destroyed = await storm(world, stack);
+    const destroyed = await storm(world, stack, hasSessions(seed));
     outcome.settledInMs = await settle(world, destroyed, stack);
   } catch (error) {
     outcome.violation = error instanceof Violation ? error : new Violation("no errors", `${(error as Error).stack}`);
@@ -84,7 +89,7 @@ function ignoringRequestError(say: (what: string) => void, work: () => void): vo
 }
 
 /** Returns the hosts that will never come back. */
-async function storm(world: World, stack: Stack | undefined): Promise<Set<Host>> {
+async function storm(world: World, stack: Stack | undefined, withSessions: boolean): Promise<Set<Host>> {
   const { random, time } = world;
   const say = (what: string) => world.trace(`> ${what}`);
   const destroyed = new Set<Host>();
@@ -151,6 +156,8 @@ async function storm(world: World, stack: Stack | undefined): Promise<Set<Host>>
       if (operations.includes(action)) operate(world, stack, () => action(stage));
       else action(stage);
     });
+    if (withSessions && random.chance(0.5))
+      ignoringRequestError(say, () => operate(world, stack, () => useSession(stage)));
     await time.run(random.between(0, random.pick([50, 2_000, stack ? 25_000 : 15_000])));
     if (isWatched) ignoringRequestError(say, () => checkRead(world));
   }
@@ -210,6 +217,7 @@ async function settle(world: World, destroyed: Set<Host>, stack: Stack | undefin
       checkSettled(world);
       checkAlerts(world);
       checkNames(world);
+      checkSessionsEnd(world);
       ensure(time.now - stillSince >= STILL_FOR_MS, "it comes to rest", () => "storage or an engine keeps changing");
       // Reading reconciles, so this shows whether the alarm had left anything undone.
       ensure(activity() === lastActivity, "the alarm suffices", () => "a read changed the settled cluster");

@@ -1,6 +1,6 @@
 // Runs the built `muster` as its users do: servers, agents and single commands, each a real process.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { mkdtempSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -29,7 +29,8 @@ export interface RunOptions {
   /** What to run in place of `muster`. */
   program?: string[];
   env?: NodeJS.ProcessEnv;
-  stdin?: string;
+  /** With null, it stays open. */
+  stdin?: string | null;
 }
 
 export interface Result {
@@ -57,7 +58,8 @@ export class Run {
         this[stream] += text;
       });
     }
-    this.child.stdin.on("error", () => {}).end(stdin);
+    this.child.stdin.on("error", () => {});
+    if (stdin !== null) this.child.stdin.end(stdin);
     this.result = new Promise((resolve, reject) => {
       this.child.on("error", reject).on("close", (code) => {
         this.ended = true;
@@ -144,6 +146,21 @@ export class Sandbox {
     const run = new Run(args, { ...options, env });
     this.#runs.push(run);
     return run;
+  }
+
+  /** Starts a shell script, in which `muster` is the built command. */
+  shell(script: string, options: RunOptions = {}): Run {
+    const bin = join(this.folder, "bin");
+    if (!existsSync(bin)) {
+      mkdirSync(bin);
+      writeFileSync(join(bin, "muster"), `#!/bin/sh\nexec '${process.execPath}' '${MUSTER}' "$@"\n`, { mode: 0o755 });
+    }
+    const env = { PATH: `${bin}:${process.env.PATH}`, ...options.env };
+    return this.start([], {
+      ...options,
+      env,
+      program: ["bash", "-o", "pipefail", "-ec", `cd '${this.folder}'\n${script}`],
+    });
   }
 
   run(args: string[], options?: RunOptions): Promise<Result> {

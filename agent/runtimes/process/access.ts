@@ -15,7 +15,7 @@ const filesOf = ({ workingDir = "" }: Template): TaskFileSystem => ({
   unpack: (folder, archive) => unpackArchive(archive, folder, { isFolder: true }),
 });
 
-async function measureGroups(leaders: (number | undefined)[]): Promise<(Usage | undefined)[]> {
+async function measureGroups(leaders: number[]): Promise<(Usage | undefined)[]> {
   const processes = await listProcesses();
   if (processes.length === 0) throw new Error("measuring a host process needs Linux's /proc");
   const at = performance.now();
@@ -34,15 +34,15 @@ async function measureGroups(leaders: (number | undefined)[]): Promise<(Usage | 
   return all;
 }
 
-/** @param leaderOf Gives the pid of a running task's supervisor. */
+/** @param leaderOf Gives the pid of a running task's supervisor. A one-off task has none, and its id is its pid. */
 export const processAccess = (leaderOf: (id: string) => number | undefined): TaskAccess => ({
   exec: ({ launch }, command, marker) => startCommand(launch.template, command, marker),
-  run: async (_, launch, command, marker) => ({
-    ...(await startCommand(launch.template, command, marker)),
-    id: marker,
-  }),
+  async run(_, launch, command, marker) {
+    const started = await startCommand(launch.template, command, marker);
+    return { ...started, id: `${started.handle.leader?.pid}` };
+  },
   end: endCommand,
   filesOf: ({ launch }) => filesOf(launch.template),
   dialer: (_, port) => () => dial("localhost", port),
-  measure: (ids) => measureGroups(ids.map(leaderOf)),
+  measure: (ids) => measureGroups(ids.map((id) => leaderOf(id) ?? Number(id))),
 });

@@ -4,11 +4,12 @@ import { isNew, newsFor } from "../../../worker/cluster/doorbell/news.ts";
 import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";
+import { oneOffsOf, oneOffsOn } from "../../../worker/core/state/sessions.ts";
 import { State } from "../../../worker/core/state/state.ts";
 import { assignmentsFor, summaryFor } from "../../../worker/core/sync/assignments.ts";
 import { nodeView } from "../../../worker/core/views/nodes.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
-import { taskRows } from "../../../worker/core/views/tasks.ts";
+import { oneOffView, taskRows } from "../../../worker/core/views/tasks.ts";
 import type { Container } from "../world/engine.ts";
 import type { Host } from "../world/host.ts";
 import type { World } from "../world/world.ts";
@@ -16,6 +17,7 @@ import { countsMatch, reviewSettledSlots } from "./counts.ts";
 import { dataChecker } from "./data.ts";
 import { historyCheck } from "./history.ts";
 import { Ledger } from "./ledger.ts";
+import { sessionsHaveGrounds } from "./sessions.ts";
 import { sizeCheck } from "./size.ts";
 import { ensure } from "./violation.ts";
 import { writesAreKept } from "./writes.ts";
@@ -24,7 +26,9 @@ import { writesAreKept } from "./writes.ts";
 const FENCE_RECOVERY_MS = 1_500;
 
 function viewsAgree(state: State, now: number): void {
-  const running = [...state.slots.values()].flatMap(taskRows(state, now)).filter((task) => task.state === "running");
+  const oneOffs = oneOffsOf(state).map((task) => oneOffView(state, task));
+  const rows = [...[...state.slots.values()].flatMap(taskRows(state, now)), ...oneOffs];
+  const running = rows.filter((task) => task.state === "running");
   for (const { id, node } of running) {
     const status = state.nodeNamed(node ?? "")?.status;
     ensure(
@@ -38,7 +42,7 @@ function viewsAgree(state: State, now: number): void {
     ...[...state.nodes.values()].map((node) => ["node", nodeView(state, node, now)] as const),
   ];
   for (const [field, view] of counts) {
-    const listed = running.filter((task) => task[field] === view.name).length;
+    const listed = running.filter((task) => task[field] === view.name && !(task.oneOff && field === "service")).length;
     ensure(
       view.running === listed,
       "views agree",
@@ -89,7 +93,8 @@ function jobsRunOnce(state: State, completed: Map<string, string>): void {
 function valuesGoOnlyWhereNeeded(state: State): void {
   for (const { id, name } of state.nodes.values()) {
     const { secrets } = summaryFor(state, id);
-    const needed = Object.values(assignmentsFor(state, id).templates).flatMap(
+    const oneOffs = oneOffsOn(state, id).map((task) => state.templateOf(task));
+    const needed = [...Object.values(assignmentsFor(state, id).templates), ...oneOffs].flatMap(
       (template) => template.secrets?.map((use) => use.id) ?? [],
     );
     ensure(
@@ -189,6 +194,7 @@ export function enforceSafety(world: World): Ledger {
     lastGoodIsKept(state);
     jobsRunOnce(state, completed);
     valuesGoOnlyWhereNeeded(state);
+    sessionsHaveGrounds(state);
     // A full pass would meet the bug where nothing has yet, or find that it has gone.
     if (world.brokenServices.size + state.errors.size === 0) fullPassFindsNothing(state, clusterTime);
   };

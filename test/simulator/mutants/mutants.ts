@@ -171,4 +171,14 @@ export const MUTANTS: Mutant[] = [
     replace: "",
     needsStack: true,
   },
+  {
+    bug: "A session outlives its token",
+    find: '!state.tokens.has(session.tokenId)) return "the token was revoked";',
+    replace: 'false) return "";',
+  },
+  {
+    bug: "A node isn't told that a session has ended",
+    find: "if (changed?.isJoined) this.touchNodes(",
+    replace: "if (session?.isJoined) this.touchNodes(",
+  },
 ];

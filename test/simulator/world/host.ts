@@ -1,13 +1,13 @@
-import { type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
+import { type AgentEnvironment, type Ending, removeTasks, runAgent } from "../../../agent/agent.ts";
 import { announceLeaving, announceStopped } from "../../../agent/membership/leave.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
 import { StateFiles } from "../../../agent/storage/state-files.ts";
-import type { Environment } from "../../../agent/tasks/environment.ts";
 import type { Context } from "./context.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { Engine } from "./engine.ts";
 import { Link } from "./link.ts";
 import { SimulatedNetwork } from "./network.ts";
+import { SimulatedSessions } from "./sessions.ts";
 
 export const GIB = 2 ** 30;
 
@@ -20,6 +20,7 @@ export interface HostOptions {
   memoryBytes?: number;
   arch?: string;
   engineIsUp?: boolean;
+  refusesSessions?: boolean;
   /** How much faster than the control plane's its monotonic clock runs. */
   clockRate?: number;
 }
@@ -36,6 +37,7 @@ export class Host {
   readonly log: string[] = [];
   /** Of its latest agent. */
   network: SimulatedNetwork | undefined;
+  sessions: SimulatedSessions | undefined;
   diskIsFull = false;
   /** How its agent last ended by itself. */
   ending: Ending | Error | undefined;
@@ -73,8 +75,15 @@ export class Host {
   startAgent(): void {
     if (this.#process.alive || this.#isLeaving) return;
     const env = this.#spawn();
-    const { name, labels = {} } = this.options;
-    const config = { url: "http://control", cluster: this.controlPlane.name, name, labels, joinToken: this.joinToken };
+    const { name, labels = {}, refusesSessions } = this.options;
+    const config = {
+      url: "http://control",
+      cluster: this.controlPlane.name,
+      name,
+      labels,
+      joinToken: this.joinToken,
+      refusesSessions,
+    };
     this.ending = undefined;
     this.agentSince = this.context.time.now;
     void runAgent(env, new StateFiles(env.disk, env.log), config, new AbortController().signal)
@@ -89,6 +98,7 @@ export class Host {
   killAgent(): void {
     this.#process.alive = false;
     this.agentSince = undefined;
+    this.sessions = undefined;
     this.link.hangUp();
     for (const cleanUp of this.#process.cleanUps.splice(0)) cleanUp();
   }
@@ -132,13 +142,13 @@ export class Host {
     this.startAgent();
   }
 
-  #spawn(): Environment {
+  #spawn(): AgentEnvironment {
     this.#process = { alive: true, cleanUps: [] };
     return this.#environment(this.#process);
   }
 
   /** Once the process is dead, nothing that it waits for ever happens. */
-  #environment(process: { alive: boolean; cleanUps: (() => void)[] }): Environment {
+  #environment(process: { alive: boolean; cleanUps: (() => void)[] }): AgentEnvironment {
     const { time, random } = this.context;
     const { engine, files } = this;
     const { arch = "amd64", clockRate = 1 } = this.options;
@@ -196,6 +206,10 @@ export class Host {
         const network = new SimulatedNetwork(this.context, context, this.engine);
         if (process === this.#process) this.network = network;
         return network;
+      },
+      openSessions: (converger) => {
+        this.sessions = new SimulatedSessions(converger);
+        return this.sessions;
       },
       describeHost: () => ({ platform: { os: "linux", arch }, capacity: this.capacity }),
     };

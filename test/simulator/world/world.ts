@@ -1,4 +1,5 @@
 import type { ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import type { SessionOpen, StatsOpen } from "../../../schemas/api/session.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
@@ -141,6 +142,26 @@ export class World implements Context {
 
   removeNode(node: string, { force = false } = {}): void {
     this.#notingReleases(() => this.call("removeNode", { node, force }));
+  }
+
+  /** Gets a ticket, and uses it as the session's relay would. */
+  openSession(request: SessionOpen, tokenId?: string) {
+    const session = this.call("openSession", { ...request, id: this.random.id(), tokenId });
+    unwrap(this.controlPlane.wake().sessions.admitClient(session.id));
+    return session;
+  }
+
+  openStats(request: StatsOpen, tokenId?: string) {
+    const session = this.call("openStats", { ...request, id: this.random.id(), tokenId });
+    unwrap(this.controlPlane.wake().sessions.admitClient(session.id));
+    return session;
+  }
+
+  /** As its relay does, which tries again until the cluster has heard. */
+  closeSession(id: string): void {
+    const { controlPlane, time } = this;
+    if (!controlPlane.isReachable || !controlPlane.wake().sessions.close(id).ok)
+      time.after(10_000, () => this.closeSession(id));
   }
 
   tasks(service?: string) {

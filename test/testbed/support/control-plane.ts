@@ -34,6 +34,12 @@ export class ControlPlane {
     return this.#sandbox.start(args, { prefix: this.#prefix, env: this.envFor(cluster), stdin });
   }
 
+  /** Starts a shell script on the hub, in which `muster` is the admin's CLI. */
+  shell(script: string, cluster: string, stdin?: string | null): Run {
+    if (!this.#sandbox) throw new Error("the control plane hasn't been started");
+    return this.#sandbox.shell(script, { prefix: this.#prefix, env: this.envFor(cluster), stdin });
+  }
+
   attempt(args: string[], cluster?: string, stdin?: string): Promise<Result> {
     return this.launch(args, cluster, stdin).result;
   }

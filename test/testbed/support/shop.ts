@@ -19,7 +19,7 @@ export const POSTGRES = `${BIN}/postgres`;
 const linesOf = (program: string, ...args: string[]) => execFileSync(program, args, { encoding: "utf8" }).split("\n");
 
 function assemble(root: string): void {
-  const programs = ["postgres", "initdb", "psql", "pg_isready"].map((name) => `${BIN}/${name}`);
+  const programs = ["postgres", "initdb", "psql", "pg_dump", "pg_isready"].map((name) => `${BIN}/${name}`);
   const modules = ["plpgsql", "dict_snowball"].map((name) => `${dirname(BIN)}/lib/${name}.so`);
   const libraries = linesOf("ldd", ...programs).flatMap((line) => /(\/\S+) \(0x/.exec(line)?.[1] ?? []);
   const shared = [`/usr/share/postgresql/${major}`, "/usr/share/zoneinfo/UTC"];
@@ -55,6 +55,6 @@ export async function publishShop(builder: Host, versions: Record<number, "sound
       `${REGISTRY}/shop:${version}`,
     );
   }
-  await builder.docker("push", "--all-tags", `${REGISTRY}/shop`);
+  if (Object.keys(versions).length > 0) await builder.docker("push", "--all-tags", `${REGISTRY}/shop`);
   await builder.docker("rm", base);
 }

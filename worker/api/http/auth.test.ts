@@ -54,21 +54,28 @@ describe("tokens", () => {
     const opened = async (token) => {
       const open = [];
       for (const { operationId, method, path } of routes) {
-        if ((await send(method, path, { token })).status !== 403) open.push(operationId);
+        // A client's socket takes a ticket, and no token at all.
+        const refusal = operationId === "joinSession" ? 401 : 403;
+        if ((await send(method, path, { token })).status !== refusal) open.push(operationId);
       }
       return open.sort();
     };
     const reads = routes
-      .filter(({ method, operationId }) => method === "GET" || /^(open|openStack|close)Logs/.test(operationId))
+      .filter(
+        ({ method, operationId }) => method === "GET" || /^(open|openStack|close)Logs|openStats/.test(operationId),
+      )
       .map(({ operationId }) => operationId);
     const read = reads
-      .filter((id) => !["listTokens", "listWebhooks", "openDoorbell", "readExport"].includes(id))
+      .filter(
+        (id) =>
+          !["listTokens", "listWebhooks", "openDoorbell", "readExport", "joinSession", "attendSession"].includes(id),
+      )
       .sort();
     const deploys = routes.filter(
       ({ method, path }) =>
         method !== "GET" &&
         !path.endsWith("logs") &&
-        /\/(services|secrets|configs|registries|stacks|resolutions)/.test(path),
+        /\/(services|secrets|configs|registries|stacks|resolutions|sessions$)/.test(path),
     );
 
     expect(await opened((await cluster.token("join")).token)).toEqual(["identity", "join"]);
@@ -77,11 +84,13 @@ describe("tokens", () => {
       [...read, ...deploys.map(({ operationId }) => operationId)].sort(),
     );
     expect(await opened((await cluster.join("a")).token)).toEqual([
+      "attendSession",
       "identity",
       "leave",
       "openDoorbell",
       "sendLogs",
       "sendPull",
+      "sendSessionFailure",
       "sync",
     ]);
     const admin = await opened((await cluster.token("admin")).token);
@@ -95,6 +104,9 @@ describe("tokens", () => {
       "commitImport",
       "endImport",
       "sendLogs",
+      "joinSession",
+      "attendSession",
+      "sendSessionFailure",
       "sendPull",
     ]);
   });
