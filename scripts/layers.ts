@@ -57,7 +57,7 @@ const PARTS: Part[] = [
   },
   {
     root: "dashboard",
-    folders: "text navigation session parts live actions grid logs service stack pages shell .",
+    folders: "text navigation session parts live actions grid logs terminal usage service stack pages shell .",
     uses: ["schemas", "client"],
     // It takes from schemas only what needs no zod, which would be most of its size.
     bannedPackages: [...PLATFORMS, "zod"],

@@ -6,7 +6,7 @@ import type { Task } from "../../schemas/api/task.ts";
 import { setQuery } from "../navigation/address.ts";
 import { worstFirst } from "../parts/order.ts";
 import { State } from "../parts/state.tsx";
-import { nameOf } from "../parts/task-table.tsx";
+import { nameOf } from "../parts/tasks.ts";
 import { NodeLink, Reason, ServiceLink } from "../parts/text.tsx";
 import { plural } from "../text/words.ts";
 
@@ -54,6 +54,7 @@ function CellDetail({ service, node, why, tasks }: Props) {
           <li key={task.id}>
             <State of={task.state} />
             <span>{nameOf(task)}</span>
+            {task.oneOff && <span class="quiet">one-off</span>}
             {task.restarts > 0 && <span class="quiet">{plural(task.restarts, "restart")}</span>}
             <Reason text={task.reason} />
           </li>

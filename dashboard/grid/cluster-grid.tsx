@@ -5,11 +5,11 @@ import { setQuery, useAddress } from "../navigation/address.ts";
 import { Section } from "../parts/layout.tsx";
 import { useFirst } from "../parts/more.tsx";
 import { useSearch } from "../parts/search.tsx";
+import { useWidth } from "../parts/use-width.ts";
 import { number } from "../text/words.ts";
 import { arrange, inOrderFor } from "./arrange.ts";
 import { Legend, Matrix } from "./matrix.tsx";
 import { NodeMap } from "./node-map.tsx";
-import { useWidth } from "./use-width.ts";
 
 const ROWS = 30;
 /** `beside` is for the mark, the mode and the count. A name that needs more is wrapped. */

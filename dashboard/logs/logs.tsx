@@ -1,9 +1,7 @@
 import { useState } from "preact/hooks";
 import type { LogsOpen } from "../../schemas/protocol/logs.ts";
 import { Section } from "../parts/layout.tsx";
-import { useFirst } from "../parts/more.tsx";
-import { Mark } from "../parts/state.tsx";
-import { NodeLink, Reason } from "../parts/text.tsx";
+import { Missing } from "../parts/missing.tsx";
 import { number, plural, sentence } from "../text/words.ts";
 import { Lines } from "./lines.tsx";
 import { type LogSubject, type Reading, useLogs } from "./use-logs.ts";
@@ -72,7 +70,7 @@ function Reader(subject: LogSubject) {
           {sentence(reading.trouble)} {asked.follow && "Retrying."}
         </p>
       )}
-      <Missing missing={reading.missing} />
+      <Missing what="Lines" missing={reading.missing} />
       {reading.lines.length > 0 && <Lines lines={reading.lines} namesServices={subject.of === "stack"} />}
     </>
   );
@@ -82,18 +80,4 @@ function summaryOf({ lines, received, caughtUp }: Reading, { follow, previous }:
   if (!caughtUp) return "Asking the nodes…";
   if (received === 0) return previous ? "No lines from a failed container" : follow ? "No lines yet" : "No lines";
   return `${lines.length < received ? `The newest ${number(lines.length)} of ` : ""}${plural(received, "line")}`;
-}
-
-function Missing({ missing }: Pick<Reading, "missing">) {
-  const { shown, more } = useFirst(missing, 4);
-  return (
-    <ul class="log-missing" aria-live="polite">
-      {shown.map(({ node, reason }) => (
-        <li key={node}>
-          <Mark state="lost" /> Lines from <NodeLink name={node} /> are missing: <Reason text={reason} />
-        </li>
-      ))}
-      {more && <li>{more}</li>}
-    </ul>
-  );
 }

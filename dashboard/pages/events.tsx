@@ -24,6 +24,7 @@ const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
   "rollout",
   "secret",
   "service",
+  "session",
   "task",
   "task.crashing",
   "task.failed",

@@ -10,6 +10,8 @@ import { TaskTable } from "../parts/task-table.tsx";
 import { LabelList, Reason, Replicas, Verbatim } from "../parts/text.tsx";
 import { Ago, Time } from "../parts/time.tsx";
 import { Timeline } from "../parts/timeline.tsx";
+import { terminalButton } from "../terminal/terminal.tsx";
+import { Usage } from "../usage/usage.tsx";
 import { DrainNotice } from "./drain.tsx";
 import { Network } from "./network.tsx";
 import type { Page } from "./page.ts";
@@ -31,8 +33,9 @@ export const nodePage = (name: string): Page => ({
         <Summary node={node} now={now} />
         <DrainNotice node={node} now={now} />
         <Section title="Tasks">
-          <TaskTable tasks={tasks} on="node" />
+          <TaskTable tasks={tasks} on="node" actionOn={terminalButton} />
         </Section>
+        <Usage of={{ node: node.id, memoryBytes: node.capacity.memoryBytes }} tasks={tasks} />
         <Homes volumes={volumes} />
         <OrphanedVolumes volumes={volumes} now={now} />
         <Network {...node} />

@@ -13,6 +13,8 @@ import { Timeline } from "../parts/timeline.tsx";
 import { Revisions } from "../service/revisions.tsx";
 import { RolloutNotice } from "../service/rollout.tsx";
 import { Summary } from "../service/summary.tsx";
+import { terminalButton } from "../terminal/terminal.tsx";
+import { Usage } from "../usage/usage.tsx";
 import type { Page } from "./page.ts";
 
 export const servicePage = (name: string): Page => ({
@@ -30,8 +32,9 @@ export const servicePage = (name: string): Page => ({
         <Summary service={service} />
         <RolloutNotice service={service} />
         <Section title={service.job ? "Runs" : "Tasks"}>
-          <TaskTable tasks={tasks} on="service" />
+          <TaskTable tasks={tasks} on="service" actionOn={terminalButton} />
         </Section>
+        <Usage of={{ service: name }} tasks={tasks} />
         <Logs of="service" name={name} />
         <Revisions service={service} revisions={revisions} />
         <div class="halves">

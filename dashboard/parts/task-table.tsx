@@ -1,13 +1,12 @@
+import type { ComponentChildren } from "preact";
 import type { Task } from "../../schemas/api/task.ts";
-import { slotKey } from "../../schemas/spec/modes.ts";
 import { usePaths } from "../session/session.ts";
 import type { Shown } from "./looks.ts";
 import { worstFirst } from "./order.ts";
 import { State } from "./state.tsx";
 import { Table } from "./table.tsx";
+import { nameOf } from "./tasks.ts";
 import { NodeLink, None, Reason } from "./text.tsx";
-
-export const nameOf = ({ service, slot, run }: Task) => `${service}.${slotKey(String(slot), run ?? undefined)}`;
 
 const portsOf = ({ ports }: Task) =>
   ports.map(({ published, target, protocol }) => `${published}→${target}/${protocol}`).join(" ");
@@ -17,12 +16,18 @@ const worstOf = ({ state, crashLooping }: Task): Shown => (crashLooping && state
 
 const inRuns = (tasks: Task[]) =>
   [...new Set(tasks.map(({ run }) => run))].map((run) => ({
-    heading: `Run ${run}`,
+    heading: run === null ? "One-off" : `Run ${run}`,
     rows: tasks.filter((task) => task.run === run),
   }));
 
-/** `on` is the kind of page that shows it, which needs no link to itself. */
-export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node" }) {
+interface Props {
+  tasks: Task[];
+  /** The kind of page that shows it, which needs no link to itself. */
+  on: "service" | "node";
+  actionOn(task: Task): ComponentChildren;
+}
+
+export function TaskTable({ tasks, on, actionOn }: Props) {
   const paths = usePaths();
   const ofJob = on === "service" && tasks.some(({ run }) => run !== null);
   const rows = worstFirst(tasks, worstOf, nameOf);
@@ -37,6 +42,7 @@ export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node"
         Task: (task) => (
           <span class="name">
             {on === "service" ? nameOf(task) : <a href={paths.service(task.service)}>{nameOf(task)}</a>}
+            {task.oneOff && <small title="Started by muster run. It isn't a replica"> one-off</small>}
           </span>
         ),
         State: (task) => (
@@ -44,10 +50,21 @@ export function TaskTable({ tasks, on }: { tasks: Task[]; on: "service" | "node"
         ),
         ...(on === "service" && { Node: ({ node }: Task) => (node ? <NodeLink name={node} /> : <None />) }),
         ...(ofJob && { "Exit code": ({ exitCode }: Task) => exitCode ?? <None /> }),
-        Restarts: ({ restarts }) => restarts || <span class="none">0</span>,
+        Restarts: ({ restarts, oneOff }) => (oneOff ? <None /> : restarts || <span class="none">0</span>),
         Revision: ({ revision }) => revision,
         ...(tasks.some(portsOf) && { Ports: (task: Task) => <code>{portsOf(task)}</code> }),
-        Reason: ({ reason }) => <Reason text={reason} />,
+        Reason: (task) => {
+          const reason = <Reason text={task.reason} />;
+          const action = actionOn(task);
+          return action ? (
+            <div class="with-action">
+              {reason}
+              {action}
+            </div>
+          ) : (
+            reason
+          );
+        },
       }}
     />
   );

@@ -48,6 +48,14 @@ describe("the dashboard's files", () => {
     }
   });
 
+  it("leave xterm.js to files that only the script names", async () => {
+    const { assets } = await pageAndAssets();
+    const all = assets.map(({ text }) => text).join("");
+    const onDemand = await Promise.all((all.match(/\/assets\/\w+-screen\.\w+/g) ?? []).map(get));
+    expect(onDemand.map(({ text }) => text.includes("xterm-viewport"))).toEqual([true, true]);
+    expect(all).not.toContain("xterm-viewport");
+  });
+
   it("come to under 60 KB gzipped, without zod", async () => {
     const { page, assets } = await pageAndAssets();
     const all = [page, ...assets].map(({ text }) => text).join("");

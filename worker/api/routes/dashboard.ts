@@ -5,8 +5,10 @@ import { router } from "../http/route.ts";
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
+  // This holds for the terminal too: see dashboard/terminal/xterm-within-policy.mjs.
   "style-src 'self'",
   "img-src 'self'",
+  // It covers the WebSockets of sessions, on the same host and port.
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
