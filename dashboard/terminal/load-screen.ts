@@ -20,7 +20,7 @@ function loadStyles(): Promise<unknown> {
   return styles;
 }
 
-/** xterm.js is twice the size of the rest of the dashboard, so only a terminal fetches it. */
+/** xterm.js is larger than all the rest of the dashboard, so only a terminal fetches it. */
 export async function loadScreen(): Promise<typeof Screen> {
   try {
     const script: Promise<{ Screen: typeof Screen }> = import(SCREEN_SCRIPT);

@@ -23,6 +23,7 @@ const THEME = { background: "#101113", foreground: "#e9e7e2", cursor: "#e9e7e2",
 export class Screen {
   readonly #terminal: Terminal;
   readonly #observer: ResizeObserver;
+  #isDisposed = false;
 
   /** @param leave Takes the focus on Shift+Escape, since Tab and Escape go to the task. */
   constructor(box: HTMLElement, leave: () => void) {
@@ -82,6 +83,7 @@ export class Screen {
   }
 
   dispose(): void {
+    this.#isDisposed = true;
     this.#observer.disconnect();
     this.#terminal.dispose();
   }
@@ -90,6 +92,8 @@ export class Screen {
   async #draw(output: AsyncIterable<Uint8Array>): Promise<void> {
     let undrawn = 0;
     for await (const bytes of output) {
+      // A closed session still hands over what had arrived.
+      if (this.#isDisposed) return;
       undrawn += bytes.length;
       const drawn = new Promise<void>((resolve) => this.#terminal.write(bytes, resolve));
       if (undrawn < UNDRAWN_BYTES) continue;

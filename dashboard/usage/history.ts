@@ -40,8 +40,7 @@ export function withSample(history: History, sample: Sample): History {
   const newcomers = chosen.filter((key) => !history.drawn.includes(key)).sort((a, b) => byName(nameOf(a), nameOf(b)));
   const drawn = Array.from({ length: MAX_LINES }, (_, place) => {
     const key = history.drawn[place];
-    if (key !== undefined && chosen.includes(key)) return key;
-    return undefined;
+    return key !== undefined && chosen.includes(key) ? key : newcomers.shift();
   });
-  return { samples, drawn: drawn.map((key) => key ?? newcomers.shift()) };
+  return { samples, drawn };
 }

@@ -15,7 +15,7 @@ export function Legend({ history: { samples, drawn }, heading }: { history: Hist
   const { shown, more } = useFirst(rows, MAX_LINES);
   return (
     <>
-      <table class="legend">
+      <table class="figures">
         <thead>
           <tr>
             <th scope="col">{heading}</th>
