@@ -157,7 +157,10 @@ export class Sessions {
 
 async function start(link: Link, command: Command): Promise<Omit<RemoteCommand, keyof OpenSession>> {
   link.send({ ...command, type: "command" });
-  const [main, stderr] = [link.stream(MAIN_STREAM, command.terminal && TERMINAL_WINDOW_BYTES), link.stream(ERROR_STREAM)];
+  const [main, stderr] = [
+    link.stream(MAIN_STREAM, command.terminal && TERMINAL_WINDOW_BYTES),
+    link.stream(ERROR_STREAM),
+  ];
   await link.expect("ready");
   return {
     stdin: main,

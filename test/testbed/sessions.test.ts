@@ -45,6 +45,7 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
         await host.run("iptables", ...`-I ${chain} -i eth0 -m conntrack --ctstate NEW -j DROP`.split(" "));
       cluster.startAgent(host, "--allow-process");
     }
+    await cluster.allReady();
     const serve = ["sh", "-c", `${ECHO} & exec serve`];
     const limited = ["--limit-memory=64M", "--env=GREETING=hello", "--workdir=/tmp"];
     const asProcess = `echo 1 > index.html; busybox ${ECHO} & exec busybox httpd -f -p 8080`;
@@ -130,16 +131,17 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
     });
 
     it("cp carries a tree there and back, with no tar in the image", async () => {
-      const listing = "find . -printf '%p %y %m %l\\n' -type f -exec cksum {} + | sort";
+      const listing = "find . -printf '%p %y %m %l\\n' -type f -printf '%p %n\\n' -exec cksum {} + | sort";
       if (service !== "process") await sh(`muster exec ${task} -- rm /bin/tar`);
       await sh(`rm -rf tree back one; mkdir -p tree/empty tree/bin; head -c 3000000 /dev/urandom > 'tree/bin/a b'
-        chmod 750 tree/bin; chmod 604 'tree/bin/a b'; ln -s /etc/hostname tree/outside; ln -s bin tree/inside
+        chmod 750 tree/bin; chmod 604 'tree/bin/a b'; ln -s /etc/hostname tree/outside; ln -s bin tree/inside; ln 'tree/bin/a b' tree/twin
         muster cp tree ${task}:${folder}; muster cp ${task}:${folder}/tree back
         diff <(cd tree; ${listing}) <(cd back; ${listing})
         muster cp '${task}:${folder}/tree/inside/a b' one; cmp one 'tree/bin/a b'
         muster cp one ${task}:${folder}/tree/inside; muster cp tree/bin/. ${task}:${folder}/tree/empty
         muster exec ${task} -- cmp tree/bin/one 'tree/empty/a b'
-        muster cp ${task}:${folder}/tree/inside link-${service}; test "$(readlink link-${service})" = bin`);
+        muster cp ${task}:${folder}/tree/inside link-${service}
+        ${service === "podman" ? "test -f link-podman/one" : `test "$(readlink link-${service})" = bin`}`);
       expect(await start(`muster cp ${task}:/absent .`).result).toMatchObject({
         code: 1,
         stderr: "error: there is no file or folder /absent\n",

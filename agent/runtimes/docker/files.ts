@@ -31,8 +31,9 @@ export function filesIn(engine: Engine, id: string): TaskFileSystem {
     const stat = parseJson(Stat, Buffer.from(`${header ?? ""}`, "base64").toString());
     if (!stat) return undefined;
     const type = typeOf(stat.mode);
-    // The engine has resolved the target all the way.
-    return type === "link" && follow ? look(stat.linkTarget ?? "", { follow: false }) : { path, type };
+    // Podman follows a link whether or not it is asked to. Either engine has resolved the target all the way.
+    const isFollowed = type === "link" && (follow || (await engine.handshake()).isPodman);
+    return isFollowed ? look(stat.linkTarget ?? "", { follow: false }) : { path, type };
   }
 
   return {

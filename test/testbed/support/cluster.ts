@@ -60,12 +60,16 @@ export class Cluster {
   /** Resolves when they are all ready. */
   async join(...hosts: Host[]): Promise<Agent[]> {
     const agents = hosts.map((host) => this.startAgent(host));
+    await this.allReady(agents);
+    return agents;
+  }
+
+  async allReady(agents = this.agents): Promise<void> {
     await eventually(async () => {
       const statuses = await this.statuses();
       const late = agents.find(({ host }) => statuses[host.name] !== "ready");
       if (late) throw new Error(`${late.host.name} isn't ready. Its agent said:\n${late.output}`);
     });
-    return agents;
   }
 
   /** Leaves the hosts plugged in, with their engines up and empty. */
