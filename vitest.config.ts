@@ -62,6 +62,7 @@ export default defineConfig({
           cloudflareTest({
             wrangler: { configPath: "./wrangler.toml" },
             miniflare: {
+              r2Buckets: ["IMAGES"],
               bindings: {
                 MUSTER_ADMIN_TOKEN: "an-admin-token-for-tests-only",
                 MUSTER_KEY: "the-current-key-for-tests-only-0123456789,the-previous-key-for-tests-only-0123456789",

@@ -9,6 +9,7 @@ import { cpCommand } from "./commands/cp.ts";
 import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
 import { execCommand, runCommand } from "./commands/exec.ts";
+import { imageCommands } from "./commands/image.ts";
 import { loginCommand, logoutCommand } from "./commands/login.ts";
 import { nodeCommands } from "./commands/node.ts";
 import { portForwardCommand } from "./commands/port-forward.ts";
@@ -44,7 +45,12 @@ const SECTIONS: Record<string, Record<string, () => CommandUnknownOpts>> = {
     stats: statsCommand,
   },
   "Run files:": { apply: applyCommand, convert: convertCommand, stack: stackCommands },
-  "Give services what they need:": { secret: secretCommands, config: configCommands, registry: registryCommands },
+  "Give services what they need:": {
+    image: imageCommands,
+    secret: secretCommands,
+    config: configCommands,
+    registry: registryCommands,
+  },
   "Manage access:": { login: loginCommand, logout: logoutCommand, token: tokenCommands, cluster: clusterCommands },
   "Run Muster:": { dev: devCommand, server: serverCommand, cloud: cloudCommands, agent: agentEntry },
 };

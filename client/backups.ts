@@ -1,6 +1,6 @@
 import type { ImportCommit, Imported } from "../schemas/api/backup.ts";
 import { LIMITS } from "../schemas/primitives/limits.ts";
-import { ApiError, ConnectionError } from "./errors.ts";
+import { persist } from "./persist.ts";
 import type { Send } from "./routes.ts";
 
 /** A text in pieces of any length. */
@@ -8,21 +8,6 @@ export type Pieces = Iterable<string> | AsyncIterable<string>;
 
 /** The time that the control plane may take over a whole cluster. */
 const holdMs = 90_000;
-const TRIES = 4;
-const RETRY_MS = 500;
-
-/** A part can be sent or fetched twice, so one lost request needn't cost the whole transfer. */
-async function persist<T>(request: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await request();
-    } catch (error) {
-      const passes = error instanceof ConnectionError || (error instanceof ApiError && error.code === "unavailable");
-      if (!passes || tries === TRIES) throw error;
-      await new Promise((resolve) => setTimeout(resolve, tries * RETRY_MS));
-    }
-  }
-}
 
 /** One that isn't discarded expires anyway. */
 const discard = (send: Send, kind: "export" | "import", id: string) =>

@@ -34,6 +34,7 @@ import type { ValueKind } from "../schemas/spec/parts.ts";
 import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
+import { Images } from "./images.ts";
 import { fillIn, type Params, type Send } from "./routes.ts";
 import { Sessions, type WebSocketClass } from "./sessions.ts";
 
@@ -47,12 +48,14 @@ export interface ClientOptions extends HttpOptions {
 /** The API of one cluster, a method for each route. Nodes are named by name or id. */
 export class MusterClient {
   readonly cluster: string;
+  readonly images: Images;
   readonly sessions: Sessions;
   readonly #http: Http;
 
   constructor(options: ClientOptions) {
     this.cluster = options.cluster ?? "default";
     this.#http = new Http(options);
+    this.images = new Images(this.#send);
     const sessionsUrl = `${this.url}/v1/clusters/${encodeURIComponent(this.cluster)}/sessions`;
     this.sessions = new Sessions(this.#send, sessionsUrl, options.WebSocket);
   }

@@ -11,7 +11,7 @@ export type Fetch = (
   init: {
     method: string;
     headers: Record<string, string>;
-    body: string | null;
+    body: string | Uint8Array<ArrayBuffer> | null;
     redirect: "manual";
     signal: AbortSignal;
   },
@@ -28,6 +28,8 @@ export interface HttpOptions {
 export interface RequestOptions {
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;
+  /** A body that is sent as it is. */
+  bytes?: Uint8Array<ArrayBuffer>;
   signal?: AbortSignal | undefined;
   /** How long the server may hold the request on purpose. */
   holdMs?: number;
@@ -74,7 +76,8 @@ export class Http {
     throw new ConnectionError(`${this.url} answered HTTP ${status}, but not as Muster does: check the URL`);
   }
 
-  async #exchange(method: string, path: string, { query = {}, body, signal, holdMs = 0, onHeaders }: RequestOptions) {
+  async #exchange(method: string, path: string, options: RequestOptions) {
+    const { query = {}, body, bytes, signal, holdMs = 0, onHeaders } = options;
     const url = new URL(this.url + path);
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
     const timeout = AbortSignal.timeout(TIMEOUT_MS + holdMs);
@@ -83,11 +86,11 @@ export class Http {
         method,
         headers: {
           authorization: `Bearer ${this.#token}`,
-          "content-type": "application/json",
+          "content-type": bytes ? "application/octet-stream" : "application/json",
           ...userAgentHeader(),
           ...(this.#keepsConnections ? {} : { connection: "close" }),
         },
-        body: body === undefined ? null : JSON.stringify(body),
+        body: bytes ?? (body === undefined ? null : JSON.stringify(body)),
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });

@@ -19,7 +19,7 @@ const PARTS: Part[] = [
   { root: "worker/keys", folders: ".", uses: ["schemas", "worker/common"] },
   {
     root: "worker/core",
-    folders: `primitives state nodes tasks mesh services volumes scheduler rollout sync sessions views releases
+    folders: `primitives state nodes tasks mesh services images volumes scheduler rollout sync sessions views releases
       orchestrator discovery discovery/traefik alerts`,
     uses: ["schemas"],
     bannedPackages: PLATFORMS,
@@ -52,7 +52,7 @@ const PARTS: Part[] = [
   {
     root: "cli",
     folders: `terminal system flags connection spec views wait logs sessions backup
-      formats/reader formats/compose formats/kubernetes formats/nomad formats server hosts cloud dev commands .`,
+      formats/reader formats/compose formats/kubernetes formats/nomad formats images server hosts cloud dev commands .`,
     uses: ["schemas", "streams", "client", "agent"],
   },
   {

@@ -1,6 +1,7 @@
 import type { LogBatch } from "../../schemas/protocol/logs.ts";
 import type { Assignment, Finding, Lookup, TaskIdentity } from "../../schemas/protocol/sync.ts";
 import type { Healthcheck, RuntimeName, Template } from "../../schemas/protocol/template.ts";
+import type { Address } from "../control-plane/client.ts";
 import type { TaskAccess } from "./access.ts";
 
 /** Whose containers these are. A runtime shows and touches no others. */
@@ -52,6 +53,8 @@ export interface Launch extends Assignment {
   files?: TaskFile[];
   /** For its image's registry. */
   credentials?: Credentials | undefined;
+  /** Where its image is, if the control plane keeps that. */
+  store?: Address | undefined;
   /** Ask the registry what the tag names, even if such an image is here. */
   refresh?: boolean;
   /** Given to `create` and `start` when the template has `mesh`. */

@@ -204,7 +204,7 @@ export class SyncLoop {
     this.#session.accepted(answer.token);
     this.#doorbell.synced();
     this.#acceptedReportHash = answer.status === "synced" ? sent?.hash : undefined;
-    this.converger.supply(answer, this.identity.nodeId);
+    this.converger.supply(answer, this.identity);
     this.converger.network?.accept(answer);
     if (answer.logs) this.#logs.serve(answer.logs);
     if (answer.pulls) this.#pulls.serve(answer.pulls);

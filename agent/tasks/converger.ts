@@ -128,12 +128,12 @@ export class Converger {
   }
 
   /** Takes the secrets and configs from an answer. */
-  supply(answer: SyncAnswer, nodeId: string): void {
+  supply(answer: SyncAnswer, identity: Identity): void {
     const credentialsOf = ({ task: { launch } }: Supervisor) =>
       JSON.stringify(this.inputs.credentialsFor(launch?.template.image));
     const supervisors = answer.secrets ? [...this.#supervisors.values()] : [];
     const before = supervisors.map(credentialsOf);
-    this.inputs.accept(answer, nodeId);
+    this.inputs.accept(answer, identity);
     for (const [index, one] of supervisors.entries())
       if (credentialsOf(one) !== before[index]) one.credentialsChanged();
   }

@@ -16,25 +16,24 @@ export class TaskInputs {
 
   #secrets: SecretsSection | undefined;
   #configs: ConfigsSection | undefined;
-  #nodeId: string;
   /** It is learnt from a connection to the control plane, so it is saved for a boot without one. */
   #address: string | undefined;
 
   constructor(
     private readonly env: Platform,
     private readonly stateFiles: StateFiles,
-    private readonly identity: Identity,
+    /** As of the last answer. */
+    private identity: Identity,
   ) {
     this.#configs = stateFiles.read("configs");
     this.#address = stateFiles.read("address")?.address;
-    this.#nodeId = identity.nodeId;
   }
 
   get holds() {
     return { secrets: this.#secrets?.hash, configs: this.#configs?.hash };
   }
 
-  accept({ secrets, configs }: SyncAnswer, nodeId: string): void {
+  accept({ secrets, configs }: SyncAnswer, identity: Identity): void {
     const { address } = this.env.describeHost();
     if (address && address !== this.#address)
       this.stateFiles.write("address", { address, local: this.env.localAddress?.() });
@@ -42,7 +41,7 @@ export class TaskInputs {
     this.#address = address ?? this.#address;
     this.#configs = configs ?? this.#configs;
     this.#secrets = secrets ?? this.#secrets;
-    this.#nodeId = nodeId;
+    this.identity = identity;
   }
 
   /** The first value that the task needs and the node doesn't hold, in words. */
@@ -60,11 +59,13 @@ export class TaskInputs {
   withImage(launch: Launch): Launch {
     const resolved = this.resolved.get(launch.specHash);
     const digest = launch.digest ?? resolved?.digest;
+    const { url, cluster, token } = this.identity;
     return {
       ...launch,
       digest,
       refresh: !digest && !resolved && !launch.neverPull,
       credentials: this.credentialsFor(launch.template.image),
+      store: launch.template.storedImage ? { url, cluster, token } : undefined,
     };
   }
 
@@ -99,9 +100,9 @@ export class TaskInputs {
 
   #placeholdersOf(launch: Launch) {
     const { platform } = this.env.describeHost();
-    const { name } = this.identity;
+    const { name, nodeId } = this.identity;
     return placeholdersOf(launch, {
-      id: this.#nodeId,
+      id: nodeId,
       name,
       address: this.#address,
       platform,

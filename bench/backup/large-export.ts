@@ -47,6 +47,7 @@ export function largeExport(
     afterIo: () => {},
     sockets: () => [],
     deliver: nothing,
+    deleteFolder: () => {},
     notifySession: () => {},
     logEvent: nothing,
     logError: console.error,

@@ -1,3 +1,4 @@
+import { createHash, randomBytes } from "node:crypto";
 import type { Route } from "../../schemas/api/routes.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
 import { SUBPROTOCOL, TICKET_PREFIX } from "../../streams/wire.ts";
@@ -14,6 +15,10 @@ export interface Input {
   part?: number;
   query?: string;
   token?: string;
+  content?: string;
+  piece?: string;
+  image?: string;
+  /** A Buffer is sent as it is. */
   body?: unknown;
   /** Those that a client offers, for a route that opens a WebSocket. */
   protocols?: string[];
@@ -130,6 +135,29 @@ const withVolume: Case = async (clusters) => {
   const [name, node] = [randomName(), await clusters.join("spec")];
   await clusters.call("POST", "/spec/volumes", { source: name, node: node.name });
   return { cluster: "spec", name, body: {} };
+};
+
+const digestOf = (bytes: Buffer) => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+
+function aPiece(length: number) {
+  const body = randomBytes(length);
+  return { body, content: digestOf(body), piece: digestOf(body) };
+}
+
+async function withLayers(clusters: Clusters, count: number, { areWhole = true } = {}) {
+  const [cluster, pieces] = [await clusters.create(), times(count, () => aPiece(10))];
+  for (const { body, piece } of pieces) {
+    await clusters.call("PUT", `/${cluster}/layers/${piece}/pieces/${piece}`, body);
+    if (areWhole) await clusters.call("PUT", `/${cluster}/layers/${piece}`, { digest: piece, pieces: [piece] });
+  }
+  const [config = "", ...layers] = pieces.map(({ piece }) => piece);
+  return { cluster, config, layers, push: { name: "web", builds: [{ platform: "linux/amd64", config, layers }] } };
+}
+
+const withImage: Case = async (clusters) => {
+  const { cluster, push } = await withLayers(clusters, 20);
+  await clusters.call("POST", `/${cluster}/images`, push);
+  return { cluster, image: "web" };
 };
 
 /** It doesn't compile while a route has no case. A route with several names them. */
@@ -263,6 +291,31 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
     "the most values": asNode("values", (sync) => sync()),
   },
   "GET /v1/clusters/{cluster}/doorbell": asNode("spec", { query: "id=a", protocols: [] }),
+  "GET /v1/clusters/{cluster}/images": withImage,
+  "POST /v1/clusters/{cluster}/images": async (clusters) => {
+    const { cluster, push } = await withLayers(clusters, LIMITS.layersPerImage + 1);
+    return { cluster, body: push };
+  },
+  "DELETE /v1/clusters/{cluster}/images/{image}": withImage,
+  "POST /v1/clusters/{cluster}/images/prune": async (clusters) => ({
+    ...(await withImage(clusters)),
+    query: "all=true",
+  }),
+  "POST /v1/clusters/{cluster}/images/platforms": () => ({
+    body: { services: times(LIMITS.servicesPerStack, (index) => ({ name: `service-${index}` })) },
+  }),
+  "POST /v1/clusters/{cluster}/layers/missing": async (clusters) => {
+    const { cluster, config, layers } = await withLayers(clusters, 20);
+    return { cluster, body: { contents: [config, ...layers] } };
+  },
+  "PUT /v1/clusters/{cluster}/layers/{content}/pieces/{piece}": () => ({
+    cluster: "spec",
+    ...aPiece(LIMITS.pieceBytes),
+  }),
+  "PUT /v1/clusters/{cluster}/layers/{content}": async (clusters) => {
+    const { cluster, config } = await withLayers(clusters, 1, { areWhole: false });
+    return { cluster, content: config, body: { digest: config, pieces: [config] } };
+  },
   "POST /v1/clusters/{cluster}/sessions": async (clusters) => ({
     cluster: (await withService(clusters)).cluster,
     body: ONE_OFF,

@@ -15,20 +15,32 @@ const KEYS = [newSecret(), newSecret()];
 /** With this, the objects' process takes a request under the older key alone. */
 export const OLDER_KEY_HEADER = "older-key";
 
-/** It holds the objects, and also takes the requests that prepare a measurement. */
+/** It holds the objects and a stand-in for R2, and also takes the requests that prepare a measurement. */
 const OBJECTS_ENTRY = `
   import { WorkerEntrypoint } from "cloudflare:workers";
   import worker from "./worker.js";
   export * from "./worker.js";
+  const sizes = new Map();
+  const IMAGES = {
+    put: async (key, bytes) => void sizes.set(key, (await new Response(bytes).arrayBuffer()).byteLength),
+    head: async (key) => (sizes.has(key) ? {} : null),
+    list: async ({ prefix }) => ({
+      objects: [...sizes].flatMap(([key, size]) => (key.startsWith(prefix) ? { key, size } : [])),
+    }),
+    delete: async () => {},
+  };
   export default class extends WorkerEntrypoint {
     invoke(namespace, name, method, args) {
       return this.env[namespace].getByName(name)[method](...args);
     }
+    bucket(method, args) {
+      return IMAGES[method](...args);
+    }
     fetch(request) {
-      const name = request.headers.get("object");
-      if (name) return this.env.CLUSTER.getByName(name).fetch(request);
+      const [namespace, name] = request.headers.get("object")?.split("/") ?? [];
+      if (name) return this.env[namespace].getByName(name).fetch(request);
       const older = request.headers.has("${OLDER_KEY_HEADER}") && { MUSTER_KEY: this.env.MUSTER_KEY.split(",")[1] };
-      return worker.fetch(request, { ...this.env, ...older });
+      return worker.fetch(request, { ...this.env, IMAGES, ...older });
     }
   }
 `;
@@ -38,13 +50,17 @@ const WORKER_ENTRY = `
   const namespace = (objects, binding) => ({
     getByName: (name) => new Proxy({}, {
       get: (_, method) => method === "fetch"
-        ? (url, { headers }) => objects.fetch(url, { headers: { ...headers, object: name } })
+        ? (url, { headers }) => objects.fetch(url, { headers: { ...headers, object: binding + "/" + name } })
         : (...args) => objects.invoke(binding, name, method, args),
     }),
   });
   export default {
     fetch: (request, { OBJECTS, ...secrets }) =>
-      worker.fetch(request, { ...secrets, CLUSTER: namespace(OBJECTS, "CLUSTER"), DIRECTORY: namespace(OBJECTS, "DIRECTORY") }),
+      worker.fetch(request, {
+        ...secrets,
+        ...Object.fromEntries(${JSON.stringify(Object.keys(DURABLE_OBJECTS))}.map((name) => [name, namespace(OBJECTS, name)])),
+        IMAGES: new Proxy({}, { get: (_, method) => (...args) => OBJECTS.bucket(method, args) }),
+      }),
   };
 `;
 

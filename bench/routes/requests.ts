@@ -27,7 +27,7 @@ export async function send(workerd: Workerd, { method, path, token = ADMIN_TOKEN
     (await openSocket(workerd, { path, protocols, headers })).terminate();
     return { bytes: 0, answer: Buffer.alloc(0) };
   }
-  const sent = Buffer.from(JSON.stringify(body) ?? "");
+  const sent = Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body) ?? "");
   const [response] = await once(
     request(`http://${workerd.host}${path}`, { method, headers, agent: false }).end(sent),
     "response",

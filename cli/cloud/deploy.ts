@@ -1,16 +1,15 @@
 import type { HostingVariables, Plan } from "../../schemas/primitives/hosting.ts";
-import { explainQuotaPage } from "../../schemas/primitives/quota.ts";
 import { VERSION } from "../../schemas/primitives/version.ts";
 import { clientFor } from "../connection/connection.ts";
-import { lightFetch } from "../connection/light-fetch.ts";
 import { addLine, DEFAULT_LIFETIME } from "../hosts/add-line.ts";
-import { fieldsOf } from "../system/files.ts";
 import { paint } from "../terminal/line.ts";
 import { note, print, warning } from "../terminal/output.ts";
 import { chooseAccount } from "./account.ts";
 import { findAdminToken, logIn } from "./admin.ts";
+import { bucketOf, provideBucket } from "./bucket.ts";
 import { Deployment } from "./deployment.ts";
 import { firstValue, keep, SECRET_FILES, SECRET_NAMES } from "./first-secrets.ts";
+import { healthAt } from "./health.ts";
 import { NotYet, waitFor } from "./retry.ts";
 import { checkWorker, deployWorker, listSecrets, putSecret } from "./wrangler.ts";
 
@@ -32,14 +31,14 @@ const variablesOf = ({ location, plan }: DeployOptions): HostingVariables => ({
 /** Every step looks at what is there before it acts, so a run that was cut short can simply be repeated. */
 export async function deploy(options: DeployOptions): Promise<void> {
   if (options.dryRun) {
-    await checkWorker(options.name, variablesOf(options));
+    await checkWorker(options.name, { variables: variablesOf(options), bucket: bucketOf(options.name) });
     return print([`Would deploy Muster ${VERSION} as the Worker ${options.name}, and set the secrets that it lacks.`]);
   }
   const deployment = new Deployment(await chooseAccount(options.name, options.account), options.name);
   await deployment.exclusively(async () => {
     const url = await install(deployment, options);
     await waitFor(`${url} to answer`, options.timeout, async () => {
-      const version = await versionAt(url);
+      const { version } = await healthAt(url);
       if (version !== VERSION) throw new NotYet(version ? `it is still at version ${version}` : "it isn't ready");
     });
     print([["Muster is running at ", paint("strong", url)]]);
@@ -64,7 +63,10 @@ async function install(deployment: Deployment, options: DeployOptions): Promise<
     if (process.env[name] && !missing.includes(name)) note(`The Worker already has a ${name}, which stays as it is.`);
   }
 
-  const url = await deployWorker(deployment, variablesOf(options));
+  const url = await deployWorker(deployment, {
+    variables: variablesOf(options),
+    bucket: await provideBucket(deployment),
+  });
   if (present && options.location) note("Clusters that exist stay where they are: --location places only new ones.");
   deployment.write("url", url);
 
@@ -86,27 +88,11 @@ async function refuseToOverwrite(deployment: Deployment, present: string[]): Pro
     );
   }
   const url = deployment.read("url");
-  const running = url && (await versionAt(url).catch(() => undefined));
+  const running = url && (await healthAt(url).catch(() => undefined))?.version;
   if (running && running.localeCompare(VERSION, "en", { numeric: true }) > 0) {
     throw new Error(
       `${url} runs Muster ${running}, whose data ${VERSION} may not open: upgrade this CLI, or go back with --force`,
     );
-  }
-}
-
-/** Undefined until the Worker answers there, and has its secrets. */
-async function versionAt(url: string): Promise<string | undefined> {
-  const signal = AbortSignal.timeout(10_000);
-  try {
-    const request = { method: "GET", headers: {}, body: null, redirect: "manual", signal } as const;
-    const response = await lightFetch(new URL("/healthz", url), request);
-    const text = await response.text();
-    const quotaSpent = explainQuotaPage(response.status, text);
-    if (quotaSpent) throw new Error(quotaSpent);
-    const { version } = fieldsOf(text);
-    return typeof version === "string" ? version : undefined;
-  } catch (error) {
-    throw new NotYet((error as Error).message || "it can't be reached");
   }
 }
 

@@ -7,11 +7,15 @@ export const MIGRATIONS = [
   { tag: "v2", new_sqlite_classes: ["SessionObject"] },
 ];
 
-/**
- * wrangler.toml, for a Worker that is already built: an installed package has no source.
- * @param variables One that isn't given keeps the value that the Worker has.
- */
-export const wranglerConfig = (name: string, variables: HostingVariables = {}) => ({
+export interface Settings {
+  /** One that isn't given keeps the value that the Worker has. */
+  variables?: HostingVariables;
+  /** For images. Without one, the Worker has none. */
+  bucket?: string | undefined;
+}
+
+/** wrangler.toml, for a Worker that is already built: an installed package has no source. */
+export const wranglerConfig = (name: string, { variables = {}, bucket }: Settings = {}) => ({
   name,
   main: "worker.js",
   no_bundle: true,
@@ -25,5 +29,6 @@ export const wranglerConfig = (name: string, variables: HostingVariables = {}) =
   durable_objects: {
     bindings: Object.entries(DURABLE_OBJECTS).map(([name, { className }]) => ({ name, class_name: className })),
   },
+  ...(bucket && { r2_buckets: [{ binding: "IMAGES", bucket_name: bucket }] }),
   migrations: MIGRATIONS,
 });

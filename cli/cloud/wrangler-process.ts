@@ -6,15 +6,13 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import { messageOf } from "../system/failure.ts";
 import { fieldsOf, readIfPresent } from "../system/files.ts";
-import { wranglerConfig } from "./wrangler-config.ts";
+import { type Settings, wranglerConfig } from "./wrangler-config.ts";
 
-export interface WranglerCall {
+export interface WranglerCall extends Settings {
   worker: string;
   accountId?: string | undefined;
-  variables?: HostingVariables;
   stdin?: string;
   /** Hands wrangler the terminal, where it shows progress and may ask questions. */
   attended?: boolean;
@@ -49,7 +47,7 @@ export async function runWrangler(args: string[], call: WranglerCall): Promise<W
   const folder = mkdtempSync(join(tmpdir(), "muster-cloud-"));
   try {
     const config = join(folder, "wrangler.json");
-    writeFileSync(config, JSON.stringify(wranglerConfig(call.worker, call.variables)));
+    writeFileSync(config, JSON.stringify(wranglerConfig(call.worker, call)));
     copyFileSync(new URL("worker.js", import.meta.url), join(folder, "worker.js"));
     return await runIn(folder, [...args, "--config", config], call);
   } finally {

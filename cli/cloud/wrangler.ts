@@ -1,8 +1,8 @@
 // The wrangler commands that Muster uses, and how each one's answer is read.
 
 import * as z from "zod";
-import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import type { Secrets } from "../server/secrets.ts";
+import type { Settings } from "./wrangler-config.ts";
 import { runWrangler, type WranglerResult } from "./wrangler-process.ts";
 
 export type SecretName = keyof Secrets;
@@ -59,16 +59,27 @@ export async function putSecret(target: Worker, name: SecretName, value: string)
   if (!result.ok || !result.stdout.includes(`Uploaded secret ${name}`)) throw failure(`secret put ${name}`, result);
 }
 
+/** By the code of Cloudflare's API. */
+const BUCKET_OUTCOMES = { 10004: "there", 10042: "no R2", 10000: "not allowed" } as const;
+
+export async function createBucket(target: Worker, name: string) {
+  const result = await runWrangler(["r2", "bucket", "create", name, "--update-config=false"], target);
+  if (result.ok && result.stdout.includes(`Created bucket '${name}'`)) return "created";
+  const outcome = Object.entries(BUCKET_OUTCOMES).find(([code]) => result.problem.includes(`[code: ${code}]`));
+  if (!outcome) throw failure("r2 bucket create", result);
+  return outcome[1];
+}
+
 /** Returns the Worker's URL. An account with no workers.dev subdomain is asked for one, or told where to get it. */
-export async function deployWorker(target: Worker, variables: HostingVariables): Promise<string> {
-  const result = await runWrangler(["deploy"], { ...target, variables, attended: true });
+export async function deployWorker(target: Worker, settings: Settings): Promise<string> {
+  const result = await runWrangler(["deploy"], { ...target, ...settings, attended: true });
   const targets = result.records.flatMap((record) => Deployed.safeParse(record).data?.targets ?? []);
   const url = targets.find((each) => /^https?:\/\//.test(each));
   if (!result.ok || url === undefined) throw failure("deploy", result);
   return url;
 }
 
-export async function checkWorker(worker: string, variables: HostingVariables): Promise<void> {
-  const result = await runWrangler(["deploy", "--dry-run"], { worker, variables, attended: true });
+export async function checkWorker(worker: string, settings: Settings): Promise<void> {
+  const result = await runWrangler(["deploy", "--dry-run"], { worker, ...settings, attended: true });
   if (!result.ok || !result.records.some(({ type }) => type === "deploy")) throw failure("deploy --dry-run", result);
 }

@@ -47,6 +47,11 @@ export function sessionCommand(name: string, description: string, examples: stri
   );
 }
 
+export const BUILDER_FLAG = [
+  "--builder <program>",
+  "docker or podman (MUSTER_BUILDER; default: the first that is installed)",
+] as const;
+
 export const TARGET_HELP = "SERVICE, SERVICE.SLOT or a task's id";
 
 export function commandGroup(name: string, description: string, examples: string[], members: CommandUnknownOpts[]) {

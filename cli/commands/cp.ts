@@ -1,6 +1,6 @@
 import { connectForSessions } from "../sessions/connect.ts";
-import { interruptibly } from "../sessions/interruption.ts";
 import { UsageError } from "../system/failure.ts";
+import { interruptibly } from "../system/interruption.ts";
 import { sessionCommand, TARGET_HELP } from "./command.ts";
 
 /** A local path with a colon in it is told apart by a slash before that, as in ./a:b. */

@@ -13,7 +13,7 @@ import { DiskWatch } from "./disk-watch.ts";
 import { type Level, logLine } from "./log-line.ts";
 import { objectsPath, type Secrets } from "./secrets.ts";
 import { keepRemovingEndedSessions } from "./session-files.ts";
-import { COMPATIBILITY_DATE, DURABLE_OBJECTS } from "./worker-config.ts";
+import { BUCKET, COMPATIBILITY_DATE, DURABLE_OBJECTS } from "./worker-config.ts";
 import { watchNextWorkerd } from "./workerd.ts";
 
 export interface ControlPlaneOptions {
@@ -109,6 +109,8 @@ function miniflareOptions(
     serviceBindings: { DISK: answerForDisk },
     durableObjects: DURABLE_OBJECTS,
     durableObjectsPersist: objectsPath(folder),
+    r2Buckets: { IMAGES: BUCKET },
+    r2Persist: join(folder, "images"),
     // Otherwise miniflare calls Cloudflare at start.
     cf: false,
     // Miniflare's own entrance is slower and has debugging routes, so it stays on a random loopback port.

@@ -7,3 +7,6 @@ export const DURABLE_OBJECTS = {
   DIRECTORY: { className: "DirectoryObject", useSQLite: true, unsafeUniqueKey: "muster-directory" },
   SESSION: { className: "SessionObject", useSQLite: true, unsafeUniqueKey: "muster-sessions" },
 };
+
+/** It names the images' folder, and so may never change either. */
+export const BUCKET = "muster-images";

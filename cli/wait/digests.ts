@@ -4,6 +4,7 @@ import type { Resolution, ResolutionRequest, TagResolution } from "../../schemas
 import type { StackSpec } from "../../schemas/api/stack.ts";
 import { digestOf } from "../../schemas/primitives/image-name.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { isStoredImage } from "../../schemas/primitives/stored-image.ts";
 import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { backOff, mayPass, timeLimit } from "../connection/watch.ts";
 import { type Line, paint } from "../terminal/line.ts";
@@ -23,7 +24,7 @@ export async function lookUpDigests(
   { pull, timeout }: { pull?: boolean | undefined; timeout: string },
 ): Promise<StackSpec["digests"]> {
   const services = specs.flatMap(({ name, image, constraints, pullPolicy }) =>
-    image && !digestOf(image) && (pullPolicy === "always" || (pull && pullPolicy !== "never"))
+    image && !digestOf(image) && !isStoredImage(image) && (pullPolicy === "always" || (pull && pullPolicy !== "never"))
       ? { name, image, constraints }
       : [],
   );

@@ -30,6 +30,8 @@ export const EVENT_TYPES = [
   "release.failed",
   "release.overtaken",
   "release.dismissed",
+  "image.pushed",
+  "image.removed",
   "job.started",
   "secret.saved",
   "secret.removed",

@@ -8,6 +8,16 @@ import type { Export, ExportPart, Import, ImportCommit, Imported } from "./backu
 import type { Changes, Cluster, ClusterCreate, ClusterUpdate } from "./cluster.ts";
 import type { PrometheusQuery, TargetGroup, TraefikConfiguration, TraefikQuery } from "./discovery.ts";
 import type { Event, EventQuery } from "./event.ts";
+import type {
+  Image,
+  ImagePush,
+  LayerCompletion,
+  LayerQuery,
+  MissingLayer,
+  PlatformsRequest,
+  Pruned,
+  ServicePlatforms,
+} from "./image.ts";
 import type { Node, NodeUpdate } from "./node.ts";
 import type { PageQuery } from "./page.ts";
 import type { Resolution, ResolutionRequest } from "./resolution.ts";
@@ -146,6 +156,15 @@ interface Routes {
   "POST /v1/clusters/{cluster}/registries": { body: RegistryLogin; answer: Registry };
   "DELETE /v1/clusters/{cluster}/registries/{host}": { answer: null };
   "POST /v1/clusters/{cluster}/rekey": { answer: Rekeyed };
+
+  "GET /v1/clusters/{cluster}/images": { answer: Image[] };
+  "POST /v1/clusters/{cluster}/images": { body: Omit<ImagePush, "tag"> & { tag?: string | undefined }; answer: Image };
+  "DELETE /v1/clusters/{cluster}/images/{image}": { answer: Image };
+  "POST /v1/clusters/{cluster}/images/prune": { query: { all?: boolean }; answer: Pruned };
+  "POST /v1/clusters/{cluster}/images/platforms": { body: PlatformsRequest; answer: ServicePlatforms[] };
+  "POST /v1/clusters/{cluster}/layers/missing": { body: LayerQuery; answer: MissingLayer[] };
+  "PUT /v1/clusters/{cluster}/layers/{content}/pieces/{piece}": { answer: null };
+  "PUT /v1/clusters/{cluster}/layers/{content}": { body: LayerCompletion; answer: null };
 
   "GET /v1/clusters/{cluster}/volumes": { query: { node?: string }; answer: Volume[] };
   "POST /v1/clusters/{cluster}/volumes": { body: VolumePin; answer: null };

@@ -49,6 +49,7 @@ const ValueUse = z.object({
 export const Template = z.object({
   runtime: RuntimeName,
   image: z.string().optional(),
+  storedImage: z.boolean().optional().describe("The control plane keeps the image, and it is named by digest"),
   command: Words.optional(),
   entrypoint: Words.optional(),
   env: Strings.optional(),

@@ -2,6 +2,7 @@
 // follow from this table, and a field that is missing from it doesn't compile.
 
 import { toMs } from "../primitives/milliseconds.ts";
+import { isStoredImage } from "../primitives/stored-image.ts";
 import type { Mount, Template } from "../protocol/template.ts";
 import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
 import { isJob } from "./modes.ts";
@@ -61,7 +62,11 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   spread: { part: "placement", isRule: false },
 
   mode: converted((spec) => ({ job: used(isJob(spec)) })),
-  image: converted(({ image }) => ({ runtime: image === undefined ? "process" : "docker", image })),
+  image: converted(({ image }) => ({
+    runtime: image === undefined ? "process" : "docker",
+    image,
+    storedImage: used(isStoredImage(image)),
+  })),
   command: copied,
   env: copied,
   user: copied,

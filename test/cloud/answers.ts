@@ -14,6 +14,8 @@ export const failed = (message: string): Answer => ({
   record: { type: "command-failed", version: 1, message },
 });
 
+const refused = (why: string) => failed(`A request to the Cloudflare API failed.\n\n  ${why}`);
+
 export const ANSWERS = {
   whoami: (accounts: object[]): Answer => ({
     stdout: JSON.stringify({ loggedIn: true, authType: "OAuth Token", accounts }, null, 4),
@@ -31,6 +33,12 @@ export const ANSWERS = {
     failed(`Worker "${name}" not found.\n\nIf this is a new Worker, run \`wrangler deploy\` first to create it.`),
   secretPut: (name: string): Answer => ({ stdout: `✨ Success! Uploaded secret ${name}\n` }),
   deployed: (targets?: string[]): Answer => ({ record: { type: "deploy", version: 1, targets } }),
+  bucketCreated: (name: string): Answer => ({
+    stdout: `✅ Created bucket '${name}' with default storage class of Standard.\n`,
+  }),
+  bucketExists: refused("The bucket you tried to create already exists, and you own it. [code: 10004]"),
+  noR2: refused("Please enable R2 through the Cloudflare Dashboard. [code: 10042]"),
+  notAllowed: refused("Authentication error [code: 10000]"),
   noSubdomain: failed("You can either deploy your worker to one or more routes, or register a workers.dev subdomain"),
   apiFailure: failed("A request to the Cloudflare API failed."),
   /** Its launcher turns the death of its child by a signal into a status of 0. */
@@ -40,6 +48,7 @@ export const ANSWERS = {
 export const WORDS_IN_SOURCE = [
   "createFatalError({ loggedIn: false }, true)",
   "accounts: user2.accounts",
+  /Created bucket '\$\{name\d*\}'/,
   'new UserError("Not logged in.")',
   /`Worker "\$\{scriptName\}".{0,60} not found\./,
   /Success! Uploaded secret \$\{args\.key\}/,

@@ -22,13 +22,14 @@ export class Cloudflare {
   accounts = [ACCOUNT];
   secrets: Record<string, string> = {};
   variables: Record<string, string> = {};
+  readonly buckets = new Set<string>();
   /** Every value that MUSTER_KEY has had. */
   readonly keyLists: string[] = [];
   readonly calls: Call[] = [];
   /** Changes are accepted, but take effect only on `propagate`. */
   lagging = false;
   url = "";
-  #worker: { script: string; durableObjects?: object; compatibilityDate?: string } | undefined;
+  #worker: { script: string; durableObjects?: object; r2Buckets?: string[]; compatibilityDate?: string } | undefined;
   readonly #folder: string;
   readonly #runtime = new Miniflare({ cf: false, port: 0, modules: true, script: NOTHING_HERE });
   readonly #faults: { command: string; answer: Answer; after: boolean }[] = [];
@@ -100,6 +101,11 @@ export class Cloudflare {
     const [command, verb, name] = args;
     if (command === "whoami") return ANSWERS.whoami(this.accounts);
     if (command === "login") return { stdout: "Successfully logged in.\n" };
+    if (command === "r2") {
+      if (this.buckets.has(args[3])) return ANSWERS.bucketExists;
+      this.buckets.add(args[3]);
+      return ANSWERS.bucketCreated(args[3]);
+    }
     if (verb === "list")
       return this.#worker ? ANSWERS.secrets(Object.keys(this.secrets)) : ANSWERS.noWorker(config.name);
     if (verb === "put") {
@@ -118,6 +124,7 @@ export class Cloudflare {
     this.#worker = {
       script: readFileSync(join(dirname(path), config.main), "utf8"),
       durableObjects: Object.fromEntries(bindings),
+      r2Buckets: (config.r2_buckets ?? []).map(({ binding }) => binding),
       compatibilityDate: config.compatibility_date,
     };
     if (!this.lagging) await this.propagate();

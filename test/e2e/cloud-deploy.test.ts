@@ -38,6 +38,20 @@ it("sets the location and the plan, and a later deploy keeps what it isn't given
   expect(cloudflare.variables).toEqual({ MUSTER_LOCATION: "weur", MUSTER_PLAN: "paid" });
 });
 
+it("works without R2, makes the bucket once there is, and keeps it for a token that may not look", async () => {
+  const { cloudflare, machine } = await newAccount();
+  const needs = () => cloudflare.client().images.platformsFor({ services: [] });
+  cloudflare.spoil("r2", ANSWERS.noR2);
+  expect((await machine.ends(0, "cloud deploy")).stderr).toContain("This account has no R2");
+  await expect(needs()).rejects.toThrow("enable R2 in Cloudflare's dashboard, and run `muster cloud deploy` again");
+  expect((await machine.ends(0, "cloud deploy")).stderr).toContain("Made the R2 bucket muster-images");
+  cloudflare.spoil("r2", ANSWERS.notAllowed);
+  await machine.ends(0, "cloud deploy");
+  cloudflare.spoil("r2", ANSWERS.apiFailure);
+  await machine.ends(1, "cloud deploy");
+  expect([await needs(), [...cloudflare.buckets]]).toEqual([[], ["muster-images"]]);
+});
+
 it("goes from nothing to a cluster with a node, and upgrades it from any machine without touching a secret", async () => {
   const { cloudflare, machine } = await newAccount();
   cloudflare.lagging = true;

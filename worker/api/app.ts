@@ -8,6 +8,7 @@ import { router } from "./http/route.ts";
 import { dashboardRoutes } from "./routes/dashboard.ts";
 import { apiRoutes } from "./routes/index.ts";
 import { installRoutes } from "./routes/install.ts";
+import { registryRoutes } from "./routes/registry.ts";
 
 export const app = router();
 
@@ -21,10 +22,10 @@ app.get("/healthz", async (c) => {
   await keyringOf(c.env);
   const problem = await diskProblem(c.env);
   if (problem) throw problem;
-  return c.json({ status: "ok", version: VERSION });
+  return c.json({ status: "ok", version: VERSION, keepsImages: c.env.IMAGES !== undefined });
 });
 
-for (const routes of [apiRoutes, installRoutes, dashboardRoutes]) app.route("/", routes);
+for (const routes of [apiRoutes, registryRoutes, installRoutes, dashboardRoutes]) app.route("/", routes);
 
 app.get("/openapi.json", (c) => c.body(openApi.text, 200, { "Content-Type": "application/json" }));
 

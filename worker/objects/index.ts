@@ -2,6 +2,7 @@ import type { HostingVariables } from "../../schemas/primitives/hosting.ts";
 import type { SealedAnswer } from "../cluster/dispatcher/sync-answer.ts";
 import type { Result } from "../common/request-error.ts";
 import { type Secrets, secretsOf } from "../keys/keyring.ts";
+import type { BucketBinding } from "./bucket.ts";
 import type { BaseClusterObject } from "./cluster-object.ts";
 import type { DirectoryObject } from "./directory-object.ts";
 import { placement } from "./hosting.ts";
@@ -12,10 +13,11 @@ import { type SyncJson, type SyncJsonOptions, syncJson } from "./sync-json.ts";
 export type { Caller, Grant } from "../cluster/access/admit.ts";
 export type { Input, Operation, Output } from "../cluster/operations/index.ts";
 export { RequestError, type Result } from "../common/request-error.ts";
+export { Bucket } from "./bucket.ts";
 export { type DiskBinding, drawOnReserve, isDiskFull } from "./disk.ts";
 export { isHosted, whyUnreachable } from "./hosting.ts";
 
-export interface ObjectBindings extends HostingVariables {
+export interface ObjectBindings extends HostingVariables, BucketBinding {
   CLUSTER: DurableObjectNamespace<BaseClusterObject>;
   DIRECTORY: DurableObjectNamespace<DirectoryObject>;
   SESSION: DurableObjectNamespace<SessionObject>;

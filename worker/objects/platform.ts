@@ -2,6 +2,7 @@ import type { Platform, SqlValue } from "../cluster/platform/platform.ts";
 import { log, stackOf } from "../common/log.ts";
 import { isStorageFull } from "../common/storage-full.ts";
 import type { Secrets } from "../keys/keyring.ts";
+import { Bucket } from "./bucket.ts";
 import { deliver } from "./deliver.ts";
 import type { DiskBinding } from "./disk.ts";
 import { placement, planOf } from "./hosting.ts";
@@ -30,6 +31,11 @@ export function platformOf(context: DurableObjectState, env: Secrets & DiskBindi
     afterIo: (callback) => void storage.sync().then(callback, () => {}),
     sockets: (nodeId) => context.getWebSockets(nodeId).flatMap((socket) => socketOf(context, socket) ?? []),
     deliver: (delivery, done) => void deliver(env, delivery).then(done),
+    deleteFolder(folder, done) {
+      const complain = (error: unknown) => log("warn", `${folder} couldn't be deleted`, { error: stackOf(error) });
+      // With no bucket, as after an import to another account, there is nothing to delete.
+      (env.IMAGES ? Bucket.require(env).delete(folder) : Promise.resolve()).then(done, complain);
+    },
     notifySession({ id, reason, node }) {
       env.SESSION.getByName(id, placement(env))
         .notify(reason, node)

@@ -1,14 +1,17 @@
 import * as z from "zod";
 import { digestOf } from "../../../schemas/primitives/image-name.ts";
+import { parseStoredReference } from "../../../schemas/primitives/stored-image.ts";
 import { Digest } from "../../../schemas/protocol/sync.ts";
+import type { Address } from "../../control-plane/client.ts";
 import { messageOf } from "../../platform/platform.ts";
 import type { Engine } from "../engine-api/engine.ts";
 import type { Credentials, Launch, TagDigests } from "../runtime.ts";
-import { type ImageDetails, inspectImage } from "./image-details.ts";
+import { type ImageDetails, imagePath, inspectImage } from "./image-details.ts";
 import { HasId } from "./inspect.ts";
 import { podmanDigests, repoDigests } from "./podman-digests.ts";
 import type { PulledImages } from "./pulled-images.ts";
 import { referenceOf } from "./reference.ts";
+import { withForwarder } from "./store-forwarder.ts";
 
 /** Podman says nothing while it fetches or unpacks one layer, however large. */
 const PULL_SILENCE_MS = 300_000;
@@ -24,6 +27,8 @@ interface PullRequest {
   refresh?: boolean;
   neverPull?: boolean | undefined;
   credentials: Credentials | undefined;
+  /** For an image that the control plane keeps. `reference` is then the name that it gets here. */
+  stored?: { name: string; digest: string | undefined; store: Address } | undefined;
 }
 
 interface Pull {
@@ -51,8 +56,12 @@ export class Images {
   async ensure(launch: Launch, signal: AbortSignal): Promise<string | undefined> {
     signal.throwIfAborted();
     const reference = referenceOf(launch);
-    const { credentials, neverPull } = launch;
-    const request = { reference, refresh: !digestOf(reference) && !!launch.refresh, neverPull, credentials };
+    const { credentials, store, template } = launch;
+    const stored = store && { ...parseStoredReference(template.image ?? ""), store };
+    // A pull policy is about registries, and this image was made to be sent here.
+    const request = stored
+      ? { reference, credentials, stored }
+      : { reference, refresh: !digestOf(reference) && !!launch.refresh, neverPull: launch.neverPull, credentials };
     const key = JSON.stringify(request);
     const pull = this.#pulls.get(key) ?? this.#begin(request);
     this.#pulls.set(key, pull);
@@ -81,7 +90,7 @@ export class Images {
     const { reference, refresh } = request;
     const local = await inspectImage(this.engine, reference);
     if (local) this.pulled.noteUse(local.Id);
-    if (local && !refresh) return digestOf(reference);
+    if (local && !refresh) return request.stored?.digest ?? digestOf(reference);
     if (request.neverPull) throw new Error(`${reference} isn't on this node, and its pull policy is never`);
     try {
       return (await this.#download(request, signal)).digest;
@@ -94,7 +103,9 @@ export class Images {
   async #download(request: PullRequest, signal: AbortSignal): Promise<TagDigests> {
     const { reference, credentials } = request;
     const before = await this.engine.read(z.array(HasId), "/images/json", { query: { all: "true" } });
-    const announced = await this.#pull(request, signal);
+    const announced = await (request.stored
+      ? this.#pullStored(reference, request.stored, signal)
+      : this.#pull(request, signal));
     const image = await inspectImage(this.engine, reference);
     if (image && (this.pulled.has(image.Id) || !before.some(({ Id }) => Id === image.Id))) {
       this.pulled.add(image.Id, reference);
@@ -106,12 +117,36 @@ export class Images {
       : { digest: digest ?? known[0] };
   }
 
-  async #pull({ reference, credentials }: PullRequest, signal: AbortSignal): Promise<string | undefined> {
-    const headers = headersFor(credentials);
-    const query = { fromImage: reference };
-    const call = { method: "POST", query, headers, signal, silenceMs: PULL_SILENCE_MS } as const;
+  async #pullStored(
+    reference: string,
+    { name, digest, store }: NonNullable<PullRequest["stored"]>,
+    signal: AbortSignal,
+  ) {
+    const credentials = { username: store.cluster, password: store.token };
+    await withForwarder(store.url, async (host) => {
+      const source = `${host}/${name}@${digest}`;
+      await this.#pull({ reference: source, credentials }, signal, { isPlainHttp: true });
+      const [repo = "", tag = ""] = reference.split(":");
+      await this.engine.send(`${imagePath(source)}/tag`, { method: "POST", query: { repo, tag } });
+    });
+    return digest;
+  }
+
+  async #pull({ reference, credentials }: PullRequest, signal: AbortSignal, { isPlainHttp = false } = {}) {
+    // Podman wants TLS even on loopback, and only its own route can be told otherwise.
+    const [path, query]: [string, Record<string, string>] =
+      isPlainHttp && (await this.engine.handshake()).isPodman
+        ? ["/libpod/images/pull", { reference, tlsVerify: "false" }]
+        : ["/images/create", { fromImage: reference }];
+    const call = {
+      method: "POST",
+      query,
+      headers: headersFor(credentials),
+      signal,
+      silenceMs: PULL_SILENCE_MS,
+    } as const;
     let digest: string | undefined;
-    for await (const { status, error, errorDetail } of await this.engine.stream(Progress, "/images/create", call)) {
+    for await (const { status, error, errorDetail } of await this.engine.stream(Progress, path, call)) {
       const failure = errorDetail?.message ?? error;
       if (failure) throw new Error(failure);
       digest = /^Digest: (\S+)$/.exec(status ?? "")?.[1] ?? digest;

@@ -12,5 +12,7 @@ export function imageOf({ image }: Template): string {
 export function referenceOf({ template, digest }: Launch): string {
   const image = imageOf(template);
   const pin = digestOf(image) ?? digest;
+  // It is pulled through a port that differs each time, and an engine lets nobody give an image a digest by name.
+  if (pin && template.storedImage) return `${withoutVersion(image)}:${pin.replace(":", "-")}`;
   return pin ? `${withoutVersion(image)}@${pin}` : image;
 }

@@ -92,6 +92,8 @@ export class ControlPlane {
   /** Answers agents in the cluster's place, as a broken proxy would. */
   impostor: Answer | undefined;
 
+  bucketIsUp = true;
+  readonly deletedFolders: string[] = [];
   /** What sessions' relays have been told. */
   readonly sessionNotices: SessionNotice[] = [];
 
@@ -386,6 +388,16 @@ export class ControlPlane {
             }),
         ),
       sockets: (nodeId) => [...this.sockets].filter((socket) => nodeId === undefined || socket.nodeId === nodeId),
+      deleteFolder: (folder, done) =>
+        time.after(100, () => {
+          if (!this.bucketIsUp) return;
+          this.deletedFolders.push(folder);
+          if (timers !== this.#timers) return;
+          this.#whenThawed(() => {
+            this.wake();
+            if (timers === this.#timers) done();
+          });
+        }),
       notifySession: (notice) => this.sessionNotices.push(notice),
       logEvent: () => {},
       logError: (message, error) => {

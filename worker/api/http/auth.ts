@@ -1,3 +1,4 @@
+import type { Context } from "hono";
 import { createMiddleware } from "hono/factory";
 import { DEFAULT_CLUSTER } from "../../../schemas/api/cluster.ts";
 import type { Role } from "../../../schemas/api/token.ts";
@@ -13,6 +14,7 @@ const HOLDERS = {
   deploy: ["root", "admin", "deploy"],
   admin: ["root", "admin"],
   root: ["root"],
+  pull: ["root", "admin", "deploy", "read", "node"],
   join: ["root", "admin", "join"],
   node: ["node"],
 } satisfies Record<string, (Role | "root")[]>;
@@ -27,25 +29,33 @@ export const describeAccess = (access: Access) =>
 /** The access `node` admits only signed tokens. */
 export const nodeGrantOf = (caller: Caller) => caller.grant as Grant;
 
+/** @param named The cluster that the request is for, if it says. */
+export async function authorize(c: Context<Env>, access: Access, token: string, named: string | undefined) {
+  const keyring = await keyringOf(c.env);
+  const { grant, keyId } = await verifyToken(keyring, token);
+  const cluster = named ?? grant?.cluster ?? DEFAULT_CLUSTER;
+  if (grant && grant.cluster !== cluster) {
+    throw new RequestError("forbidden", `the token opens only cluster ${grant.cluster}`);
+  }
+  const holders: string[] = HOLDERS[access];
+  if (!holders.includes(grant?.role ?? "root")) {
+    const held = grant ? `the token's role is ${grant.role}` : "the token is MUSTER_ADMIN_TOKEN";
+    throw new RequestError("forbidden", `this needs ${describeAccess(access)}, and ${held}`);
+  }
+  c.set("keyring", keyring);
+  c.set("caller", { cluster, grant });
+  c.set("keyId", keyId);
+}
+
+export const bearerTokenOf = (c: Context<Env>) => /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+
 export const requireAccess = (access: Access) =>
   createMiddleware<Env>(async (c, next) => {
-    const keyring = await keyringOf(c.env);
-    const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+    // Without its secrets, that is what a control plane must say first.
+    await keyringOf(c.env);
+    const token = bearerTokenOf(c);
     if (token === undefined)
       throw new RequestError("unauthorized", "a token is required, as Authorization: Bearer TOKEN");
-    const { grant, keyId } = await verifyToken(keyring, token);
-
-    const cluster = c.req.param("cluster") ?? grant?.cluster ?? DEFAULT_CLUSTER;
-    if (grant && grant.cluster !== cluster) {
-      throw new RequestError("forbidden", `the token opens only cluster ${grant.cluster}`);
-    }
-    const holders: string[] = HOLDERS[access];
-    if (!holders.includes(grant?.role ?? "root")) {
-      const held = grant ? `the token's role is ${grant.role}` : "the token is MUSTER_ADMIN_TOKEN";
-      throw new RequestError("forbidden", `this needs ${describeAccess(access)}, and ${held}`);
-    }
-    c.set("keyring", keyring);
-    c.set("caller", { cluster, grant });
-    c.set("keyId", keyId);
+    await authorize(c, access, token, c.req.param("cluster"));
     await next();
   });

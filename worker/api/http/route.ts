@@ -49,7 +49,7 @@ interface RouteOptions {
   maxBodyBytes?: number;
   /** It leaves the cluster as it is, and so is served on a full disk. Any GET does, and all that the role read may do. */
   isRead?: boolean;
-  /** It calls another object than the cluster's, and does little else, so it stays in the Worker. */
+  /** It calls the bucket, or another object than the cluster's, and does little else, so it stays in the Worker. */
   staysInWorker?: boolean;
 }
 
@@ -61,7 +61,7 @@ export function route<const P extends string, const R extends Omit<RouteConfig, 
 ): R {
   const { maxBodyBytes = LIMITS.bodyBytes, isRead = config.method === "get" || access === "read" } = options;
   const isAgents = access === "join" || access === "node";
-  const takesBody = config.request?.body !== undefined;
+  const takesBody = config.request?.body?.content["application/json"] !== undefined;
   // Agents repeat what fails, so they need no refusal beforehand.
   const changeGuards = isAgents ? [] : [requireRoom];
   const relay = relayToObject({ takesBody, fromBodyBytes: isAgents ? SMALL_AGENT_BODY_BYTES : 0 });

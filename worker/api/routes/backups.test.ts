@@ -147,7 +147,10 @@ describe("an import", () => {
     const first = edited(text, (content) =>
       content
         .replace(/"storageVersion":\d+/, '"storageVersion":1')
-        .replace(/\{"table":"(rest|grace|errors|searches|releases|snapshots|clock|sessions)".*\n(\[.*\n)*/g, ""),
+        .replace(
+          /\{"table":"(rest|grace|errors|searches|releases|snapshots|clock|sessions|images|layers|trash)".*\n(\[.*\n)*/g,
+          "",
+        ),
     );
     const target = aControlPlane(cluster.name);
     await target.api.importCluster([first]);

@@ -3,6 +3,8 @@ import { agentRoutes } from "./agents.ts";
 import { backupRoutes } from "./backups.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { discoveryRoutes } from "./discovery.ts";
+import { imageRoutes } from "./images.ts";
+import { layerRoutes } from "./layers.ts";
 import { logRoutes } from "./logs.ts";
 import { nodeRoutes } from "./nodes.ts";
 import { resolutionRoutes } from "./resolutions.ts";
@@ -36,6 +38,8 @@ for (const routes of [
   logRoutes,
   sessionRoutes,
   resolutionRoutes,
+  imageRoutes,
+  layerRoutes,
 ]) {
   apiRoutes.route("/", routes);
 }

@@ -31,6 +31,7 @@ export function requireEmpty(state: State | undefined, now: number): void {
     services: state.services.size,
     "secrets, configs and logins": state.values.size,
     volumes: state.volumes.size,
+    images: state.images.size,
     webhooks: state.webhooks.size,
     tokens: tokens.length,
   }).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));

@@ -1,7 +1,9 @@
 import { clusterOperations } from "./cluster.ts";
 import type { Context } from "./context.ts";
 import { discoveryOperations } from "./discovery.ts";
+import { imageOperations } from "./images.ts";
 import { keyOperations } from "./keys.ts";
+import { layerOperations } from "./layers.ts";
 import { nodeOperations } from "./nodes.ts";
 import { releaseOperations } from "./releases.ts";
 import { resolutionOperations } from "./resolutions.ts";
@@ -31,6 +33,8 @@ const all = {
   ...resolutionOperations,
   ...discoveryOperations,
   ...sessionOperations,
+  ...imageOperations,
+  ...layerOperations,
 };
 
 export type Operation = keyof typeof all;

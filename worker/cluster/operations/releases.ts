@@ -27,6 +27,7 @@ import { dataOfRenamed } from "../../core/volumes/writers.ts";
 import { admitChange } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { checkLimit } from "./context.ts";
+import { withStoredImage } from "./images.ts";
 import { checkRelease, type ExpectedStack } from "./preconditions.ts";
 import { findStack } from "./stacks.ts";
 import { checkTotals } from "./totals.ts";
@@ -129,7 +130,7 @@ export const releaseOperations = {
   applyStack(context: Context, request: Application): StackPlan {
     const { state, now } = context;
     const { name: stack, values, prune } = request;
-    const specs = request.services.map((spec) => ({ ...spec, stack }));
+    const specs = request.services.map((spec) => withStoredImage(state, { ...spec, stack }, request));
     const application = { ...request, services: specs };
     const names = new Set(specs.map(({ name }) => name));
     const before = contentsOfStack(state, stack);

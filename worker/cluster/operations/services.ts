@@ -12,6 +12,7 @@ import { planner } from "../../core/views/plan.ts";
 import { revisionView, serviceView } from "../../core/views/services.ts";
 import { admitChange } from "./admission.ts";
 import { type Context, findService } from "./context.ts";
+import { withStoredImage } from "./images.ts";
 import { page } from "./paging.ts";
 import { type ExpectedService, findExpectedService } from "./preconditions.ts";
 
@@ -24,7 +25,8 @@ export function settledView({ state, now }: Context, name: string) {
   return serviceView(state, findService(state, name), now);
 }
 
-function save(context: Context, spec: ServiceSpec, options?: SaveOptions) {
+function save(context: Context, given: ServiceSpec, options?: SaveOptions) {
+  const spec = withStoredImage(context.state, given);
   admitChange(context, { specs: [spec] });
   saveService(context.state, spec, context.now, options);
   return settledView(context, spec.name);
@@ -53,11 +55,12 @@ export const serviceOperations = {
 
   planService(context: Context, request: Replacement) {
     checkName(request);
-    admitChange(context, { specs: [request.spec] });
     const { state, now } = context;
+    const spec = withStoredImage(state, request.spec, { dryRun: true });
+    admitChange(context, { specs: [spec] });
     const plan = planner(state, [request.name]);
     return state.rehearse(() => {
-      saveService(state, request.spec, now, request);
+      saveService(state, spec, now, request);
       return plan(request.name);
     });
   },

@@ -74,6 +74,8 @@ export interface Platform {
   deliver(delivery: Delivery, done: (error: string | undefined) => void): void;
   /** Tells a session's relay, in the background. If that fails, the agent still hears by its sync. */
   notifySession(notice: SessionNotice): void;
+  /** Deletes a layer's pieces from the bucket, in the background. It calls back only if they are gone. */
+  deleteFolder(folder: string, done: () => void): void;
   logEvent(cluster: string, event: EventRecord): void;
   logError(message: string, error: unknown): void;
 }

@@ -45,7 +45,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       )
     )))`,
   ],
-  [recordTable("sessions")],
+  ["sessions", "images", "layers", "trash"].map(recordTable),
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

@@ -16,6 +16,7 @@ import type { Doorbells } from "../doorbell/doorbells.ts";
 import type { Delivery, Platform } from "../platform/platform.ts";
 import { Store } from "../storage/store.ts";
 import { TransferStore } from "../storage/transfer-store.ts";
+import { ImageCollector, recordDeletion } from "./image-collector.ts";
 import { RequestMeter } from "./request-meter.ts";
 import { recordDelivery, WebhookOutbox } from "./webhook-outbox.ts";
 
@@ -46,6 +47,7 @@ export class Transactions {
   readonly #keepAwake: KeepAwake;
   readonly #meter: RequestMeter;
   readonly #outbox = new WebhookOutbox();
+  readonly #images = new ImageCollector();
 
   constructor(platform: Platform, clock: ClusterClock, doorbells: Doorbells, subscriber: Subscriber) {
     this.#platform = platform;
@@ -128,6 +130,7 @@ export class Transactions {
     const notices = reviewSessions(state, now);
     if (notices.length > 0) reviewMesh(state, now);
     const deliveries = this.#outbox.advance(state, now);
+    const trash = this.#images.advance(state, now);
     const journal = state.takeJournal();
     for (const error of journal.errors) this.#platform.logError("reconciling failed, and was contained", error);
     if (!journal.isEmpty) {
@@ -148,6 +151,7 @@ export class Transactions {
     for (const event of journal.events) this.#platform.logEvent(state.cluster.name, event);
     for (const delivery of deliveries) this.#deliver(delivery);
     for (const notice of notices) this.#platform.notifySession(notice);
+    for (const folder of trash) this.#delete(folder, now);
   }
 
   /** @param dispatch Runs once the state is up to date. Returns whether it has work left that only memory holds. */
@@ -232,13 +236,18 @@ export class Transactions {
   }
 
   #nextWork(state: State): number {
-    return Math.min(state.dirty.nextWork, this.#outbox.nextDeadline(state), nextSessionDeadline(state));
+    const others = [this.#outbox.nextDeadline(state), this.#images.nextDeadline(state), nextSessionDeadline(state)];
+    return Math.min(state.dirty.nextWork, ...others);
   }
 
   #deliver(delivery: Delivery): void {
     this.#platform.deliver(delivery, (error) =>
       this.catchUp((state, now) => recordDelivery(state, delivery, error, now)),
     );
+  }
+
+  #delete(folder: string, triedAt: number): void {
+    this.#platform.deleteFolder(folder, () => this.catchUp((state) => recordDeletion(state, folder, triedAt)));
   }
 
   #forget(): void {

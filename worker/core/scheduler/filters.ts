@@ -4,6 +4,7 @@ import { MESH_TASKS_PER_NODE } from "../../../schemas/protocol/mesh.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { featuresOf } from "../../../schemas/protocol/template.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
+import { findImage, withoutVariant } from "../images/lookup.ts";
 import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { whyUnusable } from "../nodes/node-status.ts";
@@ -83,6 +84,14 @@ const hasFeatures: Filter = ({ features }, node) => {
   return missing === undefined ? undefined : `its agent doesn't support ${missing}: upgrade it`;
 };
 
+const fitsImage: Filter = ({ state, template }, { host }) => {
+  const platforms = template.storedImage ? findImage(state, template.image ?? "")?.platforms : undefined;
+  if (!platforms || !host) return undefined;
+  const own = `${host.platform.os}/${host.platform.arch}`;
+  if (platforms.map(withoutVariant).includes(own)) return undefined;
+  return `it is ${own}, and the image was built for ${platforms.join(", ")}: apply again, or push a build for it`;
+};
+
 const isOnMesh: Filter = ({ state, template }, node, usage) => {
   if (!template.mesh || !isMeshOn(state)) return undefined;
   const isFull = usage.slots >= MESH_TASKS_PER_NODE;
@@ -146,6 +155,7 @@ const FOR_NEW_SLOT = [
   isNotPaused,
   hasDiskSpace,
   hasFeatures,
+  fitsImage,
   isOnMesh,
   meetsConstraints,
   isHome,
@@ -172,6 +182,7 @@ const FOR_ONE_OFF = [
   isNotDraining,
   hasDiskSpace,
   hasFeatures,
+  fitsImage,
   isOnMesh,
   meetsConstraints,
   isHome,

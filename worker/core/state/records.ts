@@ -9,6 +9,7 @@ import type { SessionKind } from "../../../schemas/protocol/session.ts";
 import type { HostFacts, Lookup, Report, ReportedTask, TaskIdentity } from "../../../schemas/protocol/sync.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import type { ImageRecord, LayerRecord, TrashRecord } from "./image-records.ts";
 
 export type ClusterRecord = Readonly<{
   id: string;
@@ -409,11 +410,25 @@ export interface Records {
   alerts: AlertsRecord;
   tallies: TallyRecord;
   errors: ErrorRecord;
+  images: ImageRecord;
+  layers: LayerRecord;
+  trash: TrashRecord;
 }
 export type TableName = keyof Records;
 
 /** Tables that no index and no decision of `reconcile` depends on. */
-export const PLAIN_TABLES = ["values", "blobs", "tokens", "webhooks", "alerts", "tallies", "errors"] as const;
+export const PLAIN_TABLES = [
+  "values",
+  "blobs",
+  "tokens",
+  "webhooks",
+  "alerts",
+  "tallies",
+  "errors",
+  "images",
+  "layers",
+  "trash",
+] as const;
 /** In an order in which they can be loaded. */
 export const TABLES = [
   "clusters",

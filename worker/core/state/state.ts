@@ -86,6 +86,9 @@ export class State {
   readonly alerts: Table<"alerts"> = this.#tables.alerts;
   readonly tallies: Table<"tallies"> = this.#tables.tallies;
   readonly errors: Table<"errors"> = this.#tables.errors;
+  readonly images: Table<"images"> = this.#tables.images;
+  readonly layers: Table<"layers"> = this.#tables.layers;
+  readonly trash: Table<"trash"> = this.#tables.trash;
 
   readonly #nodes = new NodeIndex();
   readonly #slots = new SlotIndex(this);

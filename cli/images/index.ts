@@ -1,0 +1,3 @@
+// Loaded only by the commands that build or push, since tar and zlib would slow all others.
+export { LocalEngine } from "./local-engine.ts";
+export { pushImage } from "./push.ts";

@@ -1,0 +1,96 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ApiError, type Image, type MusterClient } from "../../client/index.ts";
+import { describeIssues } from "../../schemas/api/error.ts";
+import { ImagePush } from "../../schemas/api/image.ts";
+import { formatBytes } from "../../schemas/primitives/bytes.ts";
+import { UsageError } from "../system/failure.ts";
+import { TransferLine } from "../terminal/transfer.ts";
+import { plural } from "../views/cells.ts";
+import { compressed, digestOf, uploadLayer } from "./layer-upload.ts";
+import type { LocalEngine, LocalImage } from "./local-engine.ts";
+import { saveImage } from "./saved-image.ts";
+
+const LAYERS_AT_ONCE = 3;
+const TRIES = 5;
+
+export interface Pusher {
+  client: MusterClient;
+  engine: LocalEngine;
+  signal: AbortSignal;
+}
+
+export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "muster-"));
+  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
+}
+
+/** Stores local images, one for each platform, as one image. */
+export async function pushImage(pusher: Pusher, name: string, tag: string, locals: LocalImage[]): Promise<Image> {
+  // Before anything is sent.
+  const { error } = ImagePush.safeParse({
+    name,
+    tag,
+    builds: locals.map(({ id: config, ...rest }) => ({ config, ...rest })),
+  });
+  if (error) throw new UsageError(`${name}:${tag} can't be pushed: ${describeIssues(error)}`);
+  const progress = new TransferLine(`Pushing ${name}`);
+  const sent = { layers: 0, bytes: 0 };
+  for (let tries = 1; ; tries++) {
+    try {
+      const builds: ImagePush["builds"] = [];
+      for (const local of locals) builds.push(await sendMissing(pusher, local, progress, sent));
+      const image = await pusher.client.images.create({ name, tag, builds });
+      const total = plural(new Set(locals.flatMap(({ layers }) => layers)).size, "layer");
+      progress.show(
+        sent.bytes === 0
+          ? `${name} is stored already`
+          : `Pushed ${name}: ${sent.layers} of ${total}, ${formatBytes(sent.bytes)}`,
+      );
+      return image;
+    } catch (error) {
+      // A prune has taken a layer that this push counted on.
+      if (!(error instanceof ApiError && error.code === "conflict") || tries === TRIES) throw error;
+    }
+  }
+}
+
+async function sendMissing(
+  { client, engine, signal }: Pusher,
+  { id, platform, layers }: LocalImage,
+  progress: TransferLine,
+  sent: { layers: number; bytes: number },
+): Promise<ImagePush["builds"][number]> {
+  const missing = await client.images.missingLayers([id, ...layers]);
+  if (missing.length === 0) return { platform, config: id, layers };
+  return inScratchFolder(async (folder) => {
+    const saved = await saveImage(engine, id, join(folder, "image.tar"));
+    const config = digestOf(saved.config);
+    const configs =
+      config === id ? missing.filter(({ content }) => content === id) : await client.images.missingLayers([config]);
+    const uploads = configs.map((one) => () => uploadLayer(client, one, [saved.config], signal));
+    for (const layer of missing.filter(({ content }) => content !== id)) {
+      const file = saved.layers[layers.indexOf(layer.content)];
+      if (!file || saved.layers.length !== layers.length)
+        throw new Error(`${engine.program} saved another image than ${id}`);
+      sent.layers += 1;
+      progress.totalBytes += file.size;
+      uploads.push(() => uploadLayer(client, layer, compressed(progress.count(file.read())), signal));
+    }
+    const work = async () => {
+      for (let upload = uploads.pop(); upload; upload = uploads.pop()) {
+        const bytes = await upload().catch((error: unknown) => {
+          uploads.length = 0;
+          throw error;
+        });
+        sent.bytes += bytes;
+      }
+    };
+    // The others are let finish, since they read from the folder, and what they send is kept.
+    for (const result of await Promise.allSettled(Array.from({ length: LAYERS_AT_ONCE }, work))) {
+      if (result.status === "rejected") throw result.reason;
+    }
+    return { platform, config, layers };
+  });
+}
