@@ -12,8 +12,10 @@ export const mountAt = ({ template }: Launch, target: string) =>
 
 /** A launch's mounts, with an anonymous volume at each path that its image declares and nothing else covers. */
 export function withImageVolumes(launch: Launch, declared: string[]): Mount[] {
-  const { mounts = [] } = launch.template;
-  const covered = new Set([...mounts, ...(launch.files ?? [])].map(({ target }) => normalTarget(target)));
+  const { mounts = [], mountAliases = [] } = launch.template;
+  const covered = new Set(
+    [...mounts, ...mountAliases, ...(launch.files ?? [])].map(({ target }) => normalTarget(target)),
+  );
   const targets = [...new Set(declared.map(normalTarget))].filter((target) => !covered.has(target));
   return [...mounts, ...targets.map((target) => ({ type: "volume" as const, target }))];
 }

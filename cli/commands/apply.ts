@@ -1,5 +1,6 @@
 import { connect } from "../connection/connection.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
+import { deployedIn } from "../formats/deployed.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
@@ -27,9 +28,9 @@ export function applyCommand() {
     .option("--json", "print the plan as JSON")
     .action(async (files, options, self) => {
       const { prune, dryRun, renewAnonVolumes, rollbackOnFailure, json, detach, timeout } = options;
-      const workload = await readFiles(files, options);
+      const workload = await readFiles(files, options, (stack) => deployedIn(connect(self), stack));
       if (!workload) return;
-      const { name, notes, ...stack } = workload;
+      const { name, notes, builds, ...stack } = workload;
       note(...notes.map(noteLine));
 
       const client = connect(self);

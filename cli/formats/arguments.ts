@@ -1,5 +1,4 @@
 // What `apply` and `convert` share: their flags, and the reading of their files.
-import { existsSync } from "node:fs";
 import { type Command, Option, type OptionValues } from "@commander-js/extra-typings";
 import { expected, pair, repeated, verbatim } from "../flags/readers.ts";
 import { EXIT, reportFailure, UsageError } from "../system/failure.ts";
@@ -7,6 +6,7 @@ import { note } from "../terminal/output.ts";
 import type { Workload } from "./read.ts";
 import { FILE_LIMITS } from "./reader/limits.ts";
 import { FilesRefused } from "./reader/report.ts";
+import type { ReadOptions } from "./reader/stack-draft.ts";
 
 function assignment(text: string): [string, string] {
   const [name, value] = pair(text);
@@ -34,30 +34,29 @@ interface Flags {
   varFile?: string[];
 }
 
-/** As Compose finds them. */
-function defaultFiles(): string[] {
-  const present = (middle: string) =>
-    ["compose", "docker-compose"].flatMap((stem) => [`${stem}${middle}.yaml`, `${stem}${middle}.yml`]).find(existsSync);
-  const main = present("");
-  if (!main) throw new UsageError("there is no compose.yaml here: name a file with -f");
-  return [main, present(".override") ?? []].flat();
-}
-
 /** Undefined if the files are refused. Their problems have then been printed, and the command has failed. */
-export async function readFiles(operands: string[], flags: Flags): Promise<Workload | undefined> {
-  const named = [...(flags.file ?? []), ...operands];
-  const inputs = (named.length > 0 ? named : defaultFiles()).map((path) => ({ path }));
+export async function readFiles(
+  operands: string[],
+  flags: Flags,
+  deployed?: ReadOptions["deployed"],
+): Promise<Workload | undefined> {
+  const options: ReadOptions = {
+    name: flags.name,
+    envFiles: flags.envFile,
+    profiles: flags.profile,
+    variables: Object.fromEntries(flags.var ?? []),
+    variableFiles: flags.varFile,
+    environment: process.env,
+    deployed,
+  };
   // The parsers and the schemas would slow every other command's start.
   const { readWorkload } = await import("./read.ts");
+  const { defaultFiles } = await import("./compose/default-files.ts");
+  const named = [...(flags.file ?? []), ...operands];
+  const inputs = (named.length > 0 ? named : defaultFiles(process.cwd(), options)).map((path) => ({ path }));
+  if (inputs.length === 0) throw new UsageError("there is no compose.yaml here or above: name a file with -f");
   try {
-    return await readWorkload(inputs, {
-      name: flags.name,
-      envFiles: flags.envFile,
-      profiles: flags.profile,
-      variables: Object.fromEntries(flags.var ?? []),
-      variableFiles: flags.varFile,
-      environment: process.env,
-    });
+    return await readWorkload(inputs, options);
   } catch (error) {
     if (!(error instanceof FilesRefused)) throw error;
     const { problemsShown } = FILE_LIMITS;

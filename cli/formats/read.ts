@@ -6,6 +6,7 @@ import { type Format, formatOf, isHcl } from "./detect.ts";
 import { readKubernetes } from "./kubernetes/read.ts";
 import { readNative } from "./native.ts";
 import { readNomad } from "./nomad/read.ts";
+import type { Build } from "./reader/build.ts";
 import type { Field } from "./reader/field.ts";
 import { FieldError, FilesRefused, Report } from "./reader/report.ts";
 import { decode, readBytes, readStream, type Source } from "./reader/source.ts";
@@ -15,6 +16,8 @@ import { readYaml } from "./reader/yaml.ts";
 export interface Workload extends StackSpec {
   name: string;
   notes: string[];
+  /** For this machine alone: they may hold secrets. */
+  builds: Build[];
 }
 
 export interface Input {
@@ -31,7 +34,7 @@ export async function readWorkload(inputs: Input[], options: ReadOptions): Promi
     const stack = await readStack(await load(inputs, report), options, report);
     const spec = stack?.finish();
     if (stack && spec && !report.refused)
-      return { name: stack.name, ...spec, notes: [...stack.notes, ...report.notes()] };
+      return { name: stack.name, ...spec, notes: [...stack.notes, ...report.notes()], builds: stack.builds };
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     report.refuse(error.place, error.message);

@@ -1,5 +1,7 @@
 // Flags for the settings that go to the engine as they are.
-import { expected, label, oneOf, type Reader, verbatim } from "../flags/readers.ts";
+import type { DeviceRequest } from "../../schemas/spec/parts.ts";
+import { count, expected, label, oneOf, type Reader, verbatim } from "../flags/readers.ts";
+import { readFields } from "./fields.ts";
 import {
   dictionary,
   type Edit,
@@ -49,6 +51,21 @@ function device(text: string) {
   return { source: source ?? expected("/HOST/PATH[:/TARGET][:rwm]"), target, permissions };
 }
 
+/** `all`, `2`, `device=0` or `"device=0,1",driver=nvidia` */
+function gpus(text: string): DeviceRequest {
+  const spellings = { count: [], device: [], driver: [], capabilities: [], options: [] };
+  const fields = readFields(text.replace(/^(?=(?:all|\d+)(?:,|$))/, "count="), spellings);
+  // As with Docker, a request that says neither how many nor which is for one.
+  const { device, count: amount = device ? "all" : "1" } = fields;
+  return {
+    driver: fields.driver,
+    count: amount === "all" ? undefined : count(amount),
+    ids: device?.split(","),
+    capabilities: [...new Set([...(fields.capabilities?.split(",") ?? []), "gpu"])],
+    options: fields.options === undefined ? undefined : Object.fromEntries(fields.options.split(",").map(label)),
+  };
+}
+
 function ulimit(text: string) {
   const [, name, soft, hard = soft] = /^([a-z]+)=(-1|\d+)(?::(-1|\d+))?$/.exec(text) ?? [];
   return {
@@ -81,6 +98,10 @@ export const HOST_FLAGS: SpecFlag[] = [
   devices.remove("--device-rm <path>", "remove a device",
     matching(verbatim, (path, { source, target }) => path === source || path === target)),
   ...devices.add("--device <device>", "/HOST/PATH[:/TARGET][:rwm]", one(device)),
+  setting("--gpus <request>", "all, a count, or device=ID; give a constraint too, since GPUs aren't scheduled",
+    orUnset(gpus), (request) => ({ deviceRequests: request && [request] })),
+  setting("--runtime <name>", "a runtime that the nodes' engines have, such as runsc",
+    orUnset(verbatim), (containerRuntime) => ({ containerRuntime })),
   setting("--pid <namespace>", "host, to see the host's processes",
     orUnset(oneOf("host")), (host) => ({ hostPid: host && true })),
   setting("--ipc <namespace>", "host, to share the host's IPC",

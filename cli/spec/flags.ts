@@ -110,7 +110,7 @@ export const SPEC_FLAGS: SpecFlags = {
       matching(verbatim, (target, mount) => mount.target === target)),
     ...mounts.add("--mount <mount>", "type=volume|bind|tmpfs,source=…,target=…[,readonly], and volume-driver, volume-opt, volume-nocopy or bind-propagation", one(readMount)),
     ...mounts.add("-v, --volume <mount>", "[VOLUME:|/HOST/PATH:]/TARGET[:ro]; makes a missing host path", one(readVolume)),
-    ...mounts.add("--tmpfs <mount>", "/TARGET[:size=64M,mode=1777]", one(readTmpfs)),
+    ...mounts.add("--tmpfs <mount>", "/TARGET[:size=64M,mode=1777,exec,uid=1000]", one(readTmpfs)),
   ],
 
   "Secrets and configs": [...valueFlags("secret"), ...valueFlags("config")],

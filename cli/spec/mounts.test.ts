@@ -33,6 +33,11 @@ it.each([
     'dst=/a,volume-driver=local,volume-opt=type=nfs,"volume-opt=o=addr=nas,ro"',
     { type: "volume", target: "/a", driver: "local", driverOptions: { type: "nfs", o: "addr=nas,ro" } },
   ],
+  [
+    "--tmpfs",
+    "/run:exec,size=1k,uid=7",
+    { type: "tmpfs", target: "/run", sizeBytes: 1024, options: ["exec", "uid=7"] },
+  ],
   ["--tmpfs", "/run", { type: "tmpfs", target: "/run" }],
   ["--tmpfs", "/run:size=1M,mode=1777", { type: "tmpfs", target: "/run", sizeBytes: 2 ** 20, mode: 0o1777 }],
 ] as const)("reads %s %s", (flag, text, mount) => {
@@ -53,7 +58,6 @@ it.each([
   ["--volume", "data:/a:z", "one of ro, rw"],
   ["--volume", "data", "/TARGET"],
   ["--tmpfs", "/run:mode=999", "octal"],
-  ["--tmpfs", "/run:exec", "not exec"],
 ] as const)("refuses %s %s", (flag, text, message) => {
   expect(() => READERS[flag](text)).toThrow(message);
 });

@@ -89,14 +89,17 @@ export const readVolume: Reader<MountSpec> = (text) => {
   return { type: "volume", source, target, readOnly, noCopy };
 };
 
-/** `--tmpfs /run:size=64M,mode=1777` */
+/** `--tmpfs /run:size=64M,mode=1777,exec`. The control plane judges the options. */
 export const readTmpfs: Reader<MountSpec> = (text) => {
-  const [, target, options = ""] = /^(\/[^:]*)(?::(.*))?$/.exec(text) ?? [];
-  const { size, mode } = readFields(options, { size: [], mode: [] });
-  return tmpfs(target ?? expected("/TARGET[:size=64M,mode=1777]"), size, mode);
+  const [, target, list = ""] = /^(\/[^:]*)(?::(.*))?$/.exec(text) ?? [];
+  const given = list.split(",").filter(Boolean);
+  const options = given.filter((option) => !/^(?:size|mode)=/i.test(option));
+  const { size, mode } = readFields(given.filter((option) => !options.includes(option)).join(), { size: [], mode: [] });
+  const mount = tmpfs(target ?? expected("/TARGET[:size=64M,mode=1777,exec]"), size, mode);
+  return options.length > 0 ? { ...mount, options } : mount;
 };
 
-function tmpfs(target: string, size: string | undefined, mode: string | undefined): MountSpec {
+function tmpfs(target: string, size: string | undefined, mode: string | undefined): MountSpec & { type: "tmpfs" } {
   return {
     type: "tmpfs",
     target,

@@ -18,6 +18,8 @@ export const LIMITS = {
   ports: 256,
   mounts: 128,
   constraints: 64,
+  patternLength: 256,
+  patternSize: 500,
   replicas: 100_000,
   clusterSize: 120_000,
   overlapSize: 5_000,

@@ -89,6 +89,12 @@ export const Template = z.object({
       }),
     )
     .optional(),
+  tmpfsOptions: z.record(z.string(), Words).optional().describe("By the mount's target"),
+  volumeModes: z.record(z.string(), z.int()).optional().describe("For volumes that are new, by the mount's target"),
+  mountAliases: z
+    .array(z.object({ of: z.string(), target: z.string(), readOnly: z.boolean().optional() }))
+    .optional()
+    .describe("The volume whose target is `of` is mounted at this one too"),
   reservations: Resources.partial().optional(),
   limits: Resources.extend({ pids: z.int() }).partial().optional(),
   restart: z.object({
@@ -111,6 +117,18 @@ export const Template = z.object({
   devices: z
     .array(z.object({ source: z.string(), target: z.string().optional(), permissions: z.string().optional() }))
     .optional(),
+  deviceRequests: z
+    .array(
+      z.object({
+        driver: z.string().optional(),
+        count: z.int().optional(),
+        ids: Words.optional(),
+        capabilities: Words,
+        options: Strings.optional(),
+      }),
+    )
+    .optional(),
+  containerRuntime: z.string().optional(),
   hostPid: z.boolean().optional(),
   hostIpc: z.boolean().optional(),
   sysctls: Strings.optional(),

@@ -1,6 +1,8 @@
+import { RE2JS } from "re2js";
 import * as z from "zod";
 import { LIMITS } from "../primitives/limits.ts";
 import { LabelKey, text } from "../primitives/text.ts";
+import { versionTest } from "./version-range.ts";
 
 const FACTS = [
   "node.id",
@@ -15,11 +17,14 @@ const LABEL_PREFIX = "node.labels.";
 
 export type Attribute = { fact: (typeof FACTS)[number] } | { label: string };
 
-export interface Constraint {
-  attribute: Attribute;
-  equal: boolean;
-  value: string;
-}
+export const PATTERN_OPERATORS = ["regexp", "version", "semver"] as const;
+type PatternOperator = (typeof PATTERN_OPERATORS)[number];
+type Test = (actual: string) => boolean;
+
+export type Constraint = { attribute: Attribute; value: string } & (
+  | { operator: "==" | "!=" }
+  | { operator: PatternOperator; test: Test }
+);
 
 export function parseAttribute(source: string): Attribute | undefined {
   const fact = FACTS.find((known) => known === source);
@@ -28,15 +33,39 @@ export function parseAttribute(source: string): Attribute | undefined {
   return source.startsWith(LABEL_PREFIX) && LabelKey.safeParse(label).success ? { label } : undefined;
 }
 
+/** RE2's syntax is Go's, and so Nomad's. It matches in time linear in the pattern's size and in the text's length. */
+function regexpTest(pattern: string): Test | string {
+  try {
+    const compiled = RE2JS.compile(pattern);
+    if (compiled.programSize() > LIMITS.patternSize)
+      return "has a pattern that is too large: use smaller repeat counts";
+    // `test` would keep megabytes of states for each pattern.
+    return (actual) => compiled.matcher(actual).find();
+  } catch (error) {
+    return `must have a pattern in RE2's syntax (${(error as Error).message})`;
+  }
+}
+
+function patternTest(operator: PatternOperator, value: string): Test | string {
+  if (value.length > LIMITS.patternLength)
+    return `must have at most ${LIMITS.patternLength} characters after ${operator}`;
+  if (operator === "regexp") return regexpTest(value);
+  return versionTest(value, operator) ?? `must have a range after ${operator}, such as >= 1.2, < 2`;
+}
+
 /** The constraint, or a sentence that says what is wrong with it. */
 export function parseConstraint(source: string): Constraint | string {
-  const operator = /==|!=/.exec(source);
-  if (!operator) return "must compare with == or !=, as in node.labels.zone==a";
-  const attribute = parseAttribute(source.slice(0, operator.index).trim());
+  const found = /==|!=|\s(?:regexp|version|semver)\s/.exec(source);
+  if (!found) return "must compare with == or !=, as in node.labels.zone==a, or with regexp, version or semver";
+  const attribute = parseAttribute(source.slice(0, found.index).trim());
   if (!attribute) return `must start with ${LABEL_PREFIX}KEY or one of ${FACTS.join(", ")}`;
-  const value = source.slice(operator.index + 2).trim();
-  if (value === "" || value.startsWith("=")) return `must have a value after ${operator[0]}`;
-  return { attribute, equal: operator[0] === "==", value };
+  const value = source.slice(found.index + found[0].length).trim();
+  const operator = PATTERN_OPERATORS.find((word) => word === found[0].trim());
+  if (value === "" || (!operator && value.startsWith("="))) return `must have a value after ${found[0].trim()}`;
+  if (!operator) return { attribute, operator: found[0] === "==" ? "==" : "!=", value };
+  const test = patternTest(operator, value);
+  if (typeof test === "string") return test;
+  return { attribute, operator, value, test: (actual) => actual.length <= LIMITS.patternLength && test(actual) };
 }
 
 export const ConstraintText = text(LIMITS.labelValueLength).superRefine((source, context) => {

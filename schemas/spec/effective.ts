@@ -1,5 +1,5 @@
 // What a spec comes to, where that depends on several of its fields.
-import type { PortSpec, ValueKind, ValueUse } from "./parts.ts";
+import type { MountSpec, PortSpec, ValueKind, ValueUse } from "./parts.ts";
 import type { ServiceSpec } from "./service-spec.ts";
 
 export const sharesHostNetwork = (spec: ServiceSpec) => spec.network === "host" || spec.image === undefined;
@@ -11,3 +11,5 @@ export const fixedHostPort = (spec: ServiceSpec, port: PortSpec) =>
 /** Where a secret or config appears as a file; undefined if it is given as a variable. */
 export const fileTarget = (kind: ValueKind, { source, target, env }: ValueUse) =>
   env === undefined ? (target ?? `${kind === "secret" ? "/run/secrets" : ""}/${source}`) : undefined;
+
+export const aliasesOf = (mount: MountSpec) => (mount.type === "volume" && mount.alsoAt) || [];

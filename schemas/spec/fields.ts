@@ -3,9 +3,9 @@
 
 import { toMs } from "../primitives/milliseconds.ts";
 import type { Mount, Template } from "../protocol/template.ts";
-import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
+import { aliasesOf, fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
 import { isJob } from "./modes.ts";
-import type { ValueKind } from "./parts.ts";
+import type { MountSpec, ValueKind } from "./parts.ts";
 import type { ServiceSpec } from "./service-spec.ts";
 
 export type SpecField = keyof ServiceSpec;
@@ -95,11 +95,13 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   containerLabels: { ...containerOnly, convert: (spec) => ({ labels: used(spec.containerLabels) }) },
   hostname: containerOnly,
   network: { ...containerOnly, convert: (spec) => ({ network: sharesHostNetwork(spec) ? "host" : "bridge" }) },
-  mounts: { ...containerOnly, convert: ({ mounts }) => ({ mounts: used(mounts?.map(asMounted)) }) },
+  mounts: { ...containerOnly, convert: ({ mounts = [] }) => mountFields(mounts) },
   privileged: containerOnly,
   capAdd: containerOnly,
   capDrop: containerOnly,
   devices: containerOnly,
+  deviceRequests: containerOnly,
+  containerRuntime: containerOnly,
   hostPid: containerOnly,
   hostIpc: containerOnly,
   sysctls: containerOnly,
@@ -175,6 +177,31 @@ const valueUses = (kind: ValueKind, spec: ServiceSpec, { versionOf }: TemplateCo
 /** These say where a mount's data is and how long it lasts. The task runs the same, so changing them restarts nothing. */
 type DataFlags = Partial<Record<"shared" | "external" | "scratch", boolean>>;
 
-function asMounted({ shared, external, scratch, ...mount }: Mount & DataFlags): Mount {
-  return mount;
+function asMounted({ shared, external, scratch, ...mount }: MountSpec & DataFlags): Mount {
+  const { options, alsoAt, ...rest }: Mount & { options?: unknown; alsoAt?: unknown } = mount;
+  if (rest.type === "volume") delete rest.mode;
+  return rest;
+}
+
+/** What released agents don't know of a mount has fields of its own, so that they get no task that they would half obey. */
+function mountFields(mounts: MountSpec[]): Partial<Template> {
+  const byTarget = <T>(read: (mount: MountSpec) => T | undefined) =>
+    used(
+      Object.fromEntries(
+        mounts.flatMap((mount) => {
+          const value = read(mount);
+          return value === undefined ? [] : [[mount.target, value] as const];
+        }),
+      ),
+    );
+  return {
+    mounts: used(mounts.map(asMounted)),
+    tmpfsOptions: byTarget((mount) => (mount.type === "tmpfs" ? used(mount.options) : undefined)),
+    volumeModes: byTarget((mount) => (mount.type === "volume" ? mount.mode : undefined)),
+    mountAliases: used(
+      mounts.flatMap((mount) =>
+        aliasesOf(mount).map(({ target, readOnly }) => ({ of: mount.target, target, readOnly: used(readOnly) })),
+      ),
+    ),
+  };
 }

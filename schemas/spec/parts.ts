@@ -49,6 +49,14 @@ const Shared = z
   .optional()
   .describe("Every node has the same data there, as on NFS, so it gives its service no home");
 
+/** Those of mount(8) that Docker and Podman both take. */
+export const TmpfsOption = z
+  .string()
+  .regex(
+    /^(?:r[ow]|(?:no)?(?:exec|suid|dev|atime|diratime|relatime|strictatime)|a?sync|dirsync|[ug]id=\d{1,10}|nr_inodes=\d{1,12}[kmg]?)$/,
+    "must be an option of a tmpfs, such as exec, suid, dev, ro, noatime, uid=1000 or gid=1000",
+  );
+
 export const MountSpec = z
   .discriminatedUnion("type", [
     z.strictObject({
@@ -76,12 +84,19 @@ export const MountSpec = z
       shared: Shared,
       external: z.boolean().optional().describe("It exists already. Its home is the node that has it"),
       scratch: z.boolean().optional().describe("It is anonymous, starts afresh for each task, and is deleted with it"),
+      mode: FileMode.optional().describe("Of a new volume's own folder. Default: the image's, else 0755"),
+      alsoAt: z
+        .array(z.strictObject({ target: AbsolutePath, readOnly: z.boolean().optional() }))
+        .max(16)
+        .optional()
+        .describe("More paths where an anonymous volume appears"),
     }),
     z.strictObject({
       type: z.literal("tmpfs"),
       target: AbsolutePath,
       sizeBytes: z.int().min(1).optional(),
       mode: FileMode.optional(),
+      options: z.array(TmpfsOption).max(16).optional().describe("Default: noexec, nosuid and nodev"),
     }),
   ])
   .meta({ id: "MountSpec" });
@@ -209,11 +224,14 @@ export const ValueUse = z
   .meta({ id: "ValueUse" });
 export type ValueUse = z.infer<typeof ValueUse>;
 
-export const ScheduleSpec = z.strictObject({
-  cron: text(LIMITS.keyLength).describe("Five fields, or six with seconds first, or @daily and its like"),
-  timeZone: Word.optional().describe("An IANA name. Default: UTC"),
-  allowOverlap: z.boolean().optional().describe("Start a run while the last goes on. Otherwise it waits for that"),
-});
+export const ScheduleSpec = z.strictObject(
+  {
+    cron: text(LIMITS.keyLength).describe("Five fields, or six with seconds first, or @daily and its like"),
+    timeZone: Word.optional().describe("An IANA name. Default: UTC"),
+    allowOverlap: z.boolean().optional().describe("Start a run while the last goes on. Otherwise it waits for that"),
+  },
+  { error: ({ code }) => (code === "invalid_type" ? 'must have the form {cron: "0 3 * * *"}' : undefined) },
+);
 
 export const NetworkUse = z.strictObject({
   name: LongName.describe("A network of the node's engine, which Muster makes when a task needs it"),
@@ -227,6 +245,17 @@ export const Dependency = z.strictObject({
 
 const Capabilities = z.array(z.string().regex(/^[A-Za-z_]{2,32}$/, "must be a capability, such as NET_ADMIN")).max(64);
 const ULimit = z.int().min(-1).describe("-1 is unlimited");
+
+const DeviceRequest = z
+  .strictObject({
+    driver: Word.optional().describe("Such as nvidia or cdi. Default: any that has the capabilities"),
+    count: z.int().min(1).max(1_024).optional().describe("Default: all, or those of `ids`"),
+    ids: z.array(Word).min(1).max(64).optional(),
+    capabilities: z.array(Word).min(1).max(16).describe("Such as gpu. The driver must have them all"),
+    options: Options.optional(),
+  })
+  .refine(({ count, ids }) => !(count && ids), "may have a count or ids, but not both");
+export type DeviceRequest = z.infer<typeof DeviceRequest>;
 
 /** Settings that go to the engine as they are. The template has fields of the same names. */
 export const EngineSettings = z.strictObject({
@@ -246,6 +275,12 @@ export const EngineSettings = z.strictObject({
     )
     .max(64)
     .optional(),
+  deviceRequests: z
+    .array(DeviceRequest)
+    .max(16)
+    .optional()
+    .describe("GPUs and their like. The scheduler doesn't count them, so give a constraint too"),
+  containerRuntime: Word.optional().describe("One that the node's engine has, such as runsc or nvidia"),
   hostPid: z.boolean().optional(),
   hostIpc: z.boolean().optional(),
   sysctls: Options.optional(),

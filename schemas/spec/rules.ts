@@ -1,5 +1,5 @@
 import { LIMITS } from "../primitives/limits.ts";
-import { fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
+import { aliasesOf, fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
 import { CONTAINER_FIELDS } from "./fields.ts";
 import { isGlobal, isJob } from "./modes.ts";
 import type { PortSpec } from "./parts.ts";
@@ -88,6 +88,9 @@ const mounts: Rule = function* (spec) {
   const seen = new Set<string>();
   const targets = [
     ...(spec.mounts ?? []).map(({ target }, index) => ({ target, path: ["mounts", index, "target"] })),
+    ...(spec.mounts ?? []).flatMap((mount, index) =>
+      aliasesOf(mount).map(({ target }, place) => ({ target, path: ["mounts", index, "alsoAt", place, "target"] })),
+    ),
     ...VALUE_FIELDS.flatMap(([field, kind]) =>
       (spec[field] ?? []).map((use, index) => ({ target: fileTarget(kind, use), path: [field, index, "target"] })),
     ),
@@ -106,6 +109,8 @@ const mounts: Rule = function* (spec) {
     }
     if (mount.type === "volume" && mount.scratch && mount.source !== undefined)
       yield { path: ["mounts", index, "scratch"], message: "can't have a source: a named volume is never deleted" };
+    if (mount.type === "volume" && mount.alsoAt && mount.source !== undefined)
+      yield { path: ["mounts", index, "alsoAt"], message: "can't go with a source: mount the named volume again" };
   }
 };
 

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { expectOneError, type TestCluster, useServer } from "./cluster.ts";
@@ -67,4 +67,19 @@ it("applies nothing of a file that has problems, and tells them all", async () =
   expect(code).toBe(1);
   expect(stderr).toMatch(/^error: .*bad.yaml:6: .*did you mean ports\?\nerror: .*bad.yaml:7: .*must be text.*\n$/);
   expect(await cluster.api.listStacks()).not.toContainEqual(expect.objectContaining({ name: "bad" }));
+});
+
+it("finds a project's file, and keeps its data folder a volume once this machine has filled it", async () => {
+  const script = `mkdir -p shop/sub; cd shop/sub
+    echo 'services: {db: {image: "db:1", volumes: [./data:/d]}, web: {build: ., profiles: [web]}}' > ../compose.yaml
+    muster apply --detach; mkdir ../data; echo 17 > ../data/PG_VERSION; muster apply --detach
+    muster apply --profile web --dry-run; muster convert --profile web > converted`;
+  const { code, stdout, stderr } = await cluster.sandbox.shell(script, { env: cluster.env }).result;
+  expect(code, stderr).toBe(0);
+  expect(stdout).toMatch(/shop_db: create.*shop_db: no change.*shop_web: create/s);
+  expect(stderr).toContain("./data stays the named volume shop_data-");
+  const converted = JSON.parse(readFileSync(join(cluster.sandbox.folder, "shop/sub/converted"), "utf8"));
+  expect(converted).not.toHaveProperty("builds");
+  expect(converted.notes.at(-1)).toContain('shop_web is built by "muster apply"');
+  await cluster.succeed("stack rm shop");
 });

@@ -74,6 +74,18 @@ describe("a key is carried over", () => {
       `hostname: '{{index .Service.Labels "com.docker.stack.namespace"}}-{{ .Task.Slot }}'`,
       { hostname: "app-{{.Task.Slot}}" },
     ],
+    ["tmpfs: /a:rw,suid,exec,nosuid,uid=7", { mounts: [{ target: "/a", options: ["exec", "uid=7"] }] }],
+    ["runtime: runsc", { containerRuntime: "runsc" }],
+    ["gpus: all", { deviceRequests: [{ capabilities: ["gpu"] }] }],
+    [
+      "deploy: {resources: {reservations: {devices: [{driver: nvidia, device_ids: ['0'], capabilities: [gpu, utility]}]}}}",
+      { deviceRequests: [{ driver: "nvidia", ids: ["0"], capabilities: ["gpu", "utility"] }] },
+    ],
+    [
+      "restart: always\nx-muster: {schedule: 0/5 * * * *}",
+      { mode: "job", schedule: { cron: "0/5 * * * *" }, restart: { condition: "on-failure" } },
+    ],
+    ["deploy: {mode: global}\nx-muster: {schedule: {cron: '@daily'}}", { mode: "global-job" }],
     ["container_name: proxy", { networks: [{ name: "app_default", aliases: ["web", "proxy"] }] }],
     ["x-muster: {fenceAfter: 30s, env: {A: 1.10}}", { fenceAfter: "30s", env: { A: "1.10" } }],
   ])("%s", async (lines, spec) => expect(await specOf(web(lines))).toMatchObject(spec));
@@ -84,7 +96,7 @@ it.each([
   ["deploy:\n  replicas: many", "f1:5: services.web.deploy.replicas: must be a number"],
   ["deploy:\n  resources:\n    limits: {memory: 1k}", "f1:6: services.web.deploy.resources.limits.memory: "],
   ["x-muster:\n  update:\n    dealy: 1s", "f1:6: services.web.x-muster.update.dealy: unknown key: did you mean delay?"],
-  ["volumes: [./data:/data]", "use a named volume, or an absolute path"],
+  ["volumes: [./data:/data:ro]", "use a named volume, or an absolute path"],
   ["volumes: ['C:\\data:/data']", "Windows path"],
   ["volumes: [data:/data]", "data isn't among the top-level volumes"],
   ["network_mode: service:vpn", "only host and bridge"],
@@ -95,11 +107,22 @@ it.each([
   ["ports: ['${PORT:?}']", "PORT needs a value"],
   ["user: $WHO:1", "(the variable WHO isn't set"],
   ["image: other", "is given twice, here and on line 3"],
+  ["tmpfs: /a:exce", "must be an option of a tmpfs"],
+  ["gpus: [{count: 1, device_ids: [a]}]", "a count or ids, but not both"],
+  ["deploy: {resources: {reservations: {devices: [{count: 1}]}}}", "needs capabilities"],
+  ["schedule: 0 4 * * *", 'write x-muster: {schedule: "0 4 * * *"}'],
+  ["x-muster:\n  schedule: 61 * * * *", "f1:5: services.web.x-muster.schedule: schedule.cron: "],
+  ["x-muster: {schedule: {cron: '@daily', timeZone: Mars/Base}}", "Mars/Base is not a time zone"],
   ["extends: web", "goes round in a circle"],
 ])("refuses %j", async (lines, problem) => expect(await problemsOf(web(lines))).toEqual(containing(problem)));
 
 it.each([
-  ["build: .", "build: has no effect"],
+  ["build: .", "build: is used only with --build"],
+  ["gpus: all", "give a placement constraint"],
+  [
+    "deploy: {labels: [swarm.cronjob.enable=true, swarm.cronjob.schedule=0 0 * * *]}",
+    'write x-muster: {schedule: "0 0 * * *"}',
+  ],
   ["environment: {A: 1.10}", "1.10 reads as 1.1"],
   ["user: $WHO", "WHO isn't set"],
   ["command: a && b", "no shell runs"],

@@ -1,10 +1,13 @@
 import { beforeAll, expect, it } from "vitest";
+import { useServer } from "../e2e/cluster.ts";
 import { describeUnless } from "../support/requirements.ts";
 import { CORPUS, convertCorpus, FORMATS, type Outcome } from "./corpus.ts";
 import { isInstalled, ORACLES } from "./oracles.ts";
-import { read, scratch } from "./support.ts";
+import { printed, read, scratch } from "./support.ts";
 
-const LEAST = { compose: 31, nomad: 13, kubernetes: 17 };
+const LEAST = { compose: 35, nomad: 13, kubernetes: 17 };
+
+const newCluster = useServer();
 
 for (const format of FORMATS) {
   describeUnless(!CORPUS && "MUSTER_CORPUS", `public ${format} files`, () => {
@@ -21,7 +24,21 @@ for (const format of FORMATS) {
 
     it("read the same from their converted form", async () => {
       for (const { workload } of converted())
-        expect(await read(JSON.stringify(workload))).toMatchObject({ ...workload, notes: expect.anything() });
+        expect(await read(printed(workload))).toMatchObject({ ...workload, builds: [], notes: expect.anything() });
+    });
+
+    it("are accepted by the control plane, once the values that their notes ask for exist", async () => {
+      const { api } = await newCluster();
+      const made = new Set<string>();
+      for (const { name: file, workload } of outcomes.filter(({ workload }) => workload)) {
+        const { name, notes, builds, ...stack } = workload;
+        for (const [asked, kind, value] of notes.join("\n").matchAll(/muster (secret|config) create (\S+) FILE/g)) {
+          if (!made.has(asked)) await api.createValue(kind, { name: value, data: "eA==" });
+          made.add(asked);
+        }
+        const plan = await api.applyStack(name, stack, { dryRun: true }).catch((error) => error.message);
+        expect.soft(plan, file).toMatchObject({ services: stack.services.map(() => ({ action: "create" })) });
+      }
     });
 
     if (format === "kubernetes") return;

@@ -11,6 +11,8 @@ export const FORMATS = ["compose", "nomad", "kubernetes"] as const;
 export interface Outcome {
   name: string;
   path: string;
+  /** With the files that stand in. */
+  paths: string[];
   /** It runs only container images, one to a pod. */
   inScope: boolean;
   standIns: number;
@@ -19,7 +21,7 @@ export interface Outcome {
   problems: string[];
 }
 
-const OUT_OF_SCOPE = /Muster builds nothing: build|several (?:containers|tasks)|init containers/;
+const OUT_OF_SCOPE = /several (?:containers|tasks)|init containers/;
 
 function write(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true });
@@ -75,7 +77,7 @@ async function convert(original: string, scratch: string): Promise<Outcome> {
     if (supplied > 0) continue;
     const isProcess = /driver\s*=\s*"(?:raw_exec|exec|java|qemu)"/.test(readFileSync(path, "utf8"));
     const inScope = !isProcess && !problems.some((problem) => OUT_OF_SCOPE.test(problem));
-    return { name, path, inScope, standIns, variables, workload, problems };
+    return { name, path, paths, inScope, standIns, variables, workload, problems };
   }
 }
 

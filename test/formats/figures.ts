@@ -2,12 +2,18 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { API_SERVER_PROGRAMS, startApiServer } from "./api-server.ts";
+import { againstDefaults } from "./kubernetes-defaults.ts";
 import { CORPUS, convertCorpus, FORMATS } from "./corpus.ts";
-import { isInstalled, ORACLES } from "./oracles.ts";
+import { isInstalled, type Oracle, ORACLES } from "./oracles.ts";
 
 if (!CORPUS) throw new Error("MUSTER_CORPUS must name a folder with compose/, nomad/ and kubernetes/ in it");
 const scratch = mkdtempSync(join(tmpdir(), "muster-corpus-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+const apiServer = API_SERVER_PROGRAMS.every(isInstalled) ? await startApiServer(join(scratch, "api-server")) : undefined;
+const defaults: Oracle = async ({ paths = [] }) => apiServer && againstDefaults(apiServer, paths).catch(() => undefined);
+const oracles = { ...ORACLES, kubernetes: { program: "kube-apiserver", oracle: defaults } };
 
 for (const format of FORMATS) {
   const outcomes = await convertCorpus(format, scratch);
@@ -21,8 +27,8 @@ for (const format of FORMATS) {
     for (const problem of problems) console.log(`  ${problem.replaceAll(`${dirname(path)}/`, "")}`);
   }
 
-  if (format === "kubernetes" || !isInstalled(ORACLES[format].program)) continue;
-  const { program, oracle } = ORACLES[format];
+  const { program, oracle } = oracles[format];
+  if (!isInstalled(program)) continue;
   const tally = { agree: 0, differ: 0, "it can't read": 0 };
   for (const outcome of converted) {
     const found = await oracle(outcome);
@@ -35,3 +41,4 @@ for (const format of FORMATS) {
       .join(", ")}`,
   );
 }
+await apiServer?.stop();

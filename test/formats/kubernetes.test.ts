@@ -58,6 +58,24 @@ describe("a key is carried over", () => {
       { spec: "strategy: {rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}}" },
       { update: { parallelism: "25%", order: "start-first" } },
     ],
+    [{}, { update: { parallelism: "25%", order: "start-first" } }],
+    [{ spec: "strategy: {rollingUpdate: {maxUnavailable: 1}}" }, { update: { parallelism: "25%", order: "start-first" } }],
+    [{ spec: "strategy: {rollingUpdate: {maxSurge: 0}}" }, { update: { parallelism: "25%", order: "stop-first" } }],
+    [
+      {
+        container: `env: [{name: A, value: "{{a}}"}, {name: B, value: $(A)}, {name: C, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
+livenessProbe: {exec: {command: [$(A), $(B), <$(C)>, $(date), $$(A)]}}`,
+      },
+      { healthcheck: { command: ["{{a}}", "$(A)", "<>", "$(date)", "$(A)"] } },
+    ],
+    [
+      {
+        pod: "volumes: [{name: v}]",
+        container:
+          "volumeMounts: [{name: v, mountPath: /a, subPath: x}, {name: v, mountPath: /b, subPath: y}, {name: v, mountPath: /c, subPath: x/}]",
+      },
+      { mounts: [{ target: "/a", scratch: true, noCopy: true, alsoAt: [{ target: "/c" }] }, { target: "/b" }] },
+    ],
     [
       { kind: "Job", spec: "completions: 4", pod: "restartPolicy: Never" },
       { mode: "job", replicas: 4, maxConcurrent: 1, restart: { maxAttempts: 6 } },
@@ -101,6 +119,7 @@ it("gives each key of a ConfigMap or Secret as a file or a variable, from any of
       { target: "/etc/c/b" },
       { source: "c_b", target: "/b" },
     ],
+    mounts: [{ type: "tmpfs", target: "/etc/c", options: ["ro"] }],
     secrets: [{ source: "s_K", env: "X_K" }],
   });
   expect([configs[0], secrets[0]]).toEqual([

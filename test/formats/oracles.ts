@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { dirname, posix } from "node:path";
 import { isDeepStrictEqual, promisify } from "node:util";
+import { placeholderImage } from "../../cli/formats/reader/build.ts";
 import { parseBytes } from "../../schemas/primitives/bytes.ts";
 import { expand } from "../../schemas/spec/placeholders.ts";
 import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
@@ -11,9 +12,9 @@ import type { Outcome } from "./corpus.ts";
 export const isInstalled = (program: string) => notInstalled([program]).length === 0;
 
 /** Differences in words, or undefined where the oracle itself rejects the file. */
-export type Oracle = (outcome: Pick<Outcome, "path" | "variables" | "workload">) => Promise<string[] | undefined>;
+export type Oracle = (outcome: Pick<Outcome, "path" | "variables" | "workload"> & { paths?: string[] }) => Promise<string[] | undefined>;
 
-async function ask(program: string, args: string[], path: string, variables = {}) {
+export async function ask(program: string, args: string[], path: string, variables = {}) {
   const offline = {
     DOCKER_HOST: "unix:///nonexistent/docker.sock",
     NOMAD_ADDR: "http://127.0.0.1:1",
@@ -27,7 +28,7 @@ async function ask(program: string, args: string[], path: string, variables = {}
   return answer && JSON.parse(answer.stdout);
 }
 
-function differences(name: string, pairs: Record<string, [ours: unknown, theirs: unknown]>): string[] {
+export function differences(name: string, pairs: Record<string, [ours: unknown, theirs: unknown]>): string[] {
   return Object.entries(pairs)
     .filter(([, [ours, theirs]]) => !isDeepStrictEqual(ours, theirs))
     .map(([what, [ours, theirs]]) => `${name} ${what}: ${JSON.stringify(ours)}, not ${JSON.stringify(theirs)}`);
@@ -39,8 +40,31 @@ const mapValues = (map: object | undefined, change: (text: string) => string) =>
     Object.entries(map ?? {}).flatMap(([name, value]) => (value === null ? [] : [[name, change(value)]])),
   );
 
-export const compose: Oracle = async ({ path, variables, workload }) => {
-  const model = await ask("docker-compose", ["-f", path, "config", "--format", "json"], path, variables);
+const COMPARED_FLAGS = /^--(?:build-arg|label|target|build-context|cache-from)=/;
+
+const ourBuild = (build) =>
+  build && [
+    build.context,
+    build.dockerfile ?? posix.join(build.context, "Dockerfile"),
+    build.flags.filter((flag) => COMPARED_FLAGS.test(flag)).sort(),
+  ];
+
+function theirBuild(build) {
+  if (!build) return undefined;
+  const pairs = (flag, map) => Object.entries(mapValues(map, String)).map(([name, value]) => `--${flag}=${name}=${value}`);
+  const flags = [
+    pairs("build-arg", build.args),
+    pairs("label", build.labels),
+    pairs("build-context", build.additional_contexts),
+    build.target ? `--target=${build.target}` : [],
+    (build.cache_from ?? []).map((source) => `--cache-from=${source}`),
+  ];
+  return [build.context, posix.resolve(build.context, build.dockerfile ?? "Dockerfile"), flags.flat().sort()];
+}
+
+export const compose: Oracle = async ({ path, paths = [path], variables, workload }) => {
+  const files = paths.flatMap((one) => ["-f", one]);
+  const model = await ask("docker-compose", [...files, "config", "--format", "json"], path, variables);
   if (!model || !workload) return undefined;
   const dollars = (text: string) => text.replaceAll("$$", "$");
   const amounts = (side) => [Number(side?.cpus) || undefined, parseBytes(`${side?.memory}`)];
@@ -57,11 +81,16 @@ export const compose: Oracle = async ({ path, variables, workload }) => {
       const { deploy = {} } = theirs;
       const volumes = (theirs.volumes ?? []).map((mount) => ({ ...mount, target: posix.resolve(mount.target) }));
       const isLocal = (mount) => mount.source?.startsWith(dirname(path));
+      const localTargets = volumes.filter(isLocal).map(({ target }) => target);
+      const isAccountedFor = (target) =>
+        [...(spec.configs ?? []), ...(spec.mounts ?? [])].some((use) => use.target?.startsWith(target)) ||
+        workload.notes.some((note) => note.includes(`COPY it to ${target},`));
       const source = (mount) => (mount.type === "volume" ? model.volumes?.[mount.source]?.name : mount.source);
       // Compose leaves Swarm's templates alone, so a name is compared from after them.
       const tail = (text = "") => posix.normalize(`${text.replace(/^\{\{index.*?\}\}/, model.name)}/`);
       return differences(name, {
-        image: [spec.image, theirs.image],
+        image: [spec.image, theirs.image ?? placeholderImage(spec.name)],
+        build: [ourBuild(workload.builds.find(({ service }) => service === spec.name)), theirBuild(theirs.build)],
         command: [spec.command?.map(literal), theirs.command?.map(dollars)],
         entrypoint: [spec.entrypoint?.map(literal), theirs.entrypoint?.map(dollars)],
         environment: [mapValues(spec.env, literal), mapValues(theirs.environment, dollars)],
@@ -76,16 +105,13 @@ export const compose: Oracle = async ({ path, variables, workload }) => {
         ],
         mounts: [
           (spec.mounts ?? []).flatMap((mount) =>
-            mount.type === "tmpfs" ? [] : [[mount.type, tail(mount.source), mount.target, !!mount.readOnly]],
+            mount.type === "tmpfs" || localTargets.includes(mount.target) ? [] : [[mount.type, tail(mount.source), mount.target, !!mount.readOnly]],
           ),
           volumes
             .filter((mount) => !isLocal(mount) && mount.type !== "tmpfs")
             .map((mount) => [mount.type, tail(source(mount)), mount.target, !!mount.read_only]),
         ],
-        "local files": [
-          volumes.filter(isLocal).every(({ target }) => spec.configs?.some((use) => use.target?.startsWith(target))),
-          true,
-        ],
+        "local files": [localTargets.every(isAccountedFor), true],
         count: [
           spec.mode === "global" ? "global" : spec.replicas,
           deploy.mode === "global" ? "global" : deploy.replicas,

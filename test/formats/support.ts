@@ -42,6 +42,9 @@ export async function read(contents: Content | Content[], { beside, ...options }
   }
 }
 
+/** As `convert` prints it. */
+export const printed = ({ builds, ...stack }: Workload) => JSON.stringify(stack);
+
 export const specOf = async (contents: Content | Content[], setting?: Setting) =>
   (await read(contents, setting)).services[0];
 

@@ -66,8 +66,7 @@ describeOnEachEngine("what a container is given", "given", (rig) => {
       /\/fast tmpfs/,
       /Read-only/,
       rig.engine === "Docker" ? /first docker-init/ : /first serve/,
-      // Podman fills a new volume whatever the mount says.
-      rig.engine === "Docker" ? /www 0/ : /www/,
+      /www 0/,
       /\/dev\/pts/,
     ])
       expect.soft(seen).toMatch(expected);

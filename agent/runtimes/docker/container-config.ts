@@ -1,8 +1,9 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { portsOf } from "../ports.ts";
 import type { ImageCheck, Launch, Owner } from "../runtime.ts";
-import { logConfig, mountOf, nameResolution, privileges, resources } from "./host-config.ts";
+import { deviceRequests, logConfig, nameResolution, privileges, resources } from "./host-config.ts";
 import { labelsFor } from "./labels.ts";
+import { mountsOf } from "./mounts.ts";
 import type { Endpoint } from "./networks.ts";
 import { referenceOf } from "./reference.ts";
 import type { FileMount } from "./task-files.ts";
@@ -23,9 +24,6 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
   const { isPodman, loggingDriver, imageCheck, files, endpoint, address } = setting;
   const { template } = launch;
   const bindings = portBindings(launch);
-  // Under SELinux a file must be labelled for the container, which only the form with colons can ask for.
-  const hasColon = ({ source, target }: FileMount) => `${source}${target}`.includes(":");
-  const fileMounts = files.filter(hasColon).map((file) => ({ ...file, type: "bind" as const, readOnly: true }));
   return {
     Image: referenceOf(launch),
     ...program(template),
@@ -45,11 +43,11 @@ export function containerConfig(owner: Owner, launch: Launch, setting: Setting) 
     HostConfig: {
       NetworkMode: endpoint?.[0] ?? template.network,
       PortBindings: bindings,
-      Mounts: [...(template.mounts ?? []), ...fileMounts].map(mountOf),
-      Binds: files.flatMap((file) => (hasColon(file) ? [] : `${file.source}:${file.target}:ro,Z`)),
+      ...mountsOf(template, files, isPodman),
       Init: template.init,
       ...resources(template),
       ...privileges(template),
+      ...deviceRequests(template, isPodman),
       ...nameResolution(template, launch.attachment?.gateway),
       // A one-off task's output is its session's, and may be a whole database.
       LogConfig: launch.oneOff ? { Type: "none" } : logConfig(template, loggingDriver, isPodman),

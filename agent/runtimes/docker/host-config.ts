@@ -1,17 +1,20 @@
 // The parts of a container's HostConfig that come straight from its template.
 import type { Template } from "../../../schemas/protocol/template.ts";
 
-type Mount = NonNullable<Template["mounts"]>[number];
-
-export function mountOf({ type, source, target, readOnly, ...options }: Mount) {
-  const { sizeBytes, mode, create, propagation, noCopy, driver, driverOptions } = options;
-  const DriverConfig = driver || driverOptions ? { Name: driver ?? "local", Options: driverOptions } : undefined;
-  const extras = {
-    bind: { BindOptions: create || propagation ? { Propagation: propagation, CreateMountpoint: create } : undefined },
-    volume: { VolumeOptions: noCopy || DriverConfig ? { NoCopy: noCopy, DriverConfig } : undefined },
-    tmpfs: { TmpfsOptions: { SizeBytes: sizeBytes, Mode: mode } },
+export function deviceRequests({ containerRuntime, deviceRequests }: Template, isPodman: boolean) {
+  // It would accept both, and run the task without them.
+  if (isPodman && (containerRuntime || deviceRequests))
+    throw new Error("Podman's API takes no runtime and no device requests: constrain the service to nodes with Docker");
+  return {
+    Runtime: containerRuntime,
+    DeviceRequests: deviceRequests?.map(({ driver, count, ids, capabilities, options }) => ({
+      Driver: driver,
+      Count: count ?? (ids ? 0 : -1),
+      DeviceIDs: ids,
+      Capabilities: [capabilities],
+      Options: options,
+    })),
   };
-  return { Type: type, Source: source, Target: target, ReadOnly: readOnly, ...extras[type] };
 }
 
 export function resources({ limits = {}, reservations = {}, ulimits, shmSizeBytes }: Template) {

@@ -41,6 +41,7 @@ import { PulledImages } from "./pulled-images.ts";
 import { referenceOf } from "./reference.ts";
 import { withResolver } from "./resolver.ts";
 import { type FileMount, TaskFiles } from "./task-files.ts";
+import { VolumeModes } from "./volume-modes.ts";
 import { Volumes } from "./volumes.ts";
 
 const OBSERVE_MS = 20_000;
@@ -64,6 +65,7 @@ export class DockerRuntime implements Runtime {
   readonly #pulled: PulledImages;
   readonly #networks: Networks;
   readonly #files: TaskFiles;
+  readonly #volumeModes: VolumeModes;
   readonly #inventory: Inventory;
   readonly #infos = new WeakMap<Handshake, Promise<z.infer<typeof Info>>>();
 
@@ -74,6 +76,7 @@ export class DockerRuntime implements Runtime {
     this.#images = new Images(this.#engine, this.#pulled);
     this.#networks = new Networks(this.#engine);
     this.#files = new TaskFiles(join(folder, "configs"), secretsFolder);
+    this.#volumeModes = new VolumeModes(this.#engine);
     this.#inventory = new Inventory(this.#engine);
   }
 
@@ -117,6 +120,17 @@ export class DockerRuntime implements Runtime {
   }
 
   async create(owner: Owner, launch: Launch): Promise<string> {
+    await this.#volumeModes.findNew(launch.template);
+    const id = await this.#createContainer(owner, launch);
+    await this.#volumeModes.set(id, launch.template).catch(async (error: unknown) => {
+      // It would otherwise be started as it is.
+      await this.remove(id);
+      throw error;
+    });
+    return id;
+  }
+
+  async #createContainer(owner: Owner, launch: Launch): Promise<string> {
     const imageCheck = await imageCheckOf(this.#engine, referenceOf(launch));
     const loggingDriver = (await this.#info()).LoggingDriver;
     const { isPodman } = await this.#engine.handshake();

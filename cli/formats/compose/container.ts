@@ -2,7 +2,7 @@
 import { split } from "shlex";
 import { escapePlaceholders } from "../../../schemas/spec/placeholders.ts";
 import type { Draft, SpecPatch } from "../reader/draft.ts";
-import { extraHost, hostNamespace, securityOption, textMap } from "../reader/engine-syntax.ts";
+import { containerRuntime, extraHost, hostNamespace, securityOption, textMap } from "../reader/engine-syntax.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes, duration, positiveDuration } from "../reader/units.ts";
@@ -92,6 +92,7 @@ export function containerHandlers(draft: Draft): KeyHandlers {
     dns_opt: list("dnsOptions"),
     security_opt: draft.takeEach(securityOption),
     devices: draft.takeEach(device),
+    runtime: draft.take(containerRuntime),
     pid: draft.take((field) => ({ hostPid: hostNamespace(field) })),
     ipc: draft.take((field) => ({ hostIpc: hostNamespace(field, "shareable") })),
     shm_size: draft.take((field) => ({ shmSizeBytes: bytes(field) || undefined })),
@@ -118,11 +119,10 @@ export function containerHandlers(draft: Draft): KeyHandlers {
       noted("Muster limits only CPUs, memory and pids, by deploy.resources"),
     ),
     ...all(
-      "cgroup credential_spec device_cgroup_rules mac_address runtime userns_mode uts",
+      "cgroup credential_spec device_cgroup_rules mac_address userns_mode uts",
       unlessDefault(
         refused("Muster can't pass it to the engine, so remove it if the service runs without it"),
         "private",
-        "runc",
       ),
     ),
     ...all("post_start pre_stop", unlessDefault(refused("do that work in the entrypoint, or in a job"))),

@@ -4,6 +4,7 @@ import type { Draft, SpecPatch } from "../reader/draft.ts";
 import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
 import { noted, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes, duration } from "../reader/units.ts";
+import { deviceRequests } from "./device-requests.ts";
 import { valueText } from "./environment.ts";
 import { asMap } from "./merge.ts";
 import { readKeys } from "./project.ts";
@@ -68,7 +69,7 @@ export function deployHandlers(draft: Draft): KeyHandlers {
   });
   const pidLimit = draft.take((field) => ({ resources: { limits: { pids: pids(field) } } }));
   const replicas = draft.take((field) => ({ replicas: field.integer() }));
-  const noDevices = unlessDefault(refused("Muster doesn't schedule devices, so use devices and a constraint"));
+  const uncounted = unlessDefault(refused("Muster doesn't schedule devices, so use gpus or devices, and a constraint"));
 
   return {
     scale: replicas,
@@ -77,7 +78,7 @@ export function deployHandlers(draft: Draft): KeyHandlers {
     mem_limit: amounts("limits").memory,
     mem_reservation: amounts("reservations").memory,
     pids_limit: pidLimit,
-    gpus: noDevices,
+    gpus: unlessDefault(deviceRequests(draft, "gpu")),
     deploy: section({
       mode: draft.take((field) => ({
         mode: field.pick({
@@ -98,7 +99,11 @@ export function deployHandlers(draft: Draft): KeyHandlers {
       }),
       resources: section({
         limits: section({ ...amounts("limits"), pids: pidLimit }),
-        reservations: section({ ...amounts("reservations"), devices: noDevices, generic_resources: noDevices }),
+        reservations: section({
+          ...amounts("reservations"),
+          devices: deviceRequests(draft),
+          generic_resources: uncounted,
+        }),
       }),
       restart_policy: section({
         condition: draft.take((field) => ({

@@ -1,7 +1,7 @@
 // From Compose files to one model: variables filled in, and `extends`, `include` and later files merged.
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import type { Field } from "../reader/field.ts";
+import type { Field, Origin } from "../reader/field.ts";
 import { readElsewhere } from "../reader/key-handlers.ts";
 import { FILE_LIMITS } from "../reader/limits.ts";
 import { suggestion } from "../reader/nearest.ts";
@@ -26,15 +26,18 @@ function withDotenv(outer: Lookup, sources: Source[]): Lookup {
 const defaultEnvFile = (folder: string) =>
   [resolve(folder, ".env")].filter((path) => existsSync(path) && !statSync(path).isDirectory());
 
-export function loadModel(roots: [Field, ...Field[]], options: ReadOptions) {
-  const { origin } = roots[0];
+export function variablesIn(origin: Origin, options: ReadOptions): Lookup {
   const envFiles = (options.envFiles?.length ? options.envFiles : defaultEnvFile(origin.folder)).map((path) => {
     const file = shownPath(resolve(path));
     return { ...origin, file, text: decode(readBytes(path, { file }), file) };
   });
   const given = new Map(Object.entries({ ...options.environment, ...options.variables }));
-  const variables = withDotenv((name) => given.get(name), envFiles);
+  return withDotenv((name) => given.get(name), envFiles);
+}
 
+export function loadModel(roots: [Field, ...Field[]], options: ReadOptions) {
+  const { origin } = roots[0];
+  const variables = variablesIn(origin, options);
   const named = roots.findLast((root) => root.get("name"))?.get("name");
   const derived =
     variables("COMPOSE_PROJECT_NAME") ||

@@ -1,19 +1,19 @@
 // A relative bind means a path on the author's machine, which the nodes lack. Its files travel as configs.
 import { readdirSync, type Stats, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, posix, relative, resolve, sep } from "node:path";
+import { join, posix, relative, sep } from "node:path";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { SpecPatch } from "../reader/draft.ts";
 import type { Field } from "../reader/field.ts";
 import { FILE_LIMITS } from "../reader/limits.ts";
+import { FieldError } from "../reader/report.ts";
 import { causeOf, readBytes } from "../reader/source.ts";
 import { nameForPath } from "../reader/stack-draft.ts";
-import type { Context } from "./project.ts";
+import { type Context, localPath } from "./project.ts";
 
-export const localPath = (field: Field, path: string) =>
-  resolve(field.origin.folder, path.replace(/^~(?=\/|$)/, homedir()));
+/** What keeps an empty folder in Git, or a file manager leaves there. */
+export const isFiller = (path: string) => /\.(?:gitkeep|keep|gitignore|DS_Store)$/.test(path);
 
-export function carryFiles({ stack, model }: Context, field: Field, source: string, target: string): SpecPatch {
+function filesToSend(field: Field, source: string, target: string) {
   const cannot = (why: string) =>
     field.refuse(
       `${source} is a path on this machine, and can't be sent to the nodes (${why}): use a named volume, or an absolute path on the nodes`,
@@ -40,8 +40,21 @@ export function carryFiles({ stack, model }: Context, field: Field, source: stri
   }
 
   const files = filesIn(localPath(field, source), target);
-  if (files.every(({ path }) => /\.(?:gitkeep|keep|gitignore)$/.test(path)))
-    cannot("it is an empty folder, so it is meant for data");
+  if (files.every(({ path }) => isFiller(path))) cannot("it is an empty folder, and mounted read-only");
+  return files;
+}
+
+export function canTravel(field: Field, source: string, target: string): boolean {
+  try {
+    return filesToSend(field, source, target).length > 0;
+  } catch (error) {
+    if (error instanceof FieldError) return false;
+    throw error;
+  }
+}
+
+export function carryFiles({ stack, model }: Context, field: Field, source: string, target: string): SpecPatch {
+  const files = filesToSend(field, source, target);
   field.note(
     `${source} travels as read-only configs: the task can't write to its files, and a change takes another apply`,
   );

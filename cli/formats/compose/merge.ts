@@ -1,11 +1,12 @@
 // How a later file, or a service that extends another, is laid over an earlier one.
 import type { Field } from "../reader/field.ts";
 
-const REPLACED = /^services\/[^/]+\/(?:command|entrypoint|healthcheck\/test|ulimits\/[^/]+)$/;
+const REPLACED = /^services\/[^/]+\/(?:command|entrypoint|healthcheck\/test|(?:build\/)?ulimits\/[^/]+)$/;
 const LIST_OR_MAP =
-  /^(?:services\/[^/]+\/(?:environment|annotations|sysctls|networks|depends_on|deploy\/labels)|[^/]+\/[^/]+\/labels)$/;
+  /^(?:services\/[^/]+\/(?:environment|annotations|sysctls|networks|depends_on|deploy\/labels|build\/(?:args|labels|ssh|additional_contexts))|[^/]+\/[^/]+\/labels)$/;
 const ONE_OR_MORE = /^services\/[^/]+\/(?:dns|dns_search|dns_opt|env_file|label_file|tmpfs)$/;
-const HOSTS = /^services\/[^/]+\/extra_hosts$/;
+const HOSTS = /^services\/[^/]+\/(?:build\/)?extra_hosts$/;
+const BUILD = /^services\/[^/]+\/build$/;
 const LOGGING = /^services\/[^/]+\/logging$/;
 
 /** A map as it is, or a list of `NAME=VALUE` and `NAME` as a map. */
@@ -19,6 +20,9 @@ export function asMap(field: Field): Field {
   });
   return field.with(entries);
 }
+
+/** `build: ./web` is short for its context. */
+export const asBuild = (field: Field) => (field.isMap ? field : field.with(new Map([["context", field]])));
 
 export function hostList(field: Field): Field[] {
   if (!field.isMap) return field.items();
@@ -34,12 +38,13 @@ export const unique = <T>(items: T[], identity: (item: T) => unknown = (item) =>
 
 export function merge(base: Field | undefined, over: Field, path = ""): Field {
   if (!base || base.data === null || over.spelling.label === "!override" || REPLACED.test(path)) return over;
-  if (over.data === null) return /\/environment\/[^/]+$/.test(path) ? over : base;
+  if (over.data === null) return /\/(?:environment|build\/args)\/[^/]+$/.test(path) ? over : base;
   if (HOSTS.test(path)) return over.with([...hostList(base), ...hostList(over)]);
   if (ONE_OR_MORE.test(path) || (base.isList && over.isList && !LIST_OR_MAP.test(path))) {
     return over.with(unique([...base.oneOrMore(), ...over.oneOrMore()], (item) => JSON.stringify(item.plain())));
   }
-  const [under, above] = LIST_OR_MAP.test(path) ? [asMap(base), asMap(over)] : [base, over];
+  const inFull = LIST_OR_MAP.test(path) ? asMap : BUILD.test(path) ? asBuild : (field: Field) => field;
+  const [under, above] = [inFull(base), inFull(over)];
   if (!under.isMap || !above.isMap) return over;
   if (LOGGING.test(path) && new Set([base, over].flatMap((side) => side.get("driver")?.text() ?? [])).size > 1)
     return over;

@@ -1,12 +1,14 @@
-import { posix } from "node:path";
 import type { SpecPatch } from "../reader/draft.ts";
-import { mountOptions, PROPAGATIONS, textMap } from "../reader/engine-syntax.ts";
+import { cleanTarget, mountOptions, PROPAGATIONS, textMap } from "../reader/engine-syntax.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { noted, readElsewhere, refused } from "../reader/key-handlers.ts";
-import { bytes, octal } from "../reader/units.ts";
-import { carryFiles } from "./local-files.ts";
+import { bytes } from "../reader/units.ts";
+import { isAlwaysBuilt } from "./build.ts";
+import { dataVolumeFor, type LocalBind } from "./data-folders.ts";
+import { canTravel, carryFiles } from "./local-files.ts";
 import { unique } from "./merge.ts";
 import { type Context, declared, NAMING, readKeys } from "./project.ts";
+import { adviceOnSource, isSourceFolder } from "./source-folders.ts";
 import { swarmTemplate } from "./templates.ts";
 import { fileMode } from "./values.ts";
 
@@ -29,8 +31,6 @@ export const VOLUME: KeyHandlers = {
   driver_opts: readElsewhere,
   labels: noted("Muster puts no labels on volumes"),
 };
-
-const cleanTarget = (path: string) => posix.normalize(path).replace(/(?<=.)\/$/, "");
 
 function shortSyntax(field: Field): Mount {
   if (/^(?:[a-zA-Z]:[\\/].*:|\\\\)\S/.test(field.text()) && !/^\w:\/[^:]*:[a-zA-Z,]+$/.test(field.text())) {
@@ -80,16 +80,22 @@ function longSyntax(field: Field): Mount {
   };
 }
 
+function fromThisMachine(context: Context, bind: LocalBind): SpecPatch {
+  const { field, source, target, readOnly } = bind;
+  const volume = dataVolumeFor(context, context.draft.name, bind);
+  if (volume) return { mounts: [{ type: "volume", source: volume, target, readOnly }] };
+  return carryFiles(context, field, source, target);
+}
+
 function toPatch(context: Context, mount: Mount): SpecPatch {
-  const { field, type, source, readOnly, noCopy, create, propagation, sizeBytes, mode } = mount;
-  const target = cleanTarget(mount.target);
+  const { field, type, source, target, readOnly, noCopy, create, propagation, sizeBytes, mode } = mount;
   if (type === "tmpfs") {
-    if (readOnly || source) field.refuse("a tmpfs takes no source, and can't be read-only");
-    return { mounts: [{ type, target, sizeBytes, mode }] };
+    if (source) field.refuse("a tmpfs takes no source");
+    return { mounts: [{ type, target, sizeBytes, mode, options: readOnly ? ["ro"] : undefined }] };
   }
   if (type === "bind") {
     if (source === undefined) return field.refuse("needs source");
-    if (!source.startsWith("/")) return carryFiles(context, field, source, target);
+    if (!source.startsWith("/")) return fromThisMachine(context, { field, source, target, readOnly });
     if (`${source}/`.startsWith(`${field.origin.folder}/`)) {
       field.note(`${source} is looked for on each node: to send its files from here, start the path with ./`);
     }
@@ -108,11 +114,43 @@ function toPatch(context: Context, mount: Mount): SpecPatch {
   };
 }
 
-export function readVolumes(context: Context, list: Field): void {
+function mountsIn(list: Field): Mount[] {
   const mounts: Mount[] = [];
   list.each((field) => mounts.push(field.isMap ? longSyntax(field) : shortSyntax(field)));
-  for (const mount of unique(mounts, ({ target }) => cleanTarget(target))) {
-    mount.field.attempt(context.draft.take(() => toPatch(context, mount)));
+  const cleaned = mounts.map((mount) => ({ ...mount, target: cleanTarget(mount.target) }));
+  return unique(cleaned, ({ target }) => target);
+}
+
+const isLocal = (mount: Mount): mount is Mount & LocalBind =>
+  mount.type === "bind" && mount.source !== undefined && !mount.source.startsWith("/");
+
+/** A service's relative binds, but for its source. */
+export const localBindsOf = (service: Field): LocalBind[] =>
+  (service.get("volumes")?.attempt(mountsIn) ?? []).filter(isLocal).filter((bind) => !isSourceFolder(service, bind));
+
+/** The image has the source. Beside a named image that may not be so, and there it travels if it can. */
+function isLeftToImage(context: Context, bind: LocalBind): boolean {
+  const { field, source, target } = bind;
+  if (!isSourceFolder(context.service, bind)) return false;
+  const isLeftOut = isAlwaysBuilt(context.service) || !canTravel(field, source, target);
+  const fate = isLeftOut ? "so it is left out, and the task runs what the image has" : "and yet is sent to the nodes";
+  field.note(`${source} looks like source that is mounted for development, ${fate}: ${adviceOnSource(bind)}`);
+  return isLeftOut;
+}
+
+export function readVolumes(context: Context, list: Field): void {
+  const mounts = mountsIn(list);
+  const sources: Mount[] = mounts.filter(isLocal).filter((bind) => isLeftToImage(context, bind));
+  for (const mount of mounts.filter((mount) => !sources.includes(mount))) {
+    const { field, type, source, target } = mount;
+    const isInSource = type === "volume" && sources.some((folder) => target.startsWith(`${folder.target}/`));
+    // Such a volume shields the image's node_modules from the mount. By itself it would keep the first build's for ever.
+    if (isInSource && source === undefined) {
+      field.note("is left out with the source folder around it, so that each build's files are seen");
+      continue;
+    }
+    if (isInSource) field.note("keeps its files from one build to the next: remove it if it only holds dependencies");
+    field.attempt(context.draft.take(() => toPatch(context, mount)));
   }
 }
 
@@ -130,20 +168,4 @@ export function markShared(context: Context, list: Field): void {
       for (const mount of mounts) Object.assign(mount, { shared: true });
     });
   }
-}
-
-/** `/run:size=64m,mode=1777` */
-export function tmpfs(field: Field): SpecPatch {
-  const [target = "", ...options] = field.text().split(/[:,]/);
-  const mount: Pick<Mount, "sizeBytes" | "mode"> = {};
-  for (const option of options) {
-    const [name = "", value = ""] = option.split("=");
-    if (name === "size") mount.sizeBytes = bytes(field.with(value));
-    else if (name === "mode") mount.mode = octal(field, value);
-    // The engine gives every tmpfs these.
-    else if (!["", "rw", "noexec", "nosuid", "nodev"].includes(name)) {
-      field.refuse(`the option ${name} isn't supported: a tmpfs takes size and mode, or use a volume`);
-    }
-  }
-  return { mounts: [{ type: "tmpfs", target: cleanTarget(target), ...mount }] };
 }

@@ -1,9 +1,11 @@
 // What the parts of the Compose reader share: the model, and its named volumes, networks, secrets and configs.
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 import type { Draft } from "../reader/draft.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { readElsewhere } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
-import type { StackDraft } from "../reader/stack-draft.ts";
+import type { Deployed, StackDraft } from "../reader/stack-draft.ts";
 import type { Lookup } from "./interpolation.ts";
 
 export interface Project {
@@ -12,6 +14,9 @@ export interface Project {
   lookup: Lookup;
   /** Those that the chosen profiles enable, by their names in the file. */
   services: Map<string, Field>;
+  deployed: Deployed;
+  /** The volume that each data folder becomes, by its path on this machine. */
+  dataFolders: Map<string, string>;
 }
 
 export interface Context extends Project {
@@ -20,6 +25,9 @@ export interface Context extends Project {
   service: Field;
   draft: Draft;
 }
+
+export const localPath = (field: Field, path: string) =>
+  resolve(field.origin.folder, path.replace(/^~(?=\/|$)/, homedir()));
 
 /** Any map of Compose's may hold `x-` keys, which are its author's own. `x-muster` is for a service alone. */
 export function readKeys(field: Field, handlers: KeyHandlers): void {

@@ -4,8 +4,9 @@ import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
+import { findDataFolders } from "./data-folders.ts";
 import { loadModel } from "./load.ts";
-import { VOLUME } from "./mounts.ts";
+import { localBindsOf, VOLUME } from "./mounts.ts";
 import { NETWORK, warnOfSeparation } from "./networks.ts";
 import { type Project, readKeys } from "./project.ts";
 import { readService } from "./service.ts";
@@ -27,11 +28,16 @@ function enabledServices(model: Field, profiles: string[]): Map<string, Field> {
   return enabled;
 }
 
-export function readCompose(roots: [Field, ...Field[]], options: ReadOptions): StackDraft {
+export async function readCompose(roots: [Field, ...Field[]], options: ReadOptions): Promise<StackDraft> {
   const { model, name, lookup } = loadModel(roots, options);
   const stack = new StackDraft(model.get("name") ?? model, name);
   const profiles = options.profiles?.length ? options.profiles : (lookup("COMPOSE_PROFILES")?.match(/[^\s,]+/g) ?? []);
-  const project: Project = { model, stack, lookup, services: enabledServices(model, profiles) };
+  const services = enabledServices(model, profiles);
+  const binds = [...services.values()].flatMap(localBindsOf);
+  const mustAsk = binds.length > 0 && !model.origin.report.refused;
+  const deployed = (mustAsk && (await options.deployed?.(name))) || { services: [], volumes: [] };
+  const project: Project = { model, stack, lookup, services, deployed, dataFolders: new Map() };
+  findDataFolders(project, binds);
 
   const declarations = (handlers: KeyHandlers) => (section: Field) =>
     section.eachEntry((_name, field) => readKeys(field, handlers));

@@ -1,16 +1,19 @@
 import { isJob } from "../../../schemas/spec/modes.ts";
+import { tmpfs } from "../reader/engine-syntax.ts";
 import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { readSideFile } from "../reader/source.ts";
+import { readBuild } from "./build.ts";
 import { containerHandlers } from "./container.ts";
 import { dependencyHandlers, isAwaitedToEnd } from "./dependencies.ts";
 import { deployHandlers, labelsTo } from "./deploy.ts";
 import { readDotenv } from "./dotenv.ts";
 import { environmentHandlers } from "./environment.ts";
-import { markShared, readVolumes, tmpfs } from "./mounts.ts";
+import { markShared, readVolumes } from "./mounts.ts";
 import { readNetworks } from "./networks.ts";
 import { readPorts } from "./ports.ts";
 import { type Context, readKeys } from "./project.ts";
 import { readPullPolicy } from "./pull-policy.ts";
+import { misplacedSchedule, readSchedule } from "./schedule.ts";
 import { swarmTemplate } from "./templates.ts";
 import { readValues } from "./values.ts";
 
@@ -19,10 +22,9 @@ export function readService(context: Context): void {
   service.attempt(() => readNetworks(context));
   readKeys(service, {
     ...all("networks network_mode profiles pull_policy extends x-muster", readElsewhere),
-    image: draft.take((field) => ({ image: field.text() })),
-    build: service.get("image")
-      ? noted("Muster builds nothing, so push the image to a registry that the nodes reach")
-      : (field) => field.refuse("Muster builds nothing: build and push the image, and name it under image"),
+    image: draft.take((field) => ({ image: service.get("build") ? field.text() || undefined : field.text() })),
+    build: (field) => readBuild(context, field),
+    schedule: misplacedSchedule,
     ...deployHandlers(draft),
     ...containerHandlers(draft),
     ...environmentHandlers(context),
@@ -41,8 +43,9 @@ export function readService(context: Context): void {
     secrets: (field) => readValues(context, "secret", field),
     configs: (field) => readValues(context, "config", field),
   });
-  if (!["image", "build", "extends"].some((key) => service.get(key))) service.object("needs image");
+  if (!["image", "build", "extends"].some((key) => service.get(key))) service.object("needs image or build");
   service.attempt(() => readPullPolicy(context));
+  service.attempt(() => readSchedule(context));
 
   const { spec } = draft;
   if (isAwaitedToEnd(context) && !spec.restart?.condition) draft.put(service, { restart: { condition: "none" } });
@@ -55,7 +58,7 @@ export function readService(context: Context): void {
 
   const own = service.get("x-muster");
   own?.get("name")?.refuse("a service is named by its key in the file: remove this");
-  if (own) draft.putNative(own, ["shared"]);
+  if (own) draft.putNative(own, ["shared", "schedule"]);
   own?.get("shared")?.attempt((list) => markShared(context, list));
 }
 

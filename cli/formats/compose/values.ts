@@ -7,9 +7,8 @@ import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { readBytes } from "../reader/source.ts";
 import { octal } from "../reader/units.ts";
-import { localPath } from "./local-files.ts";
 import { unique } from "./merge.ts";
-import { type Context, declared, NAMING, readKeys } from "./project.ts";
+import { type Context, declared, localPath, NAMING, readKeys } from "./project.ts";
 import { swarmTemplate } from "./templates.ts";
 
 export const VALUE: KeyHandlers = {

@@ -19,6 +19,13 @@ export interface Pod extends Manifests {
   container: Field;
 }
 
+export interface Mount {
+  field: Field;
+  target: string;
+  subPath: string;
+  readOnly: true | undefined;
+}
+
 export const section =
   (handlers: KeyHandlers): KeyHandler =>
   (field) =>

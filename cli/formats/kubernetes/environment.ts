@@ -15,8 +15,27 @@ type Variable = { field: Field } & (
 );
 export type Variables = Map<string, Variable>;
 
+const REFERENCE = /(\$\$|\$\([^()]*\))/g;
+
+/** For a probe the kubelet looks only at each `value` under `env`, as it is written. */
+export function expandInProbe({ container }: Pod, field: Field): string {
+  const entries = new Map(itemsOf(container, "env").map((entry) => [entry.get("name")?.text(), entry]));
+  return field.text().replace(REFERENCE, (part) => {
+    if (part === "$$") return "$";
+    const entry = entries.get(part.slice(2, -1));
+    if (!entry) return part;
+    if (entry.get("valueFrom"))
+      field.note(
+        `${part} is empty in a probe, as in Kubernetes, since it has no plain value: let a shell read the variable`,
+      );
+    const text = entry.get("value")?.text() ?? "";
+    field.origin.report.spend(field, text.length);
+    return text;
+  });
+}
+
 export function expandReferences(variables: Variables, field: Field): string {
-  const parts = field.text().split(/(\$\$|\$\([^()]*\))/);
+  const parts = field.text().split(REFERENCE);
   return parts
     .map((part, index) => {
       if (part === "$$") return "$";

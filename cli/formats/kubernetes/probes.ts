@@ -4,6 +4,7 @@ import type { Field } from "../reader/field.ts";
 import { all, noted, readElsewhere } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { itemsOf, type Pod } from "./context.ts";
+import { expandInProbe } from "./environment.ts";
 
 /** The most that a spec allows: only a liveness probe restarts a container. */
 const PATIENT_RETRIES = 1_000;
@@ -22,9 +23,9 @@ export function portNumber(containers: Field[], field: Field): number {
   return port.need("containerPort").integer();
 }
 
-function readProbe({ container }: Pod, probe: Field): NonNullable<SpecPatch["healthcheck"]> {
+function readProbe(pod: Pod, probe: Field): NonNullable<SpecPatch["healthcheck"]> {
   let check: SpecPatch["healthcheck"];
-  const port = (field: Field) => portNumber([container], field.need("port"));
+  const port = (field: Field) => portNumber([pod.container], field.need("port"));
   const host = noted("the agent checks the task's own address");
   probe.read({
     ...all("initialDelaySeconds periodSeconds timeoutSeconds failureThreshold", readElsewhere),
@@ -32,7 +33,12 @@ function readProbe({ container }: Pod, probe: Field): NonNullable<SpecPatch["hea
     terminationGracePeriodSeconds: noted("the pod's applies"),
     exec: (field) => {
       field.read({ command: readElsewhere });
-      check = { command: field.need("command").texts() };
+      check = {
+        command: field
+          .need("command")
+          .items()
+          .map((word) => expandInProbe(pod, word)),
+      };
     },
     httpGet: (field) => {
       field.read({ ...all("port path scheme httpHeaders", readElsewhere), host });

@@ -3,17 +3,10 @@ import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
-import { itemsOf, type Pod } from "./context.ts";
+import { itemsOf, type Mount, type Pod } from "./context.ts";
+import { OPEN_TO_ALL, readEmptyDir } from "./empty-dir.ts";
 import { expandReferences, type Variables } from "./environment.ts";
-import { memoryBytes } from "./quantity.ts";
 import { keysOf, valueName } from "./values.ts";
-
-interface Mount {
-  field: Field;
-  target: string;
-  subPath: string;
-  readOnly: true | undefined;
-}
 
 const KUBELET_PATHS = /^\/var\/log\/(?:pods|containers)|^\/var\/lib\/kubelet|^\/etc\/kubernetes/;
 
@@ -35,25 +28,11 @@ function hostPath({ draft }: Pod, { field, target, subPath, readOnly }: Mount, v
   draft.put(field, { mounts: [{ type: "bind", source, target, readOnly, create, propagation }] });
 }
 
-function emptyDir({ draft }: Pod, { field, target, readOnly }: Mount, volume: Field): void {
-  const inMemory = volume.get("medium")?.oneOf("", "Memory") === "Memory";
-  volume.read({
-    medium: readElsewhere,
-    sizeLimit: inMemory ? readElsewhere : noted("only a folder in memory has a size"),
-  });
-  const size = volume.get("sizeLimit");
-  const isRoot = /^0?(?::|$)/.test(draft.spec.user ?? "");
-  if (!inMemory && !isRoot)
-    field.note(
-      "belongs to the folder's owner in the image, or else to root: if the task can't write to it, set medium: Memory",
-    );
-  draft.put(field, {
-    mounts: [
-      inMemory
-        ? { type: "tmpfs", target, sizeBytes: size && memoryBytes(size), mode: 0o1777 }
-        : { type: "volume", target, readOnly, scratch: true },
-    ],
-  });
+/** The files of a ConfigMap or Secret are all that their folder shows. With a subPath, a mount may be one file. */
+function hideFolder({ draft }: Pod, { field, target, subPath }: Mount): void {
+  const files = [...(draft.spec.configs ?? []), ...(draft.spec.secrets ?? [])].map((use) => use.target);
+  if (subPath && (files.includes(target) || !files.some((file) => file?.startsWith(`${target}/`)))) return;
+  draft.put(field, { mounts: [{ type: "tmpfs", target, mode: 0o755, options: ["ro"] }] });
 }
 
 function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMode = volume.get("defaultMode")): void {
@@ -81,7 +60,7 @@ function sourceHandlers(pod: Pod, mount: Mount): KeyHandlers {
   return {
     name: readElsewhere,
     hostPath: (volume) => hostPath(pod, mount, volume),
-    emptyDir: (volume) => emptyDir(pod, mount, volume),
+    emptyDir: readElsewhere,
     configMap: (volume) => files(pod, mount, "config", volume),
     secret: (volume) => files(pod, mount, "secret", volume),
     projected: (projected) =>
@@ -104,7 +83,9 @@ function sourceHandlers(pod: Pod, mount: Mount): KeyHandlers {
         `becomes the named volume ${source}, which starts empty, and keeps its tasks on the node that holds it`,
       );
       const readOnly = mount.readOnly ?? (claim.get("readOnly")?.boolean() || undefined);
-      pod.draft.put(mount.field, { mounts: [{ type: "volume", source, target: mount.target, readOnly }] });
+      pod.draft.put(mount.field, {
+        mounts: [{ type: "volume", source, target: mount.target, readOnly, noCopy: true, mode: OPEN_TO_ALL }],
+      });
     },
     downwardAPI: downward,
     ...all(
@@ -118,6 +99,7 @@ function sourceHandlers(pod: Pod, mount: Mount): KeyHandlers {
 export function readVolumes(pod: Pod, variables: Variables): void {
   const volumes = new Map(itemsOf(pod.spec, "volumes").map((volume) => [volume.need("name").text(), volume]));
   const unused = new Set(volumes.values());
+  const emptyDirs = new Map<Field, Mount[]>();
   for (const field of itemsOf(pod.container, "volumeMounts")) {
     field.attempt(() => {
       field.read({
@@ -134,10 +116,13 @@ export function readVolumes(pod: Pod, variables: Variables): void {
       const target = posix.resolve("/", field.need("mountPath").text());
       const mount: Mount = { field, target, subPath, readOnly: field.get("readOnly")?.boolean() || undefined };
       volume.read(sourceHandlers(pod, mount));
+      if (["configMap", "secret", "projected"].some((key) => volume.get(key))) hideFolder(pod, mount);
       // A volume that names no source is an emptyDir.
-      if (volume.entries().every(([key, value]) => key === "name" || value.data === null))
-        emptyDir(pod, mount, volume.with(null));
+      if (volume.entries().every(([key, value]) => key === "name" || key === "emptyDir" || value.data === null))
+        emptyDirs.set(volume, [...(emptyDirs.get(volume) ?? []), mount]);
     });
   }
+  for (const [volume, mounts] of emptyDirs)
+    volume.attempt(() => readEmptyDir(pod, volume.get("emptyDir") ?? volume.with(null), mounts));
   for (const volume of unused) volume.note("has no effect: the container doesn't mount it");
 }

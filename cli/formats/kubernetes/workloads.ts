@@ -1,7 +1,7 @@
 // The kinds that run pods.
 import type { Draft } from "../reader/draft.ts";
 import { textMap } from "../reader/engine-syntax.ts";
-import type { Field, KeyHandler, KeyHandlers } from "../reader/field.ts";
+import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { kindOf, type Manifests, nameOf, type Pod, seconds, section } from "./context.ts";
 import { METADATA, readPod } from "./pod.ts";
@@ -9,18 +9,30 @@ import { METADATA, readPod } from "./pod.ts";
 const share = (field: Field) => (field.text().endsWith("%") ? field.text() : field.integer());
 const isZero = (field: Field | undefined) => /^0%?$/.test(`${field?.data}`);
 
-const strategy =
-  (draft: Draft): KeyHandler =>
-  (field) => {
-    field.read({ type: readElsewhere, rollingUpdate: section(all("maxSurge maxUnavailable", readElsewhere)) });
-    const type = field.get("type")?.oneOf("RollingUpdate", "Recreate", "OnDelete");
-    const [surge, unavailable] = ["maxSurge", "maxUnavailable"].map((name) => field.get("rollingUpdate")?.get(name));
-    if (type === "OnDelete") field.note("has no effect: a change rolls out when it is applied");
-    else if (type === "Recreate") draft.put(field, { update: { parallelism: 0, order: "stop-first" } });
-    else if (surge && !isZero(surge)) draft.put(surge, { update: { parallelism: share(surge), order: "start-first" } });
-    else if (isZero(unavailable)) draft.put(field, { update: { order: "start-first" } });
-    else if (unavailable) draft.put(unavailable, { update: { parallelism: share(unavailable), order: "stop-first" } });
-  };
+/** What the API server fills in. */
+interface StrategyDefaults {
+  maxSurge: string | number;
+  maxUnavailable: string | number;
+}
+
+const DEPLOYMENT: StrategyDefaults = { maxSurge: "25%", maxUnavailable: "25%" };
+const DAEMON_SET: StrategyDefaults = { maxSurge: 0, maxUnavailable: 1 };
+
+function readStrategy(draft: Draft, spec: Field, key: string, defaults: StrategyDefaults): void {
+  const field = spec.get(key) ?? spec.with(null);
+  field.read({ type: readElsewhere, rollingUpdate: section(all("maxSurge maxUnavailable", readElsewhere)) });
+  const type = field.get("type")?.oneOf("RollingUpdate", "Recreate", "OnDelete");
+  const given = (name: keyof StrategyDefaults) => field.get("rollingUpdate")?.get(name);
+  const amount = (name: keyof StrategyDefaults) => given(name) ?? field.with(defaults[name]);
+  const [surge, unavailable] = [amount("maxSurge"), amount("maxUnavailable")];
+  if (type === "OnDelete") field.note("has no effect: a change rolls out when it is applied");
+  else if (type === "Recreate") draft.put(field, { update: { parallelism: 0, order: "stop-first" } });
+  else if (!isZero(surge)) draft.put(surge, { update: { parallelism: share(surge), order: "start-first" } });
+  else if (isZero(unavailable)) draft.put(field, { update: { order: "start-first" } });
+  // A DaemonSet's defaults are Muster's own.
+  else if (given("maxSurge") || given("maxUnavailable"))
+    draft.put(unavailable, { update: { parallelism: share(unavailable), order: "stop-first" } });
+}
 
 const controllerHandlers = (draft: Draft): KeyHandlers => ({
   ...all("selector template", readElsewhere),
@@ -31,7 +43,6 @@ const controllerHandlers = (draft: Draft): KeyHandlers => ({
 const deploymentHandlers = (draft: Draft): KeyHandlers => ({
   ...controllerHandlers(draft),
   replicas: draft.take((field) => ({ replicas: field.integer() })),
-  strategy: strategy(draft),
   progressDeadlineSeconds: draft.take((field) => ({ update: { deadline: `${Math.min(field.integer(), 86_400)}s` } })),
   paused: unlessDefault(refused("a change rolls out when it is applied, so remove it")),
 });
@@ -93,18 +104,27 @@ const withTemplate = (read: (draft: Draft, spec: Field) => void) => (draft: Draf
   return spec.need("template");
 };
 
-const replicated = withTemplate((draft, spec) => spec.read(deploymentHandlers(draft)));
+const replicated = withTemplate((draft, spec) =>
+  spec.read({ ...deploymentHandlers(draft), strategy: noted("only a Deployment has one") }),
+);
 
 /** Each reads its own part of the spec, and returns the pod's template. */
 export const WORKLOADS = new Map<string, (draft: Draft, spec: Field, object: Field) => Field>([
-  ["Deployment", replicated],
+  [
+    "Deployment",
+    withTemplate((draft, spec) => {
+      spec.read({ ...deploymentHandlers(draft), strategy: readElsewhere });
+      spec.attempt(() => readStrategy(draft, spec, "strategy", DEPLOYMENT));
+    }),
+  ],
   ["ReplicaSet", replicated],
   ["ReplicationController", replicated],
   [
     "DaemonSet",
     withTemplate((draft, spec) => {
       draft.put(spec, { mode: "global" });
-      spec.read({ ...controllerHandlers(draft), updateStrategy: strategy(draft) });
+      spec.read({ ...controllerHandlers(draft), updateStrategy: readElsewhere });
+      spec.attempt(() => readStrategy(draft, spec, "updateStrategy", DAEMON_SET));
     }),
   ],
   ["Job", withTemplate(readJob)],

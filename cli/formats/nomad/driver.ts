@@ -1,6 +1,6 @@
 // The `config` block of the docker, podman and raw_exec drivers.
 import type { SpecPatch } from "../reader/draft.ts";
-import { extraHost, hostNamespace, securityOption } from "../reader/engine-syntax.ts";
+import { containerRuntime, extraHost, hostNamespace, securityOption, tmpfs } from "../reader/engine-syntax.ts";
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { pullLatestAlways } from "../reader/pull-policy.ts";
@@ -68,7 +68,8 @@ export function driverHandlers(context: TaskContext): KeyHandlers {
     extra_hosts: draft.takeEach((field) => extraHost(field, fixed(context, field))),
     security_opt: draft.takeEach(securityOption),
     devices: draft.takeEach(device),
-    tmpfs: draft.takeEach((field) => ({ mounts: [{ type: "tmpfs", target: field.text() }] })),
+    tmpfs: draft.takeEach(tmpfs),
+    runtime: draft.take(containerRuntime),
     sysctl: entries((name, field) => ({ sysctls: { [name]: field.text() } })),
     ulimit: entries(ulimit),
     shm_size: draft.take((field) => ({ shmSizeBytes: bytes(field) || undefined })),
@@ -95,12 +96,8 @@ export function driverHandlers(context: TaskContext): KeyHandlers {
     load: refused("push the image to a registry"),
     ...all("ipv4_address ipv6_address mac_address", refused("tasks get no fixed addresses, so publish a port")),
     ...all(
-      "runtime userns_mode uts_mode cgroupns",
-      unlessDefault(
-        refused("Muster can't pass it to the engine, so remove it if the task runs without it"),
-        "runc",
-        "private",
-      ),
+      "userns_mode uts_mode cgroupns",
+      unlessDefault(refused("Muster can't pass it to the engine, so remove it if the task runs without it"), "private"),
     ),
   };
 }

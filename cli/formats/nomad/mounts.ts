@@ -110,6 +110,7 @@ export function readMounts(context: TaskContext): void {
             target,
             sizeBytes: options?.get("size")?.integer() || undefined,
             mode: options?.get("mode")?.integer(),
+            options: readOnly && ["ro"],
           },
         ],
       });

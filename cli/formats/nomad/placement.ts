@@ -28,6 +28,9 @@ const COMPARISONS = new Map([
   ["is", "=="],
   ["!=", "!="],
   ["not", "!="],
+  ["regexp", " regexp "],
+  ["version", " version "],
+  ["semver", " semver "],
 ]);
 const SHORTHANDS = "distinct_property regexp version semver set_contains set_contains_all set_contains_any";
 
@@ -41,8 +44,10 @@ function constraint(field: Field): SpecPatch {
   }
   const comparison =
     COMPARISONS.get(operator) ??
-    field.refuse(`the operator ${operator} isn't supported: label the nodes, and compare with = or !=`);
-  const value = field.need("value");
+    field.refuse(
+      `the operator ${operator} isn't supported: label the nodes, and compare with =, !=, regexp, version or semver`,
+    );
+  const value = field.get(operator) ?? field.need("value");
   if (value.text().includes("${")) value.refuse("must be plain text: attributes can't be compared with each other");
   return { constraints: [`${attribute(field.need("attribute"))}${comparison}${value.text()}`] };
 }

@@ -2,6 +2,7 @@
 
 import type * as z from "zod";
 import { plainMessage, withoutLooserBounds } from "../../../schemas/primitives/bounds.ts";
+import { scheduleProblem } from "../../../schemas/spec/cron.ts";
 import { isGlobal, isJob } from "../../../schemas/spec/modes.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Field, KeyHandler } from "./field.ts";
@@ -88,6 +89,8 @@ export class Draft {
     for (const issue of withoutLooserBounds(error?.issues ?? [])) {
       if (!isMaimed || issue.code !== "custom") this.#object(issue);
     }
+    const problem = data?.schedule && scheduleProblem(data.schedule, Date.now());
+    if (problem) this.originOf(problem.slice(0, problem.indexOf(":")).split(".")).object(problem);
     return data;
   }
 

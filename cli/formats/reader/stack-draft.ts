@@ -7,6 +7,8 @@ import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { LongName, Name } from "../../../schemas/primitives/text.ts";
 import type { ValueKind } from "../../../schemas/spec/parts.ts";
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import type { Build } from "./build.ts";
 import { Draft } from "./draft.ts";
 import type { Field } from "./field.ts";
 import { LimitExceeded } from "./report.ts";
@@ -20,6 +22,15 @@ export interface ReadOptions {
   variableFiles?: string[] | undefined;
   /** The shell's variables. */
   environment: Record<string, string | undefined>;
+  /** Asks the cluster. Without it, files are read as for a first apply. */
+  deployed?: ((stack: string) => Promise<Deployed>) | undefined;
+}
+
+/** What the cluster has already. */
+export interface Deployed {
+  services: ServiceSpec[];
+  /** Those with a home, which outlast their stack. */
+  volumes: string[];
 }
 
 /** A name for a file's content. The hash keeps `a/b` and `a-b` apart. */
@@ -34,6 +45,7 @@ export function nameForPath(prefix: string, path: string): string {
 
 export class StackDraft {
   readonly services: Draft[] = [];
+  readonly builds: Build[] = [];
   /** From an earlier conversion, whose output is being read. */
   readonly notes: string[] = [];
   readonly #values = { secret: new Map<string, string>(), config: new Map<string, string>() };
@@ -78,11 +90,14 @@ export class StackDraft {
     this.#refuseCycles();
     const values = (kind: ValueKind) => [...this.#values[kind]].map(([name, data]) => ({ name, data }));
     const [secrets, configs] = [values("secret"), values("config")];
-    return {
+    const stack = {
       services: this.services.flatMap((draft) => draft.check() ?? []),
       ...(secrets.length > 0 && { secrets }),
       ...(configs.length > 0 && { configs }),
     };
+    if (Buffer.byteLength(JSON.stringify(stack)) > LIMITS.stackBytes)
+      this.field.object(`a stack is at most ${formatBytes(LIMITS.stackBytes)} as JSON: split it`);
+    return stack;
   }
 
   #refuseCycles(): void {

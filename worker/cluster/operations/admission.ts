@@ -1,7 +1,7 @@
+import { scheduleProblem } from "../../../schemas/spec/cron.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
 import { same } from "../../core/primitives/hash.ts";
-import { scheduleProblem } from "../../core/services/cron.ts";
 import { valuesOf } from "../../core/services/values.ts";
 import { valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";

@@ -12,7 +12,8 @@ const ARCH_ALIASES = new Map([
 ]);
 
 /** Values are compared without regard to case, as Swarm compares them. */
-function matches(node: NodeRecord, { attribute, value, equal }: Constraint): boolean {
+function isEqual(node: NodeRecord, { attribute, value, operator }: Constraint): boolean {
+  const equal = operator === "==";
   const fact = "fact" in attribute ? attribute.fact : undefined;
   const wanted = value.toLowerCase();
   const actual = attributeOf(node, attribute)?.toLowerCase();
@@ -22,15 +23,21 @@ function matches(node: NodeRecord, { attribute, value, equal }: Constraint): boo
   return actual === wanted || (fact === "node.platform.arch" && actual === ARCH_ALIASES.get(wanted));
 }
 
+function meets(node: NodeRecord, constraint: Constraint): boolean {
+  if (!("test" in constraint)) return isEqual(node, constraint) === (constraint.operator === "==");
+  const actual = attributeOf(node, constraint.attribute);
+  return actual !== undefined && constraint.test(actual);
+}
+
 /** Why the node breaks the constraint, if it does. */
 function violation(node: NodeRecord, constraint: Constraint): string | undefined {
-  if (matches(node, constraint) === constraint.equal) return undefined;
-  const { attribute, equal, value } = constraint;
+  if (meets(node, constraint)) return undefined;
+  const { attribute, operator, value } = constraint;
   const name = "label" in attribute ? `node.labels.${attribute.label}` : attribute.fact;
   const actual = attributeOf(node, attribute);
   const label = "label" in attribute ? attribute.label : name === "node.role" && "role";
   const found = actual === undefined ? (label ? `it has no label ${label}` : "it is unknown") : `it is ${actual}`;
-  return `constraint ${name}${equal ? "==" : "!="}${value} is not met: ${found}`;
+  return `constraint ${name}${"test" in constraint ? ` ${operator} ` : operator}${value} is not met: ${found}`;
 }
 
 type Constrained = { spec: Pick<ServiceSpec, "constraints"> };

@@ -1,4 +1,5 @@
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { nextTime } from "../../../schemas/spec/cron.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { same } from "../primitives/hash.ts";
 import { taskSize } from "../state/cluster-size.ts";
@@ -6,7 +7,6 @@ import type { JobRun, ServiceRecord, SlotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { reportOf, taskStatus } from "../tasks/status.ts";
-import { nextTime } from "./cron.ts";
 
 /** Runs that have ended and are kept, with their containers and so their logs. */
 export const ENDED_RUNS_KEPT = 2;

@@ -1,11 +1,23 @@
 import { Cron } from "croner";
-import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import type { ServiceSpec } from "./service-spec.ts";
 
 type Schedule = NonNullable<ServiceSpec["schedule"]>;
 
+/** A step such as MON/2 ends on Saturday in Kubernetes and Nomad, where the library would go on to Sunday. */
+function withWeekToSaturday(cron: string): string {
+  const fields = cron.trim().split(/\s+/);
+  const weekday = fields.length === 5 ? 4 : 5;
+  return fields
+    .map((field, index) => (index === weekday ? field.replace(/(?<=^|,)(\w+)\//g, "$1-6/") : field))
+    .join(" ");
+}
+
 /** Undefined if it never comes again. Without a callback, the library starts no timer. */
 export function nextTime({ cron, timeZone = "UTC" }: Schedule, after: number): number | undefined {
-  return new Cron(cron, { timezone: timeZone }).nextRun(new Date(after))?.getTime();
+  // Kubernetes and Nomad read 0/5 as 0-59/5, which the library calls sloppy.
+  return new Cron(withWeekToSaturday(cron), { timezone: timeZone, sloppyRanges: true })
+    .nextRun(new Date(after))
+    ?.getTime();
 }
 
 /** What is wrong with a schedule, starting with the field's name. */
