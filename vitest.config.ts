@@ -37,7 +37,7 @@ const scenarios = { include: ["test/scenarios/*.test.ts"] };
 const scenariosWith = (name: string, DOORBELLS: string) =>
   simulated(
     name,
-    { ...scenarios, exclude: ["test/scenarios/{doorbell,load,peers,quota,retry-after}.test.ts"] },
+    { ...scenarios, exclude: ["test/scenarios/{doorbell,images,load,peers,quota,retry-after}.test.ts"] },
     { DOORBELLS },
   );
 

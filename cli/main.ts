@@ -1,6 +1,7 @@
 import { CommanderError } from "@commander-js/extra-typings";
 import { createProgram } from "./program.ts";
 import { EXIT, reportFailure } from "./system/failure.ts";
+import { Interruption } from "./system/interruption.ts";
 
 export async function main(args: string[]): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", onOutputError);
@@ -14,6 +15,7 @@ export async function main(args: string[]): Promise<void> {
   } catch (error) {
     // Commander has printed its message, or the help, by the time it throws.
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+    else if (error instanceof Interruption) process.exitCode = error.exitCode;
     else reportFailure(error);
   }
 }

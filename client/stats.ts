@@ -13,7 +13,7 @@ export interface Stats {
 const intervalMsFor = (nodes: number) => Math.max(2_000, 200 * nodes);
 
 /** The first answer takes a sync, a connection, and two looks at each task. */
-const FIRST_PATIENCE_MS = 15_000;
+const FIRST_PATIENCE_MS = 10_000;
 const PATIENCE_MS = 5_000;
 
 const { compare } = new Intl.Collator("en", { numeric: true });

@@ -106,6 +106,15 @@ describe("an archive", () => {
     expect([readdirSync(root), readFileSync(at("dump"), "utf8")]).toEqual([["dump"], "yesterday's"]);
   });
 
+  it("with names that aren't UTF-8 is refused both ways, since they would collide", async () => {
+    const { sh, at } = aFolder();
+    sh("mkdir tree; touch tree/$(printf 'lat\\350') tree/$(printf 'lat\\351'); tar -cf theirs.tar -C tree .");
+    await expect(buffer(packArchive(at("tree"), { name: "." }))).rejects.toThrow("isn't UTF-8");
+    await expect(unpackArchive([readFileSync(at("theirs.tar"))], at("copy"), { isFolder: true })).rejects.toThrow(
+      "isn't UTF-8",
+    );
+  });
+
   it("leaves the mode of a folder that only takes its contents", async () => {
     const { at } = aFolder();
     mkdirSync(at("home"), 0o700);

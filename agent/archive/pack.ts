@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createReadStream, type Stats } from "node:fs";
 import { lstat, readdir, readlink } from "node:fs/promises";
 import { join } from "node:path";
@@ -37,7 +38,10 @@ async function addTree(archive: Pack, root: string, { name: rootName, contentsOn
     const inode = `${stats.dev}/${stats.ino}`;
     if (stats.isDirectory()) {
       if (path !== root || !contentsOnly) await addEmpty({ ...header, type: "directory" });
-      for (const child of (await readdir(path)).sort()) await add(join(path, child), `${name}/${child}`);
+      for (const child of (await readdir(path, "buffer")).sort(Buffer.compare)) {
+        if (!isUtf8(child)) throw new Error(`the name ${path}/${child} isn't UTF-8: use "muster exec" with tar`);
+        await add(join(path, `${child}`), `${name}/${child}`);
+      }
     } else if (stats.isSymbolicLink()) {
       await addEmpty({ ...header, type: "symlink", linkname: await readlink(path) });
     } else if (!stats.isFile()) {

@@ -101,6 +101,8 @@ class Tree {
   async locate(name: string): Promise<string> {
     const parts = name.split("/").filter((part) => part !== "" && part !== ".");
     if (parts.includes("..")) throw new Error(`the archive holds ${name}, which leads outside its destination`);
+    // The library has read the name as UTF-8, so two that aren't could have become one.
+    if (name.includes("\uFFFD")) throw new Error(`the name ${name} isn't UTF-8: use "muster exec" with tar`);
     let path = this.root;
     for (const part of parts) {
       await this.#ensure(path);

@@ -1,17 +1,18 @@
 import { connect } from "../connection/connection.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
 import { deployedIn } from "../formats/deployed.ts";
+import { withBuiltImages } from "../images/built-services.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
 import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
 import { lookUpDigests } from "../wait/digests.ts";
 import { awaitRelease } from "../wait/release.ts";
-import { RENEW_HELP, waitingCommand } from "./command.ts";
+import { BUILDER_FLAG, RENEW_HELP, waitingCommand } from "./command.ts";
 
 export function applyCommand() {
   const bare = waitingCommand("apply", "Create or update a stack from a Compose, Nomad, Kubernetes or Muster file", [
-    "muster apply -f compose.yaml",
+    "muster apply",
     "muster apply -f compose.yaml -f production.yaml --name shop --prune",
     "muster apply -f compose.yaml --rollback-on-failure",
     "muster apply -f job.nomad --var tag=1.4 --dry-run",
@@ -23,6 +24,8 @@ export function applyCommand() {
       "--rollback-on-failure",
       "if the release fails, have the control plane roll it back, but for services with a home",
     )
+    .option("--build", "also build the services that name an image beside their build")
+    .option(...BUILDER_FLAG)
     .option("--pull", "look every image's tag up again, and update the services whose tag has moved")
     .option("--renew-anon-volumes", RENEW_HELP)
     .option("--json", "print the plan as JSON")
@@ -30,10 +33,14 @@ export function applyCommand() {
       const { prune, dryRun, renewAnonVolumes, rollbackOnFailure, json, detach, timeout } = options;
       const workload = await readFiles(files, options, (stack) => deployedIn(connect(self), stack));
       if (!workload) return;
-      const { name, notes, builds, ...stack } = workload;
+      const { name, notes, builds, ...given } = workload;
       note(...notes.map(noteLine));
 
       const client = connect(self);
+      const stack = {
+        ...given,
+        services: await withBuiltImages(client, { services: given.services, builds }, options),
+      };
       const digests = await lookUpDigests(client, stack.services, options);
       const plan = await client.applyStack(
         name,

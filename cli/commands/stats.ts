@@ -2,10 +2,10 @@ import type { Stats, TaskStats } from "../../client/index.ts";
 import { formatBytes } from "../../schemas/primitives/bytes.ts";
 import { connectForSessions } from "../sessions/connect.ts";
 import { listenForStop } from "../system/stop-signals.ts";
-import { warning, whenReaderGoes } from "../terminal/output.ts";
+import { isTerminal, note, print, warning, whenReaderGoes } from "../terminal/output.ts";
 import { type Columns, table } from "../terminal/table.ts";
 import { NONE } from "../views/cells.ts";
-import { printReport, type Report, screenFor } from "../views/report.ts";
+import { printReport, type Report, redrawing } from "../views/report.ts";
 import { readCommand } from "./command.ts";
 
 const percent = (value: number) => `${value.toFixed(1)}%`;
@@ -27,6 +27,11 @@ const reportOf = ({ rows, missing }: Stats): Report => ({
   warnings: missing.map(({ node, reason }) => warning(`tasks on ${node} are missing: ${reason}`)),
 });
 
+function printSample({ value, lines, warnings }: Report, json: boolean | undefined): void {
+  print(json ? [JSON.stringify(value)] : [...lines, ""]);
+  note(...warnings);
+}
+
 export const statsCommand = () =>
   readCommand("stats", "Show tasks' use of CPU, memory and network, live", [
     "muster stats web",
@@ -38,11 +43,14 @@ export const statsCommand = () =>
     .action(async (service, { node, stream, json }, self) => {
       const { sessions } = await connectForSessions(self);
       const signal = AbortSignal.any([whenReaderGoes(), listenForStop().signal]);
-      const screen = screenFor({ json });
+      const screen = redrawing();
       try {
         for await (const stats of sessions.stats({ service, node }, signal)) {
-          if (!stream) return printReport(reportOf(stats), { json });
-          screen.show(reportOf(stats));
+          const report = reportOf(stats);
+          if (!stream) return printReport(report, { json });
+          // Each sample is printed, changed or not, so that a script can tell an idle task from a lost session.
+          if (isTerminal(process.stdout) && !json) screen.show(report);
+          else printSample(report, json);
         }
       } catch (error) {
         if (!signal.aborted) throw error;

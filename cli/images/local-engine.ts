@@ -41,6 +41,14 @@ export class LocalEngine {
     return /podman/i.test(await this.#output(["--version"]));
   }
 
+  /** The one that it runs without emulation. */
+  async platform(): Promise<string> {
+    const question = (await this.isPodman())
+      ? ["info", "--format={{.Version.OsArch}}"]
+      : ["version", "--format={{.Server.Os}}/{{.Server.Arch}}"];
+    return (await this.#output(question)).trim();
+  }
+
   async inspect(reference: string): Promise<LocalImage> {
     const [image] =
       z.array(Inspection).safeParse(parseJson(await this.#output(["image", "inspect", "--", reference]))).data ?? [];

@@ -2,7 +2,7 @@
 import type { Writable } from "node:stream";
 import type { RemoteCommand } from "../../client/index.ts";
 import type { Command } from "../../schemas/protocol/session.ts";
-import { lendTerminal } from "./local-terminal.ts";
+import { LentTerminal } from "./local-terminal.ts";
 
 /** These are a program's bytes, for a terminal or a file as they are, so nothing is escaped. */
 async function copy(source: AsyncIterable<Uint8Array>, output: Writable): Promise<void> {
@@ -15,11 +15,14 @@ async function copy(source: AsyncIterable<Uint8Array>, output: Writable): Promis
 
 /** Gives the exit code, once all output has been written. */
 export async function attach(remote: RemoteCommand, { stdin = false, terminal }: Command): Promise<number> {
-  const restore = terminal && lendTerminal(stdin, remote.resize);
+  const lent = terminal && new LentTerminal(stdin, remote.resize);
   let code: number | undefined;
   try {
     const input = stdin ? remote.stdin.pipeFrom(process.stdin) : Promise.resolve();
-    const output = Promise.all([copy(remote.stdout, process.stdout), copy(remote.stderr, process.stderr)]);
+    const output = Promise.all([
+      copy(lent?.watch(remote.stdout) ?? remote.stdout, process.stdout),
+      copy(remote.stderr, process.stderr),
+    ]);
     const exit = output.then(remote.exitCode);
     // Input that can't be read must not pass for input that has ended. Input that isn't wanted holds nothing up.
     const unreadable = input.then(
@@ -29,7 +32,7 @@ export async function attach(remote: RemoteCommand, { stdin = false, terminal }:
     code = await Promise.race([exit, unreadable]);
     return code;
   } finally {
-    restore?.({ wasCutOff: code === undefined });
+    lent?.restore({ wasCutOff: code === undefined });
     if (stdin) process.stdin.destroy();
   }
 }

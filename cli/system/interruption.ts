@@ -1,7 +1,9 @@
 import { constants } from "node:os";
 
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+
 /** The command was cut short from outside. It says nothing, and exits as a program that the signal had killed. */
-class Interruption extends Error {
+export class Interruption extends Error {
   readonly exitCode: number;
 
   constructor(signal: NodeJS.Signals) {
@@ -11,15 +13,18 @@ class Interruption extends Error {
 }
 
 /** Runs work that must clear up after itself. Its signal aborts at Ctrl-C, at a request to stop, or when stdout's reader goes. */
-export async function interruptibly(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const)
-    process.on(name, () => stop.abort(new Interruption(name)));
-  process.stdout.once("error", () => stop.abort(new Interruption("SIGPIPE")));
+  const interrupt = (signal: NodeJS.Signals) => stop.abort(new Interruption(signal));
+  const loseReader = () => interrupt("SIGPIPE");
+  for (const signal of SIGNALS) process.on(signal, interrupt);
+  process.stdout.once("error", loseReader);
   try {
-    await work(stop.signal);
+    return await work(stop.signal);
   } catch (error) {
-    if (!stop.signal.aborted) throw error;
-    process.exitCode = (stop.signal.reason as Interruption).exitCode;
+    throw stop.signal.reason ?? error;
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, interrupt);
+    process.stdout.off("error", loseReader);
   }
 }

@@ -28,7 +28,7 @@ interface Screen {
 
 export async function showReport(client: MusterClient, read: () => Promise<Report>, flags: ReportFlags): Promise<void> {
   if (!flags.watch) return printReport(await read(), flags);
-  const screen = screenFor(flags);
+  const screen = isTerminal(process.stdout) && !flags.json ? redrawing() : appending(flags);
   await watch(client, {
     signal: whenReaderGoes(),
     onOutage: (error) => screen.lose(warning(`lost the control plane, so this may be out of date: ${error.message}`)),
@@ -45,11 +45,7 @@ export function printReport({ value, lines, warnings }: Report, { json }: Report
   note(...warnings);
 }
 
-/** For a report that keeps changing. */
-export const screenFor = (flags: ReportFlags) =>
-  isTerminal(process.stdout) && !flags.json ? redrawing() : appending(flags);
-
-function redrawing(): Screen {
+export function redrawing(): Screen {
   const view = new LiveView(process.stdout);
   let shown: Line[] = [];
   function draw(above: Line[], lines: Line[]) {

@@ -25,6 +25,7 @@ const COMMON_TYPES: (EventType | FirstWord<EventType>)[] = [
   "secret",
   "service",
   "session",
+  "image",
   "task",
   "task.crashing",
   "task.failed",

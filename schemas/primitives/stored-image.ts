@@ -15,3 +15,6 @@ export function parseStoredReference(reference: string) {
   const tag = /:([^/]*)$/.exec(bare.replace(/@.*/, ""))?.[1] ?? "latest";
   return { name: withoutVersion(bare), tag, digest: digestOf(bare) };
 }
+
+/** A variant, as in linux/arm/v7, is left to the engine. */
+export const withoutVariant = (platform: string) => platform.split("/", 2).join("/");

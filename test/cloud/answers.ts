@@ -48,7 +48,7 @@ export const ANSWERS = {
 export const WORDS_IN_SOURCE = [
   "createFatalError({ loggedIn: false }, true)",
   "accounts: user2.accounts",
-  /Created bucket '\$\{name\d*\}'/,
+  /Created bucket '\$\{fullBucketName\}'/,
   'new UserError("Not logged in.")',
   /`Worker "\$\{scriptName\}".{0,60} not found\./,
   /Success! Uploaded secret \$\{args\.key\}/,

@@ -26,9 +26,15 @@ export async function againstDefaults(server: ApiServer, paths: string[]): Promi
     .flatMap((path) => parseAllDocuments(readFileSync(path, "utf8"), { version: "1.1" }))
     .flatMap((document) => document.toJS() ?? [])
     .flatMap((object) => object.items ?? object);
-  const [ours, theirs] = [await meaningsOf(objects), await meaningsOf(await Promise.all(objects.map(server.withDefaults)))];
+  const [ours, theirs] = [
+    await meaningsOf(objects),
+    await meaningsOf(await Promise.all(objects.map(server.withDefaults))),
+  ];
   return ours.flatMap((one, index) => {
     const keys = Object.keys({ ...one, ...theirs[index] });
-    return differences(`workload ${index + 1}`, Object.fromEntries(keys.map((key) => [key, [one[key], theirs[index][key]]])));
+    return differences(
+      `workload ${index + 1}`,
+      Object.fromEntries(keys.map((key) => [key, [one[key], theirs[index][key]]])),
+    );
   });
 }

@@ -64,6 +64,10 @@ describe("a session", () => {
     await world.advance("15s");
     expect(() => exec(world, "web.b")).toThrow("task web.b isn't running: its state is lost, since node b is down");
     expect(reasons(world)).toEqual([expect.stringContaining("node b is out of reach: it is down")]);
+    expect(world.openStats({ service: "web" }).missing).toContainEqual({
+      node: "b",
+      reason: expect.stringContaining("is down"),
+    });
     await deploy(world, { name: "idle", replicas: 0 });
     expect(() => exec(world, "idle")).toThrow("idle has no task on any node");
   });

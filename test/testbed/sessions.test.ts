@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { inTerminal } from "../support/terminal.ts";
@@ -21,10 +21,7 @@ const ECHO = "nc -ll -p 7007 -e cat";
 let sleeps = 0;
 /** A number of seconds that no other process on this machine sleeps for. */
 const uniqueSleep = () => `${process.pid}${1_000 + ++sleeps}`;
-const sleepers = (seconds: string) =>
-  execFileSync("ps", ["-Ao", "args="], { encoding: "utf8" })
-    .split("\n")
-    .filter((line) => line === `sleep ${seconds}`).length;
+const sleepers = (seconds: string) => Number(spawnSync("pgrep", ["-cfx", `sleep ${seconds}`]).stdout);
 
 describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podman], controlPlane }) => {
   let cluster: Cluster;
@@ -85,7 +82,10 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
         stdout: expect.stringMatching(/^hello you 65534 (?:\/usr)?\/bin\n$/),
         stderr: expect.stringMatching(new RegExp(`^Using task ${task} on host-\\d.\\noops\\n$`)),
       });
-      expect(await sh(`muster exec -i ${task} -- head -n 1 < <(yes)`)).toBe("y\n");
+      expect(await sh(`muster exec -i ${task} -- head -n 1 < <(yes) 2>&1`)).toBe("y\n");
+      expect(await sh(`muster exec ${task} -- sh -c 'sleep 600 & echo $!' | xargs muster exec ${task} -- kill`)).toBe(
+        "",
+      );
       expect(await start(`muster exec ${task} -- absent`).result).toMatchObject({
         code: 127,
         stdout: "",
@@ -108,7 +108,8 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
       await eventually(() => sleepers(seconds)).toBe(1);
       terminal.type("\x03");
       await eventually(() => sleepers(seconds)).toBe(0);
-      terminal.type("exit 7\n");
+      terminal.type("stty -opost; printf 'line%sfeed' '\n'; exit 7\n");
+      await terminal.run.printed(/line\nfeed/);
       expect(await terminal.ending()).toBe("status 7, restored");
     });
 
@@ -142,6 +143,11 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
         muster exec ${task} -- cmp tree/bin/one 'tree/empty/a b'
         muster cp ${task}:${folder}/tree/inside link-${service}
         ${service === "podman" ? "test -f link-podman/one" : `test "$(readlink link-${service})" = bin`}`);
+      await sh(`mkdir -p '[a]'; echo plain > '[a]/i.js'; echo named > '[a]/[id].js'; muster cp './[a]' ${task}:${folder}
+        muster cp '[a]/i.js' '${task}:${folder}/[a]/*'; muster cp '${task}:${folder}/[a]/[id].js' one; grep named one
+        muster cp '${task}:${folder}/[a]' back; grep plain 'back/[a]/*'`);
+      if (service === "docker")
+        expect((await start(`muster cp one ${task}:/dev/shm`).result).stderr).toContain("/dev is in memory");
       expect(await start(`muster cp ${task}:/absent .`).result).toMatchObject({
         code: 1,
         stderr: "error: there is no file or folder /absent\n",
@@ -187,6 +193,16 @@ describeScenarios("sessions, behind a firewall", needs, ({ hosts: [docker, podma
       expect(busiest()).toBeLessThan(150);
       await Promise.all([busy.stop(), watching.stop()]);
     });
+  });
+
+  it("say that the task has stopped, when that kills a command", async () => {
+    const seconds = uniqueSleep();
+    const clients = ["docker", "podman"].map((service) => start(`muster exec ${service}.1 -- sleep ${seconds}`));
+    await eventually(() => sleepers(seconds)).toBe(2);
+    for (const host of [docker, podman]) await host.docker("kill", ...(await host.running()));
+    for (const client of clients)
+      expect(await client.result).toMatchObject({ code: 1, stderr: "error: the task has stopped\n" });
+    await eventually(() => cluster.tasks("docker")).toMatchObject([{ state: "running", restarts: 1 }]);
   });
 
   it("leave nothing behind an agent that was killed, once it is back", async () => {

@@ -10,7 +10,7 @@ export const containerAccess = (engine: Engine, runtime: Runtime): TaskAccess =>
   exec: (target, command, marker) => execIn(engine, target, command, marker),
   run: (owner, launch, command, marker) => runOneOff(engine, runtime, { owner, launch, marker }, command),
   end: (handle) => endCommand(engine, runtime, handle),
-  filesOf: ({ id }) => filesIn(engine, id),
+  filesOf: (target) => filesIn(engine, target),
   dialer: (target, port, signal) => dialerFor(engine, target, port, signal),
   measure: (ids) => measureContainers(engine, ids),
 });

@@ -33,6 +33,11 @@ async function* fromTerminal(socket: Socket): AsyncGenerator<Output> {
   for await (const bytes of chunksOf(socket)) yield { stream: "stdout", bytes };
 }
 
+/** When a program exits with input unread, Podman tells of its own socket as if the program did. */
+const isPodmansComplaint = ({ stream, bytes }: Output) =>
+  stream === "stderr" &&
+  /^Error: (?:read|write) unixpacket @->\S+\/attach: [^\n]*\n$/.test(bytes.toString("latin1", 0, 200));
+
 async function* fromFrames(socket: Socket): AsyncGenerator<Output> {
-  for await (const frames of readFrames(chunksOf(socket))) yield* frames;
+  for await (const frames of readFrames(chunksOf(socket))) yield* frames.filter((frame) => !isPodmansComplaint(frame));
 }

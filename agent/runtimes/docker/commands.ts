@@ -9,11 +9,13 @@ import { allow, EngineError } from "../engine-api/errors.ts";
 import type { Launch, Owner, Runtime } from "../runtime.ts";
 import { attachedTo } from "./attached.ts";
 import { createExec, exitCodeOf, inspectExec, isVisible } from "./exec.ts";
-import { containerPath } from "./inspect.ts";
+import { containerPath, type Inspection, inspect } from "./inspect.ts";
 import { removeOneOff } from "./one-offs.ts";
 
 const Exit = z.object({ StatusCode: z.int() });
 
+const KILLED = 137;
+const STOP_NEWS_MS = 500;
 const RESIZE_TRIES = 10;
 const RESIZE_RETRY_MS = 50;
 
@@ -48,13 +50,23 @@ async function resize(engine: Engine, path: string, { columns, rows }: TerminalS
   }
 }
 
+/** The kernel kills an exec with its container, a moment before the engine knows of that. */
+async function hasJustStopped(engine: Engine, id: string, before: Inspection | undefined): Promise<boolean> {
+  await sleep(STOP_NEWS_MS);
+  const { Status, StartedAt } = (await inspect(engine, id))?.State ?? {};
+  return Status !== "running" || StartedAt !== before?.State.StartedAt;
+}
+
 export async function execIn(engine: Engine, target: Target, order: Command, marker: string): Promise<RunningCommand> {
   const { command, user, workingDir, env, stdin = false, terminal } = order;
   const Tty = terminal !== undefined;
   const ConsoleSize = terminal && [terminal.rows, terminal.columns];
   const Env = Object.entries({ ...env, [MARKER_VARIABLE]: marker }).map((pair) => pair.join("="));
   const options = { Cmd: command, User: user, WorkingDir: workingDir, Env, AttachStdin: stdin, Tty, ConsoleSize };
-  const { id, path } = await createExec(engine, target.id, options);
+  const [{ id, path }, container] = await Promise.all([
+    createExec(engine, target.id, options),
+    inspect(engine, target.id),
+  ]);
   // Podman takes the size under other names.
   const body = { Detach: false, Tty, ConsoleSize, h: terminal?.rows, w: terminal?.columns };
   const socket = await engine.attach(`${path}/start`, { body }).catch((error: unknown) => {
@@ -85,7 +97,12 @@ export async function execIn(engine: Engine, target: Target, order: Command, mar
     handle: { runtime: "docker", marker, hasTerminal: Tty, container: target.id, exec: id },
     output: output(),
     resize: (size) => resize(engine, path, size),
-    exitCode: () => exitCodeOf(engine, id, detached.signal),
+    async exitCode() {
+      const code = await exitCodeOf(engine, id, detached.signal);
+      if (code === KILLED && (await hasJustStopped(engine, target.id, container)))
+        throw new Error("the task has stopped");
+      return code;
+    },
     detach() {
       detached.abort();
       attached.detach();

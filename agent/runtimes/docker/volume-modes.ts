@@ -2,7 +2,7 @@
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { Engine } from "../engine-api/engine.ts";
 import { allow } from "../engine-api/errors.ts";
-import { filesIn } from "./files.ts";
+import { unpackInto } from "./files.ts";
 import { withAliases } from "./mounts.ts";
 
 const UNPACK_MS = 60_000;
@@ -37,7 +37,7 @@ export class VolumeModes {
       const path = withAliases(mount, template).find(({ readOnly }) => !readOnly)?.target;
       const { source } = mount;
       if (mode === undefined || !path || (source && !this.#new.has(source))) continue;
-      await filesIn(this.engine, id).unpack(path, folderArchive(mode), AbortSignal.timeout(UNPACK_MS));
+      await unpackInto(this.engine, id, path, folderArchive(mode), AbortSignal.timeout(UNPACK_MS));
       if (source) this.#new.delete(source);
     }
   }

@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { StartError } from "../access.ts";
@@ -38,7 +38,11 @@ export async function resolveProgram(template: Template): Promise<Program> {
   }
   const [name = ""] = command;
   if (!findExecutable(name, cwd, env.PATH)) {
-    throw new StartError(`can't run ${name}: no such executable file${name.includes("/") ? "" : " in PATH"}`, true);
+    const isMissing = !name.includes("/") || !existsSync(resolve(cwd, name));
+    throw new StartError(
+      `can't run ${name}: no such executable file${name.includes("/") ? "" : " in PATH"}`,
+      isMissing,
+    );
   }
   return { command, cwd, env, uid: account?.uid, gid: account?.gid };
 }

@@ -75,7 +75,7 @@ describe("tokens", () => {
       ({ method, path }) =>
         method !== "GET" &&
         !path.endsWith("logs") &&
-        /\/(services|secrets|configs|registries|stacks|resolutions|sessions$)/.test(path),
+        /\/(services|secrets|configs|registries|stacks|resolutions|images|layers|sessions$)/.test(path),
     );
 
     expect(await opened((await cluster.token("join")).token)).toEqual(["identity", "join"]);

@@ -6,7 +6,7 @@ import { byText } from "../../core/primitives/format.ts";
 import { hashFor } from "../../core/services/holds.ts";
 import { whyUnreachable } from "../../core/sessions/nodes.ts";
 import { omittedMountsOf, placeOneOff } from "../../core/sessions/one-off.ts";
-import type { SessionRecord } from "../../core/state/records.ts";
+import { type SessionRecord, type SlotRecord, visibleTasks } from "../../core/state/records.ts";
 import { nodeIdsOf } from "../../core/state/sessions.ts";
 import type { State } from "../../core/state/state.ts";
 import { type Context, checkLimit, findNode, findService } from "./context.ts";
@@ -68,7 +68,12 @@ function openStats(context: Context, { id, tokenId, ...filter }: StatsOpen & Ope
   }
   state.putSession(id, session);
   logStats(context, `${describeToken(state, tokenId)} opened a session of stats`);
-  const reasons = nodes
+  // Their tasks are lost, and may well be running.
+  const down = [...state.nodes.values()].filter(({ id: one, status }) => {
+    const isWatched = (slot: SlotRecord) => slot.service === (service ?? slot.service) && visibleTasks(slot).length > 0;
+    return nodeId === undefined && status === "down" && [...state.slotsOn(one)].some(isWatched);
+  });
+  const reasons = [...new Set([...nodes, ...down.slice(0, LIMITS.statsNodes)])]
     .sort((a, b) => byText(a.name, b.name))
     .map((node) => ({ node: node.name, reason: whyUnreachable(node) }));
   return {

@@ -24,6 +24,3 @@ export function usesOfImages(state: State): Groups<string> {
   }
   return uses;
 }
-
-/** A variant, as in linux/arm/v7, is left to the engine. */
-export const withoutVariant = (platform: string) => platform.split("/", 2).join("/");

@@ -1,10 +1,11 @@
 import { formatBytes } from "../../../schemas/primitives/bytes.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { withoutVariant } from "../../../schemas/primitives/stored-image.ts";
 import { MESH_TASKS_PER_NODE } from "../../../schemas/protocol/mesh.ts";
 import type { Template } from "../../../schemas/protocol/template.ts";
 import { featuresOf } from "../../../schemas/protocol/template.ts";
 import { isGlobal } from "../../../schemas/spec/modes.ts";
-import { findImage, withoutVariant } from "../images/lookup.ts";
+import { findImage } from "../images/lookup.ts";
 import { isMeshOn, whyOffMesh } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { whyUnusable } from "../nodes/node-status.ts";
