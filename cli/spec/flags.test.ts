@@ -108,6 +108,15 @@ describe("creating", () => {
     });
   });
 
+  it.each([
+    ["all", {}],
+    ["2,driver=nvidia", { count: 2, driver: "nvidia" }],
+    [`'"device=0,1",capabilities=utility'`, { ids: ["0", "1"], capabilities: ["utility", "gpu"] }],
+  ])("asks for --gpus %s", (text, request) => {
+    const { deviceRequests, containerRuntime } = ServiceSpec.parse(create(`--gpus ${text} --runtime nvidia`));
+    expect([deviceRequests, containerRuntime]).toEqual([[{ capabilities: ["gpu"], ...request }], "nvidia"]);
+  });
+
   it("sets how updates and rollbacks go, where a zero is a value", () => {
     const spec = create(
       `--update-parallelism 25% --update-delay 1s --update-order start-first --update-monitor 0s --update-deadline 1m

@@ -49,7 +49,7 @@ const Shared = z
   .optional()
   .describe("Every node has the same data there, as on NFS, so it gives its service no home");
 
-/** Those of mount(8) that Docker and Podman both take. */
+/** Those of mount(8) that Docker takes. Podman refuses some, such as uid. */
 export const TmpfsOption = z
   .string()
   .regex(

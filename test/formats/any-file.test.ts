@@ -6,7 +6,7 @@ import { nativeJsonSchema } from "../../cli/formats/native.ts";
 import { readWorkload } from "../../cli/formats/read.ts";
 import { FILE_LIMITS } from "../../cli/formats/reader/limits.ts";
 import { FilesRefused } from "../../cli/formats/reader/report.ts";
-import { containing, problemsOf, read, scratch } from "./support.ts";
+import { containing, printed, problemsOf, read, scratch } from "./support.ts";
 
 const example = (name: string) => readFileSync(`examples/${name}`, "utf8");
 const EXAMPLES = ["shop.stack.yml", "edge-router.nomad", "log-collector.yaml", "heartbeat.muster.yaml"];
@@ -26,7 +26,7 @@ describe.each(EXAMPLES)("%s", (name) => {
 
   it("reads the same once converted", async () => {
     const converted = await read(text);
-    expect(await read(JSON.stringify(converted))).toEqual(converted);
+    expect(await read(printed(converted))).toEqual(converted);
   });
 });
 

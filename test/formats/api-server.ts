@@ -47,7 +47,11 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
      --allow-privileged --disable-admission-plugins=ServiceAccount,Priority,DefaultTolerationSeconds`,
   ].map((line) => {
     const [program, ...args] = line.split(/\s+/);
-    const child = spawn(program, args, { cwd: folder, env: { PATH: process.env.PATH }, stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn(program, args, {
+      cwd: folder,
+      env: { PATH: process.env.PATH },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     child.stderr.on("data", (text) => {
       log = (log + text).slice(-2_000);
     });
@@ -59,15 +63,20 @@ export async function startApiServer(folder: string): Promise<ApiServer> {
     const apiVersion = VERSIONS[object.kind];
     if (!apiVersion) return object;
     const group = apiVersion === "v1" ? "api/v1" : `apis/${apiVersion}`;
-    const outgoing = request(`https://127.0.0.1:${port}/${group}/namespaces/default/${object.kind.toLowerCase()}s?dryRun=All`, {
-      method: "POST",
-      ca: readFileSync(join(folder, "apiserver.crt")),
-      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-    });
+    const outgoing = request(
+      `https://127.0.0.1:${port}/${group}/namespaces/default/${object.kind.toLowerCase()}s?dryRun=All`,
+      {
+        method: "POST",
+        ca: readFileSync(join(folder, "apiserver.crt")),
+        headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+      },
+    );
     const { metadata, spec } = object;
     // Old versions needed no selector.
     const selector = apiVersion === "apps/v1" ? { matchLabels: spec.template.metadata.labels } : undefined;
-    outgoing.end(JSON.stringify({ ...object, apiVersion, metadata: { name: metadata.name }, spec: { selector, ...spec } }));
+    outgoing.end(
+      JSON.stringify({ ...object, apiVersion, metadata: { name: metadata.name }, spec: { selector, ...spec } }),
+    );
     const [response] = await once(outgoing, "response");
     const answer = (await json(response)) as { message: string; spec: object };
     if (response.statusCode !== 201) throw new Error(answer.message);

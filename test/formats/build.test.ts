@@ -27,7 +27,11 @@ it.each([
   ["pull_policy: build", false, undefined],
 ])("keeps the image that is named beside build and %j", async (line, isOptional, pullPolicy) => {
   const { services, builds } = await read(web(`build: .\nimage: shop/web\n${line}`));
-  expect([services[0].image, services[0].pullPolicy, builds[0].isOptional]).toEqual(["shop/web", pullPolicy, isOptional]);
+  expect([services[0].image, services[0].pullPolicy, builds[0].isOptional]).toEqual([
+    "shop/web",
+    pullPolicy,
+    isOptional,
+  ]);
 });
 
 it("turns the other keys into flags", async () => {
@@ -130,7 +134,10 @@ services:
   gone: {build: !reset null}`,
     });
     const paths = defaultFiles(folder, { environment: variables });
-    const workload = await readWorkload(paths.map((path) => ({ path })), { environment: variables });
+    const workload = await readWorkload(
+      paths.map((path) => ({ path })),
+      { environment: variables },
+    );
     expect(workload.builds).toHaveLength(6);
     expect(await compose({ path: paths[0], paths, variables, workload })).toEqual([]);
   });

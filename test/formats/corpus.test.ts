@@ -33,7 +33,7 @@ for (const format of FORMATS) {
       for (const { name: file, workload } of outcomes.filter(({ workload }) => workload)) {
         const { name, notes, builds, ...stack } = workload;
         for (const [asked, kind, value] of notes.join("\n").matchAll(/muster (secret|config) create (\S+) FILE/g)) {
-          if (!made.has(asked)) await api.createValue(kind, { name: value, data: "eA==" });
+          if (!made.has(asked)) await api.saveValue(kind, { name: value, data: "eA==" });
           made.add(asked);
         }
         const plan = await api.applyStack(name, stack, { dryRun: true }).catch((error) => error.message);

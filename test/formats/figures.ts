@@ -3,16 +3,19 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { API_SERVER_PROGRAMS, startApiServer } from "./api-server.ts";
-import { againstDefaults } from "./kubernetes-defaults.ts";
 import { CORPUS, convertCorpus, FORMATS } from "./corpus.ts";
-import { isInstalled, type Oracle, ORACLES } from "./oracles.ts";
+import { againstDefaults } from "./kubernetes-defaults.ts";
+import { isInstalled, ORACLES, type Oracle } from "./oracles.ts";
 
 if (!CORPUS) throw new Error("MUSTER_CORPUS must name a folder with compose/, nomad/ and kubernetes/ in it");
 const scratch = mkdtempSync(join(tmpdir(), "muster-corpus-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
-const apiServer = API_SERVER_PROGRAMS.every(isInstalled) ? await startApiServer(join(scratch, "api-server")) : undefined;
-const defaults: Oracle = async ({ paths = [] }) => apiServer && againstDefaults(apiServer, paths).catch(() => undefined);
+const apiServer = API_SERVER_PROGRAMS.every(isInstalled)
+  ? await startApiServer(join(scratch, "api-server"))
+  : undefined;
+const defaults: Oracle = async ({ paths = [] }) =>
+  apiServer && againstDefaults(apiServer, paths).catch(() => undefined);
 const oracles = { ...ORACLES, kubernetes: { program: "kube-apiserver", oracle: defaults } };
 
 for (const format of FORMATS) {

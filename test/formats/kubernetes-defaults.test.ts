@@ -10,7 +10,8 @@ import { aFolder, scratch } from "./support.ts";
 const template = (pod = "", container = "") =>
   `template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a, ${container}}], ${pod}}}`;
 const ONCE = template("restartPolicy: Never");
-const VOLUMES = "volumes: [{name: a}, {name: b, secret: {secretName: s, items: [{key: k, path: k}]}}, {name: c, hostPath: {path: /c}}]";
+const VOLUMES =
+  "volumes: [{name: a}, {name: b, secret: {secretName: s, items: [{key: k, path: k}]}}, {name: c, hostPath: {path: /c}}]";
 const MOUNTS = "volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}, {name: c, mountPath: /c}]";
 
 describeUnless(notInstalled(API_SERVER_PROGRAMS).join(" and "), "beside a Kubernetes API server", () => {

@@ -11,6 +11,8 @@ import { differences } from "./oracles.ts";
 function meaningOf(spec: ServiceSpec) {
   const { replicas = 1, maxConcurrent = replicas, pullPolicy, schedule, constraints, update } = spec;
   const template = templateFor({ ...spec, containerLabels: {} }, { versionOf: (_kind, name) => name, isMeshOn: false });
+  const http = template.healthcheck?.http;
+  if (http) template.healthcheck.http = { ...http, path: http.path ?? "/" };
   const rollout = { parallelism: 1, order: "stop-first", ...update, deadline: update?.deadline ?? "600s" };
   return { ...template, replicas, maxConcurrent, pullPolicy, schedule, constraints, rollout };
 }
@@ -26,9 +28,15 @@ export async function againstDefaults(server: ApiServer, paths: string[]): Promi
     .flatMap((path) => parseAllDocuments(readFileSync(path, "utf8"), { version: "1.1" }))
     .flatMap((document) => document.toJS() ?? [])
     .flatMap((object) => object.items ?? object);
-  const [ours, theirs] = [await meaningsOf(objects), await meaningsOf(await Promise.all(objects.map(server.withDefaults)))];
+  const [ours, theirs] = [
+    await meaningsOf(objects),
+    await meaningsOf(await Promise.all(objects.map(server.withDefaults))),
+  ];
   return ours.flatMap((one, index) => {
     const keys = Object.keys({ ...one, ...theirs[index] });
-    return differences(`workload ${index + 1}`, Object.fromEntries(keys.map((key) => [key, [one[key], theirs[index][key]]])));
+    return differences(
+      `workload ${index + 1}`,
+      Object.fromEntries(keys.map((key) => [key, [one[key], theirs[index][key]]])),
+    );
   });
 }

@@ -59,7 +59,10 @@ describe("a key is carried over", () => {
       { update: { parallelism: "25%", order: "start-first" } },
     ],
     [{}, { update: { parallelism: "25%", order: "start-first" } }],
-    [{ spec: "strategy: {rollingUpdate: {maxUnavailable: 1}}" }, { update: { parallelism: "25%", order: "start-first" } }],
+    [
+      { spec: "strategy: {rollingUpdate: {maxUnavailable: 1}}" },
+      { update: { parallelism: "25%", order: "start-first" } },
+    ],
     [{ spec: "strategy: {rollingUpdate: {maxSurge: 0}}" }, { update: { parallelism: "25%", order: "stop-first" } }],
     [
       {

@@ -27,6 +27,14 @@ describe("a key is carried over", () => {
       { group: 'constraint {\nattribute = meta.disk\noperator = "!="\nvalue = "hdd"\n}' },
       { constraints: ["node.labels.disk!=hdd"] },
     ],
+    [
+      { group: 'constraint {\nattribute = node.unique.name\noperator = "regexp"\nvalue = "^web-[0-9]+$"\n}' },
+      { constraints: ["node.name regexp ^web-[0-9]+$"] },
+    ],
+    [
+      { group: 'constraint {\nattribute = meta.cuda\nversion = ">= 12.1, != 12.3"\n}' },
+      { constraints: ["node.labels.cuda version >= 12.1, != 12.3"] },
+    ],
     [{ group: "constraint { distinct_hosts = true }" }, { maxReplicasPerNode: 1 }],
     [
       { job: 'type = "batch"\nperiodic { cron = "*/15 * * * * *" }' },

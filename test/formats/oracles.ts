@@ -12,7 +12,9 @@ import type { Outcome } from "./corpus.ts";
 export const isInstalled = (program: string) => notInstalled([program]).length === 0;
 
 /** Differences in words, or undefined where the oracle itself rejects the file. */
-export type Oracle = (outcome: Pick<Outcome, "path" | "variables" | "workload"> & { paths?: string[] }) => Promise<string[] | undefined>;
+export type Oracle = (
+  outcome: Pick<Outcome, "path" | "variables" | "workload"> & { paths?: string[] },
+) => Promise<string[] | undefined>;
 
 export async function ask(program: string, args: string[], path: string, variables = {}) {
   const offline = {
@@ -51,7 +53,8 @@ const ourBuild = (build) =>
 
 function theirBuild(build) {
   if (!build) return undefined;
-  const pairs = (flag, map) => Object.entries(mapValues(map, String)).map(([name, value]) => `--${flag}=${name}=${value}`);
+  const pairs = (flag, map) =>
+    Object.entries(mapValues(map, String)).map(([name, value]) => `--${flag}=${name}=${value}`);
   const flags = [
     pairs("build-arg", build.args),
     pairs("label", build.labels),
@@ -105,7 +108,9 @@ export const compose: Oracle = async ({ path, paths = [path], variables, workloa
         ],
         mounts: [
           (spec.mounts ?? []).flatMap((mount) =>
-            mount.type === "tmpfs" || localTargets.includes(mount.target) ? [] : [[mount.type, tail(mount.source), mount.target, !!mount.readOnly]],
+            mount.type === "tmpfs" || localTargets.includes(mount.target)
+              ? []
+              : [[mount.type, tail(mount.source), mount.target, !!mount.readOnly]],
           ),
           volumes
             .filter((mount) => !isLocal(mount) && mount.type !== "tmpfs")

@@ -14,9 +14,15 @@ it.each([{}, { "data/.gitkeep": "" }, { "data/a/.keep": "", "data/.DS_Store": "x
   },
 );
 
-it.each(["./conf.d:/etc/conf.d", "./.cache:/root/.cache", "./pg16.1:/d", "./example.com/:/d", "~/absent-folder:/d", "../up:/d"])(
-  "takes the missing %s for a folder",
-  async (bind) => expect((await specOf(web(bind))).mounts).toMatchObject([{ type: "volume" }]),
+it.each([
+  "./conf.d:/etc/conf.d",
+  "./.cache:/root/.cache",
+  "./pg16.1:/d",
+  "./example.com/:/d",
+  "~/absent-folder:/d",
+  "../up:/d",
+])("takes the missing %s for a folder", async (bind) =>
+  expect((await specOf(web(bind))).mounts).toMatchObject([{ type: "volume" }]),
 );
 
 it.each(["./data:/d:ro", "./nginx.conf:/d", "./conf:/etc/app.yml", "./Caddyfile:/d", "./.env:/d"])(

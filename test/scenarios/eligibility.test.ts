@@ -84,6 +84,18 @@ describe("nothing is forgotten", () => {
     );
   });
 
+  it("matches a label by a pattern and by a range of versions", async () => {
+    const world = await aWorld(["a"]);
+    const constraints = ["node.name regexp ^[ab]$", "node.labels.cuda version >= 12.2"];
+    world.apply({ name: "web", mode: "global", constraints });
+    world.call("updateNode", { node: "a", addLabels: { cuda: "12.1" } });
+    await world.advance("1s");
+    expect(world.service("web").reason).toContain("constraint node.labels.cuda version >= 12.2 is not met: it is 12.1");
+    world.call("updateNode", { node: "a", addLabels: { cuda: "12.10" } });
+    await world.advance("10s");
+    expect(world.service("web")).toMatchObject({ running: 1 });
+  });
+
   it("gives an agent no spec that it would only half obey", async () => {
     const world = await aWorld([]);
     const { link } = world.addHost("old");

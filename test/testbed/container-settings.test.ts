@@ -6,10 +6,13 @@ import { aLaunch, OWNER } from "../../agent/runtimes/launch.fixture.ts";
 import { describeOnEachEngine } from "./support/engines.ts";
 import { eventually } from "./support/suite.ts";
 import { REGISTRY, WEB } from "./support/testbed.ts";
+import { runFile, runPod } from "./support/workload-files.ts";
 
 const NOTHING = { tasks: [], launches: [] };
 const signal = new AbortController().signal;
 const aFile = (target, text, more = {}) => ({ target, mode: 0o444, content: () => Buffer.from(text), ...more });
+
+const runsIn = (folder) => `echo 'echo ran' > ${folder}/x && chmod +x ${folder}/x && ${folder}/x`;
 
 describeOnEachEngine("what a container is given", "given", (rig) => {
   const { host } = rig;
@@ -74,6 +77,47 @@ describeOnEachEngine("what a container is given", "given", (rig) => {
     const { HostConfig } = await host.inspect(id);
     expect(HostConfig.PidsLimit).toBe(50);
     if (rig.engine === "Docker") expect(HostConfig.LogConfig.Config).toEqual({ "max-size": "1m", "max-file": "3" });
+  });
+
+  it("has a ConfigMap that hides the folder beneath, and an emptyDir in memory as one folder that runs programs", async () => {
+    const { sh } = await runPod(
+      rig,
+      "{name: site, mountPath: /www}",
+      "{name: memory, mountPath: /a}, {name: memory, mountPath: /b}, {name: memory, mountPath: /c, subPath: own}",
+    );
+    expect(await sh("ls /www; cat /www/only; echo; touch /www/new 2>&1; true")).toMatch(/^only\nthis\n.*Read-only/);
+    expect(await sh(`${runsIn("/a")}; ${runsIn("/c")}; ls /b; grep ' /b ' /proc/mounts`)).toMatch(
+      /^ran\nran\nx\n.* tmpfs .*size=/,
+    );
+  });
+
+  it("has an emptyDir that is empty, open to all, and one folder at two paths", async () => {
+    const { sh } = await runPod(rig, "{name: disk, mountPath: /www}, {name: disk, mountPath: /seen, readOnly: true}");
+    expect(await sh(`${runsIn("/www")}; ls /seen; touch /seen/new 2>&1; true`)).toMatch(/^ran\nx\n.*Read-only/);
+  });
+
+  it("has a new claim empty and open to all, and an old one as it is", async () => {
+    const claim = () => runPod(rig, "{name: claim, mountPath: /www}");
+    expect(await (await claim()).sh("touch /www/mine; ls /www")).toBe("mine");
+    await host.run("chmod", "751", await host.docker("volume", "inspect", "--format={{.Mountpoint}}", "claim"));
+    expect(await (await claim()).sh("stat -c %a /www")).toBe("751");
+  });
+
+  it("has its tmpfs options", async () => {
+    // Podman refuses an owner.
+    const [owner, ids] = rig.engine === "Docker" ? [",uid=12,gid=34", "12 34"] : ["", "0 0"];
+    const tmpfs = `["/a:exec,mode=750,size=1m${owner}"]`;
+    const { sh } = await runFile(rig, `{name: app, services: {web: {image: "${WEB}", tmpfs: ${tmpfs}}}}`);
+    const seen = await sh(`${runsIn("/a")}; stat -c '%u %g %a' /a; grep ' /a ' /proc/mounts`);
+    expect(seen).toMatch(new RegExp(`^ran\\n${ids} 750\\n.*size=1024k`));
+  });
+
+  it("never runs without the runtime or the devices that it asks for", async () => {
+    const refusal = (docker) => (rig.engine === "Docker" ? docker : "Podman's API takes no runtime");
+    await expect(rig.run({ containerRuntime: "absent" })).rejects.toThrow(refusal("runtime specified absent"));
+    await expect(rig.run({ deviceRequests: [{ driver: "absent", capabilities: ["gpu"] }] })).rejects.toThrow(
+      refusal('could not select device driver "absent" with capabilities: [[gpu]]'),
+    );
   });
 
   it("can be privileged, and share the host's processes and IPC", async () => {

@@ -272,9 +272,11 @@ export class DockerRuntime implements Runtime {
 
   /** Podman ignores a mount's driver, and would quietly make a plain local volume. */
   async #createVolumes({ template }: Launch): Promise<void> {
-    for (const { source, driver, driverOptions } of template.mounts ?? []) {
-      if (!source || !(driver || driverOptions)) continue;
-      const body = { Name: source, Driver: driver, DriverOpts: driverOptions };
+    for (const { source, target, driver, driverOptions } of template.mounts ?? []) {
+      // Unless a volume has an owner, its first start gives it the mode of the image's folder.
+      const owner = !driver && template.volumeModes?.[target] !== undefined ? { o: "uid=0,gid=0" } : undefined;
+      if (!source || !(driver || driverOptions || owner)) continue;
+      const body = { Name: source, Driver: driver, DriverOpts: driverOptions ?? owner };
       await this.#engine.send("/volumes/create", { method: "POST", body });
     }
   }

@@ -7,6 +7,8 @@ import { memoryBytes } from "./quantity.ts";
 /** As the kubelet makes them, so that any user can write. */
 export const OPEN_TO_ALL = 0o777;
 
+const PAGE_BYTES = 4_096;
+
 const folderOf = ({ subPath }: Mount) => posix.join("/", subPath, "/");
 
 function mountFolder({ draft }: Pod, mounts: Mount[], memory: { sizeBytes: number | undefined } | undefined): void {
@@ -18,8 +20,8 @@ function mountFolder({ draft }: Pod, mounts: Mount[], memory: { sizeBytes: numbe
     draft.put(field, { mounts: [{ type: "tmpfs", target, ...memory, mode: 0o1777, options }] });
     return;
   }
-  // A tmpfs mount can't be at two paths, but a volume that is a tmpfs can.
-  const o = memory?.sizeBytes ? `mode=1777,size=${memory.sizeBytes}` : "mode=1777";
+  // A tmpfs mount can't be at two paths, but a volume that is a tmpfs can. Podman 4 takes `size` for a disk quota.
+  const o = memory?.sizeBytes ? `mode=1777,nr_blocks=${Math.ceil(memory.sizeBytes / PAGE_BYTES)}` : "mode=1777";
   const medium = memory ? { driverOptions: { type: "tmpfs", device: "tmpfs", o } } : { mode: OPEN_TO_ALL };
   const alsoAt = others.map(({ target, readOnly }) => ({ target, readOnly }));
   draft.put(field, { mounts: [{ type: "volume", target, readOnly, scratch: true, noCopy: true, ...medium, alsoAt }] });

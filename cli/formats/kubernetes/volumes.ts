@@ -8,6 +8,8 @@ import { OPEN_TO_ALL, readEmptyDir } from "./empty-dir.ts";
 import { expandReferences, type Variables } from "./environment.ts";
 import { keysOf, valueName } from "./values.ts";
 
+const DEFAULT_MODE = 0o644;
+
 const KUBELET_PATHS = /^\/var\/log\/(?:pods|containers)|^\/var\/lib\/kubelet|^\/etc\/kubernetes/;
 
 function hostPath({ draft }: Pod, { field, target, subPath, readOnly }: Mount, volume: Field): void {
@@ -50,7 +52,8 @@ function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMo
   for (const { key, path, mode = defaultMode } of chosen) {
     const source = valueName(pod, kind, volume, name, key);
     const target = posix.join(mount.target, path.slice(mount.subPath.length));
-    if (source) pod.draft.put(mount.field, { [`${kind}s`]: [{ source, target, mode: mode?.integer() }] });
+    if (source)
+      pod.draft.put(mount.field, { [`${kind}s`]: [{ source, target, mode: mode?.integer() ?? DEFAULT_MODE }] });
   }
   if (chosen.length === 0 && mount.subPath) mount.field.note(`has no effect: ${name} has no file ${mount.subPath}`);
 }
