@@ -61,6 +61,7 @@ it.each([
   ["build: web", ".:/code"],
   ["build: web", "./web/src:/code:ro"],
   ["build: .", "./api:/code"],
+  ["build: api", "./api/package.json:/code/package.json"],
 ])("with %s, leaves the source %s to the image", async (build, bind) => {
   const beside = { "api/package.json": "{}" };
   const { services, configs, notes } = await read(web(`${bind}, /code/node_modules`, build), { beside });
@@ -71,6 +72,14 @@ it.each([
 it("still has the data and the settings that are inside a build's context", async () => {
   const spec = await specOf(web("./data:/d, ./conf:/c", "build: ."), { beside: { "conf/a": "1" } });
   expect(spec).toMatchObject({ mounts: [DATA], configs: [{ target: "/c/a" }] });
+});
+
+it("keeps a data folder that has come to look like source", async () => {
+  const file = web("./app:/d", "build: .");
+  const { services } = await read(file);
+  expect(services[0].mounts).toMatchObject([{ type: "volume", target: "/d" }]);
+  const later = { beside: { "app/composer.json": "{}" }, deployed: async () => ({ services, volumes: [] }) };
+  expect((await read(file, later)).services).toEqual(services);
 });
 
 it("sends source that a named image may lack", async () => {

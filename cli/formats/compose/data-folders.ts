@@ -22,7 +22,7 @@ const looksLikeFile = (path: string) =>
     basename(path),
   );
 
-function isEmptyFolder(path: string): boolean {
+export function isEmptyFolder(path: string): boolean {
   const folders = [path];
   try {
     for (const folder of folders) {
@@ -55,10 +55,10 @@ const isDeployed = ({ deployed }: Project, volume: string) =>
   deployed.services.some(({ mounts }) => mounts?.some((mount) => mount.type === "volume" && mount.source === volume));
 
 /** For all services at once, so that one which only reads a folder gets the volume of another that writes to it. */
-export function findDataFolders(project: Project, binds: LocalBind[]): void {
+export function findDataFolders(project: Project, binds: (LocalBind & { isSource: boolean })[]): void {
   for (const bind of binds) {
     const volume = volumeName(project, bind);
-    if (isDeployed(project, volume) || awaitsData(bind))
+    if (isDeployed(project, volume) || (!bind.isSource && awaitsData(bind)))
       project.dataFolders.set(localPath(bind.field, bind.source), volume);
   }
 }

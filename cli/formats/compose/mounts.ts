@@ -7,8 +7,8 @@ import { isAlwaysBuilt } from "./build.ts";
 import { dataVolumeFor, type LocalBind } from "./data-folders.ts";
 import { canTravel, carryFiles } from "./local-files.ts";
 import { unique } from "./merge.ts";
-import { type Context, declared, NAMING, readKeys } from "./project.ts";
-import { adviceOnSource, isSourceFolder } from "./source-folders.ts";
+import { type Context, declared, localPath, NAMING, readKeys } from "./project.ts";
+import { adviceOnSource, isSource, shieldsFrom } from "./source-folders.ts";
 import { swarmTemplate } from "./templates.ts";
 import { fileMode } from "./values.ts";
 
@@ -124,14 +124,15 @@ function mountsIn(list: Field): Mount[] {
 const isLocal = (mount: Mount): mount is Mount & LocalBind =>
   mount.type === "bind" && mount.source !== undefined && !mount.source.startsWith("/");
 
-/** A service's relative binds, but for its source. */
-export const localBindsOf = (service: Field): LocalBind[] =>
-  (service.get("volumes")?.attempt(mountsIn) ?? []).filter(isLocal).filter((bind) => !isSourceFolder(service, bind));
+export const localBindsOf = (service: Field) =>
+  (service.get("volumes")?.attempt(mountsIn) ?? [])
+    .filter(isLocal)
+    .map((bind) => ({ ...bind, isSource: isSource(service, bind) }));
 
 /** The image has the source. Beside a named image that may not be so, and there it travels if it can. */
 function isLeftToImage(context: Context, bind: LocalBind): boolean {
   const { field, source, target } = bind;
-  if (!isSourceFolder(context.service, bind)) return false;
+  if (context.dataFolders.has(localPath(field, source)) || !isSource(context.service, bind)) return false;
   const isLeftOut = isAlwaysBuilt(context.service) || !canTravel(field, source, target);
   const fate = isLeftOut ? "so it is left out, and the task runs what the image has" : "and yet is sent to the nodes";
   field.note(`${source} looks like source that is mounted for development, ${fate}: ${adviceOnSource(bind)}`);
@@ -143,10 +144,10 @@ export function readVolumes(context: Context, list: Field): void {
   const sources: Mount[] = mounts.filter(isLocal).filter((bind) => isLeftToImage(context, bind));
   for (const mount of mounts.filter((mount) => !sources.includes(mount))) {
     const { field, type, source, target } = mount;
-    const isInSource = type === "volume" && sources.some((folder) => target.startsWith(`${folder.target}/`));
-    // Such a volume shields the image's node_modules from the mount. By itself it would keep the first build's for ever.
+    const isInSource = type === "volume" && sources.some((folder) => shieldsFrom(folder, target));
+    // By itself, it would keep the first build's files for ever.
     if (isInSource && source === undefined) {
-      field.note("is left out with the source folder around it, so that each build's files are seen");
+      field.note("is left out with the source folder, so that each build's files are seen");
       continue;
     }
     if (isInSource) field.note("keeps its files from one build to the next: remove it if it only holds dependencies");

@@ -14,6 +14,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: web}
 spec:
+  terminationGracePeriodSeconds: 0
   securityContext: {runAsUser: 1234}
   containers:
   - {name: web, image: "${WEB}", command: [sleep, "600"], securityContext: {readOnlyRootFilesystem: true}, volumeMounts: MOUNTS}
