@@ -47,7 +47,7 @@ it("changes nothing when a file's conversion is applied after the file, from sta
   );
   const applied = await cluster.succeed(`apply -f ${file} --var TAG=2 --detach`);
   expect(applied.stdout).toBe("secret shop_key: create\nshop_web: create\n");
-  expect(applied.stderr).toMatch(/^note: .*compose.yaml:3: services.web.build: has no effect/);
+  expect(applied.stderr).toMatch(/^note: .*compose.yaml:3: services.web.build: is used only with --build/);
 
   const converted = await cluster.sandbox.run(["convert", file], { env: { TAG: "2" } });
   expect(converted.stderr).toContain("holds the secrets' contents");
@@ -70,16 +70,16 @@ it("applies nothing of a file that has problems, and tells them all", async () =
 });
 
 it("finds a project's file, and keeps its data folder a volume once this machine has filled it", async () => {
-  const script = `mkdir -p shop/sub; cd shop/sub
+  const script = `mkdir -p store/sub; cd store/sub
     echo 'services: {db: {image: "db:1", volumes: [./data:/d]}, web: {build: ., profiles: [web]}}' > ../compose.yaml
     muster apply --detach; mkdir ../data; echo 17 > ../data/PG_VERSION; muster apply --detach
     muster apply --profile web --dry-run; muster convert --profile web > converted`;
   const { code, stdout, stderr } = await cluster.sandbox.shell(script, { env: cluster.env }).result;
   expect(code, stderr).toBe(0);
-  expect(stdout).toMatch(/shop_db: create.*shop_db: no change.*shop_web: create/s);
-  expect(stderr).toContain("./data stays the named volume shop_data-");
-  const converted = JSON.parse(readFileSync(join(cluster.sandbox.folder, "shop/sub/converted"), "utf8"));
+  expect(stdout).toMatch(/store_db: create.*store_db: no change.*store_web: create/s);
+  expect(stderr).toContain("./data stays the named volume store_data-");
+  const converted = JSON.parse(readFileSync(join(cluster.sandbox.folder, "store/sub/converted"), "utf8"));
   expect(converted).not.toHaveProperty("builds");
-  expect(converted.notes.at(-1)).toContain('shop_web is built by "muster apply"');
-  await cluster.succeed("stack rm shop");
+  expect(converted.notes.at(-1)).toContain('store_web is built by "muster apply"');
+  await cluster.succeed("stack rm store");
 });

@@ -23,7 +23,8 @@ spec:
   template:
     metadata: { labels: { app: app } }
     spec:
-      containers: [{ name: app, image: "${WEB}", volumeMounts: [{ name: work, mountPath: /work }] }]
+      containers:
+      - { name: app, image: "${WEB}", volumeMounts: [{ name: work, mountPath: /work }, { name: work, mountPath: /again }] }
       volumes: [{ name: work, emptyDir: {} }]
 `;
 
@@ -118,6 +119,8 @@ describeScenarios("anonymous volumes", { label: "anonymous", hosts: 2 }, ({ host
       await cluster.muster("apply", "-f", `${host.folder}/pod.yaml`, "--name", "pod", "--detach");
       await eventually(() => cluster.tasks()).toMatchObject([{ state: "running" }]);
       const [{ name = "" } = {}] = await cluster.services();
+      const [id = "none"] = await host.running(name);
+      expect(await host.docker("exec", id, "sh", "-c", "touch /work/shared; ls /again")).toBe("shared");
       await cluster.muster("service", "update", "--force", "--update-monitor=0s", name);
       await eventually(() => volumesOn(host)).toHaveLength(before.length + 1);
       await cluster.muster("stack", "rm", "pod");

@@ -92,7 +92,11 @@ describeOnEachEngine("what a container is given", "given", (rig) => {
   });
 
   it("has an emptyDir that is empty, open to all, and one folder at two paths", async () => {
-    const { sh } = await runPod(rig, "{name: disk, mountPath: /www}, {name: disk, mountPath: /seen, readOnly: true}");
+    const { sh } = await runPod(
+      rig,
+      "{name: disk, mountPath: /www}, {name: disk, mountPath: /seen, readOnly: true}",
+      "{name: site, mountPath: /etc/site}",
+    );
     expect(await sh(`${runsIn("/www")}; ls /seen; touch /seen/new 2>&1; true`)).toMatch(/^ran\nx\n.*Read-only/);
   });
 
