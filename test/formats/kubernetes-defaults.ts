@@ -11,6 +11,8 @@ import { differences } from "./oracles.ts";
 function meaningOf(spec: ServiceSpec) {
   const { replicas = 1, maxConcurrent = replicas, pullPolicy, schedule, constraints, update } = spec;
   const template = templateFor({ ...spec, containerLabels: {} }, { versionOf: (_kind, name) => name, isMeshOn: false });
+  const http = template.healthcheck?.http;
+  if (http) template.healthcheck.http = { ...http, path: http.path ?? "/" };
   const rollout = { parallelism: 1, order: "stop-first", ...update, deadline: update?.deadline ?? "600s" };
   return { ...template, replicas, maxConcurrent, pullPolicy, schedule, constraints, rollout };
 }
