@@ -1,5 +1,6 @@
 // npm run bench [-- NAME [FLAG…]]: one benchmark, or all of them. See docs/benchmarks.md.
 
+import { run as builds } from "./builds/main.ts";
 import { run as coldLoad } from "./cold-load/main.ts";
 import { run as cost } from "./cost/main.ts";
 import { run as memory } from "./memory/main.ts";
@@ -10,7 +11,7 @@ import { run as scale } from "./scale/main.ts";
 import { run as sessions } from "./sessions/main.ts";
 
 const BENCHMARKS = new Map(
-  Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network, sessions }),
+  Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network, sessions, builds }),
 );
 
 const [name, ...flags] = process.argv.slice(2);

@@ -92,7 +92,7 @@ describeOnTestbed("from source to running", needs, ({ hub, hosts: [builder, dock
   });
 
   it("a build that fails, or that makes another platform's image, changes nothing", async () => {
-    const before = await Promise.all([read("stack inspect shop"), read("image ls")]);
+    const before = await Promise.all([read("stack history shop"), read("image ls")]);
     const override = (build) =>
       start(`muster apply -f compose.yaml -f - <<< '${JSON.stringify({ services: { web: { build } } })}'`, builder)
         .result;
@@ -106,7 +106,7 @@ describeOnTestbed("from source to running", needs, ({ hub, hosts: [builder, dock
         /can't build shop_web for linux\/s390x.*The engine here is linux\/amd64, so it needs/,
       ),
     });
-    expect(await Promise.all([read("stack inspect shop"), read("image ls")])).toEqual(before);
+    expect(await Promise.all([read("stack history shop"), read("image ls")])).toEqual(before);
   });
 
   it("an interrupted push resumes, from Podman too, and skopeo reads the result", async () => {
