@@ -1,10 +1,9 @@
 // A change's way from source to two hosts, beside a registry's, and a large layer's. docs/benchmarks.md gives the method.
 import { Command } from "@commander-js/extra-typings";
-import { Sandbox } from "../../test/support/muster.ts";
+import { eventually, Sandbox } from "../../test/support/muster.ts";
 import { Cluster } from "../../test/testbed/support/cluster.ts";
 import { ControlPlane } from "../../test/testbed/support/control-plane.ts";
 import type { Host } from "../../test/testbed/support/host.ts";
-import { eventually } from "../../test/testbed/support/suite.ts";
 import { REGISTRY, WEB } from "../../test/testbed/support/testbed.ts";
 import { onTestbed } from "../on-testbed.ts";
 import { peakGrowthMb, workerdOn } from "../process-memory.ts";

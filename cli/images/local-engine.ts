@@ -8,6 +8,8 @@ import { parseJson } from "../../schemas/primitives/json.ts";
 
 const Inspection = z.object({
   Id: z.string(),
+  RepoTags: z.array(z.string()).nullish(),
+  Size: z.number(),
   Os: z.string(),
   Architecture: z.string(),
   Variant: z.string().nullish(),
@@ -20,6 +22,8 @@ export interface LocalImage {
   platform: string;
   /** The digests of their uncompressed content. */
   layers: string[];
+  sizeBytes: number;
+  hasTag: boolean;
 }
 
 export class LocalEngine {
@@ -53,9 +57,20 @@ export class LocalEngine {
     const [image] =
       z.array(Inspection).safeParse(parseJson(await this.#output(["image", "inspect", "--", reference]))).data ?? [];
     if (!image) throw new Error(`${this.program} doesn't describe ${reference} as an image`);
-    const { Id, Os, Architecture, Variant, RootFS } = image;
+    const { Id, RepoTags, Size, Os, Architecture, Variant, RootFS } = image;
     const platform = [Os, Architecture, ...(Variant ? [Variant] : [])].join("/");
-    return { id: Id.replace(/^(?:sha256:)?/, "sha256:"), platform, layers: RootFS.Layers ?? [] };
+    return {
+      id: Id.replace(/^(?:sha256:)?/, "sha256:"),
+      platform,
+      layers: RootFS.Layers ?? [],
+      sizeBytes: Size,
+      hasTag: !!RepoTags?.length,
+    };
+  }
+
+  /** Even after Ctrl-C. The engine removes an image with its last tag. */
+  untag(tag: string): Promise<void> {
+    return this.start(["rmi", tag], { signal: undefined }).done;
   }
 
   /** Starts a command. `done` rejects unless it succeeds, with what it said on a stderr that is piped. */

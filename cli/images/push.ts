@@ -10,10 +10,12 @@ import { TransferLine } from "../terminal/transfer.ts";
 import { plural } from "../views/cells.ts";
 import { compressed, digestOf, uploadLayer } from "./layer-upload.ts";
 import type { LocalEngine, LocalImage } from "./local-engine.ts";
+import { receiveImage } from "./received-image.ts";
 import { saveImage } from "./saved-image.ts";
 
 const LAYERS_AT_ONCE = 3;
 const TRIES = 5;
+const SAVED_QUICKLY_BYTES = 30_000_000;
 
 export interface Pusher {
   client: MusterClient;
@@ -32,7 +34,7 @@ export async function pushImage(pusher: Pusher, name: string, tag: string, local
   const { error } = ImagePush.safeParse({
     name,
     tag,
-    builds: locals.map(({ id: config, ...rest }) => ({ config, ...rest })),
+    builds: locals.map(({ id, platform, layers }) => ({ config: id, platform, layers })),
   });
   if (error) throw new UsageError(`${name}:${tag} can't be pushed: ${describeIssues(error)}`);
   const progress = new TransferLine(`Pushing ${name}`);
@@ -56,24 +58,38 @@ export async function pushImage(pusher: Pusher, name: string, tag: string, local
   }
 }
 
+async function readImage(engine: LocalEngine, image: LocalImage, contents: string[], folder: string) {
+  const save = () => saveImage(engine, image, folder);
+  // Podman would compress every layer again for a registry that it doesn't know.
+  const mayPush = process.platform === "linux" && image.hasTag && image.sizeBytes > SAVED_QUICKLY_BYTES;
+  return mayPush && !(await engine.isPodman()) ? receiveImage(engine, image, contents, folder).catch(save) : save();
+}
+
 async function sendMissing(
   { client, engine, signal }: Pusher,
-  { id, platform, layers }: LocalImage,
+  local: LocalImage,
   progress: TransferLine,
   sent: { layers: number; bytes: number },
 ): Promise<ImagePush["builds"][number]> {
+  const { id, platform, layers } = local;
   const missing = await client.images.missingLayers([id, ...layers]);
   if (missing.length === 0) return { platform, config: id, layers };
   return inScratchFolder(async (folder) => {
-    const saved = await saveImage(engine, id, join(folder, "image.tar"));
+    if (local.sizeBytes > SAVED_QUICKLY_BYTES) progress.show(`Reading the image from ${engine.program}`);
+    const missingLayers = missing.filter(({ content }) => content !== id);
+    const saved = await readImage(
+      engine,
+      local,
+      missingLayers.map(({ content }) => content),
+      folder,
+    );
     const config = digestOf(saved.config);
     const configs =
       config === id ? missing.filter(({ content }) => content === id) : await client.images.missingLayers([config]);
     const uploads = configs.map((one) => () => uploadLayer(client, one, [saved.config], signal));
-    for (const layer of missing.filter(({ content }) => content !== id)) {
-      const file = saved.layers[layers.indexOf(layer.content)];
-      if (!file || saved.layers.length !== layers.length)
-        throw new Error(`${engine.program} saved another image than ${id}`);
+    for (const layer of missingLayers) {
+      const file = saved.layers.get(layer.content);
+      if (!file) throw new Error(`${engine.program} gave no layer ${layer.content}`);
       sent.layers += 1;
       progress.totalBytes += file.size;
       uploads.push(() => uploadLayer(client, layer, compressed(progress.count(file.read())), signal));

@@ -1,32 +1,41 @@
 // An image as `docker save` gives it. Each engine and version lays that out differently, but all have manifest.json.
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
-import { posix } from "node:path";
+import { join, posix } from "node:path";
 import type { Readable } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
 import { extract } from "tar-stream";
 import * as z from "zod";
-import type { LocalEngine } from "./local-engine.ts";
+import type { LocalEngine, LocalImage } from "./local-engine.ts";
 
 const HEADER_BYTES = 512;
 const READ_BYTES = 1_048_576;
 
 const Manifest = z.array(z.object({ Config: z.string(), Layers: z.array(z.string()).nullish() })).min(1);
 
-export interface SavedFile {
+export interface ImageFile {
   size: number;
   read(): Readable;
 }
 
-/** The list of layers comes last, so the archive goes into a file, and each part is read from its place there. */
-export async function saveImage(engine: LocalEngine, id: string, path: string) {
-  const output = await open(path, "w", 0o600);
-  await engine.start(["save", id], { stdio: ["ignore", output.fd, "pipe"] }).done.finally(() => output.close());
-  return readSavedImage(path);
+export interface ImageFiles {
+  config: Buffer;
+  /** By the digests of their uncompressed content. */
+  layers: Map<string, ImageFile>;
 }
 
-export async function readSavedImage(path: string): Promise<{ config: Buffer; layers: SavedFile[] }> {
-  const files = new Map<string, SavedFile>();
+/** The list of layers comes last, so the archive goes into a file, and each part is read from its place there. */
+export async function saveImage(engine: LocalEngine, { id, layers }: LocalImage, folder: string): Promise<ImageFiles> {
+  const path = join(folder, "image.tar");
+  const output = await open(path, "w", 0o600);
+  await engine.start(["save", id], { stdio: ["ignore", output.fd, "pipe"] }).done.finally(() => output.close());
+  const saved = await readSavedImage(path);
+  if (saved.layers.length !== layers.length) throw new Error(`${engine.program} saved another image than ${id}`);
+  return { ...saved, layers: new Map(saved.layers.map((file, index) => [layers[index] ?? "", file])) };
+}
+
+async function readSavedImage(path: string): Promise<{ config: Buffer; layers: ImageFile[] }> {
+  const files = new Map<string, ImageFile>();
   const links = new Map<string, string>();
   const entries = extract();
   createReadStream(path, { highWaterMark: READ_BYTES })
@@ -42,7 +51,7 @@ export async function readSavedImage(path: string): Promise<{ config: Buffer; la
     entry.resume();
   }
 
-  function find(name: string): SavedFile {
+  function find(name: string): ImageFile {
     const file = files.get(links.get(posix.normalize(name)) ?? posix.normalize(name));
     if (!file) throw new Error(`the image that the engine saved lacks ${name}`);
     return file;

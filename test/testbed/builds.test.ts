@@ -129,8 +129,31 @@ describeOnTestbed("from source to running", needs, ({ hub, hosts: [builder, dock
       tar -xOf "copy/$(ls -S copy | head -n 1)" ./data | cmp - big/data`);
   });
 
+  it("a large image's change isn't read by saving all of it, unless the engine is out of reach, as in a VM", async () => {
+    await sh(`mkdir large; cd large; head -c 40000000 /dev/urandom > data
+      printf 'FROM ${WEB}\\nCOPY data /\\nCOPY version /\\n' > Dockerfile
+      printf '#!/bin/sh\\necho $1 >> ../calls; exec docker "$@"\\n' > ../logged; chmod +x ../logged`);
+    const push = async (version: number, host: Host, first = "") => {
+      const script = `cd large; export DOCKER_HOST=${builder.dockerHost}; : > ../calls; echo ${version} > version
+        docker build -q -t large . >&2; ${first} muster image push large --builder ../logged >&2; cat ../calls`;
+      const { stdout, stderr } = await sh(script, host);
+      return [/Pushed large: (\d) of 3/.exec(stderr)?.[1], stdout.match(/push|save/g)?.join(" ")];
+    };
+    expect(await push(1, builder)).toEqual(["2", "push"]);
+    expect(await push(2, builder)).toEqual(["1", "push"]);
+    expect(await push(3, hub)).toEqual(["1", "push save"]);
+    // The engine now takes the large layer for one that it needn't send.
+    expect(await push(3, builder, "muster image prune --all >&2;")).toEqual(["2", "push push"]);
+    await sh("muster service create --name large --update-monitor 0s muster.internal/large");
+    expect((await sh("muster exec large -- cat /version")).stdout).toBe("3\n");
+    await sh("muster service rm large");
+    expect(await builder.docker("images")).not.toContain("127.0.0.1");
+  });
+
   it("a host that joins later gets the images with the builder and all other nodes gone, and after a prune", async () => {
-    expect((await sh("muster image prune --all")).stdout).toMatch(/^muster.internal\/big@\S+\n$/);
+    await eventually(async () => (await sh("muster image prune --all")).stdout).toMatch(
+      /^muster.internal\/large@\S+\n$/,
+    );
     expect((await read("image ls")).map(({ name }: Image) => name)).toEqual(["shop_web", "shop_web", "shop_worker"]);
     await Promise.all([builder, docker, podman].map((host) => host.cut()));
     await sh(`muster node rm --force ${docker.name} ${podman.name}`);
