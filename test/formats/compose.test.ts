@@ -111,7 +111,12 @@ it.each([
   ["gpus: [{count: 1, device_ids: [a]}]", "a count or ids, but not both"],
   ["deploy: {resources: {reservations: {devices: [{count: 1}]}}}", "needs capabilities"],
   ["schedule: 0 4 * * *", 'write x-muster: {schedule: "0 4 * * *"}'],
-  ["x-muster:\n  schedule: 61 * * * *", "f1:5: services.web.x-muster.schedule: schedule.cron: "],
+  ["x-muster:\n  schedule: 61 * * * *", "f1:5: services.web.x-muster.schedule: the minute can't be 61: use 0-59"],
+  ["deploy: {schedule: 0 4 * * *}", 'write x-muster: {schedule: "0 4 * * *"}'],
+  ["tmpfs: /b:size=50%", "size=50%: percentages aren't supported"],
+  ["tmpfs: /b:size=big", "size=big: must be a size"],
+  ["tmpfs: /b:mode=999", "mode=999: must be an octal mode"],
+  ["volumes: [{type: tmpfs, target: /b, tmpfs: {size: 50%}}]", "tmpfs.size: percentages aren't supported"],
   ["x-muster: {schedule: {cron: '@daily', timeZone: Mars/Base}}", "Mars/Base is not a time zone"],
   ["extends: web", "goes round in a circle"],
 ])("refuses %j", async (lines, problem) => expect(await problemsOf(web(lines))).toEqual(containing(problem)));
@@ -228,3 +233,31 @@ services:
     expect(await compose({ path, variables, workload })).toEqual([]);
   });
 });
+
+it.each([
+  ["@every 1h", '"0 * * * *"'],
+  ["@every 15m", '"*/15 * * * *"'],
+  ["@every 7m", '"0 3 * * *"'],
+  ["@reboot", '"0 3 * * *"'],
+  ["CRON_TZ=Europe/Oslo 0 5 * * *", '{cron: "0 5 * * *", timeZone: Europe/Oslo}'],
+])("for the swarm-cronjob schedule %s, recommends %s, which is accepted", async (given, schedule) => {
+  const line = `x-muster: {schedule: ${schedule}}`;
+  const { notes } = await read(web(`labels: {swarm.cronjob.schedule: "${given}"}`));
+  expect(notes).toEqual(containing(line));
+  expect(notes[0]).not.toContain("replicas");
+  expect(await problemsOf(web(line))).toEqual([]);
+});
+
+it("tells a swarm-cronjob service that has no replicas to remove that", async () => {
+  const { notes } = await read(web("deploy: {replicas: 0, labels: [swarm.cronjob.enable=true]}"));
+  expect(notes).toEqual(containing("and remove replicas: 0"));
+});
+
+it.each(['"nvidia.com/gpu=all"', '"nvidia.com/gpu=0:1"', "{source: nvidia.com/gpu=all, target: nvidia.com/gpu=all}"])(
+  "asks the cdi driver for the device %s",
+  async (device) => {
+    const { devices, deviceRequests } = await specOf(web(`devices: [/dev/fuse, ${device}]`));
+    expect(devices).toEqual([{ source: "/dev/fuse" }]);
+    expect(deviceRequests).toEqual([{ driver: "cdi", ids: [device.match(/nvidia[^",]+/)[0]], capabilities: ["cdi"] }]);
+  },
+);

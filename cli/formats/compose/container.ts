@@ -6,6 +6,7 @@ import { containerRuntime, extraHost, hostNamespace, securityOption, textMap } f
 import type { Field, KeyHandlers } from "../reader/field.ts";
 import { all, noted, readElsewhere, refused, unlessDefault } from "../reader/key-handlers.ts";
 import { bytes, duration, positiveDuration } from "../reader/units.ts";
+import { cdiRequest } from "./device-requests.ts";
 import { asMap, hostList } from "./merge.ts";
 import { readKeys } from "./project.ts";
 
@@ -50,6 +51,8 @@ function readHealthcheck(draft: Draft, check: Field): void {
 
 function device(field: Field): SpecPatch {
   if (field.isMap) readKeys(field, all("source target permissions", readElsewhere));
+  const request = cdiRequest(field);
+  if (request) return request;
   const parts = field.isMap
     ? [field.need("source"), field.get("target"), field.get("permissions")].map((part) => part?.text())
     : field.text().split(":");

@@ -8,6 +8,7 @@ import { deviceRequests } from "./device-requests.ts";
 import { valueText } from "./environment.ts";
 import { asMap } from "./merge.ts";
 import { readKeys } from "./project.ts";
+import { misplacedSchedule } from "./schedule.ts";
 
 const section = (handlers: KeyHandlers) => (field: Field) => readKeys(field, handlers);
 
@@ -89,6 +90,7 @@ export function deployHandlers(draft: Draft): KeyHandlers {
         }),
       })),
       replicas,
+      schedule: misplacedSchedule,
       labels: labelsTo(draft, "labels"),
       endpoint_mode: noted("a name leads straight to the service's tasks, as with dnsrr"),
       placement: section({

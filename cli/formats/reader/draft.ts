@@ -90,7 +90,7 @@ export class Draft {
       if (!isMaimed || issue.code !== "custom") this.#object(issue);
     }
     const problem = data?.schedule && scheduleProblem(data.schedule, Date.now());
-    if (problem) this.originOf(problem.slice(0, problem.indexOf(":")).split(".")).object(problem);
+    if (problem) this.originOf(["schedule", problem.field]).object(problem.message);
     return data;
   }
 

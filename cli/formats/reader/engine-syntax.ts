@@ -61,8 +61,8 @@ export function tmpfs(field: Field): SpecPatch {
   for (const option of given) {
     const [name = "", value = ""] = option.split("=");
     const undone = TMPFS_OPPOSITES.get(name);
-    if (name === "size") mount.sizeBytes = bytes(field.with(value));
-    else if (name === "mode") mount.mode = octal(field, value);
+    if (name === "size") mount.sizeBytes = bytes(field.with(value), `${option}: `);
+    else if (name === "mode") mount.mode = octal(field, value, `${option}: `);
     else if (undone) options.delete(undone);
     else if (name !== "" && name !== "defaults") options.add(option);
   }

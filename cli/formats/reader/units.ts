@@ -31,12 +31,14 @@ export function positiveDuration(field: Field): string | undefined {
   return text === "0s" ? undefined : text;
 }
 
-export function bytes(field: Field): number {
+/** `subject` says which part of the field is meant, where it has several. */
+export function bytes(field: Field, subject = ""): number {
   if (typeof field.data === "number") return field.integer();
-  return parseBytes(field.text()) ?? field.refuse("must be a size, such as 512M or 2G");
+  const why = field.text().endsWith("%") ? "percentages aren't supported, so give a size" : "must be a size";
+  return parseBytes(field.text()) ?? field.refuse(`${subject}${why}, such as 512M or 2G`);
 }
 
-export function octal(field: Field, text = field.text()): number {
+export function octal(field: Field, text = field.text(), subject = ""): number {
   const digits = /^(?:0o?)?([0-7]{1,4})$/.exec(text)?.[1];
-  return digits ? Number.parseInt(digits, 8) : field.refuse("must be an octal mode, such as 0440");
+  return digits ? Number.parseInt(digits, 8) : field.refuse(`${subject}must be an octal mode, such as 0440`);
 }

@@ -44,9 +44,9 @@ function problemWith(
     if (missing >= 0) return `dependsOn[${missing}].service: there is no service ${spec.dependsOn?.[missing]?.service}`;
     if (dependsOnItself(spec.name, after)) return "dependsOn: it would wait for itself, directly or through others";
   }
-  return spec.schedule && !same(old?.schedule, spec.schedule)
-    ? scheduleProblem(spec.schedule, state.wallClock.at(now))
-    : undefined;
+  if (!spec.schedule || same(old?.schedule, spec.schedule)) return undefined;
+  const problem = scheduleProblem(spec.schedule, state.wallClock.at(now));
+  return problem && `schedule.${problem.field}: ${problem.message}`;
 }
 
 function dependsOnItself(name: string, specs: Map<string, ServiceSpec>): boolean {
