@@ -155,3 +155,15 @@ it("reads a List, with a CronJob under an old version", async () => {
     schedule: { cron: "0 3 * * *", allowOverlap: false },
   });
 });
+
+it.each([
+  ["configMap: {name: gone, optional: true}", "makes /etc/a an empty read-only folder"],
+  ["secret: {secretName: gone, optional: true, items: [{key: k, path: k}]}", "makes /etc/a an empty read-only folder"],
+  ["projected: {sources: [{configMap: {name: gone, optional: true}}]}", "adds no file to the read-only folder /etc/a"],
+])("says what the absent %s leaves in its place", async (source, note) => {
+  const { services, notes } = await read(
+    aWorkload({ pod: `volumes: [{name: v, ${source}}]`, container: "volumeMounts: [{name: v, mountPath: /etc/a}]" }),
+  );
+  expect(services[0].mounts).toMatchObject([{ type: "tmpfs", target: "/etc/a", options: ["ro"] }]);
+  expect(notes).toContainEqual(expect.stringContaining(`${note}: it is optional`));
+});

@@ -32,12 +32,21 @@ export function readValueObject({ stack, values }: Manifests, kind: ValueKind, o
   for (const [key, content] of contents) object.attempt(() => stack.addValue(object, kind, `${name}_${key}`, content));
 }
 
-/** The name of one key's value, or undefined if it is optional and absent. */
-export function valueName({ values }: Manifests, kind: ValueKind, reference: Field, name: string, key: string) {
+const LEFT_OUT = "is left out";
+
+/** The name of one key's value, or undefined if it is optional and absent. `ifAbsent` says what comes of that. */
+export function valueName(
+  { values }: Manifests,
+  kind: ValueKind,
+  reference: Field,
+  name: string,
+  key: string,
+  ifAbsent = LEFT_OUT,
+) {
   const contents = values[kind].get(name);
   if (contents?.has(key)) return `${name}_${key}`;
   if (reference.get("optional")?.boolean())
-    return void reference.note(`is left out: it is optional, and the files have no ${key} in ${name}`);
+    return void reference.note(`${ifAbsent}: it is optional, and the files have no ${key} in ${name}`);
   if (contents) reference.refuse(`${name} has no key ${key}: ${suggestion(key, contents.keys(), "add it")}`);
   reference.note(
     `the ${OBJECT_OF[kind]} ${name} isn't in these files: add its file, or first run "muster ${kind} create ${name}_${key} FILE"`,
@@ -45,12 +54,18 @@ export function valueName({ values }: Manifests, kind: ValueKind, reference: Fie
   return `${name}_${key}`;
 }
 
-export function keysOf({ values }: Manifests, kind: ValueKind, reference: Field, name: string): string[] {
+export function keysOf(
+  { values }: Manifests,
+  kind: ValueKind,
+  reference: Field,
+  name: string,
+  ifAbsent = LEFT_OUT,
+): string[] {
   const contents = values[kind].get(name);
   if (contents) return [...contents.keys()];
   const absence = `the ${OBJECT_OF[kind]} ${name} isn't in these files`;
   if (!reference.get("optional")?.boolean())
     reference.refuse(`${absence}, so its keys are unknown: give its file too, or list the keys`);
-  reference.note(`is left out: it is optional, and ${absence}`);
+  reference.note(`${ifAbsent}: it is optional, and ${absence}`);
   return [];
 }

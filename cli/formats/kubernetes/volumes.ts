@@ -37,20 +37,27 @@ function hideFolder({ draft }: Pod, { field, target, subPath }: Mount): void {
   draft.put(field, { mounts: [{ type: "tmpfs", target, mode: 0o755, options: ["ro"] }] });
 }
 
-function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, defaultMode = volume.get("defaultMode")): void {
+function files(pod: Pod, mount: Mount, kind: ValueKind, volume: Field, projected?: Field): void {
   volume.read(all("name secretName items optional defaultMode", readElsewhere));
   const name = (volume.get("secretName") ?? volume.need("name")).text();
   const listed = itemsOf(volume, "items").map((item) => {
     item.read(all("key path mode", readElsewhere));
     return { key: item.need("key").text(), path: item.need("path").text(), mode: item.get("mode") };
   });
+  const defaultMode = (projected ?? volume).get("defaultMode");
+  const folder =
+    projected || pod.values[kind].has(name)
+      ? `adds no file to the read-only folder ${mount.target}`
+      : `makes ${mount.target} an empty read-only folder`;
+  // With a subPath, nothing is mounted.
+  const ifAbsent = mount.subPath ? undefined : folder;
   const isOneUnknownKey = mount.subPath !== "" && !pod.values[kind].has(name);
-  const keys = listed.length > 0 ? [] : isOneUnknownKey ? [mount.subPath] : keysOf(pod, kind, volume, name);
+  const keys = listed.length > 0 ? [] : isOneUnknownKey ? [mount.subPath] : keysOf(pod, kind, volume, name, ifAbsent);
   const chosen = [...listed, ...keys.map((key) => ({ key, path: key, mode: undefined }))].filter(
     ({ path }) => mount.subPath === "" || `${path}/`.startsWith(`${mount.subPath}/`),
   );
   for (const { key, path, mode = defaultMode } of chosen) {
-    const source = valueName(pod, kind, volume, name, key);
+    const source = valueName(pod, kind, volume, name, key, ifAbsent);
     const target = posix.join(mount.target, path.slice(mount.subPath.length));
     if (source)
       pod.draft.put(mount.field, { [`${kind}s`]: [{ source, target, mode: mode?.integer() ?? DEFAULT_MODE }] });
@@ -72,8 +79,8 @@ function sourceHandlers(pod: Pod, mount: Mount): KeyHandlers {
         sources: (sources) =>
           sources.each((source) =>
             source.read({
-              configMap: (volume) => files(pod, mount, "config", volume, projected.get("defaultMode")),
-              secret: (volume) => files(pod, mount, "secret", volume, projected.get("defaultMode")),
+              configMap: (volume) => files(pod, mount, "config", volume, projected),
+              secret: (volume) => files(pod, mount, "secret", volume, projected),
               ...all("serviceAccountToken clusterTrustBundle", noted("there is no Kubernetes API")),
               downwardAPI: downward,
             }),
