@@ -47,7 +47,7 @@ describe("bad input", () => {
     ["/v1/clusters/default/tasks?stat=lost", 400, "stat: unknown field"],
     ["/v1/clusters/default/events?limit=many", 400, "limit:"],
     ["/v1/clusters/default/services/absent", 404, "there is no service absent"],
-    ["/v2/anything", 404, "there is no route GET /v2/anything"],
+    ["/v3/anything", 404, "there is no route GET /v3/anything"],
   ])("in the address %s gets %i", async (path, status, message) => {
     const answer = await send("GET", path);
     expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(message)]);

@@ -14,6 +14,7 @@ export interface StoredBlob {
 }
 
 const BAD_DIGEST = /\(10037\)/;
+const CONNECTION_LOST = /^Network connection lost/;
 
 const hexOf = (digest: string) => digest.slice("sha256:".length);
 const keyOf = (folder: string, piece: string) => `${folder}/${hexOf(piece)}`;
@@ -34,9 +35,11 @@ export class Bucket {
   /** R2 checks the digest, and the bytes are never read here, so it takes little of the Worker's CPU. */
   async put(folder: string, piece: string, bytes: ReadableStream): Promise<void> {
     await this.#r2.put(keyOf(folder, piece), bytes, { sha256: hexOf(piece) }).catch((error: Error) => {
-      throw BAD_DIGEST.test(error.message)
-        ? new RequestError("invalid_request", `the body's digest isn't ${piece}`)
-        : error;
+      if (BAD_DIGEST.test(error.message)) throw new RequestError("invalid_request", `the body's digest isn't ${piece}`);
+      // Mostly the client has gone. If R2 has, the client tries again.
+      if (CONNECTION_LOST.test(error.message))
+        throw new RequestError("unavailable", "the connection was lost before the piece was stored: send it again");
+      throw error;
     });
   }
 

@@ -154,3 +154,24 @@ describe("an image", () => {
     expect((await post("services", { name: "web", image: "web:1" })).status).toBe(201);
   });
 });
+
+it.each([
+  ["anything", "UNSUPPORTED"],
+  ["web/referrers/sha256:00", "UNSUPPORTED"],
+  ["team/web/manifests/latest", "NAME_UNKNOWN"],
+])("answers the unknown /v2/%s as a registry does", async (path, code) => {
+  const answer = await (await aStore()).pull(path);
+  expect([answer.status, await answer.json()]).toEqual([404, { errors: [{ code, message: expect.any(String) }] }]);
+});
+
+it("takes a piece whose sender has gone for no failure of its own", async () => {
+  const { cluster, call } = await aStore();
+  const digest = await digestOf(bytesOf("a"));
+  const IMAGES = { put: () => Promise.reject(new Error("Network connection lost.")) };
+  const init = { method: "PUT", headers: { authorization: `Bearer ${ADMIN}`, "content-length": "1" }, body: "a" };
+  const answer = await call(`/v1/clusters/${cluster.name}/layers/${digest}/pieces/${digest}`, init, { ...env, IMAGES });
+  expect((await answer.json()).error).toEqual({
+    code: "unavailable",
+    message: expect.stringContaining("send it again"),
+  });
+});

@@ -75,7 +75,7 @@ layerRoutes.openapi(
     const freshId = crypto.randomUUID();
     const folder = await forward(c, "admitPiece", { content, piece, freshId }).catch(async (error: unknown) => {
       // A client that is still sending would see a broken connection, and not why.
-      await bytes.pipeTo(new WritableStream());
+      await bytes.pipeTo(new WritableStream()).catch(() => {});
       throw error;
     });
     await bucket.put(folder, piece, bytes);

@@ -67,3 +67,11 @@ registryRoutes.get("/v2/:name/blobs/:digest", async (c) => {
   if (c.req.method === "HEAD") return c.body(null, 200, headers);
   return c.body(await Bucket.require(c.env).read(blob, from ?? 0), from === undefined ? 200 : 206, headers);
 });
+
+registryRoutes.get("/v2/*", (c) => {
+  const isNested = /^\/v2\/[^/]+\/.+\/(?:manifests|blobs|tags)\/[^/]+$/.test(c.req.path);
+  const error = isNested
+    ? { code: "NAME_UNKNOWN", message: "an image's name here has no /: `muster image ls` lists them" }
+    : { code: "UNSUPPORTED", message: "only an image's manifests, blobs and tags/list are served here" };
+  return c.json({ errors: [error] }, 404);
+});
