@@ -18,6 +18,10 @@ const PROCESS = paint("faint", "(process)");
 
 const shortDigest = (digest: string) => digest.replace(/^.*:/, "").slice(0, 12);
 
+const shortImage = (image: string) => image.replace(/(?<=@sha256:[0-9a-f]{12})[0-9a-f]+$/, "");
+
+const imageCell = (image: string | null | undefined) => (image ? shortImage(image) : PROCESS);
+
 const ifReadable = (cell: (cluster: Cluster) => Line) => (cluster: Cluster) => (cluster.error ? NONE : cell(cluster));
 
 export const CLUSTERS: Columns<Cluster> = {
@@ -56,7 +60,7 @@ export const SERVICES: Columns<Service> = {
   REPLICAS: replicas,
   STATE: serviceState,
   RESTARTS: ({ recentRestarts }) => (recentRestarts ? paint("busy", `${recentRestarts}`) : NONE),
-  IMAGE: (service) => service.image ?? PROCESS,
+  IMAGE: (service) => imageCell(service.image),
   REASON: ({ reason, rollout, job }) =>
     reason || rollout?.failure || (job?.nextRunAt ? paint("faint", `next run ${relativeTime(job.nextRunAt)}`) : ""),
 };
@@ -65,7 +69,7 @@ export const REVISIONS: Columns<Revision> = {
   REVISION: ({ revision }) => `${revision}`,
   CREATED: ({ createdAt }) => relativeTime(createdAt),
   OUTCOME: ({ outcome }) => (outcome ? state(outcome) : NONE),
-  IMAGE: ({ spec }) => spec.image ?? PROCESS,
+  IMAGE: ({ spec }) => imageCell(spec.image),
   DIGEST: ({ digest }) => (digest ? shortDigest(digest) : NONE),
   CAUSE: ({ cause }) => cause,
 };
@@ -92,7 +96,9 @@ export const RELEASES: Columns<Release> = {
     list([
       ...new Set(
         services.flatMap(({ changed, image, digest }) =>
-          changed && image ? `${image}${digest && !image.includes("@") ? `@${shortDigest(digest)}` : ""}` : [],
+          changed && image
+            ? `${shortImage(image)}${digest && !image.includes("@") ? `@${shortDigest(digest)}` : ""}`
+            : [],
         ),
       ),
     ]),
@@ -106,7 +112,7 @@ export const TASKS: Columns<Task> = {
   NODE: (task) => task.node ?? NONE,
   STATE: (task) => state(task.state),
   RESTARTS: ({ restarts, crashLooping }) => (crashLooping ? paint("bad", `${restarts} (crash loop)`) : `${restarts}`),
-  IMAGE: (task) => task.image ?? PROCESS,
+  IMAGE: (task) => imageCell(task.image),
   REVISION: (task) => `${task.revision}`,
   PORTS: (task) => list(task.ports.map(port)),
   REASON: (task) => task.reason,

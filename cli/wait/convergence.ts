@@ -7,6 +7,7 @@ import { growingPause, timeLimit, watch } from "../connection/watch.ts";
 import { EXIT, reportFailure } from "../system/failure.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
+import { failureHint } from "../views/failure-hint.ts";
 import { absences, nextRun, progress } from "../views/progress.ts";
 import { isUndoing, type Verdict, verdictOn } from "./verdict.ts";
 
@@ -103,7 +104,7 @@ function explainInFailedRelease({ service: { name, rollout, reason, running }, v
     note(`${name} ${running > 0 ? "keeps its old tasks" : "hasn't started"}: ${reason}.`);
   } else if (rollout?.state === "paused") {
     reportFailure(rollout.failure ?? `${name} is blocked: ${reason}`);
-    note(logsHintFor(name));
+    note(failureHint(rollout.failure, logsHintFor(name)));
   } else {
     return false;
   }
@@ -114,7 +115,7 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
   const { name, revision, rollout } = service;
   const because = service.reason && `: ${service.reason}`;
   const whereItIsNot = async () => note(...absences(name, await client.explainService(name)));
-  const logsHint = logsHintFor(name);
+  const hint = failureHint(rollout?.failure, logsHintFor(name));
 
   if (outage) {
     reportFailure(`gave up on ${name} after ${timeout}, though the change was accepted: ${outage.message}`);
@@ -123,7 +124,7 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
     reportFailure(
       `revision ${changed.revision} of ${name} failed${done ? ", and was rolled back" : ""}: ${rollout?.failure}`,
     );
-    note(done ? logsHint : `Its rollback ${verdict ? "is blocked" : `didn't end within ${timeout}`}${because}`);
+    note(done ? hint : `Its rollback ${verdict ? "is blocked" : `didn't end within ${timeout}`}${because}`);
   } else if (verdict?.kind === "overtaken") {
     reportFailure(`${name} was changed by someone else: revision ${revision} overtook revision ${changed.revision}`);
     note(`See what it is now with "muster service history ${name}".`);
@@ -137,7 +138,7 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
     if (isGlobal(service)) await whereItIsNot();
   } else if (verdict?.kind === "crashing") {
     reportFailure(`${name} keeps crashing${because}`);
-    note(logsHint);
+    note(logsHintFor(name));
   } else if (verdict?.kind === "held") {
     const ends = `Go on with "muster service promote ${name}", or undo it with "muster service rollback ${name}".`;
     note(`${name} is held${because}.`, ...(rollout?.canaries && !rollout.waitsFor.length ? [ends] : []));
@@ -147,7 +148,7 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
   } else if (rollout?.state === "paused") {
     reportFailure(`the rollout of ${name} is paused: ${rollout.failure ?? service.reason}`);
     const undo = revision > 1 ? `, undo it with "muster service rollback ${name}"` : "";
-    note(logsHint, `Fix it with an update${undo}, or go on with "muster service resume ${name}".`);
+    note(hint, `Fix it with an update${undo}, or go on with "muster service resume ${name}".`);
   } else {
     reportFailure(
       `${name} ${verdict ? "is blocked" : `didn't ${service.job ? "finish" : "converge"} within ${timeout}`}${because}`,

@@ -7,6 +7,7 @@ import { growingPause, timeLimit, watch } from "../connection/watch.ts";
 import { EXIT, reportFailure } from "../system/failure.ts";
 import { LiveView } from "../terminal/live.ts";
 import { note, warning } from "../terminal/output.ts";
+import { failureHint } from "../views/failure-hint.ts";
 import { serviceNotes } from "../views/notes.ts";
 import { releaseProgress } from "../views/progress.ts";
 import { awaitConvergence } from "./convergence.ts";
@@ -90,7 +91,10 @@ function reportUndoing(stack: string, own: Release, undoing: Release, timeout: s
     const end = { releasing: `didn't end within ${timeout}`, overtaken: "was overtaken" }[undoing.state as string];
     note(`Its rollback ${end ?? "has failed"}: ${undoing.reason}`);
   }
-  note(...undoing.notes.map(warning), `See what failed tasks printed with "muster stack logs --previous ${stack}".`);
+  note(
+    ...undoing.notes.map(warning),
+    failureHint(own.reason, `See what failed tasks printed with "muster stack logs --previous ${stack}".`),
+  );
 }
 
 function conclude({ name: stack, services, releases }: StackDetail, own: Release, plan: StackPlan, timeout: string) {
