@@ -1,8 +1,10 @@
 import { connect } from "../connection/connection.ts";
 import { readFiles, takingFiles } from "../formats/arguments.ts";
-import { deployedIn } from "../formats/deployed.ts";
+import { deployedIn, deployedServices } from "../formats/deployed.ts";
+import { servicesOf } from "../formats/reader/build.ts";
 import { withBuiltImages } from "../images/built-services.ts";
 import { note, print, printJson, warning } from "../terminal/output.ts";
+import { displacedImages, displacedVolumes } from "../views/displacements.ts";
 import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
@@ -41,6 +43,15 @@ export function applyCommand() {
         ...given,
         services: await withBuiltImages(client, { services: given.services, builds }, options),
       };
+      const unbuilt = options.build ? [] : builds.filter(({ isOptional }) => isOptional).flatMap(servicesOf);
+      if (unbuilt.length > 0 || stack.configs) {
+        const deployed = await deployedServices(client, name);
+        note(
+          ...[...displacedImages(deployed, stack.services, unbuilt), ...displacedVolumes(deployed, stack.services)].map(
+            warning,
+          ),
+        );
+      }
       const digests = await lookUpDigests(client, stack.services, options);
       const plan = await client.applyStack(
         name,

@@ -1,10 +1,7 @@
 import { readFiles, takingFiles } from "../formats/arguments.ts";
-import type { Build } from "../formats/reader/build.ts";
+import { buildNotes } from "../formats/build-notes.ts";
 import { note, printJson, warning } from "../terminal/output.ts";
 import { command } from "./command.ts";
-
-const buildNote = ({ service, isOptional }: Build) =>
-  `${service} is built by "muster apply${isOptional ? " --build" : ""}" of the Compose file: this output only names an image, and builds nothing`;
 
 export function convertCommand() {
   const bare = command("convert", "Print a Compose, Nomad or Kubernetes file as Muster's own, offline", [
@@ -18,7 +15,7 @@ export function convertCommand() {
       const workload = await readFiles(files, options);
       if (!workload) return;
       const { builds, ...stack } = workload;
-      printJson({ ...stack, notes: [...stack.notes, ...builds.map(buildNote)] });
+      printJson({ ...stack, notes: [...stack.notes, ...builds.flatMap(buildNotes)] });
       // Without them, applying the output wouldn't equal applying the file.
       if (workload.secrets)
         note(warning("the output holds the secrets' contents, as base64: keep it as private as they are"));

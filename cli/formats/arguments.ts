@@ -32,6 +32,7 @@ interface Flags {
   profile?: string[];
   var?: [string, string][];
   varFile?: string[];
+  build?: boolean;
 }
 
 /** Undefined if the files are refused. Their problems have then been printed, and the command has failed. */
@@ -47,6 +48,7 @@ export async function readFiles(
     variables: Object.fromEntries(flags.var ?? []),
     variableFiles: flags.varFile,
     environment: process.env,
+    buildsAll: flags.build,
     deployed,
   };
   // The parsers and the schemas would slow every other command's start.

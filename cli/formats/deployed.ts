@@ -2,11 +2,15 @@
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import type { Deployed } from "./reader/stack-draft.ts";
 
+function absent(error: unknown): undefined {
+  if (error instanceof ApiError && error.status === 404) return undefined;
+  throw error;
+}
+
+export const deployedServices = async (client: MusterClient, stack: string): Promise<Deployed["services"]> =>
+  (await client.getStack(stack).catch(absent))?.services.map(({ spec }) => spec) ?? [];
+
 export async function deployedIn(client: MusterClient, name: string): Promise<Deployed> {
-  const absent = (error: unknown) => {
-    if (error instanceof ApiError && error.status === 404) return undefined;
-    throw error;
-  };
-  const [stack, volumes] = await Promise.all([client.getStack(name).catch(absent), client.listVolumes().catch(absent)]);
-  return { services: stack?.services.map(({ spec }) => spec) ?? [], volumes: volumes?.map(({ name }) => name) ?? [] };
+  const [services, volumes] = await Promise.all([deployedServices(client, name), client.listVolumes().catch(absent)]);
+  return { services, volumes: volumes?.map(({ name }) => name) ?? [] };
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { MusterClient, ServiceSpecInput } from "../../client/index.ts";
 import type { ServicePlatforms } from "../../schemas/api/image.ts";
 import { withoutVariant } from "../../schemas/primitives/stored-image.ts";
-import { type Build, repositoryFor } from "../formats/reader/build.ts";
+import { type Build, repositoryFor, servicesOf } from "../formats/reader/build.ts";
 import { messageOf } from "../system/failure.ts";
 import { paint } from "../terminal/line.ts";
 import { note, warning } from "../terminal/output.ts";
@@ -15,17 +15,20 @@ import { inScratchFolder, pushImage } from "./push.ts";
 /** Docker before 23 has these only if it is asked for BuildKit. */
 const NEEDS_BUILDKIT = /^--(?:secret|ssh|build-context|cache-to|no-cache-filter|allow)=/;
 
-/** Undefined leaves it to the engine. `node` is one that needs it. */
+/** Undefined leaves it to the engine. `node` is one that needs it, if there is any. */
 interface Wanted {
   platform: string | undefined;
-  node?: string;
+  node?: string | undefined;
 }
 
 function platformsFor({ service, platforms: named }: Build, ofNodes: ServicePlatforms["platforms"]): Wanted[] {
   if (!named) return ofNodes.length > 0 ? ofNodes : [{ platform: undefined }];
   for (const { platform, node } of ofNodes.filter((one) => !named.map(withoutVariant).includes(one.platform)))
     note(warning(`${service} is built only for ${named.join(", ")}, so it won't run on ${node}, which is ${platform}`));
-  return named.map((platform) => ({ platform }));
+  return named.map((platform) => ({
+    platform,
+    node: ofNodes.find((one) => one.platform === withoutVariant(platform))?.node,
+  }));
 }
 
 async function runBuild(engine: LocalEngine, build: Build, platform: string | undefined, isPodman: boolean) {
@@ -65,8 +68,10 @@ async function buildFor(engine: LocalEngine, build: Build, { platform, node }: W
     if (!platform || own === undefined || own === withoutVariant(platform))
       throw new Error(`${failure}: ${messageOf(cause)}`, { cause });
     const needs = `${node ? `Node ${node} is ${platform}, and the` : "The"} engine here is ${own}`;
-    const remedy =
-      "it needs base images for that platform, and QEMU (binfmt) for any RUN. Or keep the service off such nodes with `platform`";
+    const otherwise = build.platforms
+      ? `take ${platform} out of the service's \`platform\` and \`build.platforms\`${node ? "" : ": no node that may run it has that platform"}`
+      : `keep the service off such nodes with \`platform: ${own}\``;
+    const remedy = `it needs base images for ${platform}, and QEMU (binfmt) for any RUN. Or ${otherwise}`;
     throw new Error(`${failure}: ${messageOf(cause)}. ${needs}, so ${remedy}`, { cause });
   }
 }
@@ -82,7 +87,7 @@ export async function buildAndPush(
       throw new Error(`can't build ${service}: its context, ${context}, isn't a folder`);
   }
   const engine = LocalEngine.find(builder, signal);
-  const built = services.filter(({ name }) => builds.some(({ service }) => service === name));
+  const built = services.filter(({ name }) => builds.some((build) => servicesOf(build).includes(name)));
   const [needs, isPodman] = await Promise.all([
     client.images.platformsFor({ services: built.map(({ name, constraints }) => ({ name, constraints })) }),
     engine.isPodman(),
@@ -90,7 +95,9 @@ export async function buildAndPush(
   const images = new Map<string, LocalImage[]>();
   for (const build of builds) {
     const each: LocalImage[] = [];
-    const ofNodes = needs.find(({ service }) => service === build.service)?.platforms ?? [];
+    const ofNodes = needs
+      .flatMap(({ service, platforms }) => (servicesOf(build).includes(service) ? platforms : []))
+      .filter(({ platform }, index, all) => all.findIndex((one) => one.platform === platform) === index);
     for (const wanted of platformsFor(build, ofNodes)) each.push(await buildFor(engine, build, wanted, isPodman));
     images.set(build.service, each);
   }

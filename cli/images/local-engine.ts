@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { findExecutable } from "../../agent/runtimes/process/program.ts";
 import { parseJson } from "../../schemas/primitives/json.ts";
+import { messageOf } from "../system/failure.ts";
 
 const Inspection = z.object({
   Id: z.string(),
@@ -54,8 +55,11 @@ export class LocalEngine {
   }
 
   async inspect(reference: string): Promise<LocalImage> {
-    const [image] =
-      z.array(Inspection).safeParse(parseJson(await this.#output(["image", "inspect", "--", reference]))).data ?? [];
+    const description = await this.#output(["image", "inspect", "--", reference]).catch((cause: unknown) => {
+      if (!/no such image|image not known/i.test(messageOf(cause))) throw cause;
+      throw new Error(`${this.program} has no image ${reference} on this machine: build or pull it first`, { cause });
+    });
+    const [image] = z.array(Inspection).safeParse(parseJson(description)).data ?? [];
     if (!image) throw new Error(`${this.program} doesn't describe ${reference} as an image`);
     const { Id, RepoTags, Size, Os, Architecture, Variant, RootFS } = image;
     const platform = [Os, Architecture, ...(Variant ? [Variant] : [])].join("/");

@@ -23,6 +23,13 @@ export interface Pusher {
   signal: AbortSignal;
 }
 
+interface Sent {
+  layers: number;
+  bytes: number;
+  /** The store had pieces of a layer from an interrupted push. */
+  isResumed: boolean;
+}
+
 export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "muster-"));
   return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
@@ -38,7 +45,7 @@ export async function pushImage(pusher: Pusher, name: string, tag: string, local
   });
   if (error) throw new UsageError(`${name}:${tag} can't be pushed: ${describeIssues(error)}`);
   const progress = new TransferLine(`Pushing ${name}`);
-  const sent = { layers: 0, bytes: 0 };
+  const sent: Sent = { layers: 0, bytes: 0, isResumed: false };
   for (let tries = 1; ; tries++) {
     try {
       const builds: ImagePush["builds"] = [];
@@ -48,7 +55,7 @@ export async function pushImage(pusher: Pusher, name: string, tag: string, local
       progress.show(
         sent.bytes === 0
           ? `${name} is stored already`
-          : `Pushed ${name}: ${sent.layers} of ${total}, ${formatBytes(sent.bytes)}`,
+          : `Pushed ${name}: ${sent.layers} of ${total}, ${formatBytes(sent.bytes)}${sent.isResumed ? ", resuming an earlier push" : ""}`,
       );
       return image;
     } catch (error) {
@@ -69,11 +76,15 @@ async function sendMissing(
   { client, engine, signal }: Pusher,
   local: LocalImage,
   progress: TransferLine,
-  sent: { layers: number; bytes: number },
+  sent: Sent,
 ): Promise<ImagePush["builds"][number]> {
   const { id, platform, layers } = local;
   const missing = await client.images.missingLayers([id, ...layers]);
   if (missing.length === 0) return { platform, config: id, layers };
+  if (!sent.isResumed && missing.some(({ pieces }) => pieces.length > 0)) {
+    sent.isResumed = true;
+    progress.announce("Resuming an earlier push: what that sent isn't sent again");
+  }
   return inScratchFolder(async (folder) => {
     if (local.sizeBytes > SAVED_QUICKLY_BYTES) progress.show(`Reading the image from ${engine.program}`);
     const missingLayers = missing.filter(({ content }) => content !== id);

@@ -1,6 +1,6 @@
 import { formatBytes } from "../../schemas/primitives/bytes.ts";
 import { LiveView } from "./live.ts";
-import { isTerminal } from "./output.ts";
+import { isTerminal, note } from "./output.ts";
 
 const REDRAW_MS = 200;
 /** Where the line can't be redrawn, as in a CI log. */
@@ -31,6 +31,13 @@ export class TransferLine {
       }
       yield chunk;
     }
+  }
+
+  /** A line that stays, above the count. */
+  announce(text: string): void {
+    if (this.quiet) return;
+    this.#view.show([]);
+    note(text);
   }
 
   /** In place of the count. */

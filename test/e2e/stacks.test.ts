@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { expectOneError, type TestCluster, useServer } from "./cluster.ts";
@@ -58,6 +58,18 @@ it("changes nothing when a file's conversion is applied after the file, from sta
   expect(again).toMatchObject({ code: 0, stdout: "secret shop_key: no change\nshop_web: no change\n" });
 });
 
+it("warns before a conversion's configs take the place of a data volume", async () => {
+  const file = aFile("data.yaml", "name: kept\nservices:\n  db: {image: a:1, volumes: [./state:/d]}");
+  await cluster.succeed(`apply -f ${file} --detach`);
+  mkdirSync(join(cluster.sandbox.folder, "state"));
+  aFile("state/a", "1");
+  const converted = aFile("converted.json", (await cluster.sandbox.run(["convert", file])).stdout);
+  expect((await cluster.succeed(`apply -f ${converted} --dry-run`)).stderr).toContain(
+    "in place of the volume kept_state-",
+  );
+  expect((await cluster.succeed(`apply -f ${file} --dry-run`)).stderr).not.toContain("in place of");
+});
+
 it("applies nothing of a file that has problems, and tells them all", async () => {
   const file = aFile(
     "bad.yaml",
@@ -80,6 +92,7 @@ it("finds a project's file, and keeps its data folder a volume once this machine
   expect(stderr).toContain("./data stays the named volume store_data-");
   const converted = JSON.parse(readFileSync(join(cluster.sandbox.folder, "store/sub/converted"), "utf8"));
   expect(converted).not.toHaveProperty("builds");
-  expect(converted.notes.at(-1)).toContain('store_web is built by "muster apply"');
+  expect(converted.notes.at(-2)).toContain('store_web is built by "muster apply"');
+  expect(converted.notes.at(-1)).toMatch(/^store_web can't be built here, since there is no .*Dockerfile/);
   await cluster.succeed("stack rm store");
 });

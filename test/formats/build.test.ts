@@ -2,6 +2,7 @@
 import { basename, join, resolve } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { buildNotes } from "../../cli/formats/build-notes.ts";
 import { defaultFiles } from "../../cli/formats/compose/default-files.ts";
 import { readWorkload } from "../../cli/formats/read.ts";
 import { placeholderImage, repositoryFor } from "../../cli/formats/reader/build.ts";
@@ -99,6 +100,32 @@ it.each([
 it("runs the named image of a service that can't be built", async () => {
   const file = web("image: a:1\nbuild: {secrets: [token]}", "secrets: {token: {environment: TOKEN}}");
   expect(await read(file)).toMatchObject({ builds: [], notes: containing("--build leaves this service out") });
+});
+
+it.each([
+  ["build: .\nimage: shop/web", "docker.io/shop/web:latest", ["app_worker"]],
+  ["build: {tags: [web:2]}", "web:2", ["app_worker"]],
+  ["build: .", "app-web", ["app_worker"]],
+  ["build: .\nimage: shop/web", "shop/web:2", undefined],
+])("shares %j with a service of the image %s: %j", async (lines, image, sharedWith) => {
+  const { builds } = await read(web(lines, `  worker: {image: "${image}"}`));
+  expect(builds.map((build) => build.sharedWith)).toEqual([sharedWith]);
+});
+
+it("says nothing of --build when that is given", async () => {
+  expect((await read(web("build: .\nimage: a:1"), { buildsAll: true })).notes).toEqual([]);
+});
+
+it.each([
+  ["absent", ["app/absent, isn't a folder"]],
+  [".", ["app/Dockerfile"]],
+  ["{context: api, dockerfile: Prod}", ["app/api/Prod"]],
+  ["api", []],
+  ["{dockerfile_inline: FROM a}", []],
+  ["https://example.com/a.git", []],
+])("notes what the build %s lacks", async (build, missing) => {
+  const { builds } = await read(web(`build: ${build}`), { beside: { "api/Dockerfile": "FROM a" } });
+  expect(builds.flatMap(buildNotes)).toEqual(containing("builds nothing", ...missing));
 });
 
 it("has a repository of its own for any service's name", () => {

@@ -39,7 +39,7 @@ it("gives one volume to all that mount a folder, and another to a declared volum
 
 it("keeps the volume that the cluster has, whatever the folder holds", async () => {
   const { services } = await read(web("./data:/d"));
-  const beside = { "data/PG_VERSION": "17" };
+  const beside = { "data/state": "17" };
   expect((await specOf(web("./data:/d"), { beside })).mounts).toBeUndefined();
   for (const deployed of [
     { services, volumes: [] },
@@ -85,4 +85,51 @@ it("keeps a data folder that has come to look like source", async () => {
 it("sends source that a named image may lack", async () => {
   const spec = await specOf(web("./src:/code", "build: ., image: a:1"), { beside: { "src/a": "1" } });
   expect(spec.configs).toMatchObject([{ target: "/code/a" }]);
+});
+
+it.each([
+  ["a:1", "/var/lib/postgresql/data", "any"],
+  ["a:1", "/var/lib/postgresql", "17/any"],
+  ["a:1", "/var/lib/mysql/", "any"],
+  ["a:1", "/data/db", "any"],
+  ["redis:7", "/data", "dump.rdb"],
+  ["a:1", "/pgdata", "PG_VERSION"],
+])("makes a volume of the data that %s has left for %s", async (image, target, file) => {
+  const beside = { [`data/${file}`]: "17" };
+  const { services, configs, notes } = await read(web(`./data:${target}`, `image: "${image}"`), { beside });
+  expect([services[0].mounts, configs]).toEqual([[{ ...DATA, target: target.replace(/\/$/, "") }], undefined]);
+  expect(notes).toEqual(containing("The files on this machine aren't copied"));
+});
+
+it.each([
+  ["./data:/data", true],
+  ["./data:/var/lib/grafana/dashboards", true],
+  ["./data:/var/lib/mysql:ro", false],
+  ["./data/a:/var/lib/mysql", false],
+])("sends the files of %s, and says how to get a volume: %s", async (bind, says) => {
+  const { services, notes } = await read(web(bind), { beside: { "data/a": "1" } });
+  expect([services[0].mounts, services[0].configs?.length]).toEqual([undefined, 1]);
+  expect(notes.map((note) => note.includes("mount a named volume instead"))).toEqual([says]);
+});
+
+it("keeps a database's files as configs where they are deployed so", async () => {
+  const beside = { "pg/PG_VERSION": "17" };
+  const { services } = await read(web("./pg:/var/lib/postgresql/data:ro"), { beside });
+  const deployed = async () => ({ services, volumes: [] });
+  const again = await read(web("./pg:/var/lib/postgresql/data"), { beside, deployed });
+  expect(again.services).toEqual(services);
+  expect(again.notes).toEqual(containing("stays configs", "mount a named volume instead"));
+});
+
+it.each(["./backend", "./templates", "./app/main.py"])("sends %s, and says to build it in", async (source) => {
+  const beside = { "backend/a.py": "1", "templates/a.html": "1", "app/main.py": "1" };
+  const { configs, notes } = await read(web(`${source}:/code`, "build: ."), { beside });
+  expect(configs).toHaveLength(1);
+  expect(notes).toEqual(containing("COPY it to /code, and move this mount", "travels as read-only configs"));
+  expect((await read(web(`${source}:/code`, "build: other"), { beside })).notes).toEqual(containing("travels as"));
+});
+
+it("says to build in what is in the context, and too large to send", async () => {
+  const beside = { "server/big": "x".repeat(600_000) };
+  expect(await problemsOf(web("./server:/code", "build: ."), { beside })).toEqual(containing("COPY it to /code"));
 });

@@ -145,6 +145,7 @@ export function readBuild(context: Context, given: Field): void {
     if (!build.platforms.includes(platform.text())) cannot(platform, "it isn't among build.platforms: add it there");
   }
   if (!isPossible) return;
-  if (isOptional) given.note("is used only with --build: without it, the nodes pull the image that the file names");
+  if (isOptional && !context.buildsAll)
+    given.note("is used only with --build: without it, the nodes pull the image that the file names");
   stack.builds.push(build);
 }

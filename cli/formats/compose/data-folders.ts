@@ -1,4 +1,5 @@
-// A relative bind to a folder with nothing in it is where a task is to keep its data. It becomes a named volume.
+// A relative bind to a folder with nothing in it, or a database's, is where a task is to keep its data.
+// It becomes a named volume.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, relative, sep } from "node:path";
 import type { Field } from "../reader/field.ts";
@@ -54,12 +55,29 @@ const isDeployed = ({ deployed }: Project, volume: string) =>
   deployed.volumes.includes(volume) ||
   deployed.services.some(({ mounts }) => mounts?.some((mount) => mount.type === "volume" && mount.source === volume));
 
+const runsWithFilesAt = ({ deployed }: Project, service: string, target: string) =>
+  deployed.services
+    .find(({ name }) => name === service)
+    ?.configs?.some((use) => use.target && `${use.target}/`.startsWith(`${target}/`));
+
+/** A bind, with what the rest of its service says of it. */
+export interface ServiceBind extends LocalBind {
+  /** The full name. */
+  service: string;
+  isSource: boolean;
+  isDatabase: boolean;
+}
+
 /** For all services at once, so that one which only reads a folder gets the volume of another that writes to it. */
-export function findDataFolders(project: Project, binds: (LocalBind & { isSource: boolean })[]): void {
+export function findDataFolders(project: Project, binds: ServiceBind[]): void {
+  const pathOf = ({ field, source }: LocalBind) => localPath(field, source);
+  const sent = new Set(binds.filter((bind) => runsWithFilesAt(project, bind.service, bind.target)).map(pathOf));
   for (const bind of binds) {
-    const volume = volumeName(project, bind);
-    if (isDeployed(project, volume) || (!bind.isSource && awaitsData(bind)))
-      project.dataFolders.set(localPath(bind.field, bind.source), volume);
+    const [path, volume] = [pathOf(bind), volumeName(project, bind)];
+    const isData = awaitsData(bind) || (bind.isDatabase && !sent.has(path));
+    if (isDeployed(project, volume) || (!bind.isSource && isData)) project.dataFolders.set(path, volume);
+    else if (bind.isDatabase && sent.has(path))
+      bind.field.note(`${bind.source} looks like a database's data, but stays configs, as the stack was deployed`);
   }
 }
 
@@ -72,14 +90,16 @@ export function dataVolumeFor(project: Project, service: string, { field, source
     field.note(`${source} stays the named volume ${volume}: nothing in the folder on this machine is sent`);
     return volume;
   }
-  const configs = project.deployed.services.find(({ name }) => name === service)?.configs;
-  if (configs?.some((use) => use.target && `${use.target}/`.startsWith(`${target}/`))) {
+  if (runsWithFilesAt(project, service, target)) {
     field.refuse(
       `${source} is missing or empty here, but ${service} runs with files at ${target}: restore them, or for an empty folder mount a named volume`,
     );
   }
+  const becomes = `it becomes the named volume ${volume}, on the node that first runs the task`;
   field.note(
-    `${source} is missing or empty, so it is taken for data: it becomes the named volume ${volume}, on the node that first runs the task`,
+    existsSync(path) && !isEmptyFolder(path)
+      ? `${source} is taken for a database's data: ${becomes}. The files on this machine aren't copied, so restore a dump if you need them`
+      : `${source} is missing or empty, so it is taken for data: ${becomes}`,
   );
   if ([...project.dataFolders.keys()].some((other) => other !== path && isWithin(path, other)))
     field.note(`${source} is a volume of its own, which mounts of the folder above it don't show`);

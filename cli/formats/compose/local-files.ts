@@ -1,5 +1,5 @@
 // A relative bind means a path on the author's machine, which the nodes lack. Its files travel as configs.
-import { readdirSync, type Stats, statSync } from "node:fs";
+import { existsSync, readdirSync, type Stats, statSync } from "node:fs";
 import { join, posix, relative, sep } from "node:path";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import type { SpecPatch } from "../reader/draft.ts";
@@ -8,10 +8,13 @@ import { FILE_LIMITS } from "../reader/limits.ts";
 import { FieldError } from "../reader/report.ts";
 import { causeOf, readBytes } from "../reader/source.ts";
 import { nameForPath } from "../reader/stack-draft.ts";
+import type { LocalBind } from "./data-folders.ts";
 import { type Context, localPath } from "./project.ts";
 
 /** What keeps an empty folder in Git, or a file manager leaves there. */
 export const isFiller = (path: string) => /\.(?:gitkeep|keep|gitignore|DS_Store)$/.test(path);
+
+export const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
 
 function filesToSend(field: Field, source: string, target: string) {
   const cannot = (why: string) =>
@@ -53,10 +56,14 @@ export function canTravel(field: Field, source: string, target: string): boolean
   }
 }
 
-export function carryFiles({ stack, model }: Context, field: Field, source: string, target: string): SpecPatch {
+export function carryFiles({ stack, model }: Context, { field, source, target, readOnly }: LocalBind): SpecPatch {
   const files = filesToSend(field, source, target);
+  const forWriting =
+    !readOnly && isFolder(localPath(field, source))
+      ? `. If it must write there, mount a named volume instead, as in data:${target}, which starts without these files`
+      : "";
   field.note(
-    `${source} travels as read-only configs: the task can't write to its files, and a change takes another apply`,
+    `${source} travels as read-only configs: the task can't write to its files, and a change takes another apply${forWriting}`,
   );
   return {
     configs: files.map(({ path, target, stats }) => {

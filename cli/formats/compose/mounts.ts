@@ -4,11 +4,12 @@ import type { Field, KeyHandlers } from "../reader/field.ts";
 import { noted, readElsewhere, refused } from "../reader/key-handlers.ts";
 import { bytes } from "../reader/units.ts";
 import { isAlwaysBuilt } from "./build.ts";
-import { dataVolumeFor, type LocalBind } from "./data-folders.ts";
+import { dataVolumeFor, type LocalBind, type ServiceBind } from "./data-folders.ts";
+import { isDatabaseFolder } from "./database-folders.ts";
 import { canTravel, carryFiles } from "./local-files.ts";
 import { unique } from "./merge.ts";
 import { type Context, declared, localPath, NAMING, readKeys } from "./project.ts";
-import { adviceOnSource, isSource, shieldsFrom } from "./source-folders.ts";
+import { adviceOnSource, isInContext, isSource, shieldsFrom } from "./source-folders.ts";
 import { swarmTemplate } from "./templates.ts";
 import { fileMode } from "./values.ts";
 
@@ -81,10 +82,10 @@ function longSyntax(field: Field): Mount {
 }
 
 function fromThisMachine(context: Context, bind: LocalBind): SpecPatch {
-  const { field, source, target, readOnly } = bind;
+  const { target, readOnly } = bind;
   const volume = dataVolumeFor(context, context.draft.name, bind);
   if (volume) return { mounts: [{ type: "volume", source: volume, target, readOnly }] };
-  return carryFiles(context, field, source, target);
+  return carryFiles(context, bind);
 }
 
 function toPatch(context: Context, mount: Mount): SpecPatch {
@@ -124,15 +125,24 @@ function mountsIn(list: Field): Mount[] {
 const isLocal = (mount: Mount): mount is Mount & LocalBind =>
   mount.type === "bind" && mount.source !== undefined && !mount.source.startsWith("/");
 
-export const localBindsOf = (service: Field) =>
-  (service.get("volumes")?.attempt(mountsIn) ?? [])
-    .filter(isLocal)
-    .map((bind) => ({ ...bind, isSource: isSource(service, bind) }));
+export const localBindsOf = (name: string, service: Field): ServiceBind[] =>
+  (service.get("volumes")?.attempt(mountsIn) ?? []).filter(isLocal).map((bind) => ({
+    ...bind,
+    service: name,
+    isSource: isSource(service, bind),
+    isDatabase: !bind.readOnly && isDatabaseFolder(service, localPath(bind.field, bind.source), bind.target),
+  }));
 
 /** The image has the source. Beside a named image that may not be so, and there it travels if it can. */
 function isLeftToImage(context: Context, bind: LocalBind): boolean {
   const { field, source, target } = bind;
-  if (context.dataFolders.has(localPath(field, source)) || !isSource(context.service, bind)) return false;
+  if (context.dataFolders.has(localPath(field, source))) return false;
+  if (!isSource(context.service, bind)) {
+    const advice = `${source} is in the build's context, and is mounted over what the image has: if it is source, ${adviceOnSource(bind)}`;
+    // As a cause, so that the advice is also given if the files are too many or too large to send.
+    if (isInContext(context.service, bind)) field.origin.report.noteAsCause(field, advice);
+    return false;
+  }
   const isLeftOut = isAlwaysBuilt(context.service) || !canTravel(field, source, target);
   const fate = isLeftOut ? "so it is left out, and the task runs what the image has" : "and yet is sent to the nodes";
   field.note(`${source} looks like source that is mounted for development, ${fate}: ${adviceOnSource(bind)}`);

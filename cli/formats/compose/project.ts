@@ -15,6 +15,7 @@ export interface Project {
   /** Those that the chosen profiles enable, by their names in the file. */
   services: Map<string, Field>;
   deployed: Deployed;
+  buildsAll: boolean;
   /** The volume that each data folder becomes, by its path on this machine. */
   dataFolders: Map<string, string>;
 }

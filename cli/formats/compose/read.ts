@@ -10,6 +10,7 @@ import { localBindsOf, VOLUME } from "./mounts.ts";
 import { NETWORK, warnOfSeparation } from "./networks.ts";
 import { type Project, readKeys } from "./project.ts";
 import { readService } from "./service.ts";
+import { findSharedImages } from "./shared-images.ts";
 import { VALUE } from "./values.ts";
 
 function enabledServices(model: Field, profiles: string[]): Map<string, Field> {
@@ -33,10 +34,18 @@ export async function readCompose(roots: [Field, ...Field[]], options: ReadOptio
   const stack = new StackDraft(model.get("name") ?? model, name);
   const profiles = options.profiles?.length ? options.profiles : (lookup("COMPOSE_PROFILES")?.match(/[^\s,]+/g) ?? []);
   const services = enabledServices(model, profiles);
-  const binds = [...services.values()].flatMap(localBindsOf);
+  const binds = [...services].flatMap(([key, service]) => localBindsOf(`${stack.name}_${key}`, service));
   const mustAsk = binds.length > 0 && !model.origin.report.refused;
   const deployed = (mustAsk && (await options.deployed?.(name))) || { services: [], volumes: [] };
-  const project: Project = { model, stack, lookup, services, deployed, dataFolders: new Map() };
+  const project: Project = {
+    model,
+    stack,
+    lookup,
+    services,
+    deployed,
+    dataFolders: new Map(),
+    buildsAll: options.buildsAll ?? false,
+  };
   findDataFolders(project, binds);
 
   const declarations = (handlers: KeyHandlers) => (section: Field) =>
@@ -56,6 +65,7 @@ export async function readCompose(roots: [Field, ...Field[]], options: ReadOptio
   if (project.services.size === 0 && !model.origin.report.refused) {
     model.object("has no services to run: add some under services, or give the --profile that enables them");
   }
+  findSharedImages(project);
   warnOfSeparation(project);
   return stack;
 }

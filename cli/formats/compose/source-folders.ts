@@ -22,6 +22,12 @@ export function isSource(service: Field, { field, source }: LocalBind): boolean 
   return SOURCE_NAMES.test(name) && (!existsSync(context) || (existsSync(path) && !isEmptyFolder(path)));
 }
 
+/** What the Dockerfile could copy, be it source or settings. */
+export function isInContext(service: Field, { field, source }: LocalBind): boolean {
+  const [context, path] = [buildFolderOf(service), localPath(field, source)];
+  return context !== undefined && isWithin(path, context) && existsSync(path);
+}
+
 /** A volume there shields what the image has installed from a mount of the source. */
 export const shieldsFrom = (source: { target: string }, target: string) =>
   target.startsWith(`${source.target}/`) || target.endsWith("/node_modules");

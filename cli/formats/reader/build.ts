@@ -6,6 +6,8 @@ export interface Build {
   service: string;
   /** The file names an image too, so it is built only with --build. False with `pull_policy: build`. */
   isOptional: boolean;
+  /** The other services that name the image which this makes, and so run it. */
+  sharedWith?: string[];
   /** An absolute path, or a URL. */
   context: string;
   /** An absolute path, unless the context is a URL. */
@@ -18,6 +20,8 @@ export interface Build {
   /** Variables for the builder's environment: those that secrets name, which may come from .env. */
   env: Record<string, string>;
 }
+
+export const servicesOf = ({ service, sharedWith = [] }: Build) => [service, ...sharedWith];
 
 /** A valid OCI repository name. One that had to change gets a hash, which keeps `Web` and `web` apart. */
 export function repositoryFor(name: string): string {

@@ -22,6 +22,8 @@ export interface ReadOptions {
   variableFiles?: string[] | undefined;
   /** The shell's variables. */
   environment: Record<string, string | undefined>;
+  /** `--build` was given. */
+  buildsAll?: boolean | undefined;
   /** Asks the cluster. Without it, files are read as for a first apply. */
   deployed?: ((stack: string) => Promise<Deployed>) | undefined;
 }
