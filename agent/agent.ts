@@ -1,7 +1,9 @@
+import { ProxyFeed, type ProxyHost } from "./ingress/proxy-feed.ts";
 import type { AgentConfig } from "./membership/config.ts";
 import { join } from "./membership/join.ts";
 import { announceStopped } from "./membership/leave.ts";
 import { sleep } from "./platform/backoff.ts";
+import type { Owner } from "./runtimes/runtime.ts";
 import type { Sessions } from "./sessions/sessions.ts";
 import type { Identity, StateFiles } from "./storage/state-files.ts";
 import { SyncLoop } from "./sync/sync-loop.ts";
@@ -16,6 +18,7 @@ export type Ending = "stopped" | "left" | "removed";
 export interface AgentEnvironment extends Environment {
   /** Without it, the node refuses sessions. */
   openSessions?(converger: Converger, stateFiles: StateFiles): Sessions;
+  proxyHost?(owner: Owner): ProxyHost;
 }
 
 export async function runAgent(
@@ -40,10 +43,12 @@ export async function runAgent(
     } else {
       // Opened even where they are refused, to end what an earlier run left.
       const sessions = env.openSessions?.(converger, stateFiles);
+      const proxyHost = env.proxyHost?.({ clusterId: identity.clusterId, node: identity.name });
       const options = { identity: { ...identity, url }, labels, joinToken };
       const loop = new SyncLoop(env, stateFiles, converger, {
         ...options,
         sessions: refusesSessions ? undefined : sessions,
+        proxy: proxyHost && new ProxyFeed(env, proxyHost),
       });
       converger.open();
       const dismissal = await loop.run(signal);

@@ -5,6 +5,7 @@ import { VERSION } from "../schemas/primitives/version.ts";
 import { type AgentEnvironment, removeTasks, runAgent } from "./agent.ts";
 import { lockFolder, takeFolderOver } from "./host/folder-lock.ts";
 import { hostPlatform } from "./host/index.ts";
+import { LocalProxyHost } from "./ingress/proxy-host.ts";
 import { enrol } from "./membership/join-command.ts";
 import { announceLeaving, announceStopped } from "./membership/leave.ts";
 import { MeshNetwork } from "./network/mesh-network.ts";
@@ -49,6 +50,7 @@ function setUp({ folder, secretsFolder, network }: Options) {
     runtimes: [docker, processes],
     openNetwork,
     openSessions: (...node) => openSessions(platform, ...node),
+    proxyHost: (owner) => new LocalProxyHost((...file) => docker.files.writeForProxy(owner, ...file), platform.log),
   } satisfies AgentEnvironment;
   return {
     env,

@@ -35,6 +35,7 @@ import type { ServiceSpecInput } from "../schemas/spec/service-spec.ts";
 import { download, type Pieces, upload } from "./backups.ts";
 import { Http, type HttpOptions, type RequestOptions } from "./http.ts";
 import { Images } from "./images.ts";
+import { IngressClient } from "./ingress.ts";
 import { fillIn, type Params, type Send } from "./routes.ts";
 import { Sessions, type WebSocketClass } from "./sessions.ts";
 
@@ -49,6 +50,7 @@ export interface ClientOptions extends HttpOptions {
 export class MusterClient {
   readonly cluster: string;
   readonly images: Images;
+  readonly ingress: IngressClient;
   readonly sessions: Sessions;
   readonly #http: Http;
 
@@ -56,6 +58,7 @@ export class MusterClient {
     this.cluster = options.cluster ?? "default";
     this.#http = new Http(options);
     this.images = new Images(this.#send);
+    this.ingress = new IngressClient(this.#send);
     const sessionsUrl = `${this.url}/v1/clusters/${encodeURIComponent(this.cluster)}/sessions`;
     this.sessions = new Sessions(this.#send, sessionsUrl, options.WebSocket);
   }

@@ -5,6 +5,7 @@ export { TargetGroup, TraefikConfiguration } from "./api/discovery.ts";
 export { ErrorBody } from "./api/error.ts";
 export { Event } from "./api/event.ts";
 export { Image, Pruned } from "./api/image.ts";
+export { Domain, Ingress, IngressSettings } from "./api/ingress.ts";
 export { Node, NodeUpdate } from "./api/node.ts";
 export { Resolution, ResolutionRequest } from "./api/resolution.ts";
 export { ExplainRow, Revision, RollbackPlan, RollbackRequest, Service, ServicePlan } from "./api/service.ts";

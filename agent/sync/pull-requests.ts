@@ -1,13 +1,9 @@
 import { LIMITS } from "../../schemas/primitives/limits.ts";
-import { PullReceipt, type PullRequest, PullResult } from "../../schemas/protocol/sync.ts";
-import { type Address, call } from "../control-plane/client.ts";
-import { backoffMs, sleep } from "../platform/backoff.ts";
+import { type PullRequest, PullResult } from "../../schemas/protocol/sync.ts";
+import type { Address } from "../control-plane/client.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Converger } from "../tasks/converger.ts";
-
-const TIMEOUT_MS = 10_000;
-const FIRST_PAUSE_MS = 100;
-const MAX_PAUSE_MS = 5_000;
+import { sendResult } from "./results.ts";
 
 /** Pulls a tag, and tells the control plane the digest. */
 export async function answerPull(
@@ -17,13 +13,7 @@ export async function answerPull(
   { id, image }: PullRequest,
   signal: AbortSignal,
 ): Promise<void> {
-  const body = await pull(converger, image, signal);
-  const request = { route: `pulls/${id}`, body, answer: PullReceipt, timeoutMs: TIMEOUT_MS };
-  for (let tries = 1; !signal.aborted; tries++) {
-    const reply = await call(env.transport, address(), request);
-    if (reply.ok) return;
-    await sleep(env.clock, (reply.waitMs ?? 0) + backoffMs(tries, FIRST_PAUSE_MS, MAX_PAUSE_MS), signal);
-  }
+  await sendResult(env, address, { route: `pulls/${id}`, body: await pull(converger, image, signal) }, signal);
 }
 
 async function pull({ observers, inputs }: Converger, image: string, signal: AbortSignal): Promise<PullResult> {

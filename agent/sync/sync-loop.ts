@@ -1,4 +1,5 @@
 import type { Labels } from "../../schemas/primitives/text.ts";
+import type { Order } from "../../schemas/protocol/ingress.ts";
 import type { LogRequest } from "../../schemas/protocol/logs.ts";
 import {
   type Assignments,
@@ -9,6 +10,7 @@ import {
   type SyncRequest,
 } from "../../schemas/protocol/sync.ts";
 import { call, type Failure, isMembershipEnded, type Reply } from "../control-plane/client.ts";
+import type { ProxyFeed } from "../ingress/proxy-feed.ts";
 import { sendLogs } from "../logs/requests.ts";
 import { requestJoin } from "../membership/join.ts";
 import { backoffMs, sleep } from "../platform/backoff.ts";
@@ -19,6 +21,7 @@ import type { Converger } from "../tasks/converger.ts";
 import { Doorbell } from "./doorbell.ts";
 import { answerPull } from "./pull-requests.ts";
 import { type HashedReport, reporter } from "./reporter.ts";
+import { sendResult } from "./results.ts";
 import { ServedRequests } from "./served-requests.ts";
 import { Session } from "./session.ts";
 
@@ -36,6 +39,7 @@ export interface SyncOptions {
   joinToken: string | undefined;
   /** Absent on a host that refuses them. */
   sessions?: Sessions | undefined;
+  proxy?: ProxyFeed | undefined;
 }
 
 /** Checks in, reports, and hands assignments to the converger, until it is dismissed or aborted. */
@@ -44,6 +48,7 @@ export class SyncLoop {
   readonly #logs: ServedRequests<LogRequest>;
   readonly #pulls: ServedRequests<PullRequest>;
   readonly #sessions: ServedRequests<SessionRequest>;
+  readonly #orders: ServedRequests<Order>;
   readonly #doorbell: Doorbell;
   #session: Session;
   #assignments: Assignments | undefined;
@@ -70,6 +75,10 @@ export class SyncLoop {
     this.#logs = new ServedRequests((...request) => sendLogs(env, converger, address, ...request));
     this.#pulls = new ServedRequests((...request) => void answerPull(env, converger, address, ...request));
     this.#sessions = new ServedRequests((...request) => options.sessions?.attend(address, ...request));
+    this.#orders = new ServedRequests(async (order, signal) => {
+      const body = await options.proxy?.host.fulfil(order, signal);
+      if (body) await sendResult(env, address, { route: `orders/${order.id}`, body }, signal);
+    });
     this.#doorbell = new Doorbell(env);
     if (!this.#assignments) return;
     converger.assign(this.#assignments);
@@ -96,6 +105,8 @@ export class SyncLoop {
       this.#logs.close();
       this.#pulls.close();
       this.#sessions.close();
+      this.#orders.close();
+      this.options.proxy?.close();
       this.#doorbell.close();
     }
   }
@@ -178,6 +189,8 @@ export class SyncLoop {
         logs: this.#logs.hash,
         pulls: this.#pulls.hash,
         sessions: this.#sessions.hash,
+        ...this.options.proxy?.holds,
+        orders: this.#orders.hash,
       },
     };
     const timeoutMs = paceMs + Math.max(1_000, paceMs / 2);
@@ -217,6 +230,8 @@ export class SyncLoop {
     }
     const assignments = this.#assignments;
     if (!assignments) return;
+    this.options.proxy?.accept(answer, assignments);
+    if (answer.orders) this.#orders.serve(answer.orders);
     this.converger.renewLeases(sentAt);
     this.converger.removeUnassigned(sent.report.tasks);
     this.converger.proceed();

@@ -67,6 +67,7 @@ export class Supervisor {
     task.launch = launch;
     if (launch) task.removalOrderedAt = undefined;
     if (launch) task.dns = launch.template.dns;
+    if (launch) task.shutdownDelayMs = launch.shutdownDelayMs;
     if (!launch || launch.finished) actions.abortPreparation();
   }
 
@@ -132,9 +133,9 @@ export class Supervisor {
 
   /** When an unwanted task gets its stop signal. The delay is for proxies, which know only tasks that have served. */
   get #dismissAt(): number {
-    const { removalOrderedAt = Infinity, instance, history } = this.task;
+    const { removalOrderedAt = Infinity, instance, history, shutdownDelayMs } = this.task;
     const serves = instance?.state === "running" && history.healthy !== false;
-    return removalOrderedAt + ((serves && instance.shutdownDelayMs) || 0);
+    return removalOrderedAt + ((serves && (shutdownDelayMs ?? instance.shutdownDelayMs)) || 0);
   }
 
   #isOutmoded(instance: Instance, launch: Launch): boolean {

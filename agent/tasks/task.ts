@@ -27,6 +27,8 @@ export class Task {
   instance: Instance | undefined;
   /** Its template's name servers, which it needs while it stops too. */
   dns: string[] | undefined;
+  /** What its assignment last said, which it needs once it has none. */
+  shutdownDelayMs: number | undefined;
   history: History = { restarts: 0, streak: 0 };
   /** When the control plane had seen it in a report, and didn't want it. Until then it might be adopted. */
   removalOrderedAt: number | undefined;

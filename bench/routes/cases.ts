@@ -160,6 +160,16 @@ const withImage: Case = async (clusters) => {
   return { cluster, image: "web" };
 };
 
+const withIngress: Case = async (clusters) => {
+  const cluster = await clusters.create();
+  await clusters.call("PUT", `/${cluster}/ingress`, {});
+  for (const name of times(LIMITS.domains / LIMITS.domainsPerService, randomName)) {
+    const domains = times(LIMITS.domainsPerService, (index) => ({ host: `${index}.${name}.example` }));
+    await clusters.call("POST", `/${cluster}/services`, { name, image: "web:1", domains });
+  }
+  return { cluster };
+};
+
 /** It doesn't compile while a route has no case. A route with several names them. */
 export const CASES: Record<Route, Case | Record<string, Case>> = {
   "GET /v1/identity": read,
@@ -276,6 +286,10 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
     return { cluster };
   },
 
+  "GET /v1/clusters/{cluster}/ingress": withIngress,
+  "PUT /v1/clusters/{cluster}/ingress": async (clusters) => ({ cluster: await clusters.create(), body: {} }),
+  "DELETE /v1/clusters/{cluster}/ingress": withIngress,
+
   "GET /v1/clusters/{cluster}/volumes": read,
   "POST /v1/clusters/{cluster}/volumes": async (clusters) => ({
     cluster: "spec",
@@ -334,6 +348,10 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   "POST /v1/clusters/{cluster}/pulls/{id}": asNode("spec", {
     id: "a",
     body: { error: "x".repeat(LIMITS.reasonLength) },
+  }),
+  "POST /v1/clusters/{cluster}/orders/{id}": asNode("spec", {
+    id: "a",
+    body: { certificate: { pem: "x".repeat(LIMITS.certificateBytes), issuer: "CA", expiresAt: 0 } },
   }),
   "POST /v1/clusters/{cluster}/leave": asNode("spec", {}),
 };

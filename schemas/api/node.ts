@@ -37,6 +37,10 @@ export const Node = z
           .describe(
             "Services that move without data that has no home: an anonymous volume, or a bind that isn't pinned",
           ),
+        servedDomains: z
+          .boolean()
+          .optional()
+          .describe("It would run an ingress proxy but for the drain, so domains' DNS records may still lead to it"),
       })
       .nullable(),
     labels: Labels,

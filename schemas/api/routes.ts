@@ -1,5 +1,6 @@
 // The contract between the Worker's routes and the client: each compiles only if it agrees with this table.
 // It holds types alone, so that the client loads no zod.
+import type { OrderResult } from "../protocol/ingress.ts";
 import type { LogBatch, LogPage, LogReceipt, LogsOpen } from "../protocol/logs.ts";
 import type { SessionFailure } from "../protocol/session.ts";
 import type { JoinAnswer, JoinRequest, PullReceipt, PullResult, SyncAnswer, SyncRequest } from "../protocol/sync.ts";
@@ -18,6 +19,7 @@ import type {
   Pruned,
   ServicePlatforms,
 } from "./image.ts";
+import type { Ingress, IngressSettings } from "./ingress.ts";
 import type { Node, NodeUpdate } from "./node.ts";
 import type { PageQuery } from "./page.ts";
 import type { Resolution, ResolutionRequest } from "./resolution.ts";
@@ -166,6 +168,10 @@ interface Routes {
   "PUT /v1/clusters/{cluster}/layers/{content}/pieces/{piece}": { answer: null };
   "PUT /v1/clusters/{cluster}/layers/{content}": { body: LayerCompletion; answer: null };
 
+  "GET /v1/clusters/{cluster}/ingress": { answer: Ingress };
+  "PUT /v1/clusters/{cluster}/ingress": { body: IngressSettings; answer: Ingress };
+  "DELETE /v1/clusters/{cluster}/ingress": { answer: null };
+
   "GET /v1/clusters/{cluster}/volumes": { query: { node?: string }; answer: Volume[] };
   "POST /v1/clusters/{cluster}/volumes": { body: VolumePin; answer: null };
   "POST /v1/clusters/{cluster}/volumes/{name}/release": { body: VolumeRelease; answer: null };
@@ -175,6 +181,7 @@ interface Routes {
   "GET /v1/clusters/{cluster}/doorbell": { query: { id: string }; answer: unknown };
   "POST /v1/clusters/{cluster}/logs/{id}": { body: LogBatch; answer: LogReceipt };
   "POST /v1/clusters/{cluster}/pulls/{id}": { body: PullResult; answer: PullReceipt };
+  "POST /v1/clusters/{cluster}/orders/{id}": { body: OrderResult; answer: PullReceipt };
   "GET /v1/clusters/{cluster}/sessions/{id}/agent": { answer: unknown };
   "POST /v1/clusters/{cluster}/sessions/{id}/failure": { body: SessionFailure; answer: Record<string, never> };
   "POST /v1/clusters/{cluster}/leave": { query: { stopped?: boolean }; answer: null };

@@ -16,6 +16,7 @@ export const PROBLEM_KINDS = [
   "service-nowhere",
   "service-short",
   "service-blocked",
+  "domain-failing",
   "job-failed",
   "rolled-back",
 ] as const;
@@ -39,7 +40,7 @@ export const Warning = z
     kind: z
       .string()
       .describe(
-        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, disk-full, network, off-network, no-doorbell, behind, told-to-wait, quota",
+        "More may be added. Today: no-nodes, canary, job-overdue, stale-value, ingress-off, proxy-drained, disk-full, network, off-network, no-doorbell, behind, told-to-wait, quota",
       ),
     service: Name.optional(),
     message: z.string(),

@@ -37,6 +37,8 @@ export const ALERT_TYPES = [
   "release.failed",
   "job.failed",
   "job.recovered",
+  "domain.failing",
+  "domain.recovered",
   "error.raised",
   "error.cleared",
   "brake.on",
@@ -53,7 +55,7 @@ export const AlertMessage = z.object({
   cluster: Name,
   time: Timestamp,
   alerts: z.array(
-    z.object({ type: z.enum(ALERT_TYPES), count: z.int(), names: z.array(Name).describe("At most 100") }),
+    z.object({ type: z.enum(ALERT_TYPES), count: z.int(), names: z.array(z.string()).describe("At most 100") }),
   ),
 });
 export type AlertMessage = z.infer<typeof AlertMessage>;

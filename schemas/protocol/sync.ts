@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { LIMITS } from "../primitives/limits.ts";
 import { Id, Labels, LongName, Name } from "../primitives/text.ts";
+import { CertificatesSection, OrdersSection, RoutesSection } from "./ingress.ts";
 import { LogRequest } from "./logs.ts";
 import { MAX_PEER_PAGES, MeshFacts, NetworkSection, PeerChanges, PeerPages } from "./mesh.ts";
 import { SessionKind } from "./session.ts";
@@ -145,6 +146,9 @@ export const SyncRequest = z
         logs: Id,
         pulls: Id,
         sessions: Id,
+        routes: Id,
+        certificates: Id,
+        orders: Id,
         network: Id,
         peers: HeldPages,
       })
@@ -172,6 +176,7 @@ export const Assignment = TaskIdentity.extend({
   freshVolumes: z.boolean().optional().describe("It takes over no other task's anonymous volumes"),
   scratch: z.array(z.string()).optional().describe("The targets of the anonymous volumes that go with the task"),
   neverPull: z.boolean().optional().describe("Use the image that is here, or fail"),
+  shutdownDelayMs: z.number().optional().describe("For a task behind the ingress, whose template has none"),
 });
 export type Assignment = z.infer<typeof Assignment>;
 
@@ -268,6 +273,9 @@ export const SyncAnswer = z
     logs: LogsSection.optional(),
     pulls: PullsSection.optional(),
     sessions: SessionsSection.optional(),
+    routes: RoutesSection.optional(),
+    certificates: CertificatesSection.optional(),
+    orders: OrdersSection.optional(),
     network: NetworkSection.optional(),
     peers: PeerPages.optional(),
     peerChanges: PeerChanges.optional(),

@@ -147,6 +147,7 @@ export const Template = z.object({
   dnsOptions: Words.optional(),
   logging: z.object({ driver: z.string().optional(), options: Strings.optional() }).optional(),
   networks: z.array(z.object({ name: z.string(), aliases: Words.optional() })).optional(),
+  ingressProxy: z.boolean().optional().describe("It mounts the folder with the ingress's routes and certificates"),
 });
 export type Template = z.infer<typeof Template>;
 

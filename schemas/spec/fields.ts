@@ -37,8 +37,8 @@ type Meaning<F extends SpecField> =
 
 const JOB_ATTEMPTS = 3;
 
-/** Time for a stopping task to leave every node's names, and for the last answer that had it to expire. */
-const MESH_SHUTDOWN_DELAY_MS = 3_000;
+/** Time for a stopping task to leave every node's names and routes, and for the last answer that had it to expire. */
+export const DEFAULT_SHUTDOWN_DELAY_MS = 3_000;
 
 const policy = { part: "policy" } as const;
 const copied = { part: "template" } as const;
@@ -56,6 +56,7 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   schedule: policy,
   maxConcurrent: policy,
   pullPolicy: policy,
+  domains: policy,
 
   constraints: { part: "placement", isRule: true },
   maxReplicasPerNode: { part: "placement", isRule: true },
@@ -124,6 +125,7 @@ const FIELDS: { [F in SpecField]-?: Meaning<F> } = {
   dnsOptions: containerOnly,
   logging: containerOnly,
   networks: containerOnly,
+  ingressProxy: containerOnly,
 };
 
 const fieldsWhere = (chosen: (meaning: Meaning<SpecField>) => unknown) =>
@@ -157,7 +159,7 @@ export function templateFor(spec: ServiceSpec, context: TemplateContext): Templa
 /** The fields of a template that depend on whether the network between nodes is on. */
 export function meshFieldsFor(spec: ServiceSpec, isMeshOn: boolean): Pick<Template, "mesh" | "shutdownDelayMs"> {
   const mesh = isMeshOn && !sharesHostNetwork(spec);
-  const shutdownDelayMs = ms(spec.shutdownDelay) ?? (mesh && !isJob(spec) ? MESH_SHUTDOWN_DELAY_MS : 0);
+  const shutdownDelayMs = ms(spec.shutdownDelay) ?? (mesh && !isJob(spec) ? DEFAULT_SHUTDOWN_DELAY_MS : 0);
   return { mesh: used(mesh), shutdownDelayMs: shutdownDelayMs || undefined };
 }
 

@@ -1,4 +1,6 @@
 import { LIMITS } from "../primitives/limits.ts";
+import { PROXY_SERVICE } from "../primitives/proxy.ts";
+import { domainKey, isWildcard } from "./domain-text.ts";
 import { aliasesOf, fileTarget, fixedHostPort, sharesHostNetwork } from "./effective.ts";
 import { CONTAINER_FIELDS } from "./fields.ts";
 import { isGlobal, isJob } from "./modes.ts";
@@ -50,6 +52,25 @@ const containerLabels: Rule = function* (spec) {
   for (const key of Object.keys(spec.containerLabels ?? {})) {
     if (key.startsWith("muster.")) yield { path: ["containerLabels", key], message: "the prefix muster. is reserved" };
   }
+};
+
+const domains: Rule = function* (spec) {
+  if (spec.domains?.length && isJob(spec))
+    yield { path: ["domains"], message: `don't apply to a ${spec.mode} service` };
+  const keys = spec.domains?.map(domainKey) ?? [];
+  for (const [index, domain] of (spec.domains ?? []).entries()) {
+    const at = (field: string, message: string) => ({ path: ["domains", index, field], message });
+    if (keys.indexOf(domainKey(domain)) < index) yield at("host", `${domainKey(domain)} is given twice`);
+    if (isWildcard(domain.host) && !domain.certificate)
+      yield at("certificate", "is required: a CA gives no wildcard certificate by HTTP, so put your own in a secret");
+    if (typeof domain.port === "string" && !spec.ports?.some(({ name }) => name === domain.port))
+      yield at("port", `there is no port named ${domain.port} in ports`);
+  }
+};
+
+const ingressProxy: Rule = function* (spec) {
+  if (spec.ingressProxy && (spec.name !== PROXY_SERVICE || spec.mode !== "global" || !sharesHostNetwork(spec)))
+    yield { path: ["ingressProxy"], message: `is only for ${PROXY_SERVICE}, as \`muster ingress enable\` makes it` };
 };
 
 const ports: Rule = function* (spec) {
@@ -190,6 +211,8 @@ export function* contradictions(spec: ServiceSpec): Iterable<Contradiction> {
     runtime,
     containerLabels,
     ports,
+    domains,
+    ingressProxy,
     mounts,
     values,
     resources,

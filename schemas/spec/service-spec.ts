@@ -3,6 +3,7 @@ import { duration } from "../primitives/duration.ts";
 import { LIMITS } from "../primitives/limits.ts";
 import { dictionary, Labels, Name, text } from "../primitives/text.ts";
 import { AttributeText, ConstraintText } from "./constraint.ts";
+import { DomainSpec } from "./domain.ts";
 import {
   AbsolutePath,
   Dependency,
@@ -23,7 +24,7 @@ import { contradictions } from "./rules.ts";
 
 export { MountSpec, PortSpec } from "./parts.ts";
 
-const Image = z
+export const ImageReference = z
   .string()
   .max(LIMITS.keyLength * 2)
   .regex(
@@ -61,7 +62,7 @@ const SpecFields = z.strictObject({
   spread: z.array(AttributeText).max(8).optional().describe("Node attributes to spread replicas over"),
   maxReplicasPerNode: z.int().min(1).max(LIMITS.tasksPerNode).optional(),
 
-  image: Image.optional().describe("Without one, `command` runs as a host process"),
+  image: ImageReference.optional().describe("Without one, `command` runs as a host process"),
   pullPolicy: z
     .enum(["missing", "always", "never"])
     .optional()
@@ -80,6 +81,12 @@ const SpecFields = z.strictObject({
   hostname: nameWithPlaceholders(Name).optional(),
   network: z.enum(["bridge", "host"]).optional().describe("Default: bridge"),
   ports: z.array(PortSpec).max(LIMITS.ports).optional(),
+  domains: z
+    .array(DomainSpec)
+    .max(LIMITS.domainsPerService)
+    .optional()
+    .describe("The ingress serves them over HTTPS. Changing them restarts nothing"),
+  ingressProxy: z.boolean().optional().describe("Marks the ingress's own service, whose tasks get its routes and keys"),
   mounts: z.array(MountSpec).max(LIMITS.mounts).optional(),
   secrets: z.array(ValueUse).max(LIMITS.valuesPerService).optional(),
   configs: z.array(ValueUse).max(LIMITS.valuesPerService).optional(),

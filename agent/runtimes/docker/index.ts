@@ -64,7 +64,7 @@ export class DockerRuntime implements Runtime {
   readonly #images: Images;
   readonly #pulled: PulledImages;
   readonly #networks: Networks;
-  readonly #files: TaskFiles;
+  readonly files: TaskFiles;
   readonly #volumeModes: VolumeModes;
   readonly #inventory: Inventory;
   readonly #infos = new WeakMap<Handshake, Promise<z.infer<typeof Info>>>();
@@ -75,7 +75,7 @@ export class DockerRuntime implements Runtime {
     this.#pulled = new PulledImages(this.#engine, folderDisk(folder));
     this.#images = new Images(this.#engine, this.#pulled);
     this.#networks = new Networks(this.#engine);
-    this.#files = new TaskFiles(join(folder, "configs"), secretsFolder);
+    this.files = new TaskFiles(join(folder, "configs"), secretsFolder);
     this.#volumeModes = new VolumeModes(this.#engine);
     this.#inventory = new Inventory(this.#engine);
   }
@@ -215,7 +215,7 @@ export class DockerRuntime implements Runtime {
 
   async tidy(owner: Owner, needs: Needs): Promise<void> {
     const abandoned = this.#inventory.oneOffs.filter(({ slot }) => !needs.tasks.some((task) => task.slot === slot));
-    this.#files.removeUnused(owner, needs);
+    this.files.removeUnused(owner, needs);
     for (const { id } of abandoned) await removeOneOff(this.#engine, id);
     await this.#networks.removeUnused(owner, needs.launches);
     await this.#pulled.clear(needs.launches.map(referenceOf));
@@ -257,6 +257,7 @@ export class DockerRuntime implements Runtime {
     const { isLocal } = this.#engine;
     if (launch.files?.length && !isLocal)
       throw new Error("secrets and configs as files need an engine on the agent's own host");
+    if (launch.template.ingressProxy && !isLocal) throw new Error("a proxy needs an engine on the agent's own host");
     const { isPodman } = await this.#engine.handshake();
     for (const { type, source = "", create } of isLocal ? (launch.template.mounts ?? []) : []) {
       if (type !== "bind" || existsSync(source)) continue;
@@ -267,7 +268,7 @@ export class DockerRuntime implements Runtime {
     }
     if (isPodman) await this.#createVolumes(launch);
     await this.#networks.ensure(owner, launch);
-    return this.#files.write(owner, launch);
+    return this.files.write(owner, launch);
   }
 
   /** Podman ignores a mount's driver, and would quietly make a plain local volume. */

@@ -130,9 +130,9 @@ function leasesAreObeyed({ time }: World, host: Host): void {
 }
 
 /** An agent's own sync, five minutes on, would hide this from every later check. */
-function noNewsIsUnrung({ controlPlane: { memory, isIdle, sockets } }: World): void {
+function noNewsIsUnrung({ time: { now }, controlPlane: { memory, isIdle, sockets } }: World): void {
   for (const { nodeId, binding } of memory && isIdle ? sockets : []) {
-    const holds = !binding?.news || !isNew(newsFor(memory as State, nodeId, []), binding.news);
+    const holds = !binding?.news || !isNew(newsFor(memory as State, nodeId, [], now), binding.news);
     ensure(holds, "news is rung", () => `${memory?.nodes.get(nodeId)?.name} has news, and nothing will ring`);
   }
 }

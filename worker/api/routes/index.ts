@@ -4,6 +4,7 @@ import { backupRoutes } from "./backups.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { discoveryRoutes } from "./discovery.ts";
 import { imageRoutes } from "./images.ts";
+import { ingressRoutes } from "./ingress.ts";
 import { layerRoutes } from "./layers.ts";
 import { logRoutes } from "./logs.ts";
 import { nodeRoutes } from "./nodes.ts";
@@ -40,6 +41,7 @@ for (const routes of [
   resolutionRoutes,
   imageRoutes,
   layerRoutes,
+  ingressRoutes,
 ]) {
   apiRoutes.route("/", routes);
 }

@@ -93,7 +93,7 @@ export class Dispatcher {
       const response = respond({ state, node, request, keys, logs, pulls, hasDoorbell, isGathering, now });
       const { idleMs } = response.answer;
       if (idleMs !== undefined) {
-        this.doorbells.amend(node.id, { news: newsFor(state, node.id, [...logs, ...pulls]), dueAt: now + idleMs });
+        this.doorbells.amend(node.id, { news: newsFor(state, node.id, [...logs, ...pulls], now), dueAt: now + idleMs });
         this.#notifier.answered(node.id);
       }
       return response;
@@ -160,7 +160,7 @@ export class Dispatcher {
     this.#notifier.ring(state, now, (nodeId) => {
       const node = state.nodes.get(nodeId);
       const logs = node ? this.logs.requestsFor(state, node, now) : [];
-      return newsFor(state, nodeId, [...logs, ...this.tags.requestsFor(nodeId)]);
+      return newsFor(state, nodeId, [...logs, ...this.tags.requestsFor(nodeId)], now);
     });
   }
 

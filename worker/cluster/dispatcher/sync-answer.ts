@@ -7,6 +7,7 @@ import {
   type SyncAnswer,
   type SyncRequest,
 } from "../../../schemas/protocol/sync.ts";
+import { proxySectionsFor, type SealedCertificates, type SealedOrder } from "../../core/ingress/sections.ts";
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { Peers } from "../../core/mesh/peers.ts";
 import { isMeshOn } from "../../core/mesh/subnets.ts";
@@ -29,7 +30,9 @@ export interface SealedSection {
 }
 
 /** An answer whose values the Worker has yet to decrypt. */
-export interface SealedAnswer extends Omit<SyncAnswer, "secrets" | "configs"> {
+export interface SealedAnswer extends Omit<SyncAnswer, "secrets" | "configs" | "certificates" | "orders"> {
+  certificates?: SealedCertificates | undefined;
+  orders?: { hash: string; requests: SealedOrder[] } | undefined;
   secrets?: SealedSection | undefined;
   configs?: SealedSection | undefined;
 }
@@ -103,6 +106,7 @@ export function respond(situation: Situation): Outcome {
     logs: requestSection(logs, holds.logs),
     pulls: requestSection(pulls, holds.pulls),
     sessions: sessions && { ...sessions, requests: sessions.requests.map((one) => requestFor(state, one)) },
+    ...proxySections(situation),
     network,
   };
   const hasNews = Object.values(sections).some(Boolean) || (!isGathering && Boolean(peers || peerChanges));
@@ -114,6 +118,17 @@ export function respond(situation: Situation): Outcome {
     return { answer: { ...answer, idleMs }, holdMs: 0 };
   }
   return { answer, holdMs: hasNews ? 0 : Math.min(heartbeatMs, longestHoldMs(request), dueInMs) };
+}
+
+/** A node without a proxy is sent no empty routes: one that is stopping still needs those that it has. */
+function proxySections({ state, node, request: { holds }, keys, now }: Situation) {
+  const { routes, certificates, orders = [] } = proxySectionsFor(state, node.id, now) ?? {};
+  const certificatesHash = certificates && unheld([certificates.hash], holds.certificates, keys.all);
+  return {
+    routes: routes?.hash === holds.routes ? undefined : routes,
+    certificates: certificates && certificatesHash ? { ...certificates, hash: certificatesHash } : undefined,
+    orders: requestSection(orders, holds.orders),
+  };
 }
 
 function meshSections(state: State, node: NodeRecord, holds: SyncRequest["holds"]): MeshAnswer {

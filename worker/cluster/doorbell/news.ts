@@ -1,3 +1,4 @@
+import { proxySectionsFor } from "../../core/ingress/sections.ts";
 import { meshViewOf } from "../../core/mesh/mesh-view.ts";
 import { hash } from "../../core/primitives/hash.ts";
 import { sessionsOn } from "../../core/sessions/requests.ts";
@@ -6,14 +7,16 @@ import { summaryFor } from "../../core/sync/assignments.ts";
 import type { News } from "../platform/platform.ts";
 
 /** A change of keys needs no ring: it comes by a deploy, which drops the sockets. */
-export function newsFor(state: State, nodeId: string, requests: { id: string }[]): News {
+export function newsFor(state: State, nodeId: string, requests: { id: string }[], now: number): News {
   const { hash: assignments, secrets, configs, provesAt } = summaryFor(state, nodeId);
   const { downAfter } = state.cluster.settings;
   const meshView = meshViewOf(state);
   const { own, stacks } = meshView?.hashesFor(nodeId) ?? {};
   const mesh = own && [own, meshView?.peers.hash];
-  const requestIds = [...requests, ...sessionsOn(state, nodeId)].map(({ id }) => id);
+  const proxy = proxySectionsFor(state, nodeId, now);
+  const requestIds = [...requests, ...sessionsOn(state, nodeId), ...(proxy?.orders ?? [])].map(({ id }) => id);
   const parts = [assignments, secrets, configs, requestIds, mesh, provesAt, downAfter];
+  if (proxy) parts.push(proxy.routes.hash, proxy.certificates.hash);
   return { hash: hash(parts.join(" ")), stacks };
 }
 

@@ -1,11 +1,13 @@
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { scheduleProblem } from "../../../schemas/spec/cron.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { RequestError } from "../../common/request-error.ts";
+import { whyTaken } from "../../core/ingress/claims.ts";
 import { same } from "../../core/primitives/hash.ts";
 import { valuesOf } from "../../core/services/values.ts";
 import { valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
-import type { Context } from "./context.ts";
+import { type Context, checkLimit } from "./context.ts";
 import { type Change, checkTotals } from "./totals.ts";
 
 /** Refuses a change whole, before any of it is made, if it doesn't fit the cluster as it is. */
@@ -21,6 +23,9 @@ export function admitChange({ state, now }: Context, change: Change): void {
     if (problem)
       throw new RequestError("invalid_request", specs.length > 1 ? `service ${spec.name}: ${problem}` : problem);
   }
+  const domains = [...after.values()].reduce((sum, spec) => sum + (spec.domains?.length ?? 0), 0);
+  if (specs.some((spec) => (spec.domains?.length ?? 0) > (state.services.get(spec.name)?.spec.domains?.length ?? 0)))
+    checkLimit(domains, LIMITS.domains, "domains in a cluster");
   checkTotals(state, change);
 }
 
@@ -44,6 +49,8 @@ function problemWith(
     if (missing >= 0) return `dependsOn[${missing}].service: there is no service ${spec.dependsOn?.[missing]?.service}`;
     if (dependsOnItself(spec.name, after)) return "dependsOn: it would wait for itself, directly or through others";
   }
+  const taken = whyTaken(state, spec, after);
+  if (taken) return taken;
   return spec.schedule && !same(old?.schedule, spec.schedule)
     ? scheduleProblem(spec.schedule, state.wallClock.at(now))
     : undefined;

@@ -2,6 +2,7 @@ import { clusterOperations } from "./cluster.ts";
 import type { Context } from "./context.ts";
 import { discoveryOperations } from "./discovery.ts";
 import { imageOperations } from "./images.ts";
+import { ingressOperations } from "./ingress.ts";
 import { keyOperations } from "./keys.ts";
 import { layerOperations } from "./layers.ts";
 import { nodeOperations } from "./nodes.ts";
@@ -35,6 +36,7 @@ const all = {
   ...sessionOperations,
   ...imageOperations,
   ...layerOperations,
+  ...ingressOperations,
 };
 
 export type Operation = keyof typeof all;

@@ -1,3 +1,4 @@
+import { ACCOUNT_LABEL, certificateLabel } from "../../../schemas/primitives/proxy.ts";
 import { byText } from "../../core/primitives/format.ts";
 import { valueKey } from "../../core/state/records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -6,9 +7,9 @@ import type { Context } from "./context.ts";
 /** Well within what one call to an object may carry. */
 const BATCH_LENGTH = 4_000_000;
 
-/** A ciphertext, and where it is kept: a blob's id, or a webhook's name. */
+/** A ciphertext, and where it is kept. */
 export interface Sealed {
-  table: "blobs" | "webhooks";
+  table: "blobs" | "webhooks" | "ingress" | "certificates";
   key: string;
   label: string;
   sealed: string;
@@ -30,6 +31,15 @@ export function ciphertextsOf(state: State): Sealed[] {
       label: `webhook ${name}`,
       sealed: sealedTarget,
     })),
+    ...Array.from(state.ingress, ([key, { sealed }]) => ({
+      table: "ingress" as const,
+      key,
+      label: ACCOUNT_LABEL,
+      sealed,
+    })),
+    ...[...state.certificates].flatMap(([key, { issued }]) =>
+      issued ? { table: "certificates" as const, key, label: certificateLabel(key), sealed: issued.sealed } : [],
+    ),
   ];
 }
 
@@ -60,6 +70,11 @@ export const keyOperations = {
       const [webhook, blob, value] = [state.webhooks.get(key), state.blobs.get(key), state.values.get(label)];
       if (table === "webhooks" && webhook?.sealedTarget === sealed)
         state.putPlain("webhooks", key, { ...webhook, sealedTarget: resealed });
+      const [ingress, certificate] = [state.ingress.get(key), state.certificates.get(key)];
+      if (table === "ingress" && ingress?.sealed === sealed)
+        state.putPlain("ingress", key, { ...ingress, sealed: resealed });
+      if (table === "certificates" && certificate?.issued?.sealed === sealed)
+        state.putPlain("certificates", key, { ...certificate, issued: { ...certificate.issued, sealed: resealed } });
       if (table !== "blobs" || blob?.sealed !== sealed) continue;
       state.putPlain("blobs", key, {
         ...blob,

@@ -14,10 +14,10 @@ import { rollUsers, saveService } from "../../core/services/update.ts";
 import { staleValuesIn, usersOfValues } from "../../core/services/value-versions.ts";
 import {
   isNew,
+  needsValue,
   pruneValue,
   type SealedValue,
   saveValue,
-  usesValue,
   type ValueName,
 } from "../../core/services/values.ts";
 import { type ValueRecord, valueKey } from "../../core/state/records.ts";
@@ -79,7 +79,7 @@ function valuesToPrune(state: State, { name, services, values }: Application, re
   const users = usersOfValues(state);
   const isWanted = (value: ValueRecord) =>
     values.some((given) => valueKey(given) === valueKey(value)) ||
-    services.some((spec) => usesValue(spec, value)) ||
+    services.some((spec) => needsValue(spec, value)) ||
     [...users.get(valueKey(value))].some((user) => !removed.includes(user));
   return valuesOfStack(state, name).filter((value) => !isWanted(value));
 }

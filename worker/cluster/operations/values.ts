@@ -6,10 +6,10 @@ import { rollUsers } from "../../core/services/update.ts";
 import { staleValuesServedBy, usersOfValues } from "../../core/services/value-versions.ts";
 import {
   isNew,
+  needsValue,
   removeValue,
   type SealedValue,
   saveValue,
-  usesValue,
   type ValueName,
   versionsOf,
 } from "../../core/services/values.ts";
@@ -69,7 +69,7 @@ export const valueOperations = {
     const users = [...usersOfValues(state).get(valueKey(value))];
     const user = users.find((name) => {
       const service = state.services.get(name);
-      return service && usesValue(service.spec, value);
+      return service && needsValue(service.spec, value);
     });
     if (user)
       throw new RequestError("conflict", `${valueKey(value)} is in use by service ${user}: take it out of that first`);

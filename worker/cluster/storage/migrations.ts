@@ -46,6 +46,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     )))`,
   ],
   ["sessions", "images", "layers", "trash"].map(recordTable),
+  ["ingress", "certificates"].map(recordTable),
 ];
 
 export const STORAGE_VERSION = MIGRATIONS.length;

@@ -17,6 +17,7 @@ import type { Delivery, Platform } from "../platform/platform.ts";
 import { Store } from "../storage/store.ts";
 import { TransferStore } from "../storage/transfer-store.ts";
 import { ImageCollector, recordDeletion } from "./image-collector.ts";
+import { IngressController } from "./ingress-controller.ts";
 import { RequestMeter } from "./request-meter.ts";
 import { recordDelivery, WebhookOutbox } from "./webhook-outbox.ts";
 
@@ -48,6 +49,7 @@ export class Transactions {
   readonly #meter: RequestMeter;
   readonly #outbox = new WebhookOutbox();
   readonly #images = new ImageCollector();
+  readonly #ingress = new IngressController();
 
   constructor(platform: Platform, clock: ClusterClock, doorbells: Doorbells, subscriber: Subscriber) {
     this.#platform = platform;
@@ -129,6 +131,7 @@ export class Transactions {
     reconcile(state, now);
     const notices = reviewSessions(state, now);
     if (notices.length > 0) reviewMesh(state, now);
+    this.#ingress.advance(state, now);
     const deliveries = this.#outbox.advance(state, now);
     const trash = this.#images.advance(state, now);
     const journal = state.takeJournal();
@@ -237,7 +240,7 @@ export class Transactions {
 
   #nextWork(state: State): number {
     const others = [this.#outbox.nextDeadline(state), this.#images.nextDeadline(state), nextSessionDeadline(state)];
-    return Math.min(state.dirty.nextWork, ...others);
+    return Math.min(state.dirty.nextWork, this.#ingress.nextDeadline, ...others);
   }
 
   #deliver(delivery: Delivery): void {

@@ -9,6 +9,7 @@ import { WHOLE_CLUSTER } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { MIN_STEADY_MS } from "../tasks/crash-loop.ts";
 import { clusterView } from "../views/cluster.ts";
+import { domainViews, troubleDateOf } from "../views/ingress.ts";
 import { currentReleases } from "../views/releases.ts";
 import { isRolledBack, isShort, serviceView } from "../views/services.ts";
 import { enqueue, type News } from "./message.ts";
@@ -67,7 +68,14 @@ export function reviewAlerts(state: State, now: number): number {
   );
   const failedJobs = namesWhere(({ job }) => job?.failedRuns);
   const failures = failuresOfUpdates(state, services);
-  const lists = { errors, crashing, failedJobs, ...failures };
+  const domains = domainViews(state, now);
+  // A new domain often fails for a moment, while its DNS record spreads.
+  const domainAlertAt = (host: string) => (state.certificates.get(host)?.failure?.since ?? -Infinity) + alertAfterMs;
+  const failingHosts = [...new Set(domains.flatMap((one) => (one.state === "failing" ? one.host : [])))];
+  const failingDomains = failingHosts.filter(
+    (host) => now >= domainAlertAt(host) || old.failingDomains?.includes(host),
+  );
+  const lists = { errors, crashing, failedJobs, failingDomains, ...failures };
   const next = {
     nodesDown,
     brake,
@@ -87,18 +95,27 @@ export function reviewAlerts(state: State, now: number): number {
     "release.failed": raised("failedReleases"),
     "service.rolled-back": raised("rollbacks"),
     "job.failed": raised("failedJobs"),
+    "domain.failing": raised("failingDomains"),
     "error.cleared": cleared("errors"),
     "brake.off": !brake && old.brake ? [state.cluster.name] : [],
     "node.back": changed.filter((node) => !isDown(node)).map(({ name }) => name),
     "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && isWanted(name)),
     "service.steady": cleared("crashing").filter(isWanted),
     "job.recovered": cleared("failedJobs").filter(isWanted),
+    "domain.recovered": cleared("failingDomains").filter((name) =>
+      domains.some((one) => one.host === name && one.certificate),
+    ),
   };
   if (Object.values(news).some((names) => names.length > 0)) {
     for (const webhook of [...state.webhooks.values()]) enqueue(state, webhook, news, now);
   }
   return soonest(now, [
     ...crashing.map(provenAt),
+    ...failingHosts.map(domainAlertAt),
+    ...Array.from(
+      state.certificates.values(),
+      ({ issued }) => issued && state.wallClock.toClusterTime(troubleDateOf(issued)),
+    ),
     ...short.map(({ since, wholeSince }) =>
       wholeSince === undefined ? since + alertAfterMs : wholeSince + recoverAfterMs,
     ),

@@ -9,7 +9,7 @@ const MAX_NAMES = 100;
 type AlertType = AlertMessage["alerts"][number]["type"];
 export type News = Partial<Record<AlertType, string[]>>;
 
-/** The text holds only names, whose alphabet can't mention anyone or make a link in Slack or Discord. */
+/** The text holds only names and hosts, whose alphabet can't mention anyone or disguise a link in Slack or Discord. */
 function sentence(type: AlertType, names: string[]): string {
   const list = someOf(names);
   const subject = (noun: string, one: string, many: string) =>
@@ -34,6 +34,8 @@ function sentence(type: AlertType, names: string[]): string {
     "release.failed": `a release has failed in ${names.length === 1 ? "stack" : `${names.length} stacks:`} ${list}`,
     "job.failed": subject("job", "has failed", "have failed"),
     "job.recovered": subject("job", "has succeeded again", "have succeeded again"),
+    "domain.failing": `${subject("domain", "is failing", "are failing")}: see muster ingress ls`,
+    "domain.recovered": subject("domain", "has recovered", "have recovered"),
     test: "this is a test",
   };
   return sentences[type];

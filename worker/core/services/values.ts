@@ -19,10 +19,22 @@ export type ValueName = Pick<ValueRecord, "kind" | "name">;
 export const usesValue = (spec: ServiceSpec, { kind, name }: ValueName) =>
   kind !== "registry" && (spec[`${kind}s`]?.some(({ source }) => source === name) ?? false);
 
-export const valuesOf = (spec: ServiceSpec) =>
-  KINDS.flatMap((kind) =>
-    (spec[`${kind}s`] ?? []).map(({ source }, index) => ({ kind, name: source, field: `${kind}s[${index}].source` })),
+/** The proxies get these, and not its tasks, so a new version restarts nothing. */
+export const certificatesOf = ({ domains = [] }: ServiceSpec) =>
+  domains.flatMap(({ certificate: name }, index) =>
+    name ? { kind: "secret" as const, name, field: `domains[${index}].certificate` } : [],
   );
+
+/** All that must exist for it. */
+export const valuesOf = (spec: ServiceSpec) => [
+  ...KINDS.flatMap((kind) =>
+    (spec[`${kind}s`] ?? []).map(({ source }, index) => ({ kind, name: source, field: `${kind}s[${index}].source` })),
+  ),
+  ...certificatesOf(spec),
+];
+
+export const needsValue = (spec: ServiceSpec, value: ValueName) =>
+  valuesOf(spec).some((one) => valueKey(one) === valueKey(value));
 
 export function isNew(state: State, value: SealedValue): boolean {
   const old = state.values.get(valueKey(value));

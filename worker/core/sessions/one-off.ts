@@ -25,7 +25,7 @@ export const omittedMountsOf = (service: ServiceRecord, { mounts = [] }: Templat
 
 /** Without all that could draw the service's traffic to it: ports, names, and labels that a proxy may read. */
 function oneOffTemplate(state: State, service: ServiceRecord, template: Template): Template {
-  const { ports, hostname, labels, healthcheck, fenceAfterMs, shutdownDelayMs, ...kept } = template;
+  const { ports, hostname, labels, healthcheck, fenceAfterMs, shutdownDelayMs, ingressProxy, ...kept } = template;
   return {
     ...kept,
     mesh: used(template.mesh && isMeshOn(state)),

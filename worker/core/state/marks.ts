@@ -1,5 +1,6 @@
 // What must be looked at again after a write. `State` calls these, and the simulator checks that they miss nothing.
 
+import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { same } from "../primitives/hash.ts";
 import {
   assignedTasks,
@@ -10,6 +11,7 @@ import {
   tasksOnRecord,
   type VolumeRecord,
 } from "./records.ts";
+import { isRouted } from "./routing.ts";
 import type { State } from "./state.ts";
 
 export function markNode(state: State, id: string): void {
@@ -26,6 +28,13 @@ export function markNode(state: State, id: string): void {
 /** For a change of something that a service's assignments carry, and its template doesn't. */
 export function markAssignments(state: State, service: string): void {
   state.touchNodes([...state.slotsOf(service)].flatMap((slot) => assignedTasks(slot).map(({ nodeId }) => nodeId)));
+}
+
+/** Assignments carry these too. */
+export function markPolicy(state: State, name: string, old?: ServiceSpec, spec?: ServiceSpec): void {
+  const carried = (one?: ServiceSpec) => [one?.pullPolicy, isRouted(one), one?.shutdownDelay];
+  if (old?.ingressProxy !== spec?.ingressProxy) state.touchNodes(state.nodes.keys());
+  else if (!same(carried(old), carried(spec))) markAssignments(state, name);
 }
 
 export function markSearches({ searches, dirty }: State): void {

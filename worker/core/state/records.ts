@@ -10,6 +10,7 @@ import type { HostFacts, Lookup, Report, ReportedTask, TaskIdentity } from "../.
 import type { Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import type { ImageRecord, LayerRecord, TrashRecord } from "./image-records.ts";
+import type { CertificateRecord, IngressRecord } from "./ingress-records.ts";
 
 export type ClusterRecord = Readonly<{
   id: string;
@@ -367,6 +368,7 @@ export type AlertsRecord = Readonly<{
   errors?: readonly string[];
   crashing?: readonly string[];
   failedJobs?: readonly string[];
+  failingDomains?: readonly string[];
   /** `name/revision` */
   rollbacks?: readonly string[];
   /** `stack/number` */
@@ -413,6 +415,8 @@ export interface Records {
   images: ImageRecord;
   layers: LayerRecord;
   trash: TrashRecord;
+  ingress: IngressRecord;
+  certificates: CertificateRecord;
 }
 export type TableName = keyof Records;
 
@@ -428,6 +432,8 @@ export const PLAIN_TABLES = [
   "images",
   "layers",
   "trash",
+  "ingress",
+  "certificates",
 ] as const;
 /** In an order in which they can be loaded. */
 export const TABLES = [

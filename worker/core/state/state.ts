@@ -9,7 +9,7 @@ import { DirtySet } from "./dirty-set.ts";
 import type { Savepoint } from "./journal.ts";
 import { Journal } from "./journal.ts";
 import { LivenessTracker } from "./liveness-tracker.ts";
-import { markAssignments, markAwaited, markHome, markNode, markRollout, markSearches, markSlot } from "./marks.ts";
+import { markAwaited, markHome, markNode, markPolicy, markRollout, markSearches, markSlot } from "./marks.ts";
 import { NodeIndex, type NodeKind } from "./node-index.ts";
 import type { SearchRecord } from "./records.ts";
 import {
@@ -89,6 +89,8 @@ export class State {
   readonly images: Table<"images"> = this.#tables.images;
   readonly layers: Table<"layers"> = this.#tables.layers;
   readonly trash: Table<"trash"> = this.#tables.trash;
+  readonly ingress: Table<"ingress"> = this.#tables.ingress;
+  readonly certificates: Table<"certificates"> = this.#tables.certificates;
 
   readonly #nodes = new NodeIndex();
   readonly #slots = new SlotIndex(this);
@@ -361,7 +363,7 @@ export class State {
     if (service?.gated) this.dirty.gated.add(name);
     else this.dirty.gated.delete(name);
     this.markService(name);
-    if (old?.spec.pullPolicy !== service?.spec.pullPolicy) markAssignments(this, name);
+    markPolicy(this, name, old?.spec, service?.spec);
   }
 
   putRevision(revision: RevisionRecord): void {

@@ -1,10 +1,11 @@
 import { registryOf } from "../../../schemas/primitives/registry-host.ts";
 import type { Assignment, Assignments } from "../../../schemas/protocol/sync.ts";
-import { used } from "../../../schemas/spec/fields.ts";
+import { DEFAULT_SHUTDOWN_DELAY_MS, used } from "../../../schemas/spec/fields.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { labelsOf } from "../nodes/attributes.ts";
 import { hash } from "../primitives/hash.ts";
 import { assignedTasks, valueKey } from "../state/records.ts";
+import { ingressOf, isRouted } from "../state/routing.ts";
 import { oneOffsOn } from "../state/sessions.ts";
 import type { State } from "../state/state.ts";
 import { lookupsFor } from "../volumes/search.ts";
@@ -41,13 +42,18 @@ function gather(state: State, nodeId: string) {
   // Other agents are sent what a released version sent, under the same hash.
   const passesVolumes = record?.host?.features.includes("anonymousVolumes");
   const knowsPullPolicy = record?.host?.features.includes("pulls");
+  const knowsIngress = record?.host?.features.includes("ingressProxy") && ingressOf(state);
   let provesAt = Infinity;
   for (const slot of state.slotsOn(nodeId)) {
     const { service, key, run, completion } = slot;
-    const neverPull = knowsPullPolicy && state.services.get(service)?.spec.pullPolicy === "never";
+    const spec = state.services.get(service)?.spec;
+    const neverPull = knowsPullPolicy && spec?.pullPolicy === "never";
+    // Not in the template, since a service's first domain would then restart it.
+    const needsDelay = knowsIngress && spec?.shutdownDelay === undefined && isRouted(spec);
     for (const { id, nodeId: on, specHash, hostPorts, standby, freshVolumes } of assignedTasks(slot)) {
       if (on !== nodeId) continue;
       const { digest, serviceId, scratch } = state.templates.get(specHash) ?? {};
+      const template = state.templateOf({ specHash });
       tasks.push({
         id,
         service,
@@ -60,8 +66,8 @@ function gather(state: State, nodeId: string) {
         finished: completion && true,
         ...(passesVolumes && { serviceId, freshVolumes, scratch: scratch && [...scratch] }),
         ...(neverPull && { neverPull }),
+        ...(needsDelay && !template.shutdownDelayMs && { shutdownDelayMs: DEFAULT_SHUTDOWN_DELAY_MS }),
       });
-      const template = state.templateOf({ specHash });
       // A job or a paused update may outlast the network that its template was made for.
       templates[specHash] = template.mesh && !isMeshOn(state) ? { ...template, mesh: undefined } : template;
     }

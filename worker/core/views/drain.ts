@@ -11,6 +11,7 @@ import { taskStatus, whyLost } from "../tasks/status.ts";
 import { servicesByHome } from "../volumes/homes.ts";
 import { unpinnedPathsOf } from "../volumes/mounts.ts";
 import { reasonOrError, whyNoNode } from "./explain.ts";
+import { isProxyNode } from "./ingress.ts";
 
 /** Undefined for a task that only waits for the others. */
 function whyStillHere(state: State, slot: SlotRecord, task: TaskRecord, now: number): string | undefined {
@@ -78,5 +79,6 @@ export function drainView(state: State, node: NodeRecord, now: number): Node["dr
     deadline: state.wallClock.timestamp(node.drainDeadline),
     stranded: [...stranded].sort(byText),
     dataLeftBy: dataLeftBy.sort(byText),
+    ...(isProxyNode(state, node) && { servedDomains: true }),
   };
 }

@@ -4,13 +4,14 @@ import { tally } from "../primitives/tally.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { forecastView } from "./forecast.ts";
+import { domainViews } from "./ingress.ts";
 import { problemsOf } from "./problems.ts";
 import { serviceView } from "./services.ts";
 import { taskCounts } from "./tasks.ts";
 
 type Sample = [labels: Record<string, string>, value: number];
 
-/** In Prometheus' text format. Label values are names and states, which need no escaping. */
+/** In Prometheus' text format. Label values are names, paths and states, which need no escaping. */
 export function metricsView(state: State, now: number, alarmLatenessMs: number): string {
   const cluster = clusterView(state);
   const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
@@ -32,7 +33,16 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
       ([taskState, count]): Sample => [{ service: name, state: taskState }, count],
     ),
   );
-  const kinds = problemsOf(state, cluster, services).map(({ kind }) => kind);
+  const domains = domainViews(state, now);
+  // Two domains that differ only in `exact` have the same labels, and are one sample.
+  const distinct = (samples: Sample[]) => [...new Map(samples.map((one) => [JSON.stringify(one[0]), one])).values()];
+  const failing = domains.map(
+    ({ host, path, service, state }): Sample => [{ host, path, service }, Number(state === "failing")],
+  );
+  const expiries = domains.flatMap(({ host, certificate }): Sample[] =>
+    certificate ? [[{ host }, Math.floor(Date.parse(certificate.expiresAt) / 1_000)]] : [],
+  );
+  const kinds = problemsOf(state, cluster, services, domains).map(({ kind }) => kind);
   const problems = Object.entries(tally<string>(PROBLEM_KINDS, kinds)).map(
     ([kind, count]): Sample => [{ kind }, count],
   );
@@ -69,6 +79,8 @@ export function metricsView(state: State, now: number, alarmLatenessMs: number):
       services.flatMap(({ name, job }): Sample[] => (job ? [[{ service: name }, job.failedRuns]] : [])),
     ),
     ...family("service_restarts_total", "Restarts of the service's tasks by their agents.", restarts),
+    ...family("domain_failing", "1 while a domain has a problem.", distinct(failing)),
+    ...family("certificate_expiry_timestamp_seconds", "When a host's certificate expires.", distinct(expiries)),
     ...family("tasks", "Tasks by state.", tasks),
     ...family("requests_per_day", "What Cloudflare would bill at this pace.", [[{}, requestsPerDay]]),
     ...family("alarm_lateness_seconds", "How late the last alarm fired.", [[{}, alarmLatenessMs / 1_000]]),

@@ -1,8 +1,10 @@
 // All that is wrong with a cluster, in words.
 
 import type { Cluster } from "../../../schemas/api/cluster.ts";
+import type { Domain } from "../../../schemas/api/ingress.ts";
 import type { Service } from "../../../schemas/api/service.ts";
 import type { Problem, ProblemKind } from "../../../schemas/api/status.ts";
+import { describeDomain } from "../../../schemas/spec/domain-text.ts";
 import { describeStatus } from "../nodes/node-status.ts";
 import { byText, someOf } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
@@ -82,7 +84,7 @@ function clusterProblems(state: State, { brake, nodes, services }: Cluster): Pro
   ].flatMap((one) => one || []);
 }
 
-export function problemsOf(state: State, cluster: Cluster, services: Service[]): Problem[] {
+export function problemsOf(state: State, cluster: Cluster, services: Service[], domains: Domain[]): Problem[] {
   const ofReleases = currentReleases(state).flatMap((release) => releaseProblem(state, release));
   const undoneStacks = new Set(ofReleases.flatMap(({ kind, stack }) => (kind === "rolled-back" ? (stack ?? []) : [])));
   const ofServices = services.flatMap((service): Problem[] => {
@@ -96,5 +98,12 @@ export function problemsOf(state: State, cluster: Cluster, services: Service[]):
       problem(`node-${status}`, `node ${node.name} is ${status}`, describeStatus(node), { node: node.name }),
     ),
   );
-  return [...clusterProblems(state, cluster), ...ofNodes, ...ofReleases, ...ofServices];
+  const ofDomains = domains
+    .filter((domain) => domain.state === "failing")
+    .map((domain) =>
+      problem("domain-failing", `domain ${describeDomain(domain)} is failing`, domain.reason, {
+        service: domain.service,
+      }),
+    );
+  return [...clusterProblems(state, cluster), ...ofNodes, ...ofReleases, ...ofServices, ...ofDomains];
 }

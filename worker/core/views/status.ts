@@ -7,6 +7,7 @@ import { runsToCompletion } from "../services/completion.ts";
 import type { State } from "../state/state.ts";
 import { clusterView } from "./cluster.ts";
 import { forecastView, quotaWarnings } from "./forecast.ts";
+import { domainViews, ingressWarnings } from "./ingress.ts";
 import { livenessWarnings } from "./liveness-warnings.ts";
 import { networkWarnings } from "./network.ts";
 import { HOW_TO_ADD_A_NODE, problemsOf } from "./problems.ts";
@@ -64,7 +65,7 @@ function diskWarnings(state: State): Warning[] {
 export function statusView(state: State, now: number): Status {
   const cluster = clusterView(state);
   const services = Array.from(state.services.values(), (service) => serviceView(state, service, now));
-  const problems = problemsOf(state, cluster, services);
+  const problems = problemsOf(state, cluster, services, domainViews(state, now));
   problems.sort((a, b) => byText(a.message, b.message));
   return {
     healthy: problems.length === 0,
@@ -77,6 +78,7 @@ export function statusView(state: State, now: number): Status {
       ...canaryWarnings(services),
       ...overdueWarnings(services),
       ...staleWarnings(state, services),
+      ...ingressWarnings(state),
       ...diskWarnings(state),
       ...networkWarnings(state),
       ...livenessWarnings(state, now),

@@ -28,7 +28,7 @@ const keyOf = ({ section, kind, name }: Definition) => `traefik.${section}.${kin
 const readings = new WeakMap<ServiceRecord, Map<string, Definition[] | BadLabel>>();
 
 /** By the service's labels and those of one of its templates. */
-function readingOf(state: State, service: ServiceRecord, { specHash }: { specHash: string }) {
+export function readingOf(state: State, service: ServiceRecord, { specHash }: { specHash: string }) {
   const known = readings.get(service) ?? new Map<string, Definition[] | BadLabel>();
   readings.set(service, known);
   let reading = known.get(specHash);
@@ -42,12 +42,18 @@ function readingOf(state: State, service: ServiceRecord, { specHash }: { specHas
   return reading;
 }
 
-export function traefikConfiguration(state: State, now: number, via: Via): TraefikConfiguration {
+/** Why a service's labels are to be left out, if they are. */
+export type Screen = (service: ServiceRecord, definitions: Definition[]) => Omit<LabelProblem, "service"> | undefined;
+
+/** The oldest wins every clash. */
+export const routedServices = (state: State) =>
+  [...state.services.values()]
+    .filter(({ spec }) => spec.labels ?? spec.containerLabels ?? spec.domains)
+    .sort((a, b) => a.createdAt - b.createdAt || byText(a.spec.name, b.spec.name));
+
+export function traefikConfiguration(state: State, now: number, via: Via, screen?: Screen): TraefikConfiguration {
   const draft = new Draft(state, now, via);
-  const oldestFirst = [...state.services.values()].sort(
-    (a, b) => a.createdAt - b.createdAt || byText(a.spec.name, b.spec.name),
-  );
-  for (const service of oldestFirst) draft.add(service);
+  for (const service of routedServices(state)) draft.add(service, screen);
   return draft.finish();
 }
 
@@ -67,9 +73,12 @@ class Draft {
   ) {}
 
   /** All of a service or none: without its other labels, a router might lack the middleware that guards it. */
-  add(service: ServiceRecord): void {
+  add(service: ServiceRecord, screen: Screen | undefined): void {
     const reading = readingOf(this.state, service, service);
-    const problem = reading instanceof BadLabel ? { message: reading.message } : this.#clashOf(service, reading);
+    const problem =
+      reading instanceof BadLabel
+        ? { message: reading.message }
+        : (screen?.(service, reading) ?? this.#clashOf(service, reading));
     if (problem)
       this.#problems.push({ service: service.spec.name, ...problem, message: `left out: ${problem.message}` });
     if (problem || reading instanceof BadLabel || reading.length === 0) return;

@@ -1,0 +1,90 @@
+import type { IngressSettings } from "../../../schemas/api/ingress.ts";
+import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
+import type { OrderFailure } from "../../../schemas/protocol/ingress.ts";
+import { used } from "../../../schemas/spec/fields.ts";
+import { RequestError } from "../../common/request-error.ts";
+import { recordCertificate, recordFailure, type SealedCertificate } from "../../core/ingress/order-results.ts";
+import { PROXY_SPEC } from "../../core/ingress/proxies.ts";
+import { reconcile } from "../../core/orchestrator/reconcile.ts";
+import { same } from "../../core/primitives/hash.ts";
+import { removeService } from "../../core/services/revisions.ts";
+import { saveService } from "../../core/services/update.ts";
+import { INGRESS_KEY } from "../../core/state/ingress-records.ts";
+import { ingressOf } from "../../core/state/routing.ts";
+import type { State } from "../../core/state/state.ts";
+import { ingressView } from "../../core/views/ingress.ts";
+import { admitChange } from "./admission.ts";
+import type { Context } from "./context.ts";
+import { withStoredImage } from "./images.ts";
+
+const LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory";
+
+/** A new key from the Worker, which is used if the cluster has none. */
+interface Account {
+  sealed: string;
+  thumbprint: string;
+}
+
+type OrderOf = { nodeId: string; id: string };
+
+const orKept = (given: string | null | undefined, kept: string | undefined) =>
+  given === undefined ? kept : (given ?? undefined);
+
+function saveSettings(state: State, { email, acmeDirectory, acmeCa }: IngressSettings, account: Account): void {
+  const old = state.ingress.get(INGRESS_KEY);
+  const directory = orKept(acmeDirectory, old?.acme.directory) ?? LETS_ENCRYPT;
+  const acme = {
+    directory,
+    // One CA's root is no reason to trust it for another's directory.
+    ca: orKept(acmeCa, directory === old?.acme.directory ? old.acme.ca : undefined),
+    email: orKept(email, old?.acme.email),
+    thumbprint: old?.acme.thumbprint ?? account.thumbprint,
+  };
+  if (same(acme, old?.acme)) return;
+  state.putPlain("ingress", INGRESS_KEY, { acme, sealed: old?.sealed ?? account.sealed });
+  state.journal.log({ type: "ingress.updated", message: `the ingress gets its certificates from ${directory}` });
+  // These may be what was wrong.
+  for (const [host, record] of [...state.certificates]) {
+    if (record.failure) state.putPlain("certificates", host, { ...record, failure: { ...record.failure, retryAt: 0 } });
+  }
+}
+
+/** Undefined for an order that nobody waits for any more. */
+const hostOf = (state: State, { nodeId, id }: OrderOf) =>
+  [...state.certificates].find(([, { order }]) => order?.id === id && order.nodeId === nodeId)?.[0];
+
+export const ingressOperations = {
+  getIngress: ({ state, now }: Context) => ingressView(state, now),
+
+  /** What `service update` has changed of the proxies stays. */
+  enableIngress(context: Context, { account, ...settings }: IngressSettings & { account: Account }) {
+    const { state, now } = context;
+    const old = state.services.get(PROXY_SERVICE)?.spec ?? PROXY_SPEC;
+    if (!old.ingressProxy)
+      throw new RequestError("name_taken", `the ingress needs the name of service ${PROXY_SERVICE}: remove that first`);
+    const { image = old.image, constraints = old.constraints } = settings;
+    const spec = withStoredImage(state, { ...old, image, constraints: used(constraints) });
+    admitChange(context, { specs: [spec] });
+    saveSettings(state, settings, account);
+    saveService(state, spec, now);
+    reconcile(state, now);
+    return ingressView(state, now);
+  },
+
+  disableIngress({ state }: Context) {
+    if (ingressOf(state)) removeService(state, PROXY_SERVICE);
+  },
+
+  /** The Worker encrypts a certificate under its host's name. */
+  findOrder: ({ state }: Context, order: OrderOf) => ({ host: hostOf(state, order) }),
+
+  endOrder(
+    { state, now }: Context,
+    result: OrderOf & ({ certificate: SealedCertificate } | { failure: OrderFailure }),
+  ) {
+    const host = hostOf(state, result);
+    if (host === undefined) return;
+    if ("certificate" in result) recordCertificate(state, host, result.certificate, now);
+    else recordFailure(state, host, result.failure, now);
+  },
+};

@@ -1,0 +1,141 @@
+import type { Domain, Ingress } from "../../../schemas/api/ingress.ts";
+import type { Warning } from "../../../schemas/api/status.ts";
+import { LIMITS } from "../../../schemas/primitives/limits.ts";
+import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
+import { describeDomain, pathOf } from "../../../schemas/spec/domain-text.ts";
+import { runningTasks } from "../discovery/endpoints.ts";
+import { type Claim, claimsOf } from "../ingress/claims.ts";
+import { sourcesOf } from "../ingress/orders.ts";
+import { describeProxy, isRunning, type ProxyTask, proxiesOf } from "../ingress/proxies.ts";
+import { backendsOf, labelConfiguration } from "../ingress/routes.ts";
+import { isMeshOn } from "../mesh/subnets.ts";
+import { brokenConstraint } from "../nodes/constraints.ts";
+import { byText, someOf, timestamp } from "../primitives/format.ts";
+import { type CertificateRecord, INGRESS_KEY, type IssuedRecord } from "../state/ingress-records.ts";
+import type { NodeRecord } from "../state/records.ts";
+import { ingressOf } from "../state/routing.ts";
+import type { State } from "../state/state.ts";
+
+const OFF = "the ingress is off, and `muster ingress enable` starts it";
+
+/** How long before it expires a user's own certificate becomes a problem. */
+const NOTICE_MS = 14 * 86_400_000;
+
+type Finding = [state: "failing" | "pending", reason: string];
+
+/** When it becomes a problem, on the wall clock, unless it has been replaced. */
+export const troubleDateOf = ({ expiresAt, secret }: IssuedRecord) => expiresAt - (secret ? NOTICE_MS : 0);
+
+function proxyFinding(proxies: ProxyTask[]): Finding | undefined {
+  if (proxies.length === 0) return ["failing", `no node runs a proxy: see \`muster service explain ${PROXY_SERVICE}\``];
+  const stopped = proxies.filter((proxy) => !isRunning(proxy));
+  const stuck = stopped.find(({ status }) => status.reported?.blockedPort ?? status.reported?.failures);
+  const [shown] = stuck ? [stuck] : stopped;
+  return shown && [stuck ? "failing" : "pending", describeProxy(shown)];
+}
+
+function certificateFinding(record: CertificateRecord, date: number, proxy: Finding | undefined): Finding | undefined {
+  const { issued, failure } = record;
+  const ends =
+    issued && `its certificate ${issued.expiresAt <= date ? "expired" : "expires"} at ${timestamp(issued.expiresAt)}`;
+  if (failure) {
+    const also = proxy && !issued?.secret ? `; ${proxy[1]}` : "";
+    return ["failing", `${ends ? `${ends}, and can't be replaced: ` : ""}${failure.reason}${also}`];
+  }
+  if (!issued) return proxy ?? ["pending", "its certificate is being ordered"];
+  if (date < troubleDateOf(issued)) return undefined;
+  return ["failing", issued.secret ? `${ends}: put a new one in secret ${issued.secret}` : `${ends}`];
+}
+
+function routeFinding(state: State, claim: Claim, now: number): { tasks: number; finding?: Finding | undefined } {
+  const { service, fromLabel, rival } = claim;
+  if (rival) return { tasks: 0, finding: ["failing", `it belongs to the service ${rival}`] };
+  const { addresses, why } = fromLabel
+    ? { addresses: runningTasks(state, service, now, "mesh"), why: undefined }
+    : backendsOf(state, claim, now);
+  const tasks = addresses.length;
+  if (why === undefined) return { tasks, finding: tasks > 0 ? undefined : ["pending", "no task is running"] };
+  const remedy = isMeshOn(state) ? "" : ": publish the port, or run `muster cluster update --network wireguard`";
+  return { tasks, finding: ["failing", `${tasks > 0 ? "a task gets no requests, since " : ""}${why}${remedy}`] };
+}
+
+export function domainViews(state: State, now: number): Domain[] {
+  const ingress = ingressOf(state);
+  const claims = claimsOf(state).filter(({ fromLabel }) => ingress || !fromLabel);
+  const sources = ingress && sourcesOf(state, ingress, claims);
+  const proxies = claims.length > 0 ? proxiesOf(state, now) : [];
+  const proxy = proxyFinding(proxies);
+  const views = claims.map((claim): Domain => {
+    const { service, domain, fromLabel } = claim;
+    const record = state.certificates.get(domain.host) ?? {};
+    const { issued, failure } = record;
+    const { tasks, finding } = routeFinding(state, claim, now);
+    const findings: (Finding | undefined)[] = [
+      proxies.some(isRunning) ? undefined : proxy,
+      sources?.has(domain.host) || claim.rival
+        ? certificateFinding(record, state.wallClock.at(now), proxy)
+        : ["failing", `a cluster keeps certificates for at most ${LIMITS.domains} hosts`],
+      finding,
+    ];
+    const worst = findings.find((one) => one?.[0] === "failing") ?? findings.find(Boolean);
+    const [outcome, reason] = ingress ? (worst ?? (["ready", ""] as const)) : (["pending", OFF] as const);
+    return {
+      host: domain.host,
+      path: pathOf(domain),
+      url: `https://${describeDomain(domain)}`,
+      service: service.spec.name,
+      stack: service.spec.stack ?? null,
+      fromLabel,
+      state: outcome,
+      reason,
+      tasks: ingress ? tasks : 0,
+      certificate: issued
+        ? {
+            issuer: issued.issuer,
+            expiresAt: timestamp(issued.expiresAt),
+            renewsAt: issued.renewsAt === undefined ? null : timestamp(issued.renewsAt),
+            secret: issued.secret ?? null,
+          }
+        : null,
+      retryAt: ingress && failure ? state.wallClock.timestamp(failure.retryAt) : null,
+    };
+  });
+  return views.sort((a, b) => byText(a.url, b.url) || byText(a.service, b.service));
+}
+
+export function ingressView(state: State, now: number): Ingress {
+  const enabled = ingressOf(state) !== undefined;
+  const { acme } = state.ingress.get(INGRESS_KEY) ?? {};
+  return {
+    enabled,
+    image: (enabled && state.services.get(PROXY_SERVICE)?.spec.image) || null,
+    email: acme?.email ?? null,
+    acmeDirectory: acme?.directory ?? null,
+    proxies: (enabled ? proxiesOf(state, now) : []).map((proxy) => ({
+      node: proxy.node.name,
+      address: proxy.node.host?.address ?? null,
+      running: isRunning(proxy),
+      reason: isRunning(proxy) ? "" : proxy.status.reason || proxy.status.state,
+    })),
+    domains: domainViews(state, now),
+    labelProblems: enabled ? labelConfiguration(state, now).muster.problems : [],
+  };
+}
+
+/** Whether it has a proxy, or would have but for its drain. */
+export function isProxyNode(state: State, node: NodeRecord): boolean {
+  const service = ingressOf(state) && state.services.get(PROXY_SERVICE);
+  return service !== undefined && node.status !== "left" && brokenConstraint(service, node) === undefined;
+}
+
+export function ingressWarnings(state: State): Warning[] {
+  if (!ingressOf(state)) {
+    const names = [...state.services.values()].flatMap(({ spec }) => (spec.domains?.length ? spec.name : []));
+    const message = `nothing serves the domains of ${someOf(names)}`;
+    return names.length > 0 ? [{ kind: "ingress-off", message, reason: OFF }] : [];
+  }
+  const drained = [...state.nodes.values()].filter((node) => node.availability === "drain" && isProxyNode(state, node));
+  const message = `the drain stops the proxy on ${someOf(drained.map(({ name }) => name))}`;
+  const reason = "clients that DNS or a load balancer still sends there get no answer";
+  return drained.length > 0 ? [{ kind: "proxy-drained", message, reason }] : [];
+}
