@@ -3,6 +3,7 @@
 import { run as builds } from "./builds/main.ts";
 import { run as coldLoad } from "./cold-load/main.ts";
 import { run as cost } from "./cost/main.ts";
+import { run as ingress } from "./ingress/main.ts";
 import { run as memory } from "./memory/main.ts";
 import { run as network } from "./network/main.ts";
 import { run as reaction } from "./reaction/main.ts";
@@ -11,7 +12,7 @@ import { run as scale } from "./scale/main.ts";
 import { run as sessions } from "./sessions/main.ts";
 
 const BENCHMARKS = new Map(
-  Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network, sessions, builds }),
+  Object.entries({ reaction, scale, "cold-load": coldLoad, memory, cost, routes, network, sessions, builds, ingress }),
 );
 
 const [name, ...flags] = process.argv.slice(2);

@@ -3,7 +3,7 @@ import { LIMITS } from "../../schemas/primitives/limits.ts";
 import type { IssuedCertificate } from "../../schemas/protocol/ingress.ts";
 import { isWildcard } from "../../schemas/spec/domain-text.ts";
 
-const BLOCK = /-----BEGIN ([A-Z ]+)-----[^]*?-----END \1-----/g;
+const BLOCK = /-----BEGIN ([A-Z ]+)-----.*?-----END \1-----/gs;
 const HOW = "it must hold the chain and the key as PEM, as `cat fullchain.pem privkey.pem` gives them";
 
 function parse<T>(what: string, read: () => T): T {

@@ -3,8 +3,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { follow } from "../../dashboard/live/follow.ts";
 import { DEFAULT_SETTINGS } from "../../schemas/api/cluster.ts";
+import type { ServiceSpecInput } from "../../schemas/spec/service-spec.ts";
 import { timingsOf } from "../../worker/core/state/timings.ts";
-import { BASE, Fleet, type FleetOptions, image, note, TASKS_PER_NODE } from "../scale/fleet.ts";
+import { BASE, Fleet, type FleetOptions, image, note, TASKS_PER_NODE, until } from "../scale/fleet.ts";
 import { sum } from "../scale/tables.ts";
 import type { Counts } from "./prices.ts";
 
@@ -42,15 +43,20 @@ function scaled(counts: Counts, factor: number, plus?: Counts): Counts {
 
 /** Ten tasks a node: a global service, a small replicated one, and a large one for the rest. */
 async function withCluster<T>(fleet: Fleet, work: () => Promise<T>): Promise<T> {
-  const specs = [
-    { name: "daemon", mode: "global", update: { parallelism: "10%" } },
-    { name: "web", stack: "shop", replicas: WEB_REPLICAS },
-    { name: BASE, replicas: fleet.size * (TASKS_PER_NODE - 1) - WEB_REPLICAS },
-  ] as const;
   try {
     await fleet.start();
+    const { enabled } = await fleet.client.ingress.get();
+    const domains = enabled ? [{ host: "shop.example" }] : undefined;
+    const specs: ServiceSpecInput[] = [
+      { name: "daemon", mode: "global", update: { parallelism: "10%" } },
+      { name: "web", stack: "shop", replicas: WEB_REPLICAS, domains },
+      { name: BASE, replicas: fleet.size * (TASKS_PER_NODE - 1) - WEB_REPLICAS },
+    ];
     for (const spec of specs) await fleet.client.createService({ ...spec, image: image(1) });
     for (const { name } of specs) await fleet.converged(name);
+    await until("the certificate", async () =>
+      (await fleet.client.ingress.get()).domains.every((one) => one.certificate),
+    );
     await fleet.settled();
     // Until then the object stays awake, to give every node its grace after its start.
     await sleep(fleet.downAfterMs);

@@ -23,14 +23,18 @@ const parse = (args: string[]) =>
     .option("--nodes <sizes>", "the smallest is held to the free plan, the largest to a price", sizes, [50, 1_000])
     .option("--idle <duration>", "the idle window, of under five minutes", toMs, toMs("110s"))
     .option("--network", "with the network between nodes on, except when polling")
+    .option("--ingress", "with three proxies and a domain, except when polling")
     .parse(args, { from: "user" })
     .opts();
 
 export async function run(args: string[]): Promise<void> {
-  const { nodes, idle, network } = parse(args);
+  const { nodes, idle, network, ingress } = parse(args);
   // Polling goes first, since it keeps this process busy enough to make other agents late.
   const polled = await Promise.all(nodes.map(async (size) => ({ size, polling: await pollingDay(size) })));
-  const measuring = polled.map(async (one) => ({ ...one, doorbell: await doorbellDays(one.size, idle, { network }) }));
+  const measuring = polled.map(async (one) => ({
+    ...one,
+    doorbell: await doorbellDays(one.size, idle, { network, ingress }),
+  }));
   const [empty, clusters] = await Promise.all([emptyCounts(Math.min(...nodes), idle), Promise.all(measuring)]);
   const [small, large] = [clusters[0], clusters.at(-1)] as [Cluster, Cluster];
   printTable("Cost, projected from local counts", ["Measure", "Target", "Result", ""], targets(small, large, empty));

@@ -31,6 +31,8 @@ export interface FleetOptions {
   downAfter?: string | undefined;
   /** Turn the network between nodes on, once they have joined. */
   network?: boolean | undefined;
+  /** Run a proxy on three of them. */
+  ingress?: boolean | undefined;
 }
 
 /** One cluster: a metered control plane of its own, and light agents. */
@@ -75,6 +77,15 @@ export class Fleet {
     await this.settled(0.95);
     await until("every node to be ready", async () => (await this.client.getCluster()).nodes.ready === this.size);
     if (this.options.network) await this.turnNetworkOn();
+    if (this.options.ingress) await this.#enableIngress();
+  }
+
+  async #enableIngress(): Promise<void> {
+    for (const { name } of this.agents.slice(0, 3)) await this.client.updateNode(name, { addLabels: { edge: "true" } });
+    await this.client.ingress.enable({
+      acmeDirectory: "https://127.0.0.1:1/",
+      constraints: ["node.labels.edge==true"],
+    });
   }
 
   async turnNetworkOn(): Promise<void> {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Address } from "../../agent/control-plane/client.ts";
+import { ProxyFeed } from "../../agent/ingress/proxy-feed.ts";
 import { join } from "../../agent/membership/join.ts";
 import type { Transport } from "../../agent/platform/platform.ts";
 import { memoryDisk } from "../../agent/storage/memory-disk.fixture.ts";
@@ -8,6 +9,7 @@ import { SyncLoop } from "../../agent/sync/sync-loop.ts";
 import type { Converger } from "../../agent/tasks/converger.ts";
 import type { Environment } from "../../agent/tasks/environment.ts";
 import { InstantConverger } from "./instant-converger.ts";
+import { lightProxyHost } from "./light-proxy.ts";
 import { CountedTransport, type Traffic } from "./traffic.ts";
 
 const randomId = () => randomBytes(16).toString("hex");
@@ -58,7 +60,8 @@ export class LightAgent {
     const stateFiles = new StateFiles(env.disk, env.log);
     const identity = await join(env, stateFiles, address, this.name, this.#stop.signal);
     if (!identity) return;
-    const options = { identity, labels: { zone: `zone-${this.number % 3}` }, joinToken: undefined };
+    const labels = { zone: `zone-${this.number % 3}` };
+    const options = { identity, labels, joinToken: undefined, proxy: new ProxyFeed(env, lightProxyHost) };
     void new SyncLoop(env, stateFiles, this.converger as unknown as Converger, options).run(this.#stop.signal);
   }
 

@@ -27,6 +27,7 @@ export const IngressSettings = z
       .nullable()
       .optional()
       .describe("The root to trust in calling the directory, where that is a private CA's"),
+    reissue: z.boolean().optional().describe("Make a new account, and order every certificate anew, as after a leak"),
     constraints: z.array(ConstraintText).max(LIMITS.constraints).optional().describe("The nodes that run a proxy"),
   })
   .describe("What is left out stays as it is, and null restores the default")

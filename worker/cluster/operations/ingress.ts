@@ -19,7 +19,7 @@ import { withStoredImage } from "./images.ts";
 
 const LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory";
 
-/** A new key from the Worker, which is used if the cluster has none. */
+/** A new key from the Worker, which is used if the cluster has none, or wants another. */
 interface Account {
   sealed: string;
   thumbprint: string;
@@ -30,22 +30,33 @@ type OrderOf = { nodeId: string; id: string };
 const orKept = (given: string | null | undefined, kept: string | undefined) =>
   given === undefined ? kept : (given ?? undefined);
 
-function saveSettings(state: State, { email, acmeDirectory, acmeCa }: IngressSettings, account: Account): void {
+function saveSettings(state: State, settings: IngressSettings, offered: Account): void {
+  const { email, acmeDirectory, acmeCa, reissue } = settings;
   const old = state.ingress.get(INGRESS_KEY);
+  const account = old && !reissue ? { sealed: old.sealed, thumbprint: old.acme.thumbprint } : offered;
   const directory = orKept(acmeDirectory, old?.acme.directory) ?? LETS_ENCRYPT;
   const acme = {
     directory,
     // One CA's root is no reason to trust it for another's directory.
     ca: orKept(acmeCa, directory === old?.acme.directory ? old.acme.ca : undefined),
     email: orKept(email, old?.acme.email),
-    thumbprint: old?.acme.thumbprint ?? account.thumbprint,
+    thumbprint: account.thumbprint,
   };
   if (same(acme, old?.acme)) return;
-  state.putPlain("ingress", INGRESS_KEY, { acme, sealed: old?.sealed ?? account.sealed });
+  state.putPlain("ingress", INGRESS_KEY, { acme, sealed: account.sealed });
   state.journal.log({ type: "ingress.updated", message: `the ingress gets its certificates from ${directory}` });
   // These may be what was wrong.
   for (const [host, record] of [...state.certificates]) {
     if (record.failure) state.putPlain("certificates", host, { ...record, failure: { ...record.failure, retryAt: 0 } });
+  }
+}
+
+/** Each is served until its successor has come. */
+function renewAll(state: State, now: number): void {
+  const renewsAt = state.wallClock.at(now);
+  for (const [host, { issued, failure }] of [...state.certificates]) {
+    const due = issued && !issued.secret ? { ...issued, renewsAt } : issued;
+    state.putPlain("certificates", host, (due ?? failure) && { issued: due, failure });
   }
 }
 
@@ -66,6 +77,7 @@ export const ingressOperations = {
     const spec = withStoredImage(state, { ...old, image, constraints: used(constraints) });
     admitChange(context, { specs: [spec] });
     saveSettings(state, settings, account);
+    if (settings.reissue) renewAll(state, now);
     saveService(state, spec, now);
     reconcile(state, now);
     return ingressView(state, now);

@@ -1,0 +1,49 @@
+import { execFileSync } from "node:child_process";
+import { createPrivateKey, X509Certificate } from "node:crypto";
+import { expect, it } from "vitest";
+import { readCertificate } from "./certificate.ts";
+
+function selfSigned(name, hosts) {
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -keyout -".split(" ");
+  const names = ["-subj", `/CN=${name}`, "-addext", `subjectAltName=${hosts.map((host) => `DNS:${host}`)}`];
+  const [key, certificate] = `${execFileSync("openssl", [...request, ...names], { stdio: "pipe" })}`.split(
+    /(?=-----BEGIN)/,
+  );
+  return { key, certificate };
+}
+
+const leaf = selfSigned("Leaf", ["*.example.com", "example.com"]);
+const other = selfSigned("Other", ["other.test"]);
+const clean = leaf.certificate + other.certificate + leaf.key;
+const read = (text, host = "shop.example.com") => readCertificate(Buffer.from(text), host);
+const keyAs = (options) => createPrivateKey(leaf.key).export({ format: "pem", ...options });
+
+it.each([
+  ["as it is", clean],
+  ["with the key first and the chain reversed", leaf.key + other.certificate + leaf.certificate],
+  ["saved on Windows", `\ufeff${clean.replaceAll("\n", "\r\n")}`],
+  ["indented", clean.replace(/^/gm, "  ")],
+  ["joined without line ends", [leaf.certificate, other.certificate, leaf.key].map((one) => one.trim()).join("")],
+  ["with openssl's remarks", `Bag Attributes\n${clean.replace("-----\n-----", "-----\nsubject=CN = x\n-----")}`],
+  ["with a key in the older form", leaf.certificate + other.certificate + keyAs({ type: "sec1" })],
+])("reads a chain and its key %s", (_, text) => {
+  const expiresAt = Date.parse(new X509Certificate(leaf.certificate).validTo);
+  expect(read(text)).toEqual({ pem: clean, issuer: "Leaf", expiresAt });
+});
+
+it.each(["example.com", "*.example.com"])("takes it for %s", (host) => expect(read(clean, host).pem).toBe(clean));
+
+it.each([
+  [leaf.key, undefined, "it has no certificate"],
+  [leaf.certificate, undefined, "it has no private key"],
+  [leaf.certificate + other.key, undefined, "its key isn't that of its certificate"],
+  [clean + other.key, undefined, "more than one private key"],
+  [leaf.certificate + keyAs({ type: "pkcs8", cipher: "aes-256-cbc", passphrase: "x" }), undefined, "has a passphrase"],
+  [leaf.certificate + keyAs({ type: "sec1", cipher: "aes-256-cbc", passphrase: "x" }), undefined, "has a passphrase"],
+  [clean.replace(/\n.{8}/, "\n"), undefined, "a certificate in it is damaged"],
+  [clean, "a.b.example.com", "it is for *.example.com, example.com, and not for a.b.example.com"],
+  [other.certificate + other.key, "*.test", "and not for *.test"],
+  [clean + other.certificate.repeat(40), undefined, "it is over 16384 bytes"],
+])("refuses what can't serve the host, with the cause %#", (text, host, cause) => {
+  expect(() => read(text, host)).toThrow(cause);
+});
