@@ -10,6 +10,7 @@ import { devCommand } from "./commands/dev.ts";
 import { eventsCommand } from "./commands/events.ts";
 import { execCommand, runCommand } from "./commands/exec.ts";
 import { imageCommands } from "./commands/image.ts";
+import { ingressCommands } from "./commands/ingress.ts";
 import { loginCommand, logoutCommand } from "./commands/login.ts";
 import { nodeCommands } from "./commands/node.ts";
 import { portForwardCommand } from "./commands/port-forward.ts";
@@ -34,6 +35,7 @@ const SECTIONS: Record<string, Record<string, () => CommandUnknownOpts>> = {
     task: taskCommands,
     node: nodeCommands,
     volume: volumeCommands,
+    ingress: ingressCommands,
     events: eventsCommand,
     webhook: webhookCommands,
   },

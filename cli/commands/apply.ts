@@ -7,6 +7,7 @@ import { noteLine, serviceNotes } from "../views/notes.ts";
 import { stackPlanLines } from "../views/plan.ts";
 import { adviceOnNames, adviceOnTraefik } from "../views/stack-advice.ts";
 import { lookUpDigests } from "../wait/digests.ts";
+import { showUrls } from "../wait/ingress.ts";
 import { awaitRelease } from "../wait/release.ts";
 import { BUILDER_FLAG, RENEW_HELP, waitingCommand } from "./command.ts";
 
@@ -58,7 +59,8 @@ export function applyCommand() {
       if (dryRun || detach) note(...serviceNotes(plan.services));
       if (dryRun) return;
       if (!detach) await awaitRelease(client, name, plan, timeout);
-      // Last, since a port that can't be reached shows only once a task runs.
+      // Only now, since a port that can't be reached shows only once a task runs.
       note(...(await adviceOnTraefik(client, stack.services)).map(warning));
+      await showUrls(client, stack.services, options);
     });
 }

@@ -7,7 +7,7 @@ import { forEachTarget, UsageError } from "../system/failure.ts";
 import { note, print } from "../terminal/output.ts";
 import { printInspection, printStatusList } from "../views/listing.ts";
 import { NODES } from "../views/tables.ts";
-import { awaitDrains, dataWarnings } from "../wait/drain.ts";
+import { awaitDrains, dataWarnings, dnsWarnings } from "../wait/drain.ts";
 import { commandGroup, readCommand, remoteCommand, watchCommand } from "./command.ts";
 import { printTasks, taskListCommand } from "./task.ts";
 
@@ -89,7 +89,7 @@ const update = () =>
         print([node]);
       });
       if (availability !== "drain") return;
-      note(...changed.flatMap(dataWarnings));
+      note(...changed.flatMap(dataWarnings), ...changed.flatMap(dnsWarnings));
       if (!detach) await awaitDrains(client, changed, timeout);
     });
 

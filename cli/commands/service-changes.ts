@@ -2,13 +2,16 @@
 
 import { ApiError, type MusterClient } from "../../client/index.ts";
 import { LIMITS } from "../../schemas/primitives/limits.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { connect } from "../connection/connection.ts";
 import { count, expected, repeated } from "../flags/readers.ts";
+import { addDomainFlags } from "../spec/domain-flags.ts";
 import { addSpecFlags, applyEdits, type Edit } from "../spec/flag.ts";
 import { SPEC_FLAGS } from "../spec/flags.ts";
 import { UsageError } from "../system/failure.ts";
 import { note, warning } from "../terminal/output.ts";
 import { changeAndWait, findAllFirst, printPlan } from "../wait/change-and-wait.ts";
+import { showUrls } from "../wait/ingress.ts";
 import { RENEW_HELP, waitingCommand } from "./command.ts";
 
 const MAX_WRITE_ATTEMPTS = 5;
@@ -28,13 +31,17 @@ export function create() {
     .option("--name <name>", "the service's name (required)")
     .option("--process", "run a command on the host, on nodes started with --allow-process");
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "create");
+  const domainEdits = addDomainFlags(command, "create");
 
   return command.action(async (first, rest, { name, process: onHost, dryRun, json, ...waiting }, self) => {
     if (name === undefined) throw new UsageError("--name is required, and goes before the image");
     const program = onHost ? { command: [first, ...rest] } : { image: first, command: rest.length ? rest : undefined };
-    const spec = applyEdits({ name, ...program }, editsGiven());
+    const spec = applyEdits({ name, ...program }, [...editsGiven(), ...domainEdits()]);
     const client = connect(self);
-    if (!dryRun) return changeAndWait(client, [spec], waiting, () => client.createService(spec));
+    if (!dryRun) {
+      await changeAndWait(client, [spec], waiting, () => client.createService(spec));
+      return showUrls(client, [spec], waiting);
+    }
     const plan = await client.planService(spec);
     if (plan.action !== "create")
       throw new Error(`service ${name} already exists: change it with "muster service update"`);
@@ -47,6 +54,7 @@ export function update() {
     "muster service update --image nginx:1.28 web",
     "muster service update --image app:2 --update-order start-first --update-failure-action rollback web",
     "muster service update --env-add LOG_LEVEL=debug --publish-rm 80 --publish-add 8080:80 web",
+    "muster service update --domain shop.example.com:8080 web",
     "muster service update --limit-memory 0 --user '' web   # zero or nothing restores a default",
   ])
     .argument("<service>")
@@ -56,9 +64,10 @@ export function update() {
     )
     .option("--renew-anon-volumes", RENEW_HELP);
   const editsGiven = addSpecFlags(command, SPEC_FLAGS, "update");
+  const domainEdits = addDomainFlags(command, "update");
 
   return command.action(async (name, { force, renewAnonVolumes, dryRun, json, ...waiting }, self) => {
-    const edits = editsGiven();
+    const edits = [...editsGiven(), ...domainEdits()];
     if (edits.length === 0 && !force && !renewAnonVolumes)
       throw new UsageError('nothing to change: see "muster service update --help"');
     const client = connect(self);
@@ -67,7 +76,8 @@ export function update() {
       const { spec } = await client.getService(name);
       return printPlan(await client.planService(applyEdits(spec, edits), options), json);
     }
-    return changeAndWait(client, [name], { ...waiting, runNow: force }, async () => {
+    const updated: ServiceSpec[] = [];
+    await changeAndWait(client, [name], { ...waiting, runNow: force }, async () => {
       const { before, after } = await editService(client, name, edits, options);
       // It has this image in its spec, but doesn't run it yet.
       const insists = after.version === before.version && after.rollout?.waitsFor?.length && "image" in self.opts();
@@ -80,8 +90,10 @@ export function update() {
           ),
         );
       else if (after.version === before.version) note(`Nothing changed: ${name} was already like that.`);
+      updated.push(service.spec);
       return service;
     });
+    await showUrls(client, updated, waiting);
   });
 }
 

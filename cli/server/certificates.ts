@@ -20,9 +20,11 @@ function read(path: string): string {
   return text;
 }
 
+export const certificatesIn = (path: string) => parseCertificates(read(path), path);
+
 /** In the file's order, and at least one. */
-export function certificatesIn(path: string): [X509Certificate, ...X509Certificate[]] {
-  const blocks = read(path).match(/-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----)?/g) ?? [];
+export function parseCertificates(text: string, path: string): [X509Certificate, ...X509Certificate[]] {
+  const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----)?/g) ?? [];
   const [first, ...rest] = blocks.map((block, index) => {
     try {
       return new X509Certificate(block);

@@ -1,3 +1,4 @@
+import type { Domain } from "../../schemas/api/ingress.ts";
 import type { NodeStatus } from "../../schemas/api/node.ts";
 import type { Service, ServiceState } from "../../schemas/api/service.ts";
 import type { ReleaseState } from "../../schemas/api/stack.ts";
@@ -6,7 +7,7 @@ import { slotKey } from "../../schemas/spec/modes.ts";
 import { controlPlaneNow } from "../connection/clock.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 
-type State = NodeStatus | ReleaseState | ServiceState | TaskState;
+type State = Domain["state"] | NodeStatus | ReleaseState | ServiceState | TaskState;
 
 const TONE_OF: Record<State, Tone> = {
   ready: "good",
@@ -27,6 +28,7 @@ const TONE_OF: Record<State, Tone> = {
   blocked: "bad",
   crashing: "bad",
   failed: "bad",
+  failing: "bad",
   lost: "bad",
   left: "faint",
   completed: "faint",

@@ -3,6 +3,7 @@ import type { StackPlan } from "../../schemas/api/stack.ts";
 import { type Line, paint, type Tone } from "../terminal/line.ts";
 import { indent } from "../terminal/table.ts";
 import { plural } from "./cells.ts";
+import { byDomain } from "./domain-changes.ts";
 
 const MAX_NAMED_TASKS = 12;
 
@@ -24,7 +25,7 @@ export function planLines(plans: readonly ServicePlan[]): Line[] {
   return plans.flatMap((plan) => [
     heading(plan.name, plan.action),
     ...indent([
-      ...plan.changes.map(change),
+      ...plan.changes.flatMap(byDomain).map(change),
       ...(plan.values ?? []).map(versionChange),
       ...replacements(plan),
       ...course(plan),

@@ -27,6 +27,15 @@ export function dataWarnings({ name, drain }: Node): Line[] {
   );
 }
 
+export const dnsWarnings = ({ name, drain }: Node): Line[] =>
+  drain?.servedDomains
+    ? [
+        warning(
+          `the drain stops the ingress's proxy on ${name}: take the node out of DNS, or its clients get no answer`,
+        ),
+      ]
+    : [];
+
 /** Shows what each drain waits for, until its host is safe to reboot. */
 export async function awaitDrains(client: MusterClient, nodes: Node[], timeout: string | undefined): Promise<void> {
   const untilDeadlineMs = Math.max(

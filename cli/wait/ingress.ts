@@ -1,0 +1,63 @@
+import type { MusterClient } from "../../client/index.ts";
+import type { Ingress } from "../../schemas/api/ingress.ts";
+import type { Task } from "../../schemas/api/task.ts";
+import { toMs } from "../../schemas/primitives/milliseconds.ts";
+import { PROXY_SERVICE } from "../../schemas/primitives/proxy.ts";
+import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
+import { timeLimit, watch } from "../connection/watch.ts";
+import { messageOf, reportFailure } from "../system/failure.ts";
+import { note, warning } from "../terminal/output.ts";
+import { urlLines } from "../views/ingress.ts";
+import { hasTraefikLabels } from "../views/stack-advice.ts";
+
+const CERTIFICATE_PATIENCE_MS = 5_000;
+const PAUSE_MS = 250;
+
+type Deployed = Pick<ServiceSpec, "name" | "domains" | "labels" | "containerLabels">;
+
+/** Ends a deploy with its services' URLs. The deploy stands whatever becomes of them, so this never fails it. */
+export async function showUrls(
+  client: MusterClient,
+  services: Deployed[],
+  { detach }: { detach?: boolean | undefined },
+): Promise<void> {
+  // After a failure, its explanation is the last thing to read.
+  if (process.exitCode || !services.some((spec) => spec.domains?.length || hasTraefikLabels(spec))) return;
+  const own = ({ domains }: Ingress) => domains.filter(({ service }) => services.some(({ name }) => name === service));
+  const isOrdering = (ingress: Ingress) =>
+    ingress.proxies.some(({ running }) => running) &&
+    own(ingress).some(({ state, certificate }) => state === "pending" && certificate === null);
+  try {
+    let last = await client.ingress.get();
+    async function look() {
+      last = await client.ingress.get();
+      return isOrdering(last) ? undefined : last;
+    }
+    if (!detach && isOrdering(last))
+      await watch(client, { look, onOutage() {}, signal: timeLimit(CERTIFICATE_PATIENCE_MS), pauseMs: () => PAUSE_MS });
+    const domains = own(last);
+    const isUnfinished = last.enabled && domains.some(({ state }) => state !== "ready");
+    note(...urlLines(domains), ...(isUnfinished ? ['Follow them with "muster ingress ls --watch".'] : []));
+  } catch (error) {
+    note(warning(`can't tell how the domains stand, so see "muster ingress ls": ${messageOf(error)}`));
+  }
+}
+
+/** Waits until the proxies have let go of their ports, on every node that can say so. */
+export async function awaitProxiesStopped(client: MusterClient, timeout: string): Promise<void> {
+  const read = () => client.listTasks({ service: PROXY_SERVICE });
+  const nodesOf = (tasks: Task[]) => tasks.map(({ node }) => node).join(", ");
+  const isLost = ({ state }: Task) => state === "lost";
+  let left = await read();
+  async function look() {
+    left = await read();
+    return left.every(isLost) || undefined;
+  }
+  const onOutage = (error: Error) => note(warning(`${error.message}; trying again`));
+  if (!left.every(isLost))
+    await watch(client, { look, onOutage, signal: timeLimit(toMs(timeout)), pauseMs: () => PAUSE_MS });
+  const [lost, stopping] = [left.filter(isLost), left.filter((task) => !isLost(task))];
+  if (lost.length > 0) note(warning(`a proxy may go on running on ${nodesOf(lost)}, until the node is back`));
+  if (stopping.length > 0)
+    reportFailure(`the ingress is off, but after ${timeout} a proxy is still stopping on ${nodesOf(stopping)}`);
+}
