@@ -1,6 +1,6 @@
-// npm run simulate -- [--seeds 1000] [--from 1] [--seed N] [--max-failures 3] [--releases]
+// npm run simulate -- [--seeds 1000] [--from 1] [--seed N] [--max-failures 3] [--releases] [--ingress]
 import { parseArgs } from "node:util";
-import { hasStack, simulate } from "./simulate.ts";
+import { hasIngress, hasStack, simulate } from "./simulate.ts";
 import { formatTrace } from "./trace.ts";
 
 const { values } = parseArgs({
@@ -9,6 +9,7 @@ const { values } = parseArgs({
     from: { type: "string", default: "1" },
     seeds: { type: "string", default: "1000" },
     releases: { type: "boolean" },
+    ingress: { type: "boolean" },
     "max-failures": { type: "string", default: "3" },
   },
 });
@@ -42,7 +43,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 
 while (ran < seeds && failures < maxFailures && !interrupted) {
   const seed = from + ran++;
-  if (values.releases && !hasStack(seed)) continue;
+  if ((values.releases && !hasStack(seed)) || (values.ingress && !hasIngress(seed))) continue;
   const outcome = await simulate(seed);
   steps += outcome.steps;
   if (outcome.violation) failures += 1;

@@ -1,11 +1,13 @@
 import { isJob } from "../../schemas/spec/modes.ts";
 import { RequestError } from "../../worker/common/request-error.ts";
 import { FAULTS, OPERATOR_ACTIONS, type Stage } from "./actions.ts";
+import { checkRoutes, uncertified } from "./checks/ingress.ts";
 import { checkReleasesEnd, enforceReleases } from "./checks/releases.ts";
 import { checkRead, enforceSafety } from "./checks/safety.ts";
 import { checkSessionsEnd } from "./checks/sessions.ts";
 import { checkAlerts, checkNames, checkSettled, checkStorageMatchesMemory } from "./checks/settled.ts";
 import { ensure, Violation } from "./checks/violation.ts";
+import { INGRESS_ACTIONS, mendOwnCertificate, startIngress } from "./ingress-actions.ts";
 import { applyFile, RELEASE_ACTIONS } from "./releases/actions.ts";
 import { isMember, MEMBERS, Site } from "./releases/site.ts";
 import { nextChore } from "./releases/tidy.ts";
@@ -23,6 +25,11 @@ export const SETTLE_WITHIN_MS = 360_000;
 const STRAGGLERS_MS = 20_000;
 const STILL_FOR_MS = 20_000;
 const LOOK_EVERY_MS = 5_000;
+
+/** The longest wait after a refusal of the CA's, and a few minutes for the order. */
+const CERTIFY_WITHIN_MS = 6.1 * 3_600_000;
+/** Long enough for the shortest certificates to expire. */
+const STAY_CERTIFIED_MS = 300_000;
 
 export interface Outcome {
   seed: number;
@@ -43,6 +50,9 @@ export const hasStack = (seed: number) => seed % 3 === 0;
 
 /** Every fifth has people inside its tasks. */
 const hasSessions = (seed: number) => seed % 5 === 0;
+
+/** Every seventh has the ingress. */
+export const hasIngress = (seed: number) => seed % 7 === 0;
 
 /** The operator looks before acting, and so knows of every automatic rollback. */
 function operate(world: World, stack: Stack | undefined, work: () => void): void {
@@ -70,8 +80,9 @@ export async function simulate(seed: number): Promise<Outcome> {
   try {
     const ledger = enforceSafety(world);
     const stack = hasStack(seed) ? { site: new Site(random), catchUp: enforceReleases(world, ledger) } : undefined;
-    const destroyed = await storm(world, stack, hasSessions(seed));
+    const destroyed = await storm(world, stack, { withSessions: hasSessions(seed), withIngress: hasIngress(seed) });
     outcome.settledInMs = await settle(world, destroyed, stack);
+    if (hasIngress(seed)) await certify(world);
   } catch (error) {
     outcome.violation = error instanceof Violation ? error : new Violation("no errors", `${(error as Error).stack}`);
   }
@@ -89,7 +100,11 @@ function ignoringRequestError(say: (what: string) => void, work: () => void): vo
 }
 
 /** Returns the hosts that will never come back. */
-async function storm(world: World, stack: Stack | undefined, withSessions: boolean): Promise<Set<Host>> {
+async function storm(
+  world: World,
+  stack: Stack | undefined,
+  { withSessions, withIngress }: { withSessions: boolean; withIngress: boolean },
+): Promise<Set<Host>> {
   const { random, time } = world;
   const say = (what: string) => world.trace(`> ${what}`);
   const destroyed = new Set<Host>();
@@ -107,6 +122,7 @@ async function storm(world: World, stack: Stack | undefined, withSessions: boole
     say(`the stack is ${JSON.stringify(stack.site.members)}`);
     operate(world, stack, () => applyFile({ world, say }, stack.site));
   }
+  if (withIngress) startIngress({ world, say });
   await time.run(random.pick(stack ? [3_000, 30_000, 30_000, 30_000] : [0, 3_000]));
 
   // A read reconciles, and so could hide a fault of the alarm: only some runs have a reader.
@@ -158,6 +174,8 @@ async function storm(world: World, stack: Stack | undefined, withSessions: boole
     });
     if (withSessions && random.chance(0.5))
       ignoringRequestError(say, () => operate(world, stack, () => useSession(stage)));
+    if (withIngress && random.chance(0.7))
+      ignoringRequestError(say, () => operate(world, stack, () => random.pick(Object.values(INGRESS_ACTIONS))(stage)));
     await time.run(random.between(0, random.pick([50, 2_000, stack ? 25_000 : 15_000])));
     if (isWatched) ignoringRequestError(say, () => checkRead(world));
   }
@@ -217,6 +235,7 @@ async function settle(world: World, destroyed: Set<Host>, stack: Stack | undefin
       checkSettled(world);
       checkAlerts(world);
       checkNames(world);
+      checkRoutes(world);
       checkSessionsEnd(world);
       ensure(time.now - stillSince >= STILL_FOR_MS, "it comes to rest", () => "storage or an engine keeps changing");
       // Reading reconciles, so this shows whether the alarm had left anything undone.
@@ -227,4 +246,19 @@ async function settle(world: World, destroyed: Set<Host>, stack: Stack | undefin
       if (overdue || (error as Violation).check === "the alarm suffices") throw error;
     }
   }
+}
+
+/** With nobody asking, every domain that can have a certificate gets one, and keeps one. */
+async function certify(world: World): Promise<void> {
+  const { time, controlPlane } = world;
+  mendOwnCertificate({ world, say: (what) => world.trace(`> ${what}`) });
+  const hasBackedOff = () => [...(controlPlane.memory?.certificates.values() ?? [])].some(({ failure }) => failure);
+  const deadline = time.now + CERTIFY_WITHIN_MS;
+  const check = () => ensure(!uncertified(world), "domains have certificates", () => `${uncertified(world)}`);
+  while (uncertified(world) && time.now < deadline) await time.run(LOOK_EVERY_MS);
+  check();
+  // One that was refused may well expire before its next try.
+  if (hasBackedOff()) return;
+  await time.run(STAY_CERTIFIED_MS);
+  check();
 }

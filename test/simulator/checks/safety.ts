@@ -1,6 +1,7 @@
 // What must hold after every step. These checks do their own sums, and share no logic with the scheduler.
 
 import { isNew, newsFor } from "../../../worker/cluster/doorbell/news.ts";
+import { proxySectionsFor } from "../../../worker/core/ingress/sections.ts";
 import { meshViewOf } from "../../../worker/core/mesh/mesh-view.ts";
 import { reconcile } from "../../../worker/core/orchestrator/reconcile.ts";
 import { allTasks } from "../../../worker/core/state/records.ts";
@@ -16,6 +17,7 @@ import type { World } from "../world/world.ts";
 import { countsMatch, reviewSettledSlots } from "./counts.ts";
 import { dataChecker } from "./data.ts";
 import { historyCheck } from "./history.ts";
+import { answerChecker, refusalChecker } from "./ingress.ts";
 import { Ledger } from "./ledger.ts";
 import { sessionsHaveGrounds } from "./sessions.ts";
 import { sizeCheck } from "./size.ts";
@@ -120,6 +122,13 @@ function fullPassFindsNothing(state: State, now: number): void {
     return [meshView?.peers.hash, ...Array.from(one.nodes.keys(), (id) => meshView?.hashFor(id))].join();
   });
   ensure(kept === fresh, "a full pass finds nothing", () => "the network's directory is out of date");
+  for (const [id, { name }] of state.nodes) {
+    const [told, due] = [state, copy].map((one) => {
+      const { routes, certificates } = proxySectionsFor(one, id, now) ?? {};
+      return `${routes?.hash} ${certificates?.hash}`;
+    });
+    ensure(told === due, "a full pass finds nothing", () => `what ${name}'s proxy is told is out of date`);
+  }
 }
 
 function leasesAreObeyed({ time }: World, host: Host): void {
@@ -146,6 +155,16 @@ export function enforceSafety(world: World): Ledger {
   const sizeIsBounded = sizeCheck();
   const ledger = new Ledger(world);
   const lastGoodIsKept = historyCheck(world);
+  const [checkAnswer, caLimitsAreKept] = [answerChecker(), refusalChecker(world)];
+  // The cluster would catch what is thrown while it answers.
+  let wrongAnswer: unknown;
+  controlPlane.onAnswer = (...answer) => {
+    try {
+      checkAnswer(...answer);
+    } catch (violation) {
+      wrongAnswer ??= violation;
+    }
+  };
   let checked: { state?: State; commits?: number } = {};
   let started: [Host, Container][] = [];
 
@@ -163,6 +182,8 @@ export function enforceSafety(world: World): Ledger {
 
   world.onStart = (host, container) => started.push([host, container]);
   time.afterStep = () => {
+    if (wrongAnswer) throw wrongAnswer;
+    caLimitsAreKept();
     const [error] = controlPlane.errors;
     ensure(!error, "no errors", () => (error instanceof Error ? `${error.stack}` : `${error}`));
     ensure(controlPlane.uncontained.length === 0, "a throw is contained", () => `${controlPlane.uncontained}`);

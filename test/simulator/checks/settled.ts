@@ -51,7 +51,7 @@ function hasRoom(world: World, { node, host }: Member, spec: ServiceSpec, replac
   const ports = others.flatMap(({ hostPorts }) => hostPorts);
   return (
     used + (spec.resources?.reservations?.memoryBytes ?? 0) <= host.capacity.memoryBytes &&
-    !spec.ports?.some(({ published }) => published && ports.includes(published)) &&
+    !spec.ports?.some(({ published, target }) => ports.includes((spec.network === "host" ? target : published) ?? 0)) &&
     others.filter(({ service }) => service === spec.name).length < (spec.maxReplicasPerNode ?? Infinity) &&
     (isGlobal(spec) || hasData(world, { node, host }, spec))
   );

@@ -19,9 +19,13 @@ export function split({
   schedule,
   maxConcurrent,
   spread,
+  domains,
   ...revised
 }: ServiceSpec) {
-  return { revised, policy: { replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent, spread } };
+  return {
+    revised,
+    policy: { replicas, labels, stack, dependsOn, update, rollback, schedule, maxConcurrent, spread, domains },
+  };
 }
 
 /** It runs something that was asked for earlier, and nothing else has changed. */

@@ -1,6 +1,7 @@
 import { ERROR_STATUS } from "../../../schemas/api/error.ts";
 import type { Plan } from "../../../schemas/primitives/hosting.ts";
 import { DOORBELL } from "../../../schemas/protocol/doorbell.ts";
+import { OrderResult } from "../../../schemas/protocol/ingress.ts";
 import { LogBatch } from "../../../schemas/protocol/logs.ts";
 import { JoinRequest, longestHoldMs, PullResult, SyncRequest } from "../../../schemas/protocol/sync.ts";
 import type { Grant } from "../../../worker/cluster/access/admit.ts";
@@ -24,7 +25,7 @@ const PINGS_PER_REQUEST = 20;
 const KEYS = { signedWith: "key", all: ["key"] };
 
 /** Here a value's "ciphertext" is its plain text. */
-function unsealed({ secrets, configs, ...answer }: SealedAnswer) {
+function unsealed({ secrets, configs, certificates, orders, ...answer }: SealedAnswer) {
   const open = (section: SealedAnswer["secrets"]) => {
     const blobs = section?.blobs ?? [];
     const logins = blobs.filter(({ label }) => label.startsWith("registry "));
@@ -34,7 +35,22 @@ function unsealed({ secrets, configs, ...answer }: SealedAnswer) {
     );
     return section && { hash: section.hash, values, registries };
   };
-  return { ...answer, secrets: open(secrets), configs: open(configs) };
+  return {
+    ...answer,
+    secrets: open(secrets),
+    configs: open(configs),
+    certificates: certificates && {
+      ...certificates,
+      certificates: certificates.certificates.map(({ sealed }) => sealed),
+    },
+    orders: orders && { ...orders, requests: orders.requests.map((one) => ({ ...one, secret: one.secret?.sealed })) },
+  };
+}
+
+function sealedResult(result: OrderResult) {
+  if ("failure" in result) return result;
+  const { pem, ...facts } = result.certificate;
+  return { certificate: { ...facts, sealed: pem } };
 }
 
 export interface Answer {
@@ -98,6 +114,7 @@ export class ControlPlane {
   readonly sessionNotices: SessionNotice[] = [];
 
   readonly sockets = new Set<ServerSocket>();
+  onAnswer = (_state: State, _nodeId: string, _answer: SealedAnswer) => {};
 
   #cluster: Cluster | undefined;
   /** By the function that cancels each: when it is due, on the wall clock. */
@@ -161,6 +178,15 @@ export class ControlPlane {
       }
       if (route.startsWith("pulls/")) {
         const result = cluster.receivePull(grant, route.slice(6), PullResult.parse(JSON.parse(body)));
+        return reply(toAnswer(result.ok ? { ok: true, value: {} } : result));
+      }
+      if (route.startsWith("orders/")) {
+        const ending = {
+          nodeId: grant.subject,
+          id: route.slice(7),
+          ...sealedResult(OrderResult.parse(JSON.parse(body))),
+        };
+        const result = cluster.call({ cluster: this.name, grant }, "endOrder", ending);
         return reply(toAnswer(result.ok ? { ok: true, value: {} } : result));
       }
       reply(toAnswer(this.#join(cluster, grant, JoinRequest.parse(JSON.parse(body)))));
@@ -298,6 +324,7 @@ export class ControlPlane {
       this.#connections.add(reply);
       cluster.dispatcher.sync({ grant, keys: KEYS, request, isBacklogged: place.followsRefusal }, (result) => {
         if (!this.#connections.delete(reply)) this.errors.push(new Error("a sync was answered twice"));
+        if (result.ok && cluster.memory) this.onAnswer(cluster.memory, grant.subject, result.value);
         reply(toAnswer(result.ok ? { ok: true, value: unsealed(result.value) } : result));
       });
       cluster.countRequest();

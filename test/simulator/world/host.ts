@@ -2,11 +2,14 @@ import { type AgentEnvironment, type Ending, removeTasks, runAgent } from "../..
 import { announceLeaving, announceStopped } from "../../../agent/membership/leave.ts";
 import type { Runtime } from "../../../agent/runtimes/runtime.ts";
 import { StateFiles } from "../../../agent/storage/state-files.ts";
+import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import type { Context } from "./context.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { Engine } from "./engine.ts";
+import type { Internet } from "./internet.ts";
 import { Link } from "./link.ts";
 import { SimulatedNetwork } from "./network.ts";
+import { SimulatedProxy } from "./proxy.ts";
 import { SimulatedSessions } from "./sessions.ts";
 
 export const GIB = 2 ** 30;
@@ -33,6 +36,8 @@ export class Host {
   readonly name: string;
   readonly engine: Engine;
   readonly link: Link;
+  readonly address: string;
+  readonly proxy: SimulatedProxy;
   readonly files = new Map<string, string>();
   readonly log: string[] = [];
   /** Of its latest agent. */
@@ -55,11 +60,14 @@ export class Host {
     private readonly controlPlane: ControlPlane,
     readonly options: HostOptions,
     public joinToken: string | undefined,
+    internet: Internet,
   ) {
     this.name = options.name;
     this.engine = new Engine(context, this.name);
     this.engine.isUp = options.engineIsUp ?? true;
     this.link = new Link(context, controlPlane);
+    this.address = internet.nextAddress;
+    this.proxy = new SimulatedProxy(this.name, this.engine, internet);
     this.#bootId = context.random.id();
     this.#bootedAt = context.time.now - context.random.between(0, 1e9);
   }
@@ -133,6 +141,7 @@ export class Host {
     this.link.severSocket();
     this.killAgent();
     this.engine.shutDown();
+    this.proxy.files.clear();
   }
 
   powerOn(): void {
@@ -172,7 +181,10 @@ export class Host {
       probe: (id) => whileAlive(engine.probe(id)),
       logs: (id, selection) => engine.logs(id, selection),
       lookUp: (lookup) => whileAlive(engine.lookUp(lookup)),
-      tidy: () => whileAlive(engine.tidy()),
+      tidy: (_owner, { tasks }) => {
+        if (!tasks.some(({ service }) => service === PROXY_SERVICE)) this.proxy.files.clear();
+        return whileAlive(engine.tidy());
+      },
       watch(owner, onChange) {
         const stop = engine.watch(owner, () => process.alive && onChange());
         process.cleanUps.push(stop);
@@ -211,7 +223,12 @@ export class Host {
         this.sessions = new SimulatedSessions(converger);
         return this.sessions;
       },
-      describeHost: () => ({ platform: { os: "linux", arch }, capacity: this.capacity }),
+      proxyHost: () =>
+        this.proxy.hostFor({
+          wait: (delayMs) => whileAlive(new Promise((resolve) => time.after(delayMs, resolve))),
+          cleanUps: process.cleanUps,
+        }),
+      describeHost: () => ({ platform: { os: "linux", arch }, capacity: this.capacity, address: this.address }),
     };
   }
 }

@@ -1,6 +1,8 @@
 import type { ClusterUpdate } from "../../../schemas/api/cluster.ts";
+import type { IngressSettings } from "../../../schemas/api/ingress.ts";
 import type { SessionOpen, StatsOpen } from "../../../schemas/api/session.ts";
 import { toMs } from "../../../schemas/primitives/duration.ts";
+import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { ServiceSpec, type ServiceSpecInput } from "../../../schemas/spec/service-spec.ts";
 import type { Input, Operation, Output } from "../../../worker/cluster/operations/index.ts";
 import { RequestError, type Result } from "../../../worker/common/request-error.ts";
@@ -9,6 +11,7 @@ import { CALM, type Context } from "./context.ts";
 import { ControlPlane } from "./control-plane.ts";
 import type { Container } from "./engine.ts";
 import { Host, type HostOptions } from "./host.ts";
+import { Internet } from "./internet.ts";
 import { Random } from "./random.ts";
 import { START, Time } from "./time.ts";
 
@@ -33,6 +36,7 @@ export class World implements Context {
   readonly random: Random;
   readonly controlPlane: ControlPlane;
   readonly hosts: Host[] = [];
+  readonly internet = new Internet(this.hosts, { now: () => this.time.now, date: () => this.controlPlane.wallTime });
   readonly history: { at: number; line: string }[] = [];
   rates = CALM;
   /** For hosts that are added from now on. */
@@ -76,6 +80,7 @@ export class World implements Context {
       this.controlPlane,
       typeof options === "string" ? { name: options } : options,
       this.#joinToken,
+      this.internet,
     );
     for (const [name, text] of files) host.files.set(name, text);
     for (const source of host.options.data ?? []) host.engine.data.add(source);
@@ -134,6 +139,19 @@ export class World implements Context {
   removeService(name: string): void {
     this.call("removeService", { name });
     this.acknowledged.specs.delete(name);
+  }
+
+  enableIngress(settings: IngressSettings = {}): void {
+    const account = { sealed: "the account's key", thumbprint: this.random.id() };
+    this.call("enableIngress", { ...settings, account });
+    const spec = this.controlPlane.memory?.services.get(PROXY_SERVICE)?.spec as ServiceSpec;
+    this.requested.push({ at: this.time.now, spec, isAcknowledged: true });
+    this.acknowledged.specs.set(PROXY_SERVICE, spec);
+  }
+
+  disableIngress(): void {
+    this.call("disableIngress");
+    this.acknowledged.specs.delete(PROXY_SERVICE);
   }
 
   releaseVolume(name: string, to?: string): void {
