@@ -50,6 +50,7 @@ export class ProxyFeed {
   readonly #unwritten = new Map<string, string>();
   #complaint: string | undefined;
   #cancelRetry = () => {};
+  #cancelListenRetry = () => {};
 
   constructor(
     private readonly env: Platform,
@@ -74,15 +75,22 @@ export class ProxyFeed {
     this.holds = {};
     this.#unwritten.clear();
     this.#cancelRetry();
+    this.#cancelListenRetry();
     this.host.close();
   }
 
-  async #answerChallenges({ hash, thumbprint }: CertificatesSection): Promise<void> {
+  async #answerChallenges(section: CertificatesSection, hasComplained = false): Promise<void> {
+    const { hash, thumbprint } = section;
+    this.#cancelListenRetry();
     try {
       const url = await this.host.answerChallenges(thumbprint);
       if (this.holds.certificates === hash) this.#put("challenges.yml", JSON.stringify(challengeConfiguration(url)));
     } catch (error) {
-      this.env.log("error", `can't answer the CA's challenges: ${messageOf(error)}`);
+      if (this.holds.certificates !== hash) return;
+      if (!hasComplained) this.env.log("error", `can't answer the CA's challenges: ${messageOf(error)}`);
+      // The section isn't sent again until a certificate changes, and none can be had without this.
+      this.host.close();
+      this.#cancelListenRetry = this.env.clock.setTimer(RETRY_MS, () => void this.#answerChallenges(section, true));
     }
   }
 

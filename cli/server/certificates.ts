@@ -27,7 +27,8 @@ export function parseCertificates(text: string, path: string): [X509Certificate,
   const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----)?/g) ?? [];
   const [first, ...rest] = blocks.map((block, index) => {
     try {
-      return new X509Certificate(block);
+      // One that was copied out of a manifest is indented.
+      return new X509Certificate(block.replace(/^[ \t]+/gm, ""));
     } catch {
       throw new Error(`certificate ${index + 1} in ${path} is damaged`);
     }

@@ -3,8 +3,15 @@ import { usePaths, useSession } from "../session/session.ts";
 import { Action } from "./action.tsx";
 import { DeadlineField } from "./fields.tsx";
 
+export const DnsWarning = () => (
+  <p>
+    <strong>Take this node out of DNS:</strong> a drain stops its ingress proxy, and clients that are still sent here
+    get no answer.
+  </p>
+);
+
 /** The node is named by its id, because another host may take its name while a dialog is open. */
-export function NodeActions({ node: { id, name, availability } }: { node: Node }) {
+export function NodeActions({ node: { id, name, availability }, hasProxy }: { node: Node; hasProxy: boolean }) {
   const { client } = useSession();
   const paths = usePaths();
   const activate = () => client.updateNode(id, { availability: "active" });
@@ -23,6 +30,7 @@ export function NodeActions({ node: { id, name, availability } }: { node: Node }
           <p>
             Its replicas move to other nodes, and then its global tasks stop. It takes no more until it is activated.
           </p>
+          {hasProxy && <DnsWarning />}
           <DeadlineField />
         </Action>
       )}

@@ -1,5 +1,5 @@
 import type { Node } from "../../schemas/api/node.ts";
-import { ChangeDeadline } from "../actions/node-actions.tsx";
+import { ChangeDeadline, DnsWarning } from "../actions/node-actions.tsx";
 import { Notice } from "../parts/notice.tsx";
 import { Reason, ServiceLinks } from "../parts/text.tsx";
 import { Time } from "../parts/time.tsx";
@@ -15,7 +15,7 @@ export function drainStanding({ done, unknown }: NonNullable<Node["drain"]>) {
 export function DrainNotice({ node, now }: { node: Node; now: number }) {
   const { drain, running } = node;
   if (!drain) return null;
-  const { done, unknown, reason, deadline, stranded, dataLeftBy } = drain;
+  const { done, unknown, reason, deadline, stranded, dataLeftBy, servedDomains } = drain;
   const { looksLike, headline } = drainStanding(drain);
   const isUnderWay = !done && !unknown;
   return (
@@ -35,6 +35,7 @@ export function DrainNotice({ node, now }: { node: Node; now: number }) {
           </span>
         </p>
       )}
+      {servedDomains && <DnsWarning />}
       {stranded.length > 0 && (
         <div>
           <strong>Stranded:</strong> <ServiceLinks names={stranded} /> can't move, because{" "}

@@ -1,6 +1,7 @@
 import type { Place } from "../navigation/places.ts";
 import { eventsPage } from "./events.tsx";
 import { imagesPage } from "./images.tsx";
+import { ingressPage } from "./ingress.tsx";
 import { nodePage } from "./node.tsx";
 import { nodesPage } from "./nodes.tsx";
 import { overviewPage } from "./overview.tsx";
@@ -23,6 +24,7 @@ export const SECTIONS: Section[] = [
   { path: "stacks", page: stacksPage, pageOf: stackPage },
   { path: "services", page: servicesPage, pageOf: servicePage },
   { path: "nodes", page: nodesPage, pageOf: nodePage },
+  { path: "ingress", page: ingressPage },
   { path: "images", page: imagesPage },
   { path: "secrets", page: secretsPage },
   { path: "events", page: eventsPage },

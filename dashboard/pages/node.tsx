@@ -1,4 +1,5 @@
 import type { Node } from "../../schemas/api/node.ts";
+import { PROXY_SERVICE } from "../../schemas/primitives/proxy.ts";
 import { NodeActions } from "../actions/node-actions.tsx";
 import { controlPlaneTime } from "../live/clock.ts";
 import { pathsIn } from "../navigation/places.ts";
@@ -30,7 +31,7 @@ export const nodePage = (name: string): Page => ({
     ]);
     return (
       <>
-        <Summary node={node} now={now} />
+        <Summary node={node} now={now} hasProxy={tasks.some(({ service }) => service === PROXY_SERVICE)} />
         <DrainNotice node={node} now={now} />
         <Section title="Tasks">
           <TaskTable tasks={tasks} on="node" actionOn={terminalButton} />
@@ -53,14 +54,14 @@ export const nodePage = (name: string): Page => ({
   },
 });
 
-function Summary({ node, now }: { node: Node; now: number }) {
+function Summary({ node, now, hasProxy }: { node: Node; now: number; hasProxy: boolean }) {
   const { name, status, reason, availability, lastSeen, joinedAt, address, platform, agentVersion } = node;
   return (
     <>
       <header class="title">
         <h1>{name}</h1>
         <State of={status} />
-        <NodeActions node={node} />
+        <NodeActions node={node} hasProxy={hasProxy} />
         {reason && <Reason text={reason} />}
       </header>
       <Facts

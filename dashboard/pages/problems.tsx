@@ -9,7 +9,14 @@ import { number } from "../text/words.ts";
 
 type Finding = (Warning & Partial<Pick<Problem, "node" | "stack">>) | Problem;
 
-const WARNING_LOOKS: Record<string, Shown> = { canary: "held", "stale-value": "pending" };
+const WARNING_LOOKS: Record<string, Shown> = {
+  canary: "held",
+  "stale-value": "pending",
+  "ingress-off": "pending",
+  "proxy-drained": "drain",
+};
+
+const INGRESS_KINDS = ["domain-failing", "ingress-off", "proxy-drained"];
 
 const lookOf = ({ kind }: Finding) => WARNING_LOOKS[kind] ?? lookOfProblem(kind);
 
@@ -32,7 +39,8 @@ export function Problems({ problems, problemCount, warnings }: Status) {
 function OfOneKind({ findings }: { findings: Finding[] }) {
   const paths = usePaths();
   const { shown, more } = useFirst(findings, 4);
-  const pathTo = ({ service, stack, node }: Finding) => {
+  const pathTo = ({ kind, service, stack, node }: Finding) => {
+    if (INGRESS_KINDS.includes(kind)) return paths.ingress;
     if (service) return paths.service(service);
     if (stack) return paths.stack(stack);
     return node ? paths.node(node) : paths.nodes;

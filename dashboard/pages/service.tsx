@@ -10,6 +10,7 @@ import { Table } from "../parts/table.tsx";
 import { TaskTable } from "../parts/task-table.tsx";
 import { NodeLink, Reason } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
+import { DomainTable, mayHaveDomains } from "../service/domains.tsx";
 import { Revisions } from "../service/revisions.tsx";
 import { RolloutNotice } from "../service/rollout.tsx";
 import { Summary } from "../service/summary.tsx";
@@ -27,10 +28,17 @@ export const servicePage = (name: string): Page => ({
       client.explainService(name),
       client.listEvents({ service: name, limit: 10 }),
     ]);
+    const ingress = mayHaveDomains(service.spec) ? await client.ingress.get() : undefined;
+    const domains = ingress?.domains.filter((domain) => domain.service === name) ?? [];
     return (
       <>
         <Summary service={service} />
         <RolloutNotice service={service} />
+        {domains.length > 0 && (
+          <Section title="Domains">
+            <DomainTable domains={domains} on="service" empty="None." />
+          </Section>
+        )}
         <Section title={service.job ? "Runs" : "Tasks"}>
           <TaskTable tasks={tasks} on="service" actionOn={terminalButton} />
         </Section>

@@ -1,4 +1,5 @@
 // How each state looks. It has a shape as well as a colour, so that it reads without colour.
+import type { Domain } from "../../schemas/api/ingress.ts";
 import type { Availability, NodeStatus } from "../../schemas/api/node.ts";
 import type { Rollout, ServiceState } from "../../schemas/api/service.ts";
 import type { ReleaseState } from "../../schemas/api/stack.ts";
@@ -12,6 +13,8 @@ export type Shown =
   | Rollout["state"]
   | ReleaseState
   | TaskState
+  | Domain["state"]
+  | "not running"
   | "healthy"
   | "hole"
   | "rolled back";
@@ -59,6 +62,8 @@ const LOOKS: Record<Shown, [Tone, keyof typeof SHAPES]> = {
   "rolled back": ["bad", "loop"],
   paused: ["bad", "pause"],
   failed: ["bad", "cross"],
+  failing: ["bad", "bang"],
+  "not running": ["bad", "square"],
   down: ["bad", "cross"],
   lost: ["bad", "query"],
   completed: ["faint", "tick"],

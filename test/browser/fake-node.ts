@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MusterClient } from "../../client/index.ts";
+import type { Order, OrderResult } from "../../schemas/protocol/ingress.ts";
 import type {
   Assignment,
   HostFacts,
@@ -18,6 +19,8 @@ export interface Behaviour {
   orphanedVolumes?: OrphanedVolume[];
   /** How a task fares here. Default: it runs. */
   outcome?(task: Assignment, template: Template | undefined): Partial<ReportedTask> | undefined;
+  /** How an order for a certificate ends. Default: it never does. */
+  fulfil?(order: Order): OrderResult | undefined;
 }
 
 const HOST: HostFacts = {
@@ -69,6 +72,7 @@ export class FakeNode {
   async #keepSyncing(onSynced: () => void): Promise<void> {
     const [session, bootId] = [randomId(), randomId()];
     let [held, reportHash, unsent] = [undefined as SyncAnswer["assignments"], randomId(), true];
+    const proxyHolds: SyncRequest["holds"] = {};
     for (let sequence = 1; !this.#silence.signal.aborted; sequence++) {
       if (this.#hasNews) [reportHash, unsent, this.#hasNews] = [randomId(), true, false];
       const report = unsent ? this.#reportOn(held) : undefined;
@@ -78,10 +82,16 @@ export class FakeNode {
         sequence,
         reportHash,
         report,
-        holds: { assignments: held?.hash },
+        holds: { ...proxyHolds, assignments: held?.hash },
       };
       try {
-        const { status, assignments } = await this.#post<SyncAnswer>("sync", this.#token, request);
+        const { status, assignments, ...answer } = await this.#post<SyncAnswer>("sync", this.#token, request);
+        for (const section of ["routes", "certificates", "orders"] as const)
+          proxyHolds[section] = answer[section]?.hash ?? proxyHolds[section];
+        for (const order of answer.orders?.requests ?? []) {
+          const result = this.behaviour.fulfil?.(order);
+          if (result) await this.#post(`orders/${order.id}`, this.#token, result);
+        }
         if (assignments) [held, reportHash] = [assignments, randomId()];
         unsent = status !== "synced" || assignments !== undefined;
         onSynced();

@@ -57,6 +57,7 @@ function enable({ world, say }: Scene): void {
     constraints: random.chance(0.3) ? [`node.labels.zone==${random.pick(ZONES)}`] : [],
     ...(random.chance(0.3) && { acmeDirectory: random.pick(DIRECTORIES) }),
     ...(random.chance(0.3) && { email: `${random.id()}@example.com` }),
+    ...(random.chance(0.2) && { reissue: true }),
     ...(random.chance(0.2) && { image: `traefik:${random.between(1, 3)}` }),
   };
   say(`enable the ingress with ${JSON.stringify(settings)}`);

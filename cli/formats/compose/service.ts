@@ -6,6 +6,7 @@ import { readBuild } from "./build.ts";
 import { containerHandlers } from "./container.ts";
 import { dependencyHandlers, isAwaitedToEnd } from "./dependencies.ts";
 import { deployHandlers, labelsTo } from "./deploy.ts";
+import { readDomains } from "./domains.ts";
 import { readDotenv } from "./dotenv.ts";
 import { environmentHandlers } from "./environment.ts";
 import { markShared, readVolumes } from "./mounts.ts";
@@ -58,7 +59,8 @@ export function readService(context: Context): void {
 
   const own = service.get("x-muster");
   own?.get("name")?.refuse("a service is named by its key in the file: remove this");
-  if (own) draft.putNative(own, ["shared", "schedule"]);
+  if (own) draft.putNative(own, ["shared", "schedule", "domains"]);
+  own?.get("domains")?.attempt((list) => readDomains(context, list));
   own?.get("shared")?.attempt((list) => markShared(context, list));
 }
 

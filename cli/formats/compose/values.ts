@@ -48,7 +48,7 @@ function rendered(context: Context, field: Field, content: Buffer): Buffer {
   return Buffer.from(swarmTemplate(context, field, content.toString()));
 }
 
-function readUse(context: Context, kind: ValueKind, use: Field): ValueUse {
+export function readUse(context: Context, kind: ValueKind, use: Field): ValueUse {
   if (use.isMap) readKeys(use, all("source target uid gid mode", readElsewhere));
   const key = (use.isMap ? use.need("source") : use).text();
   const { field, name, external } = declared(context, `${kind}s`, key, use);

@@ -5,6 +5,7 @@ import { all, readElsewhere } from "../reader/key-handlers.ts";
 import { suggestion } from "../reader/nearest.ts";
 import { type ReadOptions, StackDraft } from "../reader/stack-draft.ts";
 import { kindOf, type Manifests, nameOf } from "./context.ts";
+import { readIngress } from "./ingress.ts";
 import { METADATA } from "./pod.ts";
 import { joinNamespace, readService } from "./services.ts";
 import { readValueObject } from "./values.ts";
@@ -23,9 +24,10 @@ const WITHOUT_EFFECT = new Map([
   ),
   ...kinds("Namespace ResourceQuota LimitRange PriorityClass", "a namespace is only a network here"),
   ...kinds("PersistentVolume PersistentVolumeClaim StorageClass", "a claim becomes a named volume on one node"),
+  ...kinds("IngressClass", "the cluster has one ingress"),
   ...kinds(
-    "Ingress IngressClass Gateway HTTPRoute Endpoints EndpointSlice",
-    "nothing routes requests, so publish a port or run a proxy",
+    "Gateway HTTPRoute Endpoints EndpointSlice",
+    "only an Ingress routes requests, so write one or publish a port",
   ),
   ...kinds(
     "HorizontalPodAutoscaler VerticalPodAutoscaler PodDisruptionBudget",
@@ -40,7 +42,7 @@ const REFUSED = new Map([
   ["Kustomization", 'render it first: "kubectl kustomize | muster apply -f -"'],
 ]);
 
-const READ = [...WORKLOADS.keys(), "Service", "ConfigMap", "Secret"];
+const READ = [...WORKLOADS.keys(), "Service", "Ingress", "ConfigMap", "Secret"];
 
 function objectsIn(root: Field): Field[] {
   if (root.isList) return root.items().flatMap(objectsIn);
@@ -59,7 +61,7 @@ function admit(object: Field): boolean {
   }
   const version = object.need("apiVersion").text();
   // Other groups reuse these names, as Knative does Service.
-  if (!READ.includes(kind) || !/^(?:(?:apps|batch|extensions)\/)?v\d\w*$/.test(version)) {
+  if (!READ.includes(kind) || !/^(?:(?:apps|batch|extensions|networking\.k8s\.io)\/)?v\d\w*$/.test(version)) {
     const advice =
       REFUSED.get(kind) ??
       suggestion(
@@ -69,7 +71,7 @@ function admit(object: Field): boolean {
       );
     field.refuse(`${kind} (${version}) isn't supported: ${advice}`);
   }
-  object.need("metadata").read(METADATA);
+  object.need("metadata").read(kind === "Ingress" ? { ...METADATA, annotations: readElsewhere } : METADATA);
   return Boolean(nameOf(object));
 }
 
@@ -88,5 +90,7 @@ export function readKubernetes(roots: [Field, ...Field[]], options: ReadOptions)
   const pods = workloads.flatMap((object) => object.attempt(() => readWorkload(manifests, object)) ?? []);
   for (const pod of pods) pod.workload.attempt(() => joinNamespace(pod));
   for (const object of ofKind("Service")) object.attempt(() => readService(object, pods));
+  const routing = { ...manifests, services: ofKind("Service"), pods, routes: new Map<string, Field>() };
+  for (const object of ofKind("Ingress")) object.attempt(() => readIngress(routing, object));
   return stack;
 }

@@ -14,11 +14,26 @@ export function joinNamespace({ draft, workload }: Selected): void {
     draft.put(workload, { networks: [{ name: `namespace_${namespaceOf(workload)}` }] });
 }
 
-function readPort(service: Field, port: Field, { draft, spec }: Selected): void {
-  const containers = itemsOf(spec, "containers");
-  const number = port.need("port").integer();
+/** The container's port that one of a Service's leads to. */
+export function targetOf(port: Field, { spec }: Selected): number {
   const targetPort = port.get("targetPort");
-  const target = (targetPort && portNumber(containers, targetPort)) || number;
+  return (targetPort && portNumber(itemsOf(spec, "containers"), targetPort)) || port.need("port").integer();
+}
+
+export function selectedBy(service: Field, pods: Selected[]): Selected[] {
+  const selector = service.need("spec").get("selector")?.entries() ?? [];
+  return pods.filter(
+    ({ workload, metadata }) =>
+      selector.length > 0 &&
+      namespaceOf(workload) === namespaceOf(service) &&
+      selector.every(([key, value]) => metadata?.get("labels")?.get(key)?.text() === value.text()),
+  );
+}
+
+function readPort(service: Field, port: Field, pod: Selected): void {
+  const { draft } = pod;
+  const number = port.need("port").integer();
+  const target = targetOf(port, pod);
   if (target !== number)
     port.note(`a name leads straight to the task: connect to ${nameOf(service)}:${target}, and not to port ${number}`);
 
@@ -63,13 +78,7 @@ export function readService(service: Field, pods: Selected[]): void {
   });
 
   const [name, namespace] = [nameOf(service), namespaceOf(service)];
-  const selector = spec.get("selector")?.entries() ?? [];
-  const selected = pods.filter(
-    ({ workload, metadata }) =>
-      selector.length > 0 &&
-      namespaceOf(workload) === namespace &&
-      selector.every(([key, value]) => metadata?.get("labels")?.get(key)?.text() === value.text()),
-  );
+  const selected = selectedBy(service, pods);
   if (selected.length === 0) service.note(`the Service ${name} has no effect: it selects no workload in these files`);
   for (const pod of selected) {
     const [network] = pod.draft.spec.networks ?? [];

@@ -95,6 +95,8 @@ export class StackDraft {
       ...(secrets.length > 0 && { secrets }),
       ...(configs.length > 0 && { configs }),
     };
+    if (stack.services.flatMap(({ domains = [] }) => domains).length > LIMITS.domains)
+      this.field.object(`a cluster has at most ${LIMITS.domains} domains: remove some`);
     if (Buffer.byteLength(JSON.stringify(stack)) > LIMITS.stackBytes)
       this.field.object(`a stack is at most ${formatBytes(LIMITS.stackBytes)} as JSON: split it`);
     return stack;

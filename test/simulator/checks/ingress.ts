@@ -12,7 +12,7 @@ import { ensure } from "./violation.ts";
 
 const HOUR_MS = 3_600_000;
 
-/** Let's Encrypt locks a host out at this many failures in an hour. */
+/** Let's Encrypt locks a host out at this many failures of one account in an hour. */
 const FAILURES_AN_HOUR = 5;
 
 /** Returns a check of each answer to a sync, as it leaves the control plane. */
@@ -36,9 +36,9 @@ export function answerChecker() {
 export function refusalChecker({ internet: { requests } }: World) {
   let checked = 0;
   return () => {
-    for (const { at, host, directory } of requests.slice(checked)) {
+    for (const { at, host, account } of requests.slice(checked)) {
       const { length } = requests.filter(
-        (one) => one.isRefused && one.host === host && one.directory === directory && one.at > at - HOUR_MS,
+        (one) => one.isRefused && one.host === host && one.account === account && one.at > at - HOUR_MS,
       );
       ensure(length < FAILURES_AN_HOUR, "the CA's limits are kept", () => `${host} was refused ${length} times`);
     }

@@ -5,6 +5,8 @@ export interface Mutant {
   replace: string;
   /** Only the seeds with a stack can catch it. The other bugs are hunted with the other seeds, which are quicker. */
   needsStack?: true;
+  /** Only the seeds with the ingress can. */
+  needsIngress?: true;
 }
 
 /** Bugs to plant in a throwaway bundle, to show that the checks can fail. The source is never changed. */
@@ -180,5 +182,29 @@ export const MUTANTS: Mutant[] = [
     bug: "A node isn't told that a session has ended",
     find: "if (changed?.isJoined) this.touchNodes(",
     replace: "if (session?.isJoined) this.touchNodes(",
+  },
+  {
+    bug: "The proxies' routes outlast a change in a node's report",
+    find: '[...touchedNodes, ...(rows.get("reports")?.keys() ?? [])].some(hasRoutedTask);',
+    replace: "false;",
+    needsIngress: true,
+  },
+  {
+    bug: "Every node is sent the proxies' keys",
+    find: "if (!ingress || !hasProxy(state, nodeId)) return undefined;",
+    replace: "if (!ingress) return undefined;",
+    needsIngress: true,
+  },
+  {
+    bug: "Each order for a certificate goes to all the proxies' nodes",
+    find: "if (order?.nodeId !== nodeId) return [];",
+    replace: "if (!order) return [];",
+    needsIngress: true,
+  },
+  {
+    bug: "A certificate is never renewed",
+    find: "issued.renewsAt ?? Infinity",
+    replace: "Infinity",
+    needsIngress: true,
   },
 ];

@@ -5,7 +5,8 @@ import type { Host } from "./host.ts";
 export interface CaRequest {
   at: number;
   host: string;
-  directory: string;
+  /** At one CA. */
+  account: string;
   node: string;
   isRefused: boolean;
 }
@@ -47,7 +48,13 @@ export class Internet {
     const refusal = refused
       ? "the CA won't issue for it"
       : this.whyMisdirected(host, thumbprint) && "validation failed";
-    const serial = this.requests.push({ at: this.clocks.now(), host, directory, node, isRefused: Boolean(refusal) });
+    const serial = this.requests.push({
+      at: this.clocks.now(),
+      host,
+      account: `${thumbprint} at ${directory}`,
+      node,
+      isRefused: Boolean(refusal),
+    });
     if (refusal) return { failure: { refusal, ...refused } };
     const [issuer, expiresAt] = [new URL(directory).hostname, this.clocks.date() + this.lifetimeMs];
     return { certificate: readCertificate(JSON.stringify({ host, issuer, expiresAt, key: `key ${serial}` }), host) };

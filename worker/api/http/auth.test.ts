@@ -89,6 +89,7 @@ describe("tokens", () => {
       "leave",
       "openDoorbell",
       "sendLogs",
+      "sendOrderResult",
       "sendPull",
       "sendSessionFailure",
       "sync",
@@ -108,6 +109,7 @@ describe("tokens", () => {
       "attendSession",
       "sendSessionFailure",
       "sendPull",
+      "sendOrderResult",
     ]);
   });
 

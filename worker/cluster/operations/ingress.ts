@@ -30,7 +30,7 @@ type OrderOf = { nodeId: string; id: string };
 const orKept = (given: string | null | undefined, kept: string | undefined) =>
   given === undefined ? kept : (given ?? undefined);
 
-function saveSettings(state: State, settings: IngressSettings, offered: Account): void {
+function saveSettings(state: State, settings: IngressSettings, offered: Account, now: number): void {
   const { email, acmeDirectory, acmeCa, reissue } = settings;
   const old = state.ingress.get(INGRESS_KEY);
   const account = old && !reissue ? { sealed: old.sealed, thumbprint: old.acme.thumbprint } : offered;
@@ -45,13 +45,16 @@ function saveSettings(state: State, settings: IngressSettings, offered: Account)
   if (same(acme, old?.acme)) return;
   state.putPlain("ingress", INGRESS_KEY, { acme, sealed: account.sealed });
   state.journal.log({ type: "ingress.updated", message: `the ingress gets its certificates from ${directory}` });
+  // A proxy service that was made by hand is already there, and this is what turns the ingress on.
+  if (!old) state.touchNodes(state.nodes.keys());
   // These may be what was wrong.
   for (const [host, record] of [...state.certificates]) {
-    if (record.failure) state.putPlain("certificates", host, { ...record, failure: { ...record.failure, retryAt: 0 } });
+    if (record.failure)
+      state.putPlain("certificates", host, { ...record, failure: { ...record.failure, retryAt: now } });
   }
 }
 
-/** Each is served until its successor has come. */
+/** Each is served until its successor has come. Strikes go, since they were the old account's. */
 function renewAll(state: State, now: number): void {
   const renewsAt = state.wallClock.at(now);
   for (const [host, { issued, failure }] of [...state.certificates]) {
@@ -76,7 +79,7 @@ export const ingressOperations = {
     const { image = old.image, constraints = old.constraints } = settings;
     const spec = withStoredImage(state, { ...old, image, constraints: used(constraints) });
     admitChange(context, { specs: [spec] });
-    saveSettings(state, settings, account);
+    saveSettings(state, settings, account, now);
     if (settings.reissue) renewAll(state, now);
     saveService(state, spec, now);
     reconcile(state, now);

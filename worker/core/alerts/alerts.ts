@@ -6,6 +6,7 @@ import { byText } from "../primitives/format.ts";
 import { same } from "../primitives/hash.ts";
 import type { AlertsRecord } from "../state/records.ts";
 import { WHOLE_CLUSTER } from "../state/records.ts";
+import { ingressOf } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
 import { MIN_STEADY_MS } from "../tasks/crash-loop.ts";
 import { clusterView } from "../views/cluster.ts";
@@ -102,8 +103,8 @@ export function reviewAlerts(state: State, now: number): number {
     "service.recovered": wereAnnounced.filter((name) => !announced.includes(name) && isWanted(name)),
     "service.steady": cleared("crashing").filter(isWanted),
     "job.recovered": cleared("failedJobs").filter(isWanted),
-    "domain.recovered": cleared("failingDomains").filter((name) =>
-      domains.some((one) => one.host === name && one.certificate),
+    "domain.recovered": cleared("failingDomains").filter(
+      (name) => ingressOf(state) && domains.some((one) => one.host === name && one.certificate),
     ),
   };
   if (Object.values(news).some((names) => names.length > 0)) {

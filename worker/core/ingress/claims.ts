@@ -5,7 +5,7 @@ import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { routedServices } from "../discovery/traefik/configuration.ts";
 import type { ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
-import { isSameOwner, labelledHosts, labelScreen, namesHost } from "./labels.ts";
+import { isSameOwner, labelledHosts, labelScreen, routesHost } from "./labels.ts";
 
 export interface Claim {
   service: ServiceRecord;
@@ -37,14 +37,16 @@ export function claimsOf(state: State): Claim[] {
 
 /** Why a service can't have its new domains, among these others. */
 export function whyTaken(state: State, spec: ServiceSpec, others: Map<string, ServiceSpec>): string | undefined {
+  if (!spec.domains?.length) return undefined;
+  const screen = labelScreen(routedServices(state));
   const held = new Set(state.services.get(spec.name)?.spec.domains?.map(domainKey));
-  for (const [index, domain] of (spec.domains ?? []).entries()) {
+  for (const [index, domain] of spec.domains.entries()) {
     if (held.has(domainKey(domain))) continue;
     for (const other of others.values()) {
       if (isSameOwner(other, spec)) continue;
       const record = state.services.get(other.name);
       const hasIt = other.domains?.some((one) => domainKey(one) === domainKey(domain));
-      if (!hasIt && !(record && namesHost(state, record, domain.host))) continue;
+      if (!hasIt && !(record && routesHost(state, record, domain.host, screen))) continue;
       const owner = `the service ${other.name}${other.stack ? ` of stack ${other.stack}` : ""}`;
       return hasIt
         ? `domains[${index}]: ${domainKey(domain)} belongs to ${owner}: take it from there first, or choose another path`

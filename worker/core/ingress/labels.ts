@@ -24,8 +24,11 @@ function definitionsOf(state: State, service: ServiceRecord): Definition[] {
   return Array.isArray(reading) ? reading : [];
 }
 
-export const namesHost = (state: State, service: ServiceRecord, host: string) =>
-  routersIn(definitionsOf(state, service)).some(({ options }) => hostsIn(options).includes(host));
+/** Labels that are left out route nothing. */
+export function routesHost(state: State, service: ServiceRecord, host: string, screen: Screen): boolean {
+  const definitions = definitionsOf(state, service);
+  return routersIn(definitions).some(({ options }) => hostsIn(options).includes(host)) && !screen(service, definitions);
+}
 
 /** The hosts of routers that name a certificate resolver, whichever. The cluster stands in for it. */
 export function labelledHosts(state: State, service: ServiceRecord, screen: Screen): string[] {
@@ -53,8 +56,7 @@ export function labelScreen(services: ServiceRecord[]): Screen {
       if (takesWebPorts(router))
         return { message: `${key} could take every connection to ports 80 and 443: give it an entry point of its own` };
       for (const host of hostsIn(router.options)) {
-        const specs = [...owners.get(host)];
-        const rival = specs.some((owner) => isSameOwner(owner, spec)) ? undefined : specs[0]?.name;
+        const rival = [...owners.get(host)].find((owner) => !isSameOwner(owner, spec))?.name;
         if (rival) return { rival, message: `${key} names ${host}, which is a domain of the service ${rival}` };
       }
     }

@@ -2,6 +2,7 @@
 import type { IssuedCertificate, OrderFailure } from "../../../schemas/protocol/ingress.ts";
 import { timestamp } from "../primitives/format.ts";
 import type { State } from "../state/state.ts";
+import { strikesOf } from "./strikes.ts";
 
 const MINUTE_MS = 60_000;
 
@@ -25,7 +26,8 @@ export type SealedCertificate = Omit<IssuedCertificate, "pem"> & { sealed: strin
 const secretOf = (state: State, source: string) => state.blobs.get(source)?.label.replace("secret ", "");
 
 export function recordCertificate(state: State, host: string, certificate: SealedCertificate, now: number): void {
-  const { order } = state.certificates.get(host) ?? {};
+  const record = state.certificates.get(host) ?? {};
+  const { order } = record;
   if (!order) return;
   const { expiresAt, issuer } = certificate;
   const [date, secret] = [state.wallClock.at(now), secretOf(state, order.source)];
@@ -35,13 +37,14 @@ export function recordCertificate(state: State, host: string, certificate: Seale
   }
   const renewsAt = secret ? undefined : Math.ceil(date + (expiresAt - date) * RENEW_AFTER_SHARE);
   const issued = { ...certificate, id: order.id, source: order.source, secret, renewsAt };
-  state.putPlain("certificates", host, { issued });
+  state.putPlain("certificates", host, { issued, strikes: strikesOf(record, now) });
   const message = `${host} has a certificate from ${secret ? `secret ${secret}` : issuer}, until ${timestamp(expiresAt)}`;
   state.journal.log({ type: "certificate.issued", message });
 }
 
 export function recordFailure(state: State, host: string, result: OrderFailure, now: number): void {
-  const { issued, order, failure: last } = state.certificates.get(host) ?? {};
+  const record = state.certificates.get(host) ?? {};
+  const { issued, order, failure: last } = record;
   if (!order) return;
   const { misdirected, refusal, error, retryAfterMs = 0 } = result;
   const secret = secretOf(state, order.source);
@@ -62,7 +65,8 @@ export function recordFailure(state: State, host: string, result: OrderFailure, 
     retryAt: now + (isCheap ? Math.max(checkMs, askedMs) : refusalMs),
     insistAt: refusal === undefined ? (last?.insistAt ?? 0) : now + refusalMs,
   };
-  state.putPlain("certificates", host, { issued, failure });
+  const strike = refusal === undefined ? undefined : { source: order.source, at: now };
+  state.putPlain("certificates", host, { issued, failure, strikes: strikesOf(record, now, strike) });
   if (!last || refusal !== undefined) {
     const message = `${host} got no certificate: ${[reason, misdirected && refusal].filter(Boolean).join("; ")}`;
     state.journal.log({ type: "certificate.failed", message });

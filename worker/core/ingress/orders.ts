@@ -1,13 +1,14 @@
 // Decides which certificate is ordered when, and by which node. An order is stored before any node hears of it.
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { soonest } from "../primitives/deadlines.ts";
-import type { CertificateRecord, IngressRecord } from "../state/ingress-records.ts";
+import type { CertificateRecord, IngressRecord, OrderRecord } from "../state/ingress-records.ts";
 import { valueKey } from "../state/records.ts";
 import { ingressOf } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
 import { type Claim, claimsOf } from "./claims.ts";
 import { recordFailure } from "./order-results.ts";
 import { hasProxy, isRunning, type ProxyTask, proxiesOf } from "./proxies.ts";
+import { strikesCountUntil, strikesOf, struckOutUntil } from "./strikes.ts";
 
 const ORDERS_AT_ONCE = 4;
 /** An agent gives up well before this. */
@@ -37,10 +38,16 @@ export function sourcesOf(state: State, { acme }: IngressRecord, claims: Claim[]
 }
 
 /** When the host next needs an order. */
-function dueAt(state: State, { issued, order, failure }: CertificateRecord, source: Source): number {
+function wantedAt(state: State, { issued, order, failure }: CertificateRecord, source: Source): number {
   if (order) return Infinity;
   if (failure) return failure.retryAt;
   return issued?.source === source.id ? state.wallClock.toClusterTime(issued.renewsAt ?? Infinity) : 0;
+}
+
+/** When it may have one, if the CA's limit makes that later. */
+export function postponedUntil(state: State, record: CertificateRecord, source: Source, now: number) {
+  const until = source.secret ? 0 : struckOutUntil(record, source.id);
+  return until > Math.max(now, wantedAt(state, record, source)) ? until : undefined;
 }
 
 /** Returns when to look again, if nothing else changes. */
@@ -49,7 +56,10 @@ export function reviewOrders(state: State, now: number): number {
   const sources = ingress ? sourcesOf(state, ingress, claimsOf(state)) : new Map<string, Source>();
   for (const [host, record] of [...state.certificates]) dropOutdated(state, host, record, sources.get(host), now);
   const expiries = ingress ? removeUnused(state, sources, now) : [];
-  const timeOf = ([host, source]: [string, Source]) => dueAt(state, state.certificates.get(host) ?? {}, source);
+  const timeOf = ([host, source]: [string, Source]) => {
+    const record = state.certificates.get(host) ?? {};
+    return postponedUntil(state, record, source, now) ?? wantedAt(state, record, source);
+  };
   // What has failed goes last, so that it keeps nothing else waiting.
   const due = [...sources].filter((entry) => timeOf(entry) <= now).sort((a, b) => timeOf(a) - timeOf(b));
   const heldUntil = due.length > 0 ? placeOrders(state, due, now) : undefined;
@@ -64,21 +74,33 @@ function dropOutdated(state: State, host: string, old: CertificateRecord, source
     recordFailure(state, host, { refusal: `${node} didn't say how the order ended` }, now);
     return;
   }
-  const isServed = order && hasProxy(state, order.nodeId) && state.nodes.get(order.nodeId)?.status !== "down";
+  const isOpen = order && order.source === source?.id && isAttended(state, order);
+  // Its node may not hear of this, and so may ask the CA at any time until it gives up.
+  const strike = order && !isOpen ? { source: order.source, at: order.deadline } : undefined;
+  const isSecretGone = issued?.secret && !state.values.has(valueKey({ kind: "secret", name: issued.secret }));
   const record = {
-    issued,
-    order: isServed && order.source === source?.id ? order : undefined,
+    issued: isSecretGone && !source ? undefined : issued,
+    order: isOpen ? order : undefined,
     // A domain that is removed and added again doesn't escape its back-off.
     failure: (source ? failure?.source === source.id : now < (failure?.insistAt ?? 0)) ? failure : undefined,
+    strikes: strikesOf(old, now, strike),
   };
-  if (record.order !== order || record.failure !== failure)
-    state.putPlain("certificates", host, (issued ?? record.order ?? record.failure) && record);
+  if (record.issued !== issued || record.order !== order || record.failure !== failure)
+    state.putPlain("certificates", host, Object.values(record).some(Boolean) ? record : undefined);
+}
+
+function isAttended(state: State, { nodeId, session }: OrderRecord): boolean {
+  const node = state.nodes.get(nodeId);
+  return hasProxy(state, nodeId) && node?.status !== "down" && node?.session?.id === session;
 }
 
 /** Returns when those that stay expire. */
 function removeUnused(state: State, sources: Map<string, Source>, now: number): number[] {
-  const keptUntil = ({ issued, failure }: CertificateRecord) =>
-    issued?.renewsAt === undefined ? (failure?.insistAt ?? 0) : state.wallClock.toClusterTime(issued.expiresAt);
+  const keptUntil = (record: CertificateRecord) => {
+    const { issued, failure } = record;
+    const expiresAt = issued?.renewsAt === undefined ? 0 : state.wallClock.toClusterTime(issued.expiresAt);
+    return Math.max(expiresAt, failure?.insistAt ?? 0, strikesCountUntil(record));
+  };
   const unused = [...state.certificates].filter(([host]) => !sources.has(host));
   unused.sort(([, a], [, b]) => keptUntil(b) - keptUntil(a));
   return unused.flatMap(([host, record], index) => {
@@ -106,7 +128,8 @@ function placeOrders(state: State, due: [string, Source][], now: number): number
     const node = running[tries % running.length]?.node;
     if (!node || (now < heldUntil && !source.secret) || open++ >= ORDERS_AT_ONCE) continue;
     const insist = running.length === proxies.length && now >= insistAt;
-    const order = { id: state.drawId(), nodeId: node.id, source: source.id, insist, deadline: now + ORDER_MS };
+    const taker = { nodeId: node.id, session: node.session?.id };
+    const order = { id: state.drawId(), ...taker, source: source.id, insist, deadline: now + ORDER_MS };
     state.putPlain("certificates", host, { ...record, order });
   }
   return heldUntil;

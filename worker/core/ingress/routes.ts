@@ -12,6 +12,7 @@ import { hash } from "../primitives/hash.ts";
 import type { State } from "../state/state.ts";
 import { type Claim, claimsOf } from "./claims.ts";
 import { hostsIn, labelScreen } from "./labels.ts";
+import { keepsToItsHosts } from "./rules.ts";
 
 export const READY_PATH = "/.well-known/muster/ready";
 
@@ -95,9 +96,10 @@ function withoutResolver(router: Options): Options {
 function labelRouter(router: Options, domainHosts: Set<string>): Options {
   const { priority = 0, rule = "", middlewares } = router;
   const own = Math.min(Number(priority) || `${rule}`.length, WILDCARD_PRIORITY - 1);
+  const refinesDomain = hostsIn(router).some((host) => domainHosts.has(host)) && keepsToItsHosts(`${rule}`);
   return {
     ...withoutResolver(router),
-    priority: own + (hostsIn(router).some((host) => domainHosts.has(host)) ? HOST_PRIORITY : 0),
+    priority: own + (refinesDomain ? HOST_PRIORITY : 0),
     middlewares: [...(Array.isArray(middlewares) ? middlewares : []), RETRY],
   };
 }

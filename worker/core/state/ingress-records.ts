@@ -24,7 +24,18 @@ export type IssuedRecord = Readonly<{
   renewsAt?: number;
 }>;
 
-export type OrderRecord = Readonly<{ id: string; nodeId: string; source: string; insist: boolean; deadline: number }>;
+export type OrderRecord = Readonly<{
+  id: string;
+  nodeId: string;
+  /** One run of the node's agent. The next would ask the CA again, and nobody would count that. */
+  session?: string;
+  source: string;
+  insist: boolean;
+  deadline: number;
+}>;
+
+/** An order that was refused, or of whose end nothing is known. */
+export type Strike = Readonly<{ source: string; at: number }>;
 
 /** The tries in a row that have failed to get a certificate from one source. */
 export type FailureRecord = Readonly<{
@@ -40,4 +51,9 @@ export type FailureRecord = Readonly<{
 }>;
 
 /** Its key is the host. */
-export type CertificateRecord = Readonly<{ issued?: IssuedRecord; order?: OrderRecord; failure?: FailureRecord }>;
+export type CertificateRecord = Readonly<{
+  issued?: IssuedRecord;
+  order?: OrderRecord;
+  failure?: FailureRecord;
+  strikes?: readonly Strike[];
+}>;

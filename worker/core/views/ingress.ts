@@ -5,9 +5,10 @@ import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { describeDomain, pathOf } from "../../../schemas/spec/domain-text.ts";
 import { runningTasks } from "../discovery/endpoints.ts";
 import { type Claim, claimsOf } from "../ingress/claims.ts";
-import { sourcesOf } from "../ingress/orders.ts";
+import { postponedUntil, sourcesOf } from "../ingress/orders.ts";
 import { describeProxy, isRunning, type ProxyTask, proxiesOf } from "../ingress/proxies.ts";
 import { backendsOf, labelConfiguration } from "../ingress/routes.ts";
+import { STRIKES_AN_HOUR } from "../ingress/strikes.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { byText, someOf, timestamp } from "../primitives/format.ts";
@@ -17,6 +18,8 @@ import { ingressOf } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
 
 const OFF = "the ingress is off, and `muster ingress enable` starts it";
+
+const POSTPONED = `${STRIKES_AN_HOUR} orders in an hour failed or were cut short, and the CA may allow no more`;
 
 /** How long before it expires a user's own certificate becomes a problem. */
 const NOTICE_MS = 14 * 86_400_000;
@@ -70,11 +73,15 @@ export function domainViews(state: State, now: number): Domain[] {
     const record = state.certificates.get(domain.host) ?? {};
     const { issued, failure } = record;
     const { tasks, finding } = routeFinding(state, claim, now);
+    const source = sources?.get(domain.host);
+    const postponed = source && postponedUntil(state, record, source, now);
+    const retryAt = postponed ?? failure?.retryAt;
     const findings: (Finding | undefined)[] = [
       proxies.some(isRunning) ? undefined : proxy,
-      sources?.has(domain.host) || claim.rival
+      source || claim.rival
         ? certificateFinding(record, state.wallClock.at(now), proxy)
         : ["failing", `a cluster keeps certificates for at most ${LIMITS.domains} hosts`],
+      postponed === undefined ? undefined : ["failing", POSTPONED],
       finding,
     ];
     const worst = findings.find((one) => one?.[0] === "failing") ?? findings.find(Boolean);
@@ -97,7 +104,7 @@ export function domainViews(state: State, now: number): Domain[] {
             secret: issued.secret ?? null,
           }
         : null,
-      retryAt: ingress && failure ? state.wallClock.timestamp(failure.retryAt) : null,
+      retryAt: ingress && retryAt !== undefined ? state.wallClock.timestamp(retryAt) : null,
     };
   });
   return views.sort((a, b) => byText(a.url, b.url) || byText(a.service, b.service));

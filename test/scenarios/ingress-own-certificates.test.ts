@@ -1,0 +1,86 @@
+import { describe, expect, it } from "vitest";
+import { anIngress, applyStack, catchUp, domains, keys, ownCertificate, SHOP, serve, WEB } from "./ingress.ts";
+
+const OWN = { ...WEB, domains: [{ host: SHOP, certificate: "tls" }] };
+
+async function withOwnCertificate(spec = OWN, options = {}) {
+  const world = await anIngress(["a", "b"]);
+  world.saveValue("secret", "tls", ownCertificate(world, "first", options));
+  await serve(world, spec);
+  return world;
+}
+
+describe("a user's own certificate", () => {
+  it("serves a wildcard, with no word to the CA", async () => {
+    const world = await withOwnCertificate({ ...WEB, domains: [{ host: "*.example.com", certificate: "tls" }] });
+    expect(keys(world, "any.example.com")).toEqual(["first", "first"]);
+    expect(domains(world)).toMatchObject([{ state: "ready", certificate: { secret: "tls", renewsAt: null } }]);
+    expect(world.internet.requests).toEqual([]);
+  });
+
+  it("is replaced by a new version, which restarts nothing", async () => {
+    const world = await withOwnCertificate();
+    const running = world.fingerprint();
+    world.saveValue("secret", "tls", ownCertificate(world, "second"));
+    await catchUp(world);
+    expect([keys(world), world.fingerprint()]).toEqual([["second", "second"], running]);
+  });
+
+  it.each([
+    ["it has no certificate", () => "nonsense"],
+    ["it is for other.test", (world) => ownCertificate(world, "second", { host: "other.test" })],
+    ["the certificate expired", (world) => ownCertificate(world, "second", { days: -1 })],
+  ])("is still served if a new version can't be, since %s", async (why, version) => {
+    const world = await withOwnCertificate();
+    world.saveValue("secret", "tls", version(world));
+    await catchUp(world);
+    expect(keys(world)).toEqual(["first", "first"]);
+    expect(domains(world)[0].reason).toContain(`secret tls can't be used: ${why}`);
+    world.saveValue("secret", "tls", ownCertificate(world, "third"));
+    await catchUp(world);
+    expect([keys(world), domains(world)[0].state]).toEqual([["third", "third"], "ready"]);
+  });
+
+  it("is a problem two weeks before it expires", async () => {
+    const world = await withOwnCertificate(OWN, { days: 14.001 });
+    expect(domains(world)[0].state).toBe("ready");
+    await world.advance("90s");
+    expect(domains(world)).toMatchObject([{ state: "failing", reason: expect.stringContaining("put a new one") }]);
+  });
+
+  it("must exist, and can't be removed until the CA's is to take its place", async () => {
+    const world = await withOwnCertificate();
+    const remove = () => world.call("removeValue", { kind: "secret", name: "tls" });
+    expect(remove).toThrow("secret tls is in use by service web");
+    await serve(world, WEB);
+    remove();
+    expect(keys(world)).toEqual(["key 1", "key 1"]);
+    expect(() => world.apply(OWN)).toThrow("domains[0].certificate: there is no secret tls");
+  });
+
+  it("isn't kept once its secret is removed, even while the ingress is off", async () => {
+    const world = await withOwnCertificate();
+    world.disableIngress();
+    world.removeService("web");
+    expect(world.controlPlane.memory.certificates.size).toBe(1);
+    world.call("removeValue", { kind: "secret", name: "tls" });
+    expect(world.controlPlane.memory.certificates.size).toBe(0);
+  });
+
+  it("is pruned from a stack once no domain has it, and comes back with a rollback", async () => {
+    const world = await anIngress();
+    const sealed = btoa(ownCertificate(world, "first"));
+    const prune = async (spec, values = []) => {
+      const { secrets } = applyStack(world, "shop", [spec], { values, prune: true });
+      await catchUp(world);
+      return secrets.map(({ action }) => action);
+    };
+    expect(await prune(OWN, [{ kind: "secret", name: "tls", sealed, fingerprints: [sealed] }])).toEqual(["create"]);
+    expect(await prune(OWN)).toEqual([]);
+    expect([await prune(WEB), await prune(WEB)]).toEqual([[], ["remove"]]);
+    expect(keys(world)).toEqual(["key 1"]);
+    world.call("rollbackStack", { name: "shop", toRelease: 1 });
+    await catchUp(world);
+    expect(keys(world)).toEqual(["first"]);
+  });
+});
