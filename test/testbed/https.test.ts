@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
@@ -85,6 +85,9 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
       "https://shop.test/a?b",
     );
 
+    const mount = "--format={{range .Mounts}}{{.Source}}{{end}}";
+    const folder = await hosts[2].docker("inspect", mount, ...(await hosts[2].running("muster-ingress")));
+    expect(readFileSync(`${folder}/certificates.yml`, "utf8")).toContain("PRIVATE KEY");
     const gets = await getsDuring(load("shop.test", hosts.slice(0, 2)), async () => {
       await cluster.muster("service", "update", `--image=${REGISTRY}/web:2`, "--update-canary=1", "web");
       await cluster.muster("service", "promote", "web");
@@ -97,8 +100,7 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
     expect(gets).toMatchObject({ failures: [], answers: { 1: expect.any(Number), 2: expect.any(Number) } });
     // Its keys have gone with its proxy.
     await eventually(() => hosts[2].running()).toEqual([]);
-    const files = () => hub.run("sh", "-c", "grep -ls shop.test /run/muster-secrets-*/proxy/* | wc -l");
-    await eventually(files).toBe("2");
+    await eventually(() => existsSync(folder)).toBe(false);
   }, 180_000);
 
   it("tries another replica when a host dies, and keeps its routes while the control plane is away", async () => {
@@ -204,7 +206,9 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
     await eventually(() => curl(hosts[0], "https://a.own.test/", "--cacert", own)).toBe("1");
     await eventually(() => curl(hosts[0], "https://paths.test/")).toBe("1");
     for (const path of ["/api", "/api/a"])
-      expect(JSON.parse(await curl(hosts[0], `https://paths.test${path}`))).toMatchObject({ url: path });
+      await eventually(async () => JSON.parse(await curl(hosts[0], `https://paths.test${path}`))).toMatchObject({
+        url: path,
+      });
     expect(await statusOf(hosts[0], "https://paths.test/apiary")).toBe("404");
     expect(await statusOf(hosts[0], "http://paths.test/")).toBe("301");
     await eventually(async () => JSON.parse(await curl(hosts[0], "https://label.test/"))["x-mark"]).toBe(

@@ -32,7 +32,7 @@ export const troubleDateOf = ({ expiresAt, secret }: IssuedRecord) => expiresAt 
 function proxyFinding(proxies: ProxyTask[]): Finding | undefined {
   if (proxies.length === 0) return ["failing", `no node runs a proxy: see \`muster service explain ${PROXY_SERVICE}\``];
   const stopped = proxies.filter((proxy) => !isRunning(proxy));
-  const stuck = stopped.find(({ status }) => status.reported?.blockedPort ?? status.reported?.failures);
+  const stuck = stopped.find(({ status: { reported: task } }) => task?.blockedPort || task?.failures || task?.restarts);
   const [shown] = stuck ? [stuck] : stopped;
   return shown && [stuck ? "failing" : "pending", describeProxy(shown)];
 }
