@@ -40,13 +40,15 @@ const enable = () =>
       "run proxies only on nodes that match; replaces the earlier ones",
       repeated(verbatim),
     )
-    .action(async ({ image, email, acmeDirectory, acmeCa, constraint, ...waiting }, self) => {
+    .option("--reissue", "make a new account, and order every certificate anew, as after a leak")
+    .action(async ({ image, email, acmeDirectory, acmeCa, constraint, reissue, ...waiting }, self) => {
       const settings = {
         image,
         email: orReset(email),
         acmeDirectory: orReset(acmeDirectory),
         acmeCa: acmeCa ? (await import("../hosts/acme-ca.ts")).readAcmeCa(acmeCa) : orReset(acmeCa),
         constraints: constraint?.filter((rule) => rule !== ""),
+        reissue,
       };
       const client = connect(self);
       await changeAndWait(client, [settings], waiting, async () => {

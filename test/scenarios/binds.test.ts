@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { ServiceSpec } from "../../schemas/spec/service-spec.ts";
+import { migrate } from "../../worker/cluster/storage/migrations.ts";
+import { Database } from "../simulator/world/database.ts";
 import { aWorld, settle, states } from "./world.ts";
 
 const bind = (source, options = {}) => ({ type: "bind", source, target: `/mnt${source}`, ...options });
@@ -195,10 +197,11 @@ describe("a service that was stored before binds had homes", () => {
     const world = await aWorld(["a", "b"]);
     await applyStack(world, ...stored);
     world.time.afterStep = () => {};
-    const statements = [
-      "DELETE FROM volumes",
-      ...["errors", "searches", "releases", "snapshots", "clock"].map((table) => `DROP TABLE ${table}`),
-    ];
+    const released = new Database();
+    migrate(released, 4);
+    const newer = Object.keys(world.controlPlane.database.sizes()).filter((table) => !(table in released.sizes()));
+    released.close();
+    const statements = ["DELETE FROM volumes", ...newer.map((table) => `DROP TABLE ${table}`)];
     for (const statement of [...statements, "UPDATE schema_version SET version = 4"]) {
       world.controlPlane.database.exec(statement);
     }

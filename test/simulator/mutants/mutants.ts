@@ -13,8 +13,8 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     bug: "A down node's tasks go on counting as running (promise 1)",
-    find: 'if (lost !== undefined) return { state: "lost", reason: lost };',
-    replace: 'if (lost !== undefined) return { state: "running", reason: "" };',
+    find: 'return { state: "lost", reason: lost };\n\n  const reported',
+    replace: 'return { state: "running", reason: "" };\n\n  const reported',
   },
   {
     bug: "A node whose engine comes up late gets no global task (promise 2)",
