@@ -89,7 +89,7 @@ describe("the guard", () => {
     ["a new description", ({ spec }) => set(spec.image, { description: "Other words" })],
     [
       "a schema that has moved",
-      ({ schemas, spec }) => set(schemas, { Image: spec.image }) && set(spec, { image: { $ref: "#/x/Image" } }),
+      ({ schemas, spec }) => set(schemas, { Moved: spec.image }) && set(spec, { image: { $ref: "#/x/Moved" } }),
     ],
   ])("lets pass %s", (_, change) => {
     expect(losses(readStored(), changed(change))).toEqual([]);
