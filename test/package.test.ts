@@ -119,7 +119,7 @@ describeUnless(notInstalled(["git", "npm"]).join(", "), "the installed package",
     const script = 'for (const name of ["muster", "muster/schemas"]) console.log(...Object.keys(await import(name)))';
     const { stdout } = await run(folder, [process.execPath, "--input-type=module", "--eval", script]);
     const [client, schemas] = stdout.split("\n").map((line) => line.split(" "));
-    expect(client).toEqual(["ApiError", "ConnectionError", "MusterClient"]);
+    expect(client).toEqual(["ApiError", "ConnectionError", "MusterClient", "SessionError", "StreamReset"]);
     const promised = `AlertMessage Cluster ClusterCreate ClusterUpdate ConfigWithData ErrorBody Event ExplainRow Identity
       LogLine LogPage LogsOpen NewToken NewWebhook Node NodeUpdate Registry RegistryLogin Release Resolution
       ResolutionRequest Revision RollbackPlan RollbackRequest Service ServicePlan ServiceSpec Stack StackDetail
