@@ -57,6 +57,22 @@ describe("an apply that looks its tag up", () => {
     expect([world.fingerprint(), world.service("web").revision]).toEqual([before, 1]);
   });
 
+  it("deploys a tag that moved after a node pulled it, and before that node said what it pulled", async () => {
+    const world = await aWorld(["a"]);
+    const { registry } = world.host("a").engine;
+    const spec = ServiceSpec.parse(WEB);
+    const stack = { name: "shop", services: [spec], values: [], prune: false, dryRun: false };
+    world.requested.push({ at: world.time.now, spec, isAcknowledged: true });
+    world.call("applyStack", stack);
+    world.acknowledged.specs.set("web", world.service("web").spec);
+    while (digests(world).length === 0) await world.advance("1ms");
+    expect(world.service("web").digest).toBeNull();
+    registry.push("web:1");
+    world.call("applyStack", { ...stack, digests: [{ service: "web", digest: registry.digestOf("web:1") }] });
+    await settle(world);
+    expect(digests(world)).toEqual([registry.digestOf("web:1")]);
+  });
+
   it("keeps a pin that is another digest of the same image", async () => {
     const world = await aWorld(["a"]);
     const { engine } = world.host("a");

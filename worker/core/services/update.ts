@@ -6,7 +6,7 @@ import type { ValueKind } from "../../../schemas/spec/parts.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { same } from "../primitives/hash.ts";
-import { type ServiceRecord, valueKey } from "../state/records.ts";
+import { assignedTasks, type ServiceRecord, valueKey } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
@@ -48,11 +48,17 @@ function templateOf(state: State, spec: ServiceSpec, keepingVersionsOf?: Service
 const isRolledBy = (state: State, old: ServiceRecord, { kind }: ValueName) =>
   kind === "config" ? !runsOnce(old.spec) || isMigration(state, old) : !runsToCompletion(state, old);
 
-/** Until a node has pulled its tag, a template will get whatever that names. */
+/**
+ * Until a node is given it, a template will get whatever its tag names. After that, a node may have pulled an older
+ * image and not yet have said so.
+ */
 function hasTagMoved(state: State, old: ServiceRecord, digest: string | undefined): boolean {
   const pinned = digestOf(state, old);
-  const hasRun = () => lastGoodRevision(state, old.spec.name)?.specHash === old.specHash;
-  return digest !== undefined && (pinned === undefined ? hasRun() : pinned !== digest);
+  const mayBePulled = () =>
+    [lastGoodRevision(state, old.spec.name), ...[...state.slotsOf(old.spec.name)].flatMap(assignedTasks)].some(
+      (use) => use?.specHash === old.specHash,
+    );
+  return digest !== undefined && (pinned === undefined ? mayBePulled() : pinned !== digest);
 }
 
 /** Why the service's tasks must be replaced though its spec may be the same, if they must. */
