@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { readCertificate } from "./certificate.ts";
 
-function selfSigned(name, hosts) {
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -keyout -".split(" ");
+const P256 = "-newkey ec -pkeyopt ec_paramgen_curve:P-256";
+
+function selfSigned(name, hosts, flags = P256) {
+  const request = `req -x509 ${flags} -nodes -days 30 -keyout -`.split(" ");
   const names = ["-subj", `/CN=${name}`, "-addext", `subjectAltName=${hosts.map((host) => `DNS:${host}`)}`];
   const [key, certificate] = `${execFileSync("openssl", [...request, ...names], { stdio: "pipe" })}`.split(
     /(?=-----BEGIN)/,
@@ -28,7 +30,12 @@ it.each([
   ["with a key in the older form", leaf.certificate + other.certificate + keyAs({ type: "sec1" })],
 ])("reads a chain and its key %s", (_, text) => {
   const expiresAt = Date.parse(new X509Certificate(leaf.certificate).validTo);
-  expect(read(text)).toEqual({ pem: clean, issuer: "Leaf", expiresAt });
+  expect(read(text)).toEqual({
+    pem: clean,
+    issuer: "Leaf",
+    names: ["leaf", "*.example.com", "example.com"],
+    expiresAt,
+  });
 });
 
 it.each(["example.com", "*.example.com"])("takes it for %s", (host) => expect(read(clean, host).pem).toBe(clean));
@@ -46,4 +53,25 @@ it.each([
   [clean + other.certificate.repeat(40), undefined, "it is over 16384 bytes"],
 ])("refuses what can't serve the host, with the cause %#", (text, host, cause) => {
   expect(() => read(text, host)).toThrow(cause);
+});
+
+const madeWith = (flags) => Object.values(selfSigned("Odd", ["shop.example.com"], flags)).join("");
+
+it.each([
+  ["-newkey rsa:1024", "its key is RSA of 1024 bits"],
+  ["-newkey ec -pkeyopt ec_paramgen_curve:secp256k1", "its key is secp256k1"],
+  ["-newkey ed25519", "its key is ed25519"],
+  [`${P256} -set_serial -5`, "its serial number is negative"],
+])("refuses one made with %s, which Traefik or browsers can't use", (flags, cause) => {
+  expect(() => read(madeWith(flags))).toThrow(cause);
+});
+
+it.each(["-newkey rsa:2048", "-newkey ec -pkeyopt ec_paramgen_curve:P-384"])("takes one made with %s", (flags) => {
+  expect(read(madeWith(flags)).names).toEqual(["odd", "shop.example.com"]);
+});
+
+it("refuses one that isn't valid yet", () => {
+  vi.setSystemTime(Date.now() - 86_400_000);
+  onTestFinished(() => void vi.useRealTimers());
+  expect(() => read(clean)).toThrow("it isn't valid until");
 });

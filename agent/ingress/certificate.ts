@@ -5,6 +5,8 @@ import { isWildcard } from "../../schemas/spec/domain-text.ts";
 
 const BLOCK = /-----BEGIN ([A-Z ]+)-----.*?-----END \1-----/gs;
 const HOW = "it must hold the chain and the key as PEM, as `cat fullchain.pem privkey.pem` gives them";
+const CURVES = ["prime256v1", "secp384r1"];
+const CLOCK_SKEW_MS = 3_600_000;
 
 function parse<T>(what: string, read: () => T): T {
   try {
@@ -27,6 +29,24 @@ function covers(certificate: X509Certificate, host: string): boolean {
   return certificate.checkHost(host, { subject: "never", partialWildcards: false }) !== undefined;
 }
 
+/** Traefik would fail to load any other, or browsers to connect. */
+function checkUsable({ publicKey, serialNumber, validFrom }: X509Certificate): void {
+  const { asymmetricKeyType: type, asymmetricKeyDetails: { modulusLength = 0, namedCurve = "" } = {} } = publicKey;
+  if (type === "rsa" ? modulusLength < 2_048 : !CURVES.includes(namedCurve)) {
+    const kind = type === "rsa" ? `RSA of ${modulusLength} bits` : namedCurve || type;
+    throw new Error(`its key is ${kind}, and must be RSA of 2048 bits or more, P-256 or P-384`);
+  }
+  if (serialNumber.startsWith("-")) throw new Error("its serial number is negative, which Traefik refuses");
+  if (Date.parse(validFrom) > Date.now() + CLOCK_SKEW_MS) throw new Error(`it isn't valid until ${validFrom}`);
+}
+
+function namesOf({ subject = "", subjectAltName = "" }: X509Certificate): string[] {
+  const text = `${subject}\n${subjectAltName.replaceAll(", ", "\n")}`.toLowerCase();
+  const names = new Set(Array.from(text.matchAll(/^(?:cn=|dns:)([\w*.-]{1,253})$/gm), ([, name = ""]) => name));
+  if (names.size > LIMITS.certificateNames) throw new Error(`it has over ${LIMITS.certificateNames} names`);
+  return [...names];
+}
+
 /** Checks that a chain and a key, in any order, can serve a host, and writes them as Traefik wants them. */
 export function readCertificate(file: Uint8Array, host: string): IssuedCertificate {
   const blocks =
@@ -43,9 +63,10 @@ export function readCertificate(file: Uint8Array, host: string): IssuedCertifica
   if (!leaf) throw new Error("its key isn't that of its certificate");
   if (!covers(leaf, host))
     throw new Error(`it is for ${leaf.subjectAltName?.replaceAll("DNS:", "") ?? "no host"}, and not for ${host}`);
+  checkUsable(leaf);
   const certificates = [leaf, ...chain.filter((one) => one.fingerprint256 !== leaf.fingerprint256)];
   const pem = certificates.join("") + key.export({ type: "pkcs8", format: "pem" });
   if (pem.length > LIMITS.certificateBytes) throw new Error(`it is over ${LIMITS.certificateBytes} bytes`);
   const issuer = /^CN=(.*)$/m.exec(leaf.issuer ?? "")?.[1] ?? "an unnamed CA";
-  return { pem, issuer: issuer.slice(0, LIMITS.keyLength), expiresAt: Date.parse(leaf.validTo) };
+  return { pem, issuer: issuer.slice(0, LIMITS.keyLength), names: namesOf(leaf), expiresAt: Date.parse(leaf.validTo) };
 }

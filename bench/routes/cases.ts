@@ -351,7 +351,7 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   }),
   "POST /v1/clusters/{cluster}/orders/{id}": asNode("spec", {
     id: "a",
-    body: { certificate: { pem: "x".repeat(LIMITS.certificateBytes), issuer: "CA", expiresAt: 0 } },
+    body: { certificate: { pem: "x".repeat(LIMITS.certificateBytes), issuer: "CA", names: [], expiresAt: 0 } },
   }),
   "POST /v1/clusters/{cluster}/leave": asNode("spec", {}),
 };

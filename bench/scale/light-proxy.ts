@@ -7,7 +7,7 @@ export const lightProxyHost: ProxyHost = {
   write() {},
   answerChallenges: async () => "http://127.0.0.1:1",
   fulfil: async ({ host }) => ({
-    certificate: { pem: host.padEnd(3_000), issuer: "none", expiresAt: Date.now() + LIFETIME_MS },
+    certificate: { pem: host.padEnd(3_000), issuer: "none", names: [host], expiresAt: Date.now() + LIFETIME_MS },
   }),
   close() {},
 };

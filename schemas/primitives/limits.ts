@@ -72,6 +72,7 @@ export const LIMITS = {
   domains: 500,
   domainsPerService: 100,
   certificateBytes: 16_384,
+  certificateNames: 251,
   traefikServers: 50_000,
   exportBytes: 268_435_456,
   exportPartLength: 262_144,

@@ -46,6 +46,10 @@ const Reason = z.string().max(LIMITS.reasonLength);
 export const IssuedCertificate = z.object({
   pem: z.string().max(LIMITS.certificateBytes).describe("The chain, and then its key"),
   issuer: z.string().max(LIMITS.keyLength),
+  names: z
+    .array(z.string().max(253))
+    .max(LIMITS.certificateNames)
+    .describe("Its common name and DNS names, in lower case"),
   expiresAt: z.int().min(0).max(8e15).describe("A date, in milliseconds"),
 });
 export type IssuedCertificate = z.infer<typeof IssuedCertificate>;

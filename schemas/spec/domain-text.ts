@@ -5,6 +5,9 @@ type Place = Pick<DomainSpec, "host" | "path" | "exact">;
 
 export const isWildcard = (host: string) => host.startsWith("*.");
 
+/** The one that covers it. */
+export const wildcardOf = (host: string) => host.replace(/^[^.]+/, "*");
+
 /** `/api/` and `/api` are the same prefix. */
 export const pathOf = ({ path = "/", exact }: Omit<Place, "host">) => (exact ? path : path.replace(/(?<=.)\/$/, ""));
 

@@ -12,6 +12,6 @@ export const PROXY_NODE: Behaviour = {
   fulfil({ host }) {
     if (host === "slow.example") return undefined;
     if (host === "wrong.example") return { failure: { misdirected: MISDIRECTED } };
-    return { certificate: { pem: "PEM", issuer: "Test CA", expiresAt: Date.now() + 90.5 * 86_400_000 } };
+    return { certificate: { pem: "PEM", issuer: "Test CA", names: [], expiresAt: Date.now() + 90.5 * 86_400_000 } };
   },
 };

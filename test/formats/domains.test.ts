@@ -66,6 +66,9 @@ describe("a Compose file's domains", () => {
 
   it.each([
     ["[localhost]", "must be a domain name"],
+    ['["a.example/api:8080"]', "goes before the path"],
+    ['["a.example/api/*"]', "already matches all below it"],
+    ['["a.example:80:8080"]', "must be a port's number or name"],
     ["[a.example:1, a.example:2]", "given twice"],
     ['["*.a.example"]', "no wildcard certificate"],
     ["[{host: a.example, certificate: own}]", "own isn't among the top-level secrets"],

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { anIngress, domains, keys, PORTS, SHOP, serve, WEB } from "./ingress.ts";
+import { PROXY_SERVICE } from "../../schemas/primitives/proxy.ts";
+import { anIngress, domains, keys, ownCertificate, PORTS, SHOP, serve, WEB } from "./ingress.ts";
 
 const BLOG = "blog.example.com";
 
@@ -12,6 +13,8 @@ const labelled = (labels, fields = {}) => ({
     ...Object.fromEntries(Object.entries(labels).map(([key, value]) => [`traefik.${key}`, value])),
   },
 });
+const ofRouter = (options) =>
+  Object.fromEntries(Object.entries(options).map(([key, value]) => [`http.routers.blog.${key}`, value]));
 const routed = (rule, fields?) => labelled({ "http.routers.blog.rule": rule }, fields);
 
 const routes = (world) => world.host("a").proxy.routes;
@@ -75,12 +78,62 @@ describe("traefik.* labels", () => {
     expect(routers.blog.priority > shop.priority).toBe(outranks);
   });
 
+  it.each([
+    ["entrypoints", "https", "the proxy has no entry point https, only web and websecure"],
+    ["middlewares", "auth@docker", "no label defines the middleware auth"],
+  ])("are a problem if their %s make Traefik drop a router", async (key, value, why) => {
+    const world = await anIngress();
+    const router = { rule: `Host(\`${BLOG}\`)`, "tls.certresolver": "le", [key]: value };
+    await serve(world, labelled(ofRouter(router)));
+    const reason = `traefik.http.routers.blog gets no requests, since ${why}`;
+    expect([problems(world), domains(world)]).toMatchObject([[reason], [{ state: "failing", reason }]]);
+  });
+
+  it("win over a wildcard for the host that they name, as a domain does", async () => {
+    const world = await anIngress();
+    world.saveValue("secret", "tls", ownCertificate(world, "wild"));
+    world.apply({ ...WEB, domains: [{ host: "*.example.com", certificate: "tls" }] });
+    await serve(world, routed(`Host(\`${BLOG}\`)`));
+    const { routers } = routes(world).http;
+    const wildcard = Object.values(routers).find(({ rule }) => rule.startsWith("HostRegexp"));
+    expect(routers.blog.priority).toBeGreaterThan(wildcard.priority);
+  });
+
+  const guarded = (router) =>
+    labelled(
+      {
+        ...ofRouter({ rule: `Host(\`${BLOG}\`)`, middlewares: "auth", ...router }),
+        "http.middlewares.auth.basicauth.users": "a:b",
+      },
+      { domains: [{ host: BLOG }] },
+    );
+
+  it("win over a domain with the same rule, so that their middlewares apply", async () => {
+    const world = await anIngress();
+    await serve(world, guarded({ tls: "true" }));
+    const { blog, "muster.ready": _, ...others } = routes(world).http.routers;
+    expect(Object.values(others).map(({ priority }) => priority < blog.priority)).toEqual([true, true]);
+    expect(problems(world)).toEqual([]);
+  });
+
+  it.each([{}, { tls: "true", priority: "1" }, { tls: "true", entrypoints: "web" }])(
+    "are a problem if a domain gets round their middlewares: %j",
+    async (router) => {
+      const world = await anIngress();
+      await serve(world, guarded(router));
+      expect(problems(world)).toEqual([expect.stringContaining(`${BLOG} is served without the middlewares of`)]);
+    },
+  );
+
   it("have a TCP router for every host only on an entry point of its own", async () => {
     const world = await anIngress();
     const catchAll = { "tcp.routers.db.rule": "HostSNI(`*`)" };
     await serve(world, labelled(catchAll));
     expect([routes(world).tcp, problems(world)]).toEqual([undefined, [expect.stringContaining("every connection")]]);
     await serve(world, labelled({ ...catchAll, "tcp.routers.db.entrypoints": "postgres" }));
+    expect(problems(world)).toEqual([expect.stringContaining("no entry point postgres")]);
+    const { env } = world.service(PROXY_SERVICE).spec;
+    world.update(PROXY_SERVICE, { env: { ...env, TRAEFIK_ENTRYPOINTS_POSTGRES_ADDRESS: ":5432" } });
     expect([Object.keys(routes(world).tcp.routers), problems(world)]).toEqual([["db"], []]);
   });
 

@@ -84,3 +84,65 @@ describe("a user's own certificate", () => {
     expect(keys(world)).toEqual(["first"]);
   });
 });
+
+describe("a user's own certificate, beside others,", () => {
+  const BLOG = "blog.example.com";
+  const blog = (certificate?) => ({ ...WEB, name: "blog", domains: [{ host: BLOG, certificate }] });
+  const reasons = (world) => Object.fromEntries(domains(world).map(({ service, reason }) => [service, reason]));
+
+  async function save(world, name, key, options) {
+    world.saveValue("secret", name, ownCertificate(world, key, options));
+    await catchUp(world);
+  }
+
+  it("isn't served if it names a host that has another, until both ask for it", async () => {
+    const world = await anIngress();
+    await serve(world);
+    await save(world, "tls", "both", { host: BLOG, also: [SHOP] });
+    await serve(world, blog("tls"));
+    expect(world.host("a").proxy.certificates.map(({ key }) => key)).toEqual(["key 1"]);
+    expect(reasons(world)).toEqual({ web: "", blog: expect.stringContaining(`would be served for ${SHOP} too`) });
+    await serve(world, OWN);
+    await world.advance("1m");
+    expect([keys(world), keys(world, BLOG), reasons(world)]).toEqual([["both"], ["both"], { web: "", blog: "" }]);
+  });
+
+  it("is a problem for a host that it names, which comes later, and can still be renewed", async () => {
+    const world = await anIngress();
+    await save(world, "tls", "first", { host: BLOG, also: [SHOP] });
+    await serve(world, blog("tls"));
+    await serve(world);
+    await save(world, "tls", "second", { host: BLOG, also: [SHOP] });
+    expect(keys(world, BLOG)).toEqual(["second"]);
+    expect(reasons(world)).toEqual({ blog: "", web: expect.stringContaining("secret tls names it too") });
+  });
+
+  it("may be a wildcard over hosts that have their own", async () => {
+    const world = await anIngress();
+    await serve(world);
+    await save(world, "tls", "wild", {});
+    await serve(world, blog("tls"));
+    expect([keys(world), keys(world, BLOG), reasons(world)]).toEqual([["key 1"], ["wild"], { web: "", blog: "" }]);
+  });
+
+  it("may be a copy of another secret's wildcard, and not a different one", async () => {
+    const world = await anIngress();
+    const pem = ownCertificate(world, "first");
+    for (const name of ["tls", "copy"]) world.saveValue("secret", name, pem);
+    await serve(world, OWN);
+    await save(world, "other", "other", { days: 5 });
+    await serve(world, blog("other"));
+    expect(reasons(world)).toEqual({ web: "", blog: expect.stringContaining("it names *.example.com") });
+    await serve(world, blog("copy"));
+    expect(reasons(world)).toEqual({ web: "", blog: "" });
+  });
+
+  it("isn't for a stack that has only a path of the host to choose", async () => {
+    const world = await anIngress();
+    await save(world, "tls", "own", {});
+    await serve(world, { ...WEB, name: "api", domains: [{ host: SHOP, path: "/api", certificate: "tls" }] });
+    await serve(world);
+    expect(keys(world)).toEqual(["key 1"]);
+    expect(reasons(world)).toEqual({ web: "", api: expect.stringContaining("the service web chooses") });
+  });
+});

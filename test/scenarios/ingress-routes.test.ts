@@ -32,6 +32,16 @@ describe("a domain", () => {
     expect(world.internet.requests).toHaveLength(1);
   });
 
+  it("isn't taken back by a stack's rollback", async () => {
+    const world = await anIngress();
+    for (const spec of [WEB, { ...WEB, domains: [] }]) {
+      applyStack(world, "shop", [spec]);
+      await catchUp(world);
+    }
+    applyStack(world, "other", [{ ...WEB, name: "api" }]);
+    expect(() => world.call("rollbackStack", { name: "shop" })).toThrow("belongs to the service api of stack other");
+  });
+
   it("is pooled by a stack's services, and moves between them in one apply", async () => {
     const world = await anIngress();
     const apply = async (...holders) => {

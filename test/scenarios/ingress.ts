@@ -52,8 +52,11 @@ export const urlsOf = (world: World, ...services: string[]) =>
     )
     .sort();
 
-export const ownCertificate = (world: World, key: string, { host = "*.example.com", days = 365 } = {}) =>
-  JSON.stringify({ host, issuer: "own", expiresAt: world.time.now + days * 86_400_000, key });
+export const ownCertificate = (
+  world: World,
+  key: string,
+  { host = "*.example.com", also = [] as string[], days = 365 } = {},
+) => JSON.stringify({ host, also, issuer: "own", expiresAt: world.time.now + days * 86_400_000, key });
 
 /** Runs until the CA has been asked this often in all. */
 export async function untilAsked(world: World, times: number): Promise<void> {

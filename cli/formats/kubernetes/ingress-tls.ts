@@ -1,5 +1,5 @@
 // The certificates that an Ingress names.
-import { isWildcard, normalHost } from "../../../schemas/spec/domain-text.ts";
+import { isWildcard, normalHost, wildcardOf } from "../../../schemas/spec/domain-text.ts";
 import type { Field } from "../reader/field.ts";
 import { itemsOf, type Manifests } from "./context.ts";
 
@@ -8,7 +8,7 @@ const hostsOf = (entry: Field) => itemsOf(entry, "hosts").map((host) => normalHo
 /** The entry that names the host, or else its wildcard, or else no host at all. */
 function entryFor(entries: Field[], host: string): Field | undefined {
   const naming = (name: string) => entries.find((entry) => hostsOf(entry).includes(name));
-  return naming(host) ?? naming(host.replace(/^[^.]+/, "*")) ?? entries.find((entry) => hostsOf(entry).length === 0);
+  return naming(host) ?? naming(wildcardOf(host)) ?? entries.find((entry) => hostsOf(entry).length === 0);
 }
 
 /** The secret with the host's own certificate, which this adds to the stack. Without one, the cluster orders it. */

@@ -10,7 +10,9 @@ const HOST = "shop.example.com";
 const PEM = "a chain, and its PRIVATE KEY";
 const FRESH_KEY = "a-key-that-is-new-to-this-cluster";
 
-const certificate = (pem = PEM) => ({ certificate: { pem, issuer: "CA", expiresAt: Date.now() + 86_400_000 } });
+const certificate = (pem = PEM) => ({
+  certificate: { pem, issuer: "CA", names: [], expiresAt: Date.now() + 86_400_000 },
+});
 
 /** Nodes a and b have proxies, c has none, and a has been given the order. */
 async function anOpenOrder() {

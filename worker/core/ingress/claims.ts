@@ -12,7 +12,7 @@ export interface Claim {
   domain: DomainSpec;
   /** A label routes it, and all that it wants of us is a certificate. */
   fromLabel: boolean;
-  /** An older service of another stack has it. Only a rollback can bring that about. */
+  /** An older service of another stack has it. That takes two services that shared it, and a change of stack. */
   rival?: string | undefined;
 }
 

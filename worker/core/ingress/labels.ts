@@ -24,6 +24,8 @@ function definitionsOf(state: State, service: ServiceRecord): Definition[] {
   return Array.isArray(reading) ? reading : [];
 }
 
+export const routersOf = (state: State, service: ServiceRecord) => routersIn(definitionsOf(state, service));
+
 /** Labels that are left out route nothing. */
 export function routesHost(state: State, service: ServiceRecord, host: string, screen: Screen): boolean {
   const definitions = definitionsOf(state, service);

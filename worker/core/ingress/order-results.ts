@@ -1,7 +1,10 @@
 // What follows when an order ends: a certificate, or a wait that keeps within the CA's limits.
 import type { IssuedCertificate, OrderFailure } from "../../../schemas/protocol/ingress.ts";
 import { timestamp } from "../primitives/format.ts";
+import { ingressOf } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
+import { whyOverlapping } from "./overlaps.ts";
+import { sourcesOf } from "./sources.ts";
 import { strikesOf } from "./strikes.ts";
 
 const MINUTE_MS = 60_000;
@@ -33,6 +36,12 @@ export function recordCertificate(state: State, host: string, certificate: Seale
   const [date, secret] = [state.wallClock.at(now), secretOf(state, order.source)];
   if (expiresAt <= date) {
     recordFailure(state, host, { refusal: `the certificate expired at ${timestamp(expiresAt)}` }, now);
+    return;
+  }
+  const ingress = secret ? ingressOf(state) : undefined;
+  const overlap = ingress && whyOverlapping(state, sourcesOf(state, ingress), host, certificate);
+  if (overlap) {
+    recordFailure(state, host, { error: overlap }, now);
     return;
   }
   const renewsAt = secret ? undefined : Math.ceil(date + (expiresAt - date) * RENEW_AFTER_SHARE);

@@ -1,13 +1,12 @@
 // Decides which certificate is ordered when, and by which node. An order is stored before any node hears of it.
-import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { soonest } from "../primitives/deadlines.ts";
-import type { CertificateRecord, IngressRecord, OrderRecord } from "../state/ingress-records.ts";
+import type { CertificateRecord, OrderRecord } from "../state/ingress-records.ts";
 import { valueKey } from "../state/records.ts";
 import { ingressOf } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
-import { type Claim, claimsOf } from "./claims.ts";
 import { recordFailure } from "./order-results.ts";
 import { hasProxy, isRunning, type ProxyTask, proxiesOf } from "./proxies.ts";
+import { type Source, sourcesOf } from "./sources.ts";
 import { strikesCountUntil, strikesOf, struckOutUntil } from "./strikes.ts";
 
 const ORDERS_AT_ONCE = 4;
@@ -17,25 +16,6 @@ const ORDER_MS = 600_000;
 const START_MS = 120_000;
 /** Kept until they expire, so that a domain which comes back needs no order. */
 const MAX_UNUSED = 100;
-
-export interface Source {
-  /** The CA's directory, or the id of the secret's latest version. */
-  id: string;
-  secret?: string;
-}
-
-/** Where each host's certificate is to come from. A secret wins over the CA, and the oldest service's over others. */
-export function sourcesOf(state: State, { acme }: IngressRecord, claims: Claim[]): Map<string, Source> {
-  const sources = new Map<string, Source>();
-  for (const { domain, rival } of claims) {
-    const { host, certificate: name } = domain;
-    const known = sources.get(host);
-    if (rival || known?.secret || (!known && sources.size >= LIMITS.domains)) continue;
-    const secret = name && state.values.get(valueKey({ kind: "secret", name }));
-    sources.set(host, secret ? { id: secret.id, secret: secret.name } : { id: acme.directory });
-  }
-  return sources;
-}
 
 /** When the host next needs an order. */
 function wantedAt(state: State, { issued, order, failure }: CertificateRecord, source: Source): number {
@@ -53,7 +33,7 @@ export function postponedUntil(state: State, record: CertificateRecord, source: 
 /** Returns when to look again, if nothing else changes. */
 export function reviewOrders(state: State, now: number): number {
   const ingress = ingressOf(state);
-  const sources = ingress ? sourcesOf(state, ingress, claimsOf(state)) : new Map<string, Source>();
+  const sources = ingress ? sourcesOf(state, ingress) : new Map<string, Source>();
   for (const [host, record] of [...state.certificates]) dropOutdated(state, host, record, sources.get(host), now);
   const expiries = ingress ? removeUnused(state, sources, now) : [];
   const timeOf = ([host, source]: [string, Source]) => {

@@ -3,7 +3,7 @@ import type { TraefikConfiguration } from "../../../schemas/api/discovery.ts";
 import { LIMITS } from "../../../schemas/primitives/limits.ts";
 import { ENTRY_POINTS, TOP_PRIORITY } from "../../../schemas/primitives/proxy.ts";
 import type { DomainSpec } from "../../../schemas/spec/domain.ts";
-import { domainKey, isWildcard, pathOf } from "../../../schemas/spec/domain-text.ts";
+import { domainKey, isWildcard, pathOf, wildcardOf } from "../../../schemas/spec/domain-text.ts";
 import { endpointOf, portsOf, runningTasks } from "../discovery/endpoints.ts";
 import { routedServices, traefikConfiguration } from "../discovery/traefik/configuration.ts";
 import { groupOf } from "../discovery/traefik/definitions.ts";
@@ -93,13 +93,27 @@ function withoutResolver(router: Options): Options {
   return router.tls === undefined ? router : { ...router, tls };
 }
 
-function labelRouter(router: Options, domainHosts: Set<string>): Options {
-  const { priority = 0, rule = "", middlewares } = router;
+/** A label with the same rule as a domain wins, since it may have a middleware that guards the service. */
+function priorityOf(router: Options, domainHosts: Set<string>): number {
+  const { priority = 0, rule = "" } = router;
   const own = Math.min(Number(priority) || `${rule}`.length, WILDCARD_PRIORITY - 1);
-  const refinesDomain = hostsIn(router).some((host) => domainHosts.has(host)) && keepsToItsHosts(`${rule}`);
+  const isDomain = (host: string) => domainHosts.has(host) || domainHosts.has(wildcardOf(host));
+  const refinesDomain = hostsIn(router).some(isDomain) && keepsToItsHosts(`${rule}`);
+  return own + (refinesDomain ? HOST_PRIORITY + 1 : 0);
+}
+
+/** Whether it gets the HTTPS requests that both match. */
+export function outranksDomain(router: Options, domain: DomainSpec): boolean {
+  const { tls, entryPoints } = router;
+  const isOnHttps = tls !== undefined && (!Array.isArray(entryPoints) || entryPoints.includes(ENTRY_POINTS.https));
+  return isOnHttps && priorityOf(router, new Set([domain.host])) > matchOf(domain).priority;
+}
+
+function labelRouter(router: Options, domainHosts: Set<string>): Options {
+  const { middlewares } = router;
   return {
     ...withoutResolver(router),
-    priority: own + (refinesDomain ? HOST_PRIORITY : 0),
+    priority: priorityOf(router, domainHosts),
     middlewares: [...(Array.isArray(middlewares) ? middlewares : []), RETRY],
   };
 }
@@ -109,8 +123,10 @@ function labelService(service: Options): Options {
 }
 
 /** Labels written for another of Traefik's providers name it, as in `auth@docker`. */
+export const localName = (name: string) => name.replace(/@(?:http|docker|swarm)$/, "");
+
 function withoutProviders(key: string, value: unknown): unknown {
-  const local = (name: unknown) => (typeof name === "string" ? name.replace(/@(?:http|docker|swarm)$/, "") : name);
+  const local = (name: unknown) => (typeof name === "string" ? localName(name) : name);
   if (key === "middlewares" && Array.isArray(value)) return value.map(local);
   return key === "service" ? local(value) : value;
 }

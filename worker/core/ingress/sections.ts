@@ -6,10 +6,9 @@ import type { IngressRecord } from "../state/ingress-records.ts";
 import { serviceOfSlot } from "../state/records.ts";
 import { ingressOf, isRouted } from "../state/routing.ts";
 import type { State } from "../state/state.ts";
-import { claimsOf } from "./claims.ts";
-import { sourcesOf } from "./orders.ts";
 import { hasProxy } from "./proxies.ts";
 import { routesOf } from "./routes.ts";
+import { sourcesOf } from "./sources.ts";
 
 export interface Ciphertext {
   label: string;
@@ -67,7 +66,7 @@ function routesSection(state: State, now: number): RoutesSection {
 
 function certificatesSection(state: State, ingress: IngressRecord): SealedCertificates {
   const { thumbprint } = ingress.acme;
-  const held = [...sourcesOf(state, ingress, claimsOf(state)).keys()].flatMap((host) => {
+  const held = [...sourcesOf(state, ingress).keys()].flatMap((host) => {
     const { issued } = state.certificates.get(host) ?? {};
     return issued ? { id: issued.id, label: certificateLabel(host), sealed: issued.sealed } : [];
   });

@@ -1,5 +1,6 @@
 import { rolledBack } from "../../../schemas/spec/fields.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
+import { whyTaken } from "../ingress/claims.ts";
 import { same } from "../primitives/hash.ts";
 import { hasCompleted, runsToCompletion } from "../services/completion.ts";
 import { dependentsFirst } from "../services/dependencies.ts";
@@ -65,6 +66,7 @@ export function whyNotRestorable(state: State, target: ReleaseRecord, options: S
   const restored = new Set(versionsToRestore(state, target, options).map(valueKey));
   const lost = new Set(target.configs.flatMap(({ name, id }) => (state.blobs.has(id) ? [] : `config ${name}`)));
   const isMissing = (key: string) => lost.has(key) || !(state.values.has(key) || restored.has(key));
+  const present = new Map(Array.from(state.services, ([name, { spec }]) => [name, spec]));
   for (const spec of specsToRestore(state, target)) {
     const { name, mode, stack } = spec;
     const current = state.services.get(name)?.spec ?? spec;
@@ -72,6 +74,8 @@ export function whyNotRestorable(state: State, target: ReleaseRecord, options: S
     if (current.mode !== mode) return `service ${name} is no longer a ${mode} service`;
     const missing = valuesOf(spec).map(valueKey).find(isMissing);
     if (missing) return `release ${target.number} used ${missing}, which has since been removed`;
+    const taken = whyTaken(state, spec, present);
+    if (taken) return `${name}'s ${taken}`;
   }
   return undefined;
 }

@@ -19,6 +19,8 @@ export type IssuedRecord = Readonly<{
   source: string;
   secret?: string;
   issuer: string;
+  /** All that a proxy would serve it for. */
+  names: readonly string[];
   /** Both on the wall clock. A user's own is never renewed. */
   expiresAt: number;
   renewsAt?: number;

@@ -5,9 +5,12 @@ import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { describeDomain, pathOf } from "../../../schemas/spec/domain-text.ts";
 import { runningTasks } from "../discovery/endpoints.ts";
 import { type Claim, claimsOf } from "../ingress/claims.ts";
-import { postponedUntil, sourcesOf } from "../ingress/orders.ts";
+import { labelFindings } from "../ingress/label-problems.ts";
+import { postponedUntil } from "../ingress/orders.ts";
+import { overlapsOf } from "../ingress/overlaps.ts";
 import { describeProxy, isRunning, type ProxyTask, proxiesOf } from "../ingress/proxies.ts";
-import { backendsOf, labelConfiguration } from "../ingress/routes.ts";
+import { backendsOf } from "../ingress/routes.ts";
+import { type Source, sourcesOf } from "../ingress/sources.ts";
 import { STRIKES_AN_HOUR } from "../ingress/strikes.ts";
 import { isMeshOn } from "../mesh/subnets.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
@@ -37,7 +40,12 @@ function proxyFinding(proxies: ProxyTask[]): Finding | undefined {
   return shown && [stuck ? "failing" : "pending", describeProxy(shown)];
 }
 
-function certificateFinding(record: CertificateRecord, date: number, proxy: Finding | undefined): Finding | undefined {
+function certificateFinding(
+  record: CertificateRecord,
+  source: Source | undefined,
+  date: number,
+  proxy: Finding | undefined,
+): Finding | undefined {
   const { issued, failure } = record;
   const ends =
     issued && `its certificate ${issued.expiresAt <= date ? "expired" : "expires"} at ${timestamp(issued.expiresAt)}`;
@@ -45,9 +53,27 @@ function certificateFinding(record: CertificateRecord, date: number, proxy: Find
     const also = proxy && !issued?.secret ? `; ${proxy[1]}` : "";
     return ["failing", `${ends ? `${ends}, and can't be replaced: ` : ""}${failure.reason}${also}`];
   }
-  if (!issued) return proxy ?? ["pending", "its certificate is being ordered"];
+  if (!issued) return proxy ?? ["pending", `its certificate is being ${source?.secret ? "checked" : "ordered"}`];
   if (date < troubleDateOf(issued)) return undefined;
   return ["failing", issued.secret ? `${ends}: put a new one in secret ${issued.secret}` : `${ends}`];
+}
+
+/** Whether it may be served with another certificate than the one that it asks for. */
+function choiceFinding(
+  { domain }: Claim,
+  source: Source | undefined,
+  overlap: string | undefined,
+): Finding | undefined {
+  if (source && domain.certificate && domain.certificate !== source.secret)
+    return [
+      "failing",
+      `secret ${domain.certificate} isn't used, since the service ${source.chosenBy} chooses the host's certificate`,
+    ];
+  if (!overlap) return undefined;
+  return [
+    "failing",
+    `the certificate in secret ${overlap} names it too, and may be served: give both domains one secret`,
+  ];
 }
 
 function routeFinding(state: State, claim: Claim, now: number): { tasks: number; finding?: Finding | undefined } {
@@ -68,6 +94,8 @@ export function domainViews(state: State, now: number): Domain[] {
   const sources = ingress && sourcesOf(state, ingress, claims);
   const proxies = claims.length > 0 ? proxiesOf(state, now) : [];
   const proxy = proxyFinding(proxies);
+  const overlaps = sources && overlapsOf(state, sources);
+  const unrouted = claims.some(({ fromLabel }) => fromLabel) ? labelFindings(state, now).unrouted : undefined;
   const views = claims.map((claim): Domain => {
     const { service, domain, fromLabel } = claim;
     const record = state.certificates.get(domain.host) ?? {};
@@ -76,13 +104,15 @@ export function domainViews(state: State, now: number): Domain[] {
     const source = sources?.get(domain.host);
     const postponed = source && postponedUntil(state, record, source, now);
     const retryAt = postponed ?? failure?.retryAt;
+    const dropped = fromLabel && unrouted?.get(`${service.spec.name} ${domain.host}`);
     const findings: (Finding | undefined)[] = [
       proxies.some(isRunning) ? undefined : proxy,
       source || claim.rival
-        ? certificateFinding(record, state.wallClock.at(now), proxy)
+        ? certificateFinding(record, source, state.wallClock.at(now), proxy)
         : ["failing", `a cluster keeps certificates for at most ${LIMITS.domains} hosts`],
       postponed === undefined ? undefined : ["failing", POSTPONED],
-      finding,
+      choiceFinding(claim, source, overlaps?.get(domain.host)),
+      dropped ? ["failing", dropped] : finding,
     ];
     const worst = findings.find((one) => one?.[0] === "failing") ?? findings.find(Boolean);
     const [outcome, reason] = ingress ? (worst ?? (["ready", ""] as const)) : (["pending", OFF] as const);
@@ -125,7 +155,7 @@ export function ingressView(state: State, now: number): Ingress {
       reason: isRunning(proxy) ? "" : proxy.status.reason || proxy.status.state,
     })),
     domains: domainViews(state, now),
-    labelProblems: enabled ? labelConfiguration(state, now).muster.problems : [],
+    labelProblems: enabled ? labelFindings(state, now).problems : [],
   };
 }
 

@@ -1,0 +1,47 @@
+// Traefik picks a certificate by the names in it, so a user's own could be served for a host that has another.
+import { wildcardOf } from "../../../schemas/spec/domain-text.ts";
+import { Groups } from "../primitives/groups.ts";
+import type { IssuedRecord } from "../state/ingress-records.ts";
+import type { State } from "../state/state.ts";
+import type { Source } from "./sources.ts";
+
+type Named = Pick<IssuedRecord, "names" | "issuer" | "expiresAt">;
+
+/** Two secrets may hold copies of one certificate. */
+const isCopy = (a: Named, b: Named) =>
+  a.issuer === b.issuer && a.expiresAt === b.expiresAt && a.names.join() === b.names.join();
+
+/** The names that make a certificate at least as good a match for a host as the one that it has. */
+const contestedNames = (host: string, { names }: Named) => (names.includes(host) ? [host] : [host, wildcardOf(host)]);
+
+const served = (state: State, sources: Map<string, Source>) =>
+  [...sources].flatMap(([host, { secret }]) => {
+    const { issued } = state.certificates.get(host) ?? {};
+    return issued ? { host, secret, issued } : [];
+  });
+
+/** Why a host can't have a secret's certificate. An overlap that its last one had too is no reason to stop a renewal. */
+export function whyOverlapping(state: State, sources: Map<string, Source>, host: string, certificate: Named) {
+  const before = state.certificates.get(host)?.issued?.names ?? [];
+  const added = new Set(certificate.names.filter((name) => !before.includes(name)));
+  for (const other of served(state, sources)) {
+    if (other.secret === sources.get(host)?.secret || isCopy(other.issued, certificate)) continue;
+    const name = contestedNames(other.host, other.issued).find((one) => added.has(one));
+    if (name) return `it names ${name}, and would be served for ${other.host} too: give both domains one secret`;
+  }
+  return undefined;
+}
+
+/** By host: a secret whose certificate the proxies may serve instead of its own. */
+export function overlapsOf(state: State, sources: Map<string, Source>): Map<string, string> {
+  const all = served(state, sources);
+  const own = new Groups<IssuedRecord>();
+  for (const { issued } of all) if (issued.secret) for (const name of issued.names) own.add(name, issued);
+  const overlaps = new Map<string, string>();
+  for (const { host, secret, issued } of all) {
+    const rivals = contestedNames(host, issued).flatMap((name) => [...own.get(name)]);
+    const rival = rivals.find((one) => ![secret, issued.secret].includes(one.secret) && !isCopy(one, issued));
+    if (rival?.secret) overlaps.set(host, rival.secret);
+  }
+  return overlaps;
+}
