@@ -32,6 +32,26 @@ describe("a domain", () => {
     expect(world.internet.requests).toHaveLength(1);
   });
 
+  it("leads to each task's own port while an update moves it, and to the old one after a rollback", async () => {
+    const world = await anIngress(["a", "b"]);
+    const listening = (port) => ({ ports: [{ target: port }], domains: [{ host: SHOP, port }] });
+    await serve(world, { ...WEB, replicas: 2, ...listening(80), domains: [{ host: SHOP, port: 81 }] });
+    world.update("web", listening(80));
+    world.update("web", { ...listening(8080), update: { canary: 1 } });
+    await catchUp(world);
+    expect(
+      world
+        .tasks("web")
+        .map(({ revision }) => revision)
+        .sort(),
+    ).toEqual([1, 2]);
+    expect(servers(world)).toEqual(urlsOf(world, "web"));
+    world.rollBack("web");
+    await catchUp(world);
+    expect(world.service("web").spec.domains).toEqual([{ host: SHOP, port: 80 }]);
+    expect([servers(world), servers(world).length]).toEqual([urlsOf(world, "web"), 2]);
+  });
+
   it("isn't taken back by a stack's rollback", async () => {
     const world = await anIngress();
     for (const spec of [WEB, { ...WEB, domains: [] }]) {

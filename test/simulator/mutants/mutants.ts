@@ -113,8 +113,8 @@ export const MUTANTS: Mutant[] = [
   },
   {
     bug: "An automatic rollback drops the spread",
-    find: "rolledBack(old.spec, target.spec);",
-    replace: "{ ...rolledBack(old.spec, target.spec), spread: target.spec.spread };",
+    find: "rolledBack(old.spec, target.spec));",
+    replace: "{ ...rolledBack(old.spec, target.spec), spread: target.spec.spread });",
   },
   {
     bug: "A record that is replaced goes on counting towards the cluster's size",

@@ -9,6 +9,7 @@ import { routedServices, traefikConfiguration } from "../discovery/traefik/confi
 import { groupOf } from "../discovery/traefik/definitions.ts";
 import type { Options } from "../discovery/traefik/labels.ts";
 import { hash } from "../primitives/hash.ts";
+import { portOfTask } from "../services/domain-ports.ts";
 import type { State } from "../state/state.ts";
 import { type Claim, claimsOf } from "./claims.ts";
 import { hostsIn, labelScreen } from "./labels.ts";
@@ -43,9 +44,10 @@ const READY_ROUTER = {
 /** Where a domain's requests go, and why some task gets none. */
 export function backendsOf(state: State, { service, domain }: Claim, now: number) {
   const share = LIMITS.traefikServers / LIMITS.domains;
-  const endpoints = runningTasks(state, service, now, "mesh").map((task) =>
-    endpointOf(task, "tcp", domain.port?.toString() ?? (portsOf(task, "tcp").length > 0 ? undefined : "80")),
-  );
+  const endpoints = runningTasks(state, service, now, "mesh").map((running) => {
+    const port = portOfTask(state, service, domain, running.task)?.toString();
+    return endpointOf(running, "tcp", port ?? (portsOf(running, "tcp").length > 0 ? undefined : "80"));
+  });
   return {
     addresses: endpoints.flatMap(({ address }) => address ?? []).slice(0, share),
     why: endpoints.find(({ why }) => why)?.why,

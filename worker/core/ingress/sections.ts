@@ -41,6 +41,7 @@ export function outdateSections(state: State): void {
   const hasNewCertificates = isRespecified || rows.has("certificates");
   const hasNewRoutes =
     isRespecified ||
+    rows.has("revisions") ||
     [...(rows.get("slots")?.keys() ?? [])].some((id) => isRouted(state.services.get(serviceOfSlot(id))?.spec)) ||
     [...touchedNodes, ...(rows.get("reports")?.keys() ?? [])].some(hasRoutedTask);
   if (!hasNewRoutes && !hasNewCertificates) return;

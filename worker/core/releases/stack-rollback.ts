@@ -4,6 +4,7 @@ import { whyTaken } from "../ingress/claims.ts";
 import { same } from "../primitives/hash.ts";
 import { hasCompleted, runsToCompletion } from "../services/completion.ts";
 import { dependentsFirst } from "../services/dependencies.ts";
+import { withPortsOf } from "../services/domain-ports.ts";
 import { keptRevisionOf, snapshotOf } from "../services/history.ts";
 import { isBeforeFirstStart } from "../services/holds.ts";
 import { removeService, storeChange } from "../services/revisions.ts";
@@ -112,7 +113,7 @@ export function rollBackStack(state: State, target: ReleaseRecord, now: number, 
     else if (failure) {
       // An older program may not read what a newer one wrote. What still waits has written nothing, and must not begin.
       const kept = keptRevisionOf(state, old);
-      if (kept) restore(state, rolledBack(old.spec, kept.spec), kept, now, cause, { failure });
+      if (kept) restore(state, withPortsOf(kept.spec, rolledBack(old.spec, kept.spec)), kept, now, cause, { failure });
       else notes.push(...describeSpared(state, old, home, !snapshot));
     } else {
       goBack();

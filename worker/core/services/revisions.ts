@@ -3,6 +3,7 @@
 import { isJob } from "../../../schemas/spec/modes.ts";
 import type { ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
+import { noteLastDomains } from "./domain-ports.ts";
 import { trimRevisions } from "./history.ts";
 import { chooseCanaries, type Gate, isBeforeFirstStart, releaseGate } from "./holds.ts";
 import { putServiceWithRuns, withRuns } from "./jobs.ts";
@@ -82,6 +83,7 @@ export function storeChange(state: State, change: ServiceChange, now: number): v
   noteScratch(state, service);
   if (cause === undefined) return;
 
+  if (old) noteLastDomains(state, old);
   state.putRevision({ service: name, revision, specHash, spec, cause, createdAt: now });
   if (!isJob(spec)) {
     const rolledBackFrom = isRollback ? old?.revision : undefined;

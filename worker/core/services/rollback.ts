@@ -6,6 +6,7 @@ import { same } from "../primitives/hash.ts";
 import type { RevisionRecord, ServiceRecord, SnapshotRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { isMigration } from "./completion.ts";
+import { withPortsOf } from "./domain-ports.ts";
 import { storeChange } from "./revisions.ts";
 import { runsOnce, sameRules } from "./specs.ts";
 import { type Draft, digestOf, hashesInUse, hashOfTemplate } from "./templates.ts";
@@ -68,7 +69,7 @@ export function rollBack(
   options: RollbackOptions = {},
 ): void {
   const { failure } = options;
-  const spec = rolledBack(old.spec, target.spec);
+  const spec = withPortsOf(target.spec, rolledBack(old.spec, target.spec));
   const template = restoredTemplate(state, target, options);
   const takenBack = valueChanges(state, state.templateOf(old), template, true).filter(({ isStale }) => isStale);
   const cause = [
