@@ -1,6 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { createPrivateKey, X509Certificate } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { PrivateCa } from "../../test/support/certificates.ts";
 import { readCertificate } from "./certificate.ts";
 
 const P256 = "-newkey ec -pkeyopt ec_paramgen_curve:P-256";
@@ -74,4 +78,14 @@ it("refuses one that isn't valid yet", () => {
   vi.setSystemTime(Date.now() - 86_400_000);
   onTestFinished(() => void vi.useRealTimers());
   expect(() => read(clean)).toThrow("it isn't valid until");
+});
+
+it("refuses a public CA's certificate without its intermediate", () => {
+  const folder = mkdtempSync(join(tmpdir(), "muster-ca-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const ca = new PrivateCa(folder);
+  const extension = "authorityInfoAccess=caIssuers;URI:http://ca.test/";
+  const alone = madeWith(`${P256} -CA ${ca.cert} -CAkey ${ca.key} -addext ${extension}`);
+  expect(() => read(alone)).toThrow("it lacks the certificate of its issuer");
+  expect(read(alone + readFileSync(ca.cert)).issuer).toBe("Test CA");
 });

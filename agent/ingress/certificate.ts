@@ -64,6 +64,9 @@ export function readCertificate(file: Uint8Array, host: string): IssuedCertifica
   if (!covers(leaf, host))
     throw new Error(`it is for ${leaf.subjectAltName?.replaceAll("DNS:", "") ?? "no host"}, and not for ${host}`);
   checkUsable(leaf);
+  // A public CA's certificates say where their issuer's is, and none is signed by a root.
+  if (leaf.infoAccess?.includes("CA Issuers") && !chain.some((one) => leaf.checkIssued(one)))
+    throw new Error(`it lacks the certificate of its issuer: ${HOW}`);
   const certificates = [leaf, ...chain.filter((one) => one.fingerprint256 !== leaf.fingerprint256)];
   const pem = certificates.join("") + key.export({ type: "pkcs8", format: "pem" });
   if (pem.length > LIMITS.certificateBytes) throw new Error(`it is over ${LIMITS.certificateBytes} bytes`);

@@ -40,7 +40,7 @@ async function look(host: string, thumbprint: string): Promise<string | undefine
   if (found instanceof Error) {
     return found.code === "ENOTFOUND"
       ? `DNS has no record for ${host}: add one that points to the proxies' nodes`
-      : `${host} can't be looked up in DNS: ${found.code}`;
+      : `${host} can't be looked up in DNS (${found.code}): check its name servers, and the node's resolver`;
   }
   const addresses = found
     .map(({ address }) => address)

@@ -6,6 +6,7 @@ import { note, print, printJson, warning } from "../terminal/output.ts";
 import { plural } from "../views/cells.ts";
 import { brakeWarning, printList } from "../views/listing.ts";
 import { CLUSTERS } from "../views/tables.ts";
+import { showUrls } from "../wait/ingress.ts";
 import { awaitMovedServices, awaitNetwork } from "../wait/network.ts";
 import { exportCommand, importCommand } from "./cluster-backup.ts";
 import { commandGroup, readCommand, remoteCommand } from "./command.ts";
@@ -61,6 +62,12 @@ const update = () =>
       const cluster = await client.updateCluster(settings);
       if (before && settings.network === "wireguard") await awaitNetwork(client);
       if (before) await awaitMovedServices(client, before);
+      if (before && settings.network === "off")
+        await showUrls(
+          client,
+          before.map(({ spec }) => spec),
+          options,
+        );
       print([cluster.name]);
     });
 

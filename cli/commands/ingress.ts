@@ -74,8 +74,10 @@ const disable = () =>
   waitingCommand("disable", "Stop the proxies; domains and certificates stay", ["muster ingress disable"]).action(
     async ({ detach, timeout }, self) => {
       const client = connect(self);
+      // While it is off, a user's own service may have the proxies' name.
+      const { enabled } = await client.ingress.get();
       await client.ingress.disable();
-      if (!detach) await awaitProxiesStopped(client, timeout);
+      if (enabled && !detach) await awaitProxiesStopped(client, timeout);
       if (!process.exitCode) note('The ingress is off. Domains and certificates stay, for "muster ingress enable".');
     },
   );

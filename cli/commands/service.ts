@@ -1,3 +1,4 @@
+import { PROXY_SERVICE } from "../../schemas/primitives/proxy.ts";
 import { connect } from "../connection/connection.ts";
 import { allPages } from "../connection/pages.ts";
 import { forEachTarget } from "../system/failure.ts";
@@ -97,7 +98,10 @@ const rm = () =>
     .action((names, _options, self) => {
       const client = connect(self);
       return forEachTarget(names, async (name) => {
+        const isIngress = name === PROXY_SERVICE && (await client.getService(name)).spec.ingressProxy;
         await client.removeService(name);
+        if (isIngress)
+          note(warning('that turned the ingress off, so no domain is served until "muster ingress enable"'));
         print([name]);
       });
     });

@@ -101,3 +101,22 @@ it("disable waits until the proxies have stopped", async () => {
   expectOneError(await cluster.run("ingress disable --timeout 1s"), 1, "a proxy is still stopping on a");
   expect((await cluster.succeed("ingress disable -d")).stderr).toContain("The ingress is off");
 });
+
+it("removing the proxies' service warns, and disable doesn't wait for a user's own of that name", async () => {
+  const cluster = await newCluster();
+  await withNode(cluster);
+  await cluster.succeed(ENABLE);
+  expect((await cluster.succeed("service rm muster-ingress")).stderr).toContain("turned the ingress off");
+  await cluster.succeed("service create --name muster-ingress --mode global nginx");
+  expect((await cluster.succeed("ingress disable --timeout 5s")).stderr).toContain("The ingress is off");
+  expect((await cluster.succeed("service rm muster-ingress")).stderr).not.toContain("ingress off");
+});
+
+it("turning the network off says how the domains then stand", async () => {
+  const cluster = await newCluster();
+  await cluster.succeed("service create -d --name web --replicas 0 --domain shop.example nginx");
+  await cluster.succeed("cluster update -d --network wireguard");
+  expect((await cluster.succeed("cluster update --network off")).stderr).toMatch(
+    /https:\/\/shop.example +web +pending/,
+  );
+});

@@ -56,7 +56,7 @@ describe("a certificate", () => {
     world.enableIngress({ acmeDirectory: STAGING });
     await catchUp(world);
     expect(keys(world)).toEqual(["key 1"]);
-    expect(domains(world)[0].reason).toMatch(/expires at .*, and can't be replaced: the CA can't be reached/);
+    expect(domains(world)[0].reason).toMatch(/^the CA can't be reached.*; its certificate expires at/);
     world.internet.caIsUp = true;
     await world.advance("1m");
     expect(keys(world)).toEqual(["key 2"]);

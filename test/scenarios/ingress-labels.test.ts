@@ -89,6 +89,15 @@ describe("traefik.* labels", () => {
     expect([problems(world), domains(world)]).toMatchObject([[reason], [{ state: "failing", reason }]]);
   });
 
+  it("make their host a problem while they are left out", async () => {
+    const world = await anIngress();
+    await serve(world, routed("Host(`first.example.com`)", { name: "first" }));
+    await serve(world, labelled(ofRouter({ rule: `Host(\`${BLOG}\`)`, "tls.certresolver": "le" })));
+    expect(domains(world)).toMatchObject([
+      { state: "failing", reason: expect.stringContaining("labels are left out") },
+    ]);
+  });
+
   it("win over a wildcard for the host that they name, as a domain does", async () => {
     const world = await anIngress();
     world.saveValue("secret", "tls", ownCertificate(world, "wild"));

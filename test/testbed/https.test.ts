@@ -216,6 +216,11 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
     );
     expect(pebble.orders).toBe(2);
 
+    // The redirect shows that the domain has arrived, and the header that the label's middleware still applies.
+    await cluster.muster("service", "update", "--domain=label.test:8081", "labelled");
+    await eventually(() => statusOf(hosts[0], "http://label.test/")).toBe("301");
+    expect(JSON.parse(await curl(hosts[0], "https://label.test/"))).toHaveProperty("x-mark");
+
     await cluster.attempt(["secret", "create", "own", "-"], readFileSync(own, "utf8"));
     await eventually(async () => (await domain("*.own.test")).reason).toContain("it has no private key");
     expect(await curl(hosts[0], "https://a.own.test/", "--cacert", own)).toBe("1");

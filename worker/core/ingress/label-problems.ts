@@ -2,7 +2,7 @@
 import type { LabelProblem } from "../../../schemas/api/discovery.ts";
 import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { pathOf } from "../../../schemas/spec/domain-text.ts";
-import { routedServices } from "../discovery/traefik/configuration.ts";
+import { keyOf, LEFT_OUT, routedServices } from "../discovery/traefik/configuration.ts";
 import type { Definition } from "../discovery/traefik/definitions.ts";
 import type { Options } from "../discovery/traefik/labels.ts";
 import type { ServiceRecord } from "../state/records.ts";
@@ -10,7 +10,6 @@ import type { State } from "../state/state.ts";
 import { hostsIn, routersOf } from "./labels.ts";
 import { labelConfiguration, localName, outranksDomain } from "./routes.ts";
 
-const keyOf = ({ section, name }: Definition) => `traefik.${section}.routers.${name}`;
 const listIn = (options: Options, key: string) => (Array.isArray(options[key]) ? options[key].map(String) : []);
 
 const entryPointsOf = (state: State) =>
@@ -48,18 +47,21 @@ export interface LabelFindings {
 
 export function labelFindings(state: State, now: number): LabelFindings {
   const configuration = labelConfiguration(state, now);
-  const findings: LabelFindings = { problems: [...configuration.muster.problems], unrouted: new Map() };
+  const { problems } = configuration.muster;
+  const findings: LabelFindings = { problems: [...problems], unrouted: new Map() };
   const entryPoints = entryPointsOf(state);
   for (const service of routedServices(state)) {
     const { name } = service.spec;
     const routers = routersOf(state, service);
-    const sectionOf = ({ section }: Definition) => (section === "tcp" ? configuration.tcp : configuration.http);
+    const leftOut = problems.find((one) => one.service === name && one.message.startsWith(LEFT_OUT));
     for (const router of routers) {
-      if (router.section === "udp" || !sectionOf(router)?.routers?.[router.name]) continue;
-      const why = whyDropped(router, entryPoints, sectionOf(router)?.middlewares ?? {});
-      if (!why) continue;
-      const message = `${keyOf(router)} gets no requests, since ${why}`;
-      findings.problems.push({ service: name, message });
+      const { middlewares = {} } = (router.section === "tcp" ? configuration.tcp : configuration.http) ?? {};
+      const why = leftOut ? undefined : whyDropped(router, entryPoints, middlewares);
+      const message = why
+        ? `${keyOf(router)} gets no requests, since ${why}`
+        : leftOut && `its labels are ${leftOut.message}`;
+      if (!message) continue;
+      if (why) findings.problems.push({ service: name, message });
       for (const host of hostsIn(router.options)) findings.unrouted.set(`${name} ${host}`, message);
     }
     findings.problems.push(...bypassesIn(service, routers).map((message) => ({ service: name, message })));

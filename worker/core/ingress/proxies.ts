@@ -21,6 +21,7 @@ const SETTINGS = {
   // A request written to a kept connection to a dead host would hang. A new one fails to open, and is tried elsewhere.
   TRAEFIK_SERVERSTRANSPORT_MAXIDLECONNSPERHOST: "-1",
   TRAEFIK_SERVERSTRANSPORT_FORWARDINGTIMEOUTS_DIALTIMEOUT: "1500ms",
+  TRAEFIK_LOG_NOCOLOR: "true",
   TRAEFIK_GLOBAL_CHECKNEWVERSION: "false",
   TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE: "false",
 };

@@ -51,7 +51,7 @@ function certificateFinding(
     issued && `its certificate ${issued.expiresAt <= date ? "expired" : "expires"} at ${timestamp(issued.expiresAt)}`;
   if (failure) {
     const also = proxy && !issued?.secret ? `; ${proxy[1]}` : "";
-    return ["failing", `${ends ? `${ends}, and can't be replaced: ` : ""}${failure.reason}${also}`];
+    return ["failing", `${failure.reason}${also}${ends ? `; ${ends}` : ""}`];
   }
   if (!issued) return proxy ?? ["pending", `its certificate is being ${source?.secret ? "checked" : "ordered"}`];
   if (date < troubleDateOf(issued)) return undefined;

@@ -22,7 +22,9 @@ const PLACEHOLDER: Definition = {
   options: { contentType: {} },
 };
 
-const keyOf = ({ section, kind, name }: Definition) => `traefik.${section}.${kind}.${name}`;
+export const LEFT_OUT = "left out: ";
+
+export const keyOf = ({ section, kind, name }: Definition) => `traefik.${section}.${kind}.${name}`;
 
 /** Records never change, and every Traefik polls each second. */
 const readings = new WeakMap<ServiceRecord, Map<string, Definition[] | BadLabel>>();
@@ -79,8 +81,7 @@ class Draft {
       reading instanceof BadLabel
         ? { message: reading.message }
         : (screen?.(service, reading) ?? this.#clashOf(service, reading));
-    if (problem)
-      this.#problems.push({ service: service.spec.name, ...problem, message: `left out: ${problem.message}` });
+    if (problem) this.#problems.push({ service: service.spec.name, ...problem, message: LEFT_OUT + problem.message });
     if (problem || reading instanceof BadLabel || reading.length === 0) return;
 
     const tasks = this.#tasksThatFit(service, reading.filter(({ server }) => server && !server.url).length);
