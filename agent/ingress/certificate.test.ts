@@ -28,6 +28,7 @@ it.each([
   ["as it is", clean],
   ["with the key first and the chain reversed", leaf.key + other.certificate + leaf.certificate],
   ["saved on Windows", `\ufeff${clean.replaceAll("\n", "\r\n")}`],
+  ["with only carriage returns", clean.replaceAll("\n", "\r")],
   ["indented", clean.replace(/^/gm, "  ")],
   ["joined without line ends", [leaf.certificate, other.certificate, leaf.key].map((one) => one.trim()).join("")],
   ["with openssl's remarks", `Bag Attributes\n${clean.replace("-----\n-----", "-----\nsubject=CN = x\n-----")}`],

@@ -52,7 +52,7 @@ export function readCertificate(file: Uint8Array, host: string): IssuedCertifica
   const blocks =
     new TextDecoder()
       .decode(file)
-      .replace(/^[ \t]+/gm, "")
+      .replace(/[\r\n]\s*/g, "\n")
       .match(BLOCK) ?? [];
   const chain = blocks
     .filter((block) => block.endsWith("END CERTIFICATE-----"))

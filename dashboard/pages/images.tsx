@@ -12,7 +12,7 @@ export const imagesPage: Page = {
 };
 
 function Images({ images }: { images: Image[] }) {
-  const { box, matches } = useSearch("Name, tag, digest or service");
+  const { box, matches } = useSearch("Name, tag, service");
   return (
     <>
       <header class="title">
