@@ -23,6 +23,14 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
   beforeAll(() => Promise.all([pebble.startDns(), publishTraefik(hosts)]), 180_000);
   afterAll(() => pebble.dispose());
 
+  /** They outlive their agent, and would hold their ports in the next test, and answer for its tasks. */
+  async function removeProcesses(cluster) {
+    const names = (await cluster.read("service", "ls")).flatMap(({ name, image }) => (image ? [] : name));
+    for (const name of names) await cluster.muster("service", "rm", name);
+    const left = async () => (await cluster.tasks()).filter(({ service }) => names.includes(service));
+    await eventually(left).toEqual([]);
+  }
+
   async function anIngress({ network = "off", on = hosts, lifetimeSeconds, flags = [] }) {
     const cluster = await aCluster();
     await cluster.muster("cluster", "update", "--down-after=10s", `--network=${network}`);
@@ -36,6 +44,7 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
       ...pebble.flags,
       ...flags,
     );
+    onTestFinished(() => removeProcesses(cluster));
     const domain = async (host) => (await cluster.read("ingress", "ls")).find((one) => one.host === host);
     const ready = (host) => eventually(() => domain(host)).toMatchObject({ state: "ready", reason: "" });
     return { cluster, agents, domain, ready };
@@ -151,6 +160,23 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
     expect(await say("after")).toBe("after");
   });
 
+  it("follows a port that an update moves, and its rollback", async () => {
+    const { cluster, ready } = await anIngress({ on: [hosts[0]] });
+    await pebble.point("moving.test", addresses[0]);
+    const listening = (port) => [`--domain=moving.test:${port}`, `--health-http=${port}`];
+    const flags = ["--update-order=start-first", "--health-interval=200ms", "--env=AT=8080", ...listening(8080)];
+    const serve = 'exec "$0" "$1" serve "$AT"';
+    await cluster.deploy("moving", ...flags, "--process", "--", "sh", "-c", serve, process.execPath, ECHO);
+    await ready("moving.test");
+    await eventually(() => statusOf(hosts[0], "https://moving.test/")).toBe("200");
+    const gets = await getsDuring(load("moving.test", [hosts[0]]), async () => {
+      await cluster.muster("service", "update", "--env-add=AT=8081", ...listening(8081), "moving");
+      await cluster.muster("service", "rollback", "moving");
+    });
+    expect(gets.failures).toEqual([]);
+    expect(await statusOf(hosts[0], "https://moving.test/")).toBe("200");
+  });
+
   it("names a held port and a wrong DNS record, and mends when they do", async () => {
     const release = await holdPort(hosts[0], 80);
     onTestFinished(release);
@@ -176,9 +202,12 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
   it("serves paths, a wildcard of the user's own and labels, none of which can harm the others", async () => {
     const { cluster, domain, ready } = await anIngress({ on: [hosts[0]] });
     const own = `${testbed.folder}/own.pem`;
-    const request = "req -x509 -newkey rsa:2048 -nodes -days 90 -subj /CN=own -addext subjectAltName=DNS:*.own.test";
-    const key = execFileSync("openssl", [...request.split(" "), "-keyout", "-", "-out", own], { stdio: "pipe" });
-    await cluster.attempt(["secret", "create", "own", "-"], `${key}${readFileSync(own)}`.replaceAll("\n", "\r\n"));
+    function selfSigned(names, file) {
+      const request = `req -x509 -newkey rsa:2048 -nodes -days 90 -subj /CN=own -addext subjectAltName=${names}`;
+      const key = execFileSync("openssl", [...request.split(" "), "-keyout", "-", "-out", file], { stdio: "pipe" });
+      return `${key}${readFileSync(file)}`;
+    }
+    await cluster.attempt(["secret", "create", "own", "-"], selfSigned("DNS:*.own.test", own).replaceAll("\n", "\r\n"));
     for (const host of ["label.test", "paths.test"]) await pebble.point(host, addresses[0]);
     const labels = (...all) => ["traefik.enable=true", ...all].map((label) => `--label=${label}`);
     const echo = (port) => ["--process", "--", process.execPath, ECHO, "serve", port];
@@ -220,6 +249,12 @@ describeScenarios("the ingress, with Traefik and Pebble", needs, ({ testbed, hos
     await cluster.muster("service", "update", "--domain=label.test:8081", "labelled");
     await eventually(() => statusOf(hosts[0], "http://label.test/")).toBe("301");
     expect(JSON.parse(await curl(hosts[0], "https://label.test/"))).toHaveProperty("x-mark");
+
+    const wide = selfSigned("DNS:wide.test,DNS:paths.test", `${testbed.folder}/wide.pem`);
+    await cluster.attempt(["secret", "create", "wide", "-"], wide);
+    await cluster.muster("service", "update", "--domain=wide.test", "--domain-certificate=wide", "any");
+    await eventually(async () => (await domain("wide.test")).reason).toContain("would be served for paths.test too");
+    expect(await curl(hosts[0], "https://paths.test/")).toBe("1");
 
     await cluster.attempt(["secret", "create", "own", "-"], readFileSync(own, "utf8"));
     await eventually(async () => (await domain("*.own.test")).reason).toContain("it has no private key");
