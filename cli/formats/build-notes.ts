@@ -1,6 +1,8 @@
 // What `convert` says of a file's builds, which its output can't hold.
-import { existsSync, statSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
+import { isFolder } from "./compose/local-files.ts";
 import { type Build, servicesOf } from "./reader/build.ts";
 
 /** Docker also looks for the second, and Podman for the third. */
@@ -8,7 +10,7 @@ const DOCKERFILES = ["Dockerfile", "dockerfile", "Containerfile"];
 
 function whatIsMissing({ context, dockerfile, dockerfileInline }: Build): string | undefined {
   if (!isAbsolute(context)) return undefined;
-  if (!existsSync(context) || !statSync(context).isDirectory()) return `its context, ${context}, isn't a folder`;
+  if (!isFolder(context)) return `its context, ${context}, isn't a folder`;
   if (dockerfileInline !== undefined) return undefined;
   const candidates = dockerfile ? [dockerfile] : DOCKERFILES.map((name) => join(context, name));
   return candidates.some((path) => existsSync(path)) ? undefined : `there is no ${candidates[0]}`;

@@ -1,11 +1,8 @@
 // What a reading needs to know of the cluster, so that a data folder stays the volume that it has become.
-import { ApiError, type MusterClient } from "../../client/index.ts";
-import type { Deployed } from "./reader/stack-draft.ts";
 
-function absent(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
-  throw error;
-}
+import type { MusterClient } from "../../client/index.ts";
+import { absent } from "../connection/absent.ts";
+import type { Deployed } from "./reader/stack-draft.ts";
 
 export const deployedServices = async (client: MusterClient, stack: string): Promise<Deployed["services"]> =>
   (await client.getStack(stack).catch(absent))?.services.map(({ spec }) => spec) ?? [];

@@ -15,14 +15,14 @@ export function displacedImages(deployed: Spec[], wanted: Spec[], buildable: str
 
 /** As when `convert`, which asks no cluster, has read a data folder as files to send. */
 export function displacedVolumes(deployed: Spec[], wanted: Spec[]): string[] {
-  return wanted.flatMap(({ name, mounts = [], configs = [] }) =>
-    (deployed.find((old) => old.name === name)?.mounts ?? []).flatMap((old) => {
+  return wanted.flatMap(({ name, mounts = [], configs = [] }) => {
+    const before = deployed.find((old) => old.name === name);
+    const added = configs.filter(({ target }) => !before?.configs?.some((use) => use.target === target));
+    return (before?.mounts ?? []).flatMap((old) => {
       if (old.type !== "volume" || !old.source || mounts.some(({ target }) => target === old.target)) return [];
-      const earlier = deployed.find((one) => one.name === name)?.configs ?? [];
-      const isNew = (target: string) => !earlier.some((use) => use.target === target);
-      return configs.some(({ target }) => target?.startsWith(`${old.target}/`) && isNew(target))
+      return added.some(({ target }) => target?.startsWith(`${old.target}/`))
         ? `${name} gets read-only configs at ${old.target} in place of the volume ${old.source}, whose data is kept: if this file came from "muster convert", apply the Compose file to mount the volume`
         : [];
-    }),
-  );
+    });
+  });
 }

@@ -1,6 +1,9 @@
 // What `muster apply` can tell about a stack only once it knows the cluster.
-import { ApiError, type MusterClient } from "../../client/index.ts";
+
+import type { MusterClient } from "../../client/index.ts";
+import { hasTraefikLabels } from "../../schemas/spec/domain-text.ts";
 import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
+import { absent } from "../connection/absent.ts";
 import { labelProblemText } from "./ingress.ts";
 
 type Named = Pick<ServiceSpec, "name" | "networks" | "dependsOn" | "env" | "command" | "entrypoint" | "healthcheck">;
@@ -43,26 +46,13 @@ export async function adviceOnNames(client: MusterClient, services: Named[]): Pr
 
 type Labelled = Pick<ServiceSpec, "name" | "labels" | "containerLabels">;
 
-export const hasTraefikLabels = ({ labels, containerLabels }: Labelled) =>
-  Object.keys({ ...labels, ...containerLabels }).some((key) => /^traefik\./i.test(key));
-
 /** Problems with these services' labels, and those that they cause for others. */
 export async function adviceOnTraefik(client: MusterClient, services: Labelled[]): Promise<string[]> {
   if (!services.some(hasTraefikLabels)) return [];
-  const problems = (await problemsInIngress(client)) ?? (await client.discoverForTraefik()).muster.problems;
+  // The ingress reaches tasks over the mesh and guards domains, so its problems differ from an outside proxy's.
+  const ingress = await client.ingress.get().catch(absent);
+  const problems = ingress?.enabled ? ingress.labelProblems : (await client.discoverForTraefik()).muster.problems;
   return problems
     .filter(({ service, rival }) => services.some(({ name }) => name === service || name === rival))
     .map(labelProblemText);
-}
-
-/** Undefined while it is off. It reaches tasks over the mesh and guards domains, so its problems differ from an outside proxy's. */
-async function problemsInIngress(client: MusterClient) {
-  try {
-    const { enabled, labelProblems } = await client.ingress.get();
-    return enabled ? labelProblems : undefined;
-  } catch (error) {
-    // A control plane from before there was an ingress has no such route.
-    if (error instanceof ApiError && error.status === 404) return undefined;
-    throw error;
-  }
 }

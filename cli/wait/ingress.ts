@@ -3,12 +3,12 @@ import type { Ingress } from "../../schemas/api/ingress.ts";
 import type { Task } from "../../schemas/api/task.ts";
 import { toMs } from "../../schemas/primitives/milliseconds.ts";
 import { PROXY_SERVICE } from "../../schemas/primitives/proxy.ts";
+import { mayHaveDomains } from "../../schemas/spec/domain-text.ts";
 import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { timeLimit, watch } from "../connection/watch.ts";
 import { messageOf, reportFailure } from "../system/failure.ts";
 import { note, warning } from "../terminal/output.ts";
 import { urlLines } from "../views/ingress.ts";
-import { hasTraefikLabels } from "../views/stack-advice.ts";
 
 const CERTIFICATE_PATIENCE_MS = 5_000;
 const PAUSE_MS = 250;
@@ -22,7 +22,7 @@ export async function showUrls(
   { detach }: { detach?: boolean | undefined },
 ): Promise<void> {
   // After a failure, its explanation is the last thing to read.
-  if (process.exitCode || !services.some((spec) => spec.domains?.length || hasTraefikLabels(spec))) return;
+  if (process.exitCode || !services.some(mayHaveDomains)) return;
   const own = ({ domains }: Ingress) => domains.filter(({ service }) => services.some(({ name }) => name === service));
   const isOrdering = (ingress: Ingress) =>
     ingress.proxies.some(({ running }) => running) &&

@@ -1,5 +1,6 @@
 import type { ExplainRow } from "../../schemas/api/service.ts";
 import { printable } from "../../schemas/primitives/printable.ts";
+import { mayHaveDomains } from "../../schemas/spec/domain-text.ts";
 import { isGlobal } from "../../schemas/spec/modes.ts";
 import { Logs } from "../logs/logs.tsx";
 import { pathsIn } from "../navigation/places.ts";
@@ -10,7 +11,7 @@ import { Table } from "../parts/table.tsx";
 import { TaskTable } from "../parts/task-table.tsx";
 import { NodeLink, Reason } from "../parts/text.tsx";
 import { Timeline } from "../parts/timeline.tsx";
-import { DomainTable, mayHaveDomains } from "../service/domains.tsx";
+import { DomainTable } from "../service/domains.tsx";
 import { Revisions } from "../service/revisions.tsx";
 import { RolloutNotice } from "../service/rollout.tsx";
 import { Summary } from "../service/summary.tsx";

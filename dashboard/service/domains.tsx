@@ -1,15 +1,10 @@
 import type { Domain } from "../../schemas/api/ingress.ts";
 import { describeDomain, isWildcard } from "../../schemas/spec/domain-text.ts";
-import type { ServiceSpec } from "../../schemas/spec/service-spec.ts";
 import { State } from "../parts/state.tsx";
 import { Table } from "../parts/table.tsx";
 import { None, Reason, ServiceLink, Verbatim } from "../parts/text.tsx";
 import { dayOf, Time } from "../parts/time.tsx";
 import { number } from "../text/words.ts";
-
-/** Only these are worth a request for the ingress. */
-export const mayHaveDomains = ({ domains = [], labels, containerLabels }: ServiceSpec) =>
-  domains.length > 0 || Object.keys({ ...labels, ...containerLabels }).some((key) => /^traefik\./i.test(key));
 
 /** A wildcard is no address to go to. */
 const DomainLink = ({ domain }: { domain: Domain }) =>

@@ -1,5 +1,7 @@
 // Domains as people type and read them. It loads no zod, so the dashboard can use it.
+
 import type { DomainSpec } from "./domain.ts";
+import type { ServiceSpec } from "./service-spec.ts";
 
 type Place = Pick<DomainSpec, "host" | "path" | "exact">;
 
@@ -35,3 +37,11 @@ export function parseDomain(text: string): DomainSpec {
     ...(port !== undefined && { port: /^\d+$/.test(port) ? Number(port) : port }),
   };
 }
+
+type Routed = Pick<ServiceSpec, "domains" | "labels" | "containerLabels">;
+
+export const hasTraefikLabels = ({ labels, containerLabels }: Routed) =>
+  Object.keys({ ...labels, ...containerLabels }).some((key) => /^traefik\./i.test(key));
+
+/** Only these are worth a request for the ingress. */
+export const mayHaveDomains = (spec: Routed) => Boolean(spec.domains?.length) || hasTraefikLabels(spec);

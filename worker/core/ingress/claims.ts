@@ -37,11 +37,11 @@ export function claimsOf(state: State): Claim[] {
 
 /** Why a service can't have its new domains, among these others. */
 export function whyTaken(state: State, spec: ServiceSpec, others: Map<string, ServiceSpec>): string | undefined {
-  if (!spec.domains?.length) return undefined;
-  const screen = labelScreen(routedServices(state));
   const held = new Set(state.services.get(spec.name)?.spec.domains?.map(domainKey));
-  for (const [index, domain] of spec.domains.entries()) {
-    if (held.has(domainKey(domain))) continue;
+  const added = [...(spec.domains ?? []).entries()].filter(([, domain]) => !held.has(domainKey(domain)));
+  if (added.length === 0) return undefined;
+  const screen = labelScreen(routedServices(state));
+  for (const [index, domain] of added) {
     for (const other of others.values()) {
       if (isSameOwner(other, spec)) continue;
       const record = state.services.get(other.name);

@@ -1,28 +1,21 @@
 // Mistakes in labels that only the ingress can see, since it knows the whole of its Traefik's configuration.
 import type { LabelProblem } from "../../../schemas/api/discovery.ts";
-import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { pathOf } from "../../../schemas/spec/domain-text.ts";
 import { keyOf, LEFT_OUT, routedServices } from "../discovery/traefik/configuration.ts";
-import type { Definition } from "../discovery/traefik/definitions.ts";
-import type { Options } from "../discovery/traefik/labels.ts";
+import { type Definition, listOf } from "../discovery/traefik/definitions.ts";
 import type { ServiceRecord } from "../state/records.ts";
 import type { State } from "../state/state.ts";
 import { hostsIn, routersOf } from "./labels.ts";
+import { entryPointsOf } from "./proxies.ts";
 import { labelConfiguration, localName, outranksDomain } from "./routes.ts";
-
-const listIn = (options: Options, key: string) => (Array.isArray(options[key]) ? options[key].map(String) : []);
-
-const entryPointsOf = (state: State) =>
-  Object.keys(state.services.get(PROXY_SERVICE)?.spec.env ?? {}).flatMap(
-    (name) => /^TRAEFIK_ENTRYPOINTS_([^_]+)_ADDRESS$/i.exec(name)?.[1]?.toLowerCase() ?? [],
-  );
 
 /** Traefik drops such a router, and says so only in its log. */
 function whyDropped({ options }: Definition, entryPoints: string[], middlewares: object): string | undefined {
-  const named = listIn(options, "entryPoints");
+  const named = listOf(options.entryPoints).map(String);
   if (named.length > 0 && !named.some((name) => entryPoints.includes(name)))
     return `the proxy has no entry point ${named.join(" or ")}, only ${entryPoints.join(" and ")}`;
-  const missing = listIn(options, "middlewares")
+  const missing = listOf(options.middlewares)
+    .map(String)
     .map(localName)
     .find((name) => !name.includes("@") && !Object.hasOwn(middlewares, name));
   return missing && `no label defines the middleware ${missing}`;
@@ -32,7 +25,7 @@ function whyDropped({ options }: Definition, entryPoints: string[], middlewares:
 function bypassesIn({ spec }: ServiceRecord, routers: Definition[]): string[] {
   return (spec.domains ?? []).flatMap((domain) => {
     const onHost = routers.filter(({ options }) => hostsIn(options).includes(domain.host));
-    const guarded = onHost.find(({ options }) => listIn(options, "middlewares").length > 0);
+    const guarded = onHost.find(({ options }) => listOf(options.middlewares).length > 0);
     if (!guarded || pathOf(domain) !== "/" || onHost.some(({ options }) => outranksDomain(options, domain))) return [];
     const remedy = "give the router tls=true, the entry point websecure and no priority, or take the domain off";
     return `the domain ${domain.host} is served without the middlewares of ${keyOf(guarded)}: ${remedy}`;

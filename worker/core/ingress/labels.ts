@@ -3,8 +3,8 @@ import { ENTRY_POINTS } from "../../../schemas/primitives/proxy.ts";
 import { Hostname } from "../../../schemas/spec/domain.ts";
 import { isWildcard } from "../../../schemas/spec/domain-text.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
-import { readingOf, type Screen } from "../discovery/traefik/configuration.ts";
-import { type Definition, groupOf } from "../discovery/traefik/definitions.ts";
+import { keyOf, readingOf, type Screen } from "../discovery/traefik/configuration.ts";
+import { type Definition, groupOf, listOf } from "../discovery/traefik/definitions.ts";
 import type { Options } from "../discovery/traefik/labels.ts";
 import { Groups } from "../primitives/groups.ts";
 import type { ServiceRecord } from "../state/records.ts";
@@ -42,7 +42,7 @@ export function labelledHosts(state: State, service: ServiceRecord, screen: Scre
 
 /** Traefik tries TCP routers before HTTP ones, so one that names no host would take everybody's connections. */
 function takesWebPorts({ section, options }: Definition): boolean {
-  const entryPoints = Array.isArray(options.entryPoints) ? options.entryPoints : [];
+  const entryPoints = listOf(options.entryPoints);
   const isOnWeb = entryPoints.length === 0 || Object.values(ENTRY_POINTS).some((name) => entryPoints.includes(name));
   const namesHosts = /^HostSNI\(`[^`*]+`\)(?:\s*\|\|\s*HostSNI\(`[^`*]+`\))*$/.test(`${options.rule}`.trim());
   return section === "tcp" && isOnWeb && !namesHosts;
@@ -54,7 +54,7 @@ export function labelScreen(services: ServiceRecord[]): Screen {
   for (const { spec } of services) for (const { host } of spec.domains ?? []) owners.add(host, spec);
   return ({ spec }, definitions) => {
     for (const router of routersIn(definitions)) {
-      const key = `traefik.${router.section}.routers.${router.name}`;
+      const key = keyOf(router);
       if (takesWebPorts(router))
         return { message: `${key} could take every connection to ports 80 and 443: give it an entry point of its own` };
       for (const host of hostsIn(router.options)) {

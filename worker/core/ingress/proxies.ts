@@ -11,6 +11,12 @@ export const TRAEFIK_IMAGE = "traefik:v3.7.1";
 
 const entryPoint = (name: string) => `TRAEFIK_ENTRYPOINTS_${name.toUpperCase()}_ADDRESS`;
 
+/** With those that a user has added. */
+export const entryPointsOf = (state: State) =>
+  Object.keys(state.services.get(PROXY_SERVICE)?.spec.env ?? {}).flatMap(
+    (name) => /^TRAEFIK_ENTRYPOINTS_([^_]+)_ADDRESS$/i.exec(name)?.[1]?.toLowerCase() ?? [],
+  );
+
 /** As variables, so that `service update --env-add` can add to them, whatever the image's entrypoint is. */
 const SETTINGS = {
   [entryPoint(ENTRY_POINTS.http)]: ":80",

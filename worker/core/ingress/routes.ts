@@ -6,7 +6,7 @@ import type { DomainSpec } from "../../../schemas/spec/domain.ts";
 import { domainKey, isWildcard, pathOf, wildcardOf } from "../../../schemas/spec/domain-text.ts";
 import { endpointOf, portsOf, runningTasks } from "../discovery/endpoints.ts";
 import { routedServices, traefikConfiguration } from "../discovery/traefik/configuration.ts";
-import { groupOf } from "../discovery/traefik/definitions.ts";
+import { groupOf, listOf } from "../discovery/traefik/definitions.ts";
 import type { Options } from "../discovery/traefik/labels.ts";
 import { hash } from "../primitives/hash.ts";
 import { portOfTask } from "../services/domain-ports.ts";
@@ -112,11 +112,10 @@ export function outranksDomain(router: Options, domain: DomainSpec): boolean {
 }
 
 function labelRouter(router: Options, domainHosts: Set<string>): Options {
-  const { middlewares } = router;
   return {
     ...withoutResolver(router),
     priority: priorityOf(router, domainHosts),
-    middlewares: [...(Array.isArray(middlewares) ? middlewares : []), RETRY],
+    middlewares: [...listOf(router.middlewares), RETRY],
   };
 }
 

@@ -5,7 +5,7 @@ import { PROXY_SERVICE } from "../../../schemas/primitives/proxy.ts";
 import { describeDomain, pathOf } from "../../../schemas/spec/domain-text.ts";
 import { runningTasks } from "../discovery/endpoints.ts";
 import { type Claim, claimsOf } from "../ingress/claims.ts";
-import { labelFindings } from "../ingress/label-problems.ts";
+import { type LabelFindings, labelFindings } from "../ingress/label-problems.ts";
 import { postponedUntil } from "../ingress/orders.ts";
 import { overlapsOf } from "../ingress/overlaps.ts";
 import { describeProxy, isRunning, type ProxyTask, proxiesOf } from "../ingress/proxies.ts";
@@ -88,14 +88,17 @@ function routeFinding(state: State, claim: Claim, now: number): { tasks: number;
   return { tasks, finding: ["failing", `${tasks > 0 ? "a task gets no requests, since " : ""}${why}${remedy}`] };
 }
 
-export function domainViews(state: State, now: number): Domain[] {
+/** `labels` is for a caller that has worked them out already. */
+export function domainViews(state: State, now: number, labels?: LabelFindings): Domain[] {
   const ingress = ingressOf(state);
   const claims = claimsOf(state).filter(({ fromLabel }) => ingress || !fromLabel);
   const sources = ingress && sourcesOf(state, ingress, claims);
   const proxies = claims.length > 0 ? proxiesOf(state, now) : [];
   const proxy = proxyFinding(proxies);
   const overlaps = sources && overlapsOf(state, sources);
-  const unrouted = claims.some(({ fromLabel }) => fromLabel) ? labelFindings(state, now).unrouted : undefined;
+  const unrouted = claims.some(({ fromLabel }) => fromLabel)
+    ? (labels ?? labelFindings(state, now)).unrouted
+    : undefined;
   const views = claims.map((claim): Domain => {
     const { service, domain, fromLabel } = claim;
     const record = state.certificates.get(domain.host) ?? {};
@@ -143,6 +146,7 @@ export function domainViews(state: State, now: number): Domain[] {
 export function ingressView(state: State, now: number): Ingress {
   const enabled = ingressOf(state) !== undefined;
   const { acme } = state.ingress.get(INGRESS_KEY) ?? {};
+  const labels = enabled ? labelFindings(state, now) : undefined;
   return {
     enabled,
     image: (enabled && state.services.get(PROXY_SERVICE)?.spec.image) || null,
@@ -154,8 +158,8 @@ export function ingressView(state: State, now: number): Ingress {
       running: isRunning(proxy),
       reason: isRunning(proxy) ? "" : proxy.status.reason || proxy.status.state,
     })),
-    domains: domainViews(state, now),
-    labelProblems: enabled ? labelFindings(state, now).problems : [],
+    domains: domainViews(state, now, labels),
+    labelProblems: labels?.problems ?? [],
   };
 }
 

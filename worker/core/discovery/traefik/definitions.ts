@@ -14,6 +14,8 @@ export interface Definition {
 export const groupOf = (value: Value | undefined): Options =>
   typeof value === "object" && !Array.isArray(value) ? value : {};
 
+export const listOf = (value: Value | undefined) => (Array.isArray(value) ? value : []);
+
 /** None unless `traefik.enable` is true. Throws `BadLabel`. */
 export function definitionsOf(service: string, labels: Record<string, string>): Definition[] {
   const enable = Object.entries(labels).findLast(([key]) => key.toLowerCase() === "traefik.enable");
