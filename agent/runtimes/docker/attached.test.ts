@@ -1,12 +1,7 @@
 import { Readable } from "node:stream";
 import { expect, it } from "vitest";
+import { frame } from "../chunks.fixture.ts";
 import { attachedTo } from "./attached.ts";
-
-function frame(kind, text) {
-  const header = Buffer.from([kind, 0, 0, 0, 0, 0, 0, 0]);
-  header.writeUInt32BE(text.length, 4);
-  return Buffer.concat([header, Buffer.from(text)]);
-}
 
 async function outputOf(...frames) {
   const socket = Object.assign(Readable.from(frames), { _write() {} });

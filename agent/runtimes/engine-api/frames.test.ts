@@ -1,18 +1,12 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { cut } from "../chunks.fixture.ts";
+import { cut, frame } from "../chunks.fixture.ts";
 import { readStamp } from "../docker/logs.ts";
 import { readFrames, readTtyEntries } from "./frames.ts";
 
 const places = fc.array(fc.nat());
 const all = async (reader, chunks) => (await Readable.from(reader(chunks)).toArray()).flat();
-
-function frame(kind: number, bytes: Buffer): Buffer {
-  const header = Buffer.of(kind, 0, 0, 0, 0, 0, 0, 0);
-  header.writeUInt32BE(bytes.length, 4);
-  return Buffer.concat([header, bytes]);
-}
 
 it("reads the same frames wherever the chunks end", async () => {
   const aFrame = fc.record({ stream: fc.constantFrom("stdout", "stderr"), bytes: fc.uint8Array().map(Buffer.from) });
