@@ -23,8 +23,8 @@ export interface Input {
   body?: unknown;
   /** Those that a client offers, for a route that opens a WebSocket. */
   protocols?: string[];
-  /** The cluster has nothing for it to act on. The Worker passes the object's refusal along as it would an answer. */
-  isRefused?: boolean;
+  /** The status, if the cluster has nothing for it to act on. The Worker passes a refusal along as it would an answer. */
+  refusal?: 404 | 409;
 }
 
 /** Prepares one request. */
@@ -154,8 +154,8 @@ const withVolume: Case = async (clusters) => {
 
 const withoutHome =
   (fields = {}): Case =>
-  () => ({ body: { volume: randomName(), ...fields }, isRefused: true });
-const noOperation: Case = () => ({ id: "a", isRefused: true });
+  () => ({ body: { volume: randomName(), ...fields }, refusal: 404 });
+const noOperation: Case = () => ({ id: "a", refusal: 404 });
 
 async function aPolicy(clusters: Clusters) {
   const name = randomName();
@@ -262,10 +262,10 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   "POST /v1/clusters/{cluster}/services/{name}/scale": ofSpec(() => ({ replicas: 0 })),
   "POST /v1/clusters/{cluster}/services/{name}/rollback": ofSpec(() => ({})),
   "POST /v1/clusters/{cluster}/services/{name}/rollback/plan": ofSpec(() => ({})),
-  "POST /v1/clusters/{cluster}/services/{name}/dismiss": () => ({ cluster: "spec", isRefused: true }),
+  "POST /v1/clusters/{cluster}/services/{name}/dismiss": () => ({ cluster: "spec", refusal: 409 }),
   "POST /v1/clusters/{cluster}/services/{name}/promote": heldAtCanary,
   "POST /v1/clusters/{cluster}/services/{name}/restart": ofSpec(),
-  "POST /v1/clusters/{cluster}/services/{name}/resume": () => ({ cluster: "spec", isRefused: true }),
+  "POST /v1/clusters/{cluster}/services/{name}/resume": () => ({ cluster: "spec", refusal: 409 }),
   "POST /v1/clusters/{cluster}/services/{name}/rebalance": ofSpec(),
   "GET /v1/clusters/{cluster}/services/{name}/revisions": ofSpec(),
   "GET /v1/clusters/{cluster}/services/{name}/explain": read,
@@ -295,7 +295,7 @@ export const CASES: Record<Route, Case | Record<string, Case>> = {
   "PUT /v1/clusters/{cluster}/stacks/{name}": ofStack(largestStack),
   "GET /v1/clusters/{cluster}/stacks/{name}": ofStack(),
   "POST /v1/clusters/{cluster}/stacks/{name}/rollback": ofStack(() => ({})),
-  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": () => ({ cluster: "stack", name: "shop", isRefused: true }),
+  "POST /v1/clusters/{cluster}/stacks/{name}/dismiss": () => ({ cluster: "stack", name: "shop", refusal: 409 }),
   "DELETE /v1/clusters/{cluster}/stacks/{name}": async (clusters) => {
     await clusters.call("PUT", "/stack/stacks/small", { services: [{ name: "small", image: "web:1" }] });
     return { cluster: "stack", name: "small" };

@@ -35,11 +35,11 @@ function subjects(): Subject[] {
   ];
 }
 
-function callOf(route: string, { query, token, body, protocols, isRefused, ...given }: Input): Call {
+function callOf(route: string, { query, token, body, protocols, refusal, ...given }: Input): Call {
   const [method = "", template = ""] = route.split(" ");
   const parameters: Record<string, unknown> = { cluster: "large", name: "web", node: "node-0", ...given };
   const path = template.replace(/\{(\w+)\}/g, (_, name) => `${parameters[name]}`);
-  return { method, path: query ? `${path}?${query}` : path, token, body, protocols, isRefused };
+  return { method, path: query ? `${path}?${query}` : path, token, body, protocols, refusal };
 }
 
 /** In a new process, so that the first request finds nothing compiled and no key derived. */

@@ -10,7 +10,7 @@ export interface Call {
   token?: string | undefined;
   body?: unknown;
   protocols?: string[] | undefined;
-  isRefused?: boolean | undefined;
+  refusal?: number | undefined;
   headers?: Record<string, string>;
 }
 
@@ -33,7 +33,7 @@ export async function send(workerd: Workerd, { method, path, token = ADMIN_TOKEN
     "response",
   );
   const answer = await buffer(response);
-  if (rest.isRefused ? ![404, 409].includes(response.statusCode) : response.statusCode >= 300)
+  if (rest.refusal ? response.statusCode !== rest.refusal : response.statusCode >= 300)
     throw new Error(`${method} ${path} gave ${response.statusCode}: ${answer}`);
   return { bytes: sent.length + answer.length, answer };
 }
