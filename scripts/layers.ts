@@ -19,7 +19,7 @@ const PARTS: Part[] = [
   { root: "worker/keys", folders: ".", uses: ["schemas", "worker/common"] },
   {
     root: "worker/core",
-    folders: `primitives state nodes tasks mesh services images volumes scheduler rollout volume-operations sync sessions
+    folders: `primitives state nodes tasks mesh volumes services images scheduler rollout volume-operations sync sessions
       discovery discovery/traefik ingress views releases orchestrator what-if alerts`,
     uses: ["schemas"],
     bannedPackages: PLATFORMS,

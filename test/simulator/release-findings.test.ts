@@ -130,22 +130,26 @@ it("a paused update doesn't count as rolled out when its sick task's node comes 
   expect([world.service("db").rollout.state, outcome]).toEqual(["paused", "failed"]);
 });
 
-it("a database whose home is gone doesn't begin a new volume on the image that was rolled back", async () => {
-  const world = await aWorld(["a", "b"]);
-  const at = (vault, db, constraints = []) =>
-    shop(1, { vault: { image: vault }, db: { image: db, ...needs("vault") }, web: { constraints }, worker: null });
-  await release(world, at("slow-vault:1", "db:1"));
-  await release(world, at("slow-vault:1", "db:2", ["node.name==none"]));
-  const [home] = world.runningOn("db");
-  const other = home === "a" ? "b" : "a";
-  for (const host of world.hosts) host.powerOff();
-  await world.advance("30s");
-  world.removeNode(home, { force: true });
-  apply(world, at("slow-vault:2", "db:2"), { rollbackOnFailure: true });
-  const starts = recordStarts(world);
-  world.host(other).powerOn();
-  await world.advance("60s");
-  expect(starts().filter((start) => start.startsWith("db "))).toEqual(["db db:1"]);
+describe("a database whose home is gone doesn't begin a new volume on the image that was rolled back", () => {
+  it.each(["by Muster", "by a user", "by applying the old file"])("%s", async (by) => {
+    const world = await aWorld(["a", "b"]);
+    const at = (vault, db, constraints = []) =>
+      shop(1, { vault: { image: vault }, db: { image: db, ...needs("vault") }, web: { constraints }, worker: null });
+    await release(world, at("slow-vault:1", "db:1"));
+    await release(world, at("slow-vault:1", "db:2", ["node.name==none"]));
+    const [home] = world.runningOn("db");
+    const other = home === "a" ? "b" : "a";
+    for (const host of world.hosts) host.powerOff();
+    await world.advance("30s");
+    world.removeNode(home, { force: true });
+    apply(world, at("slow-vault:2", "db:2"), { rollbackOnFailure: by === "by Muster" });
+    if (by === "by a user") rollBack(world);
+    if (by === "by applying the old file") apply(world, at("slow-vault:1", "db:1"));
+    const starts = recordStarts(world);
+    world.host(other).powerOn();
+    await world.advance("60s");
+    expect(starts().filter((start) => start.startsWith("db "))).toEqual(["db db:1"]);
+  });
 });
 
 it("a release fails though the task that a failed one was to replace can't start either", async () => {

@@ -1,8 +1,8 @@
 import { reviewInFull } from "../../../worker/core/orchestrator/review-slot.ts";
 import { same } from "../../../worker/core/primitives/hash.ts";
-import { ownerOf } from "../../../worker/core/services/slot-owner.ts";
 import { slotId } from "../../../worker/core/state/slot-records.ts";
 import type { State } from "../../../worker/core/state/state.ts";
+import { ownerOf } from "../../../worker/core/tasks/slot-owner.ts";
 import { serviceView } from "../../../worker/core/views/services.ts";
 import { taskCounts } from "../../../worker/core/views/tasks.ts";
 import { ensure } from "./violation.ts";

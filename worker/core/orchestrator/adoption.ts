@@ -6,12 +6,12 @@ import { holderOf } from "../scheduler/ports.ts";
 import { hasRoomToAdopt } from "../scheduler/room.ts";
 import { hashFor } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
-import { ownerOf } from "../services/slot-owner.ts";
 import type { NodeRecord } from "../state/node-records.ts";
 import { allTasks, isRetired, isStopping, type SlotRecord, slotId, type TaskRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
 import { fencedUntil } from "../tasks/fence.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
+import { ownerOf } from "../tasks/slot-owner.ts";
 import { reportOf } from "../tasks/status.ts";
 import { settleHomes } from "../volumes/search.ts";
 

@@ -12,11 +12,11 @@ import { unmetDependency } from "../services/dependencies.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { recordRunResults } from "../services/run-results.ts";
-import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
 import { SlotEditor } from "../tasks/slot-editor.ts";
+import { isVacant, ownerOf } from "../tasks/slot-owner.ts";
 import { fill } from "./assign.ts";
 import { replace } from "./replace.ts";
 

@@ -15,7 +15,6 @@ import { hasRoomForDynamicPorts, pickHostPorts } from "../scheduler/ports.ts";
 import { isMigration } from "../services/completion.ts";
 import { fallbackOf } from "../services/holds.ts";
 import { recordCompletion } from "../services/jobs.ts";
-import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import {
   assignedTasks,
@@ -29,6 +28,7 @@ import type { State } from "../state/state.ts";
 import { reviewCrashes } from "../tasks/crash-loop.ts";
 import { fencedUntil, leaseEnd } from "../tasks/fence.ts";
 import { SlotEditor, startBlocker } from "../tasks/slot-editor.ts";
+import { isVacant, ownerOf } from "../tasks/slot-owner.ts";
 import { reportOf, taskStatus, whyLost } from "../tasks/status.ts";
 import { whyVolumeHeld } from "../volumes/holds.ts";
 import { hasSettled } from "./settled.ts";

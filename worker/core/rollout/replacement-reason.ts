@@ -3,12 +3,11 @@ import { isGlobal, placeOf } from "../../../schemas/spec/modes.ts";
 import { brokenConstraint } from "../nodes/constraints.ts";
 import { isMigration } from "../services/completion.ts";
 import { isHeldBack } from "../services/holds.ts";
-import { runOf } from "../services/jobs.ts";
-import { ownerOf } from "../services/slot-owner.ts";
 import type { NodeRecord } from "../state/node-records.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord, TaskRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { ownerOf, runOf } from "../tasks/slot-owner.ts";
 import { reportOf } from "../tasks/status.ts";
 import { describeHome, homesOf } from "../volumes/homes.ts";
 

@@ -1,10 +1,10 @@
 import { hasCompleted, isMigration } from "../services/completion.ts";
 import { setOutcome } from "../services/history.ts";
 import { isCanary } from "../services/holds.ts";
-import { ownerOf } from "../services/slot-owner.ts";
 import type { RolloutRecord, ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { ownerOf } from "../tasks/slot-owner.ts";
 import { replacementReasonOf } from "./replacement-reason.ts";
 import { policyOf } from "./update-policy.ts";
 

@@ -2,9 +2,9 @@ import { isJob } from "../../../schemas/spec/modes.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import type { State } from "../state/state.ts";
+import { wantsSlot } from "../tasks/slot-owner.ts";
 import { type TaskStatus, taskStatus } from "../tasks/status.ts";
 import { slotsOfRun } from "./jobs.ts";
-import { wantsSlot } from "./slot-owner.ts";
 import { runsOnce } from "./specs.ts";
 
 /** Compose has no jobs, so it may be of any mode. */

@@ -6,6 +6,7 @@ import { byText } from "../primitives/format.ts";
 import type { RolloutRecord, ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { anyHomeOf } from "../volumes/homes.ts";
 import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
 import { sameRules } from "./specs.ts";
@@ -44,6 +45,11 @@ export const awaitsRetry = (state: State, service: ServiceRecord) =>
 const mayWriteData = ({ spec }: ServiceRecord) =>
   spec.mounts?.some((mount) => mount.type !== "tmpfs" && !mount.readOnly) ?? false;
 
+const startsAfresh = (state: State, service: ServiceRecord) =>
+  mayWriteData(service) &&
+  ![...state.slotsOf(service.spec.name)].some(({ task }) => task) &&
+  !anyHomeOf(state, service);
+
 /** What the service's slots fall back to if it is revised now. */
 function nextFallbackOf(state: State, old: ServiceRecord): string {
   const isUnproven = state.rollouts.get(old.spec.name)?.state === "updating";
@@ -54,12 +60,11 @@ function nextFallbackOf(state: State, old: ServiceRecord): string {
 export const isBeforeFirstStart = (old: ServiceRecord | undefined) => !old || (old.gated === true && !old.keeps);
 
 /** The gate behind which a release puts a service that it has revised. Reconciling opens it. */
-export function releaseGate(state: State, old: ServiceRecord, service: ServiceRecord, isUndoing: boolean): Gate {
-  // What is being undone must not begin a new volume, which the older program would then be given.
-  const startsAfresh = isUndoing && mayWriteData(old) && ![...state.slotsOf(old.spec.name)].some(({ task }) => task);
-  const fallback = startsAfresh ? service.specHash : nextFallbackOf(state, old);
-  const specHash = runsToCompletion(state, service) ? undefined : fallback;
+export function releaseGate(state: State, old: ServiceRecord, service: ServiceRecord): Gate {
+  const specHash = runsToCompletion(state, service) ? undefined : nextFallbackOf(state, old);
   if (specHash === service.specHash && sameRules(old.spec, service.spec)) return {};
+  // A fallback must not begin a new volume: the release may be a step back, to a program that can't read it.
+  if (specHash !== undefined && startsAfresh(state, old)) return { gated: true };
   return { gated: true, keeps: { specHash, replicas: (old.keeps ?? old.spec).replicas } };
 }
 

@@ -4,7 +4,6 @@ import { isGlobal } from "../../../schemas/spec/modes.ts";
 import { same } from "../primitives/hash.ts";
 import { taskSize } from "../state/cluster-size.ts";
 import type { JobRun, ServiceRecord } from "../state/service-records.ts";
-import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
 import type { SlotEditor } from "../tasks/slot-editor.ts";
 import { reportOf, taskStatus } from "../tasks/status.ts";
@@ -14,9 +13,6 @@ export const ENDED_RUNS_KEPT = 2;
 
 /** An agent has been trying to pull or start it for a minute and a half by then. */
 const MAX_START_FAILURES = 10;
-
-export const runOf = ({ runs }: ServiceRecord, slot: Pick<SlotRecord, "run">) =>
-  runs?.find(({ run }) => run === slot.run);
 
 export const slotsOfRun = (state: State, { spec }: ServiceRecord, run: number | undefined) =>
   [...state.slotsOf(spec.name)].filter((slot) => slot.run === run);

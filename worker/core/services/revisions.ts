@@ -36,8 +36,7 @@ export interface ServiceChange extends Pick<ServiceRecord, "id" | "spec" | "spec
 function gateOf(state: State, old: ServiceRecord | undefined, service: ServiceRecord, change: ServiceChange): Gate {
   if (!service.spec.dependsOn?.length || service.skipped) return {};
   if (!old || isBeforeFirstStart(old)) return { gated: true };
-  if (change.cause !== undefined && change.origin === "release")
-    return releaseGate(state, old, service, change.failure !== undefined);
+  if (change.cause !== undefined && change.origin === "release") return releaseGate(state, old, service);
   if (change.cause !== undefined && change.origin === "direct") return {};
   const isScaled = change.origin !== "release" && old.spec.replicas !== service.spec.replicas;
   return { gated: old.gated, keeps: old.keeps && isScaled ? { ...old.keeps, replicas: undefined } : old.keeps };

@@ -3,12 +3,12 @@ import { byText } from "../primitives/format.ts";
 import { canonical, same } from "../primitives/hash.ts";
 import { brokenRule, isMovable, isOutdated } from "../rollout/replacement-reason.ts";
 import { runsToCompletion } from "../services/completion.ts";
-import { wantsSlot } from "../services/slot-owner.ts";
 import { digestOf } from "../services/templates.ts";
 import { valueChanges } from "../services/value-versions.ts";
 import type { NodeRecord } from "../state/node-records.ts";
 import type { SlotRecord, TaskRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { wantsSlot } from "../tasks/slot-owner.ts";
 import { taskStatus } from "../tasks/status.ts";
 import { awaitedNames, notesOn } from "./services.ts";
 

@@ -2,8 +2,8 @@ import { isGlobal, slotKey } from "../../../schemas/spec/modes.ts";
 import { type PlacementRequest, whyIneligible } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { slotsOfRun } from "../services/jobs.ts";
-import { isVacant, wantsSlot } from "../services/slot-owner.ts";
 import { slotId } from "../state/slot-records.ts";
+import { isVacant, wantsSlot } from "../tasks/slot-owner.ts";
 
 function lacksSlots(request: PlacementRequest): boolean {
   const { state, service } = request;

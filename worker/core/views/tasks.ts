@@ -6,11 +6,11 @@ import { placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
-import { isVacant, ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import { type OneOff, oneOffsOf } from "../state/sessions.ts";
 import { isRetired, isStopping, type SlotRecord, type TaskRecord, visibleTasks } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { isVacant, ownerOf } from "../tasks/slot-owner.ts";
 import { oneOffStatus, taskStatus } from "../tasks/status.ts";
 import { reasonOrError, whyHeld, whyNoNode } from "./explain.ts";
 

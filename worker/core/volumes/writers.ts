@@ -4,10 +4,10 @@ import { normalPath } from "../../../schemas/primitives/paths.ts";
 import type { Mount, Template } from "../../../schemas/protocol/template.ts";
 import type { ServiceSpec } from "../../../schemas/spec/service-spec.ts";
 import { same } from "../primitives/hash.ts";
-import { ownerOf } from "../services/slot-owner.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import { isStopping, type RetiredTask, type SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
+import { ownerOf } from "../tasks/slot-owner.ts";
 import { homesOf } from "./homes.ts";
 import { exclusiveMountsOf, isShared, isSingle } from "./mounts.ts";
 

@@ -2,9 +2,11 @@ import { isGlobal, isJob, placeOf } from "../../../schemas/spec/modes.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
-import { runOf } from "./jobs.ts";
 
 type Place = Pick<SlotRecord, "service" | "key" | "run">;
+
+export const runOf = ({ runs }: ServiceRecord, slot: Pick<SlotRecord, "run">) =>
+  runs?.find(({ run }) => run === slot.run);
 
 export function wantsSlot(state: State, service: ServiceRecord, slot: Place): boolean {
   if (service.skipped) return false;
