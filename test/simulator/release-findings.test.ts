@@ -163,3 +163,14 @@ it("a release fails though the task that a failed one was to replace can't start
   await world.advance("5m");
   expect(outcomes(world).at(-1)).toBe("failed");
 });
+
+it("a change is refused with its cause if it would set off the rollback that removes its service", async () => {
+  const world = await aWorld(["a"]);
+  await release(world, shop(1, { worker: null }));
+  for (const image of ["slow-worker:1", "slow-worker:2"])
+    apply(world, shop(1, { worker: { image } }), { rollbackOnFailure: true });
+  expect(() => world.call("rollbackService", { name: "worker" })).toThrow(
+    'that would fail the release of stack shop, whose automatic rollback would remove worker: use "muster stack rollback shop"',
+  );
+  expect(world.service("worker").spec.image).toBe("slow-worker:2");
+});

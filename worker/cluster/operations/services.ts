@@ -23,8 +23,12 @@ type Renewal = Pick<SaveOptions, "renewAnonVolumes">;
 type Replacement = Named & Renewal & { spec: ServiceSpec; force?: boolean };
 
 export function settledView({ state, now }: Context, name: string) {
+  const { stack } = findService(state, name).spec;
   reconcile(state, now);
-  return serviceView(state, findService(state, name), now);
+  const service = state.services.get(name);
+  if (service) return serviceView(state, service, now);
+  const outcome = `that would fail the release of stack ${stack}, whose automatic rollback would remove ${name}`;
+  throw new RequestError("conflict", `${outcome}: use "muster stack rollback ${stack}"`);
 }
 
 function save(context: Context, given: ServiceSpec, options?: SaveOptions) {
