@@ -148,6 +148,7 @@ async function conclude(client: MusterClient, changed: Service, { service, verdi
       `${name} ${verdict ? "is blocked" : `didn't ${service.job ? "finish" : "converge"} within ${timeout}`}${because}`,
     );
     await whereItIsNot();
-    note(`The service stays, and its tasks start when they can. Check on them with "muster service ps ${name}".`);
+    const tasks = service.running > 0 ? "its other tasks" : "its tasks";
+    note(`The service stays, and ${tasks} start when they can. Check on them with "muster service ps ${name}".`);
   }
 }

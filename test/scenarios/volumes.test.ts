@@ -77,6 +77,12 @@ describe("a named volume", () => {
     expect(states(world)).toEqual(["b running"]);
   });
 
+  it("is named with every other that its home's removal would lose", async () => {
+    const world = await homeGoesDown();
+    world.call("pinVolume", { source: "uploads", node: "a" });
+    expect(() => world.removeNode("a")).toThrow("node a holds the data of volume data, volume uploads:");
+  });
+
   it("isn't assumed to be on a host that was rebuilt under its home's name", async () => {
     const world = await homeGoesDown();
     world.addHost("a");

@@ -130,25 +130,47 @@ it("a paused update doesn't count as rolled out when its sick task's node comes 
   expect([world.service("db").rollout.state, outcome]).toEqual(["paused", "failed"]);
 });
 
-describe("a database whose home is gone doesn't begin a new volume on the image that was rolled back", () => {
-  it.each(["by Muster", "by a user", "by applying the old file"])("%s", async (by) => {
+describe("a database whose home is gone", () => {
+  const at = (vault, db, constraints = []) =>
+    shop(1, { vault: { image: vault }, db: { image: db, ...needs("vault") }, web: { constraints }, worker: null });
+  const ways = {
+    "an automatic rollback": (world) => apply(world, at("slow-vault:3", "db:2"), { rollbackOnFailure: true }),
+    "a user's rollback": (world) => rollBack(world),
+    "applying the old file": (world) => apply(world, at("slow-vault:1", "db:1")),
+  };
+
+  async function upgradedAndDown() {
     const world = await aWorld(["a", "b"]);
-    const at = (vault, db, constraints = []) =>
-      shop(1, { vault: { image: vault }, db: { image: db, ...needs("vault") }, web: { constraints }, worker: null });
     await release(world, at("slow-vault:1", "db:1"));
-    await release(world, at("slow-vault:1", "db:2", ["node.name==none"]));
+    await release(world, at("slow-vault:2", "db:2", ["node.name==none"]));
     const [home] = world.runningOn("db");
-    const other = home === "a" ? "b" : "a";
     for (const host of world.hosts) host.powerOff();
     await world.advance("30s");
-    world.removeNode(home, { force: true });
-    apply(world, at("slow-vault:2", "db:2"), { rollbackOnFailure: by === "by Muster" });
-    if (by === "by a user") rollBack(world);
-    if (by === "by applying the old file") apply(world, at("slow-vault:1", "db:1"));
+    return { world, home, other: home === "a" ? "b" : "a" };
+  }
+
+  async function startsOn(world, node) {
     const starts = recordStarts(world);
-    world.host(other).powerOn();
+    world.host(node).powerOn();
     await world.advance("60s");
-    expect(starts().filter((start) => start.startsWith("db "))).toEqual(["db db:1"]);
+    return starts().filter((start) => start.startsWith("db "));
+  }
+
+  it.each(Object.keys(ways))("doesn't begin a new volume on the image undone by %s", async (way) => {
+    const { world, home, other } = await upgradedAndDown();
+    world.removeNode(home, { force: true });
+    ways[way](world);
+    expect(await startsOn(world, other)).toEqual(["db db:1"]);
+  });
+
+  it("doesn't either if the home goes while the rollback waits", async () => {
+    const { world, home, other } = await upgradedAndDown();
+    rollBack(world);
+    const pending = () => world.tasks("db").find(({ state }) => state === "pending");
+    expect(pending()).toMatchObject({ image: "db:2", revision: 2 });
+    world.removeNode(home, { force: true });
+    expect(pending()).toMatchObject({ image: "db:1", revision: 3 });
+    expect(await startsOn(world, other)).toEqual(["db db:1"]);
   });
 });
 
@@ -170,7 +192,7 @@ it("a change is refused with its cause if it would set off the rollback that rem
   for (const image of ["slow-worker:1", "slow-worker:2"])
     apply(world, shop(1, { worker: { image } }), { rollbackOnFailure: true });
   expect(() => world.call("rollbackService", { name: "worker" })).toThrow(
-    'that would fail the release of stack shop, whose automatic rollback would remove worker: use "muster stack rollback shop"',
+    'that would fail the release of stack shop, whose automatic rollback would remove worker. To keep it, apply a file; to undo the release, run "muster stack rollback shop"',
   );
   expect(world.service("worker").spec.image).toBe("slow-worker:2");
 });

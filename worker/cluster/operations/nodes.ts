@@ -7,6 +7,7 @@ import { RequestError } from "../../common/request-error.ts";
 import { forget } from "../../core/nodes/failure-detector.ts";
 import { removeNode } from "../../core/orchestrator/node-removal.ts";
 import { reconcile } from "../../core/orchestrator/reconcile.ts";
+import { someOf } from "../../core/primitives/format.ts";
 import { hash, same } from "../../core/primitives/hash.ts";
 import { isLive, type NodeRecord } from "../../core/state/node-records.ts";
 import type { State } from "../../core/state/state.ts";
@@ -122,16 +123,15 @@ export const nodeOperations = {
   removeNode({ state, now }: Context, { node: name, force }: Named & { force: boolean }) {
     const node = findNode(state, name);
     const homes = [...state.homesOn(node.id)];
+    const data = someOf(homes.map(describeHome));
     if (!force && isLive(node)) {
       const remedy = 'run "muster agent leave" on it, or pass --force';
-      const risk = homes[0]
-        ? `. It holds ${describeHome(homes[0])}, whose services would then start on an empty one`
-        : "";
+      const risk = data && `. It holds ${data}, whose services would then start with no data`;
       throw new RequestError("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}${risk}`);
     }
-    if (!force && homes[0]) {
-      const remedy = "restore or release it first, or pass --force to let its services start elsewhere on an empty one";
-      throw new RequestError("conflict", `node ${node.name} holds the data of ${describeHome(homes[0])}: ${remedy}`);
+    if (!force && data) {
+      const remedy = "restore or release it first, or pass --force to let its services start elsewhere with no data";
+      throw new RequestError("conflict", `node ${node.name} holds the data of ${data}: ${remedy}`);
     }
     removeNode(state, node, "was removed from the cluster", now);
     for (const home of homes) releaseHome(state, home);

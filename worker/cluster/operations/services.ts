@@ -28,7 +28,10 @@ export function settledView({ state, now }: Context, name: string) {
   const service = state.services.get(name);
   if (service) return serviceView(state, service, now);
   const outcome = `that would fail the release of stack ${stack}, whose automatic rollback would remove ${name}`;
-  throw new RequestError("conflict", `${outcome}: use "muster stack rollback ${stack}"`);
+  throw new RequestError(
+    "conflict",
+    `${outcome}. To keep it, apply a file; to undo the release, run "muster stack rollback ${stack}"`,
+  );
 }
 
 function save(context: Context, given: ServiceSpec, options?: SaveOptions) {

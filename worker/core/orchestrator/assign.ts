@@ -4,6 +4,7 @@ import { type PlacementRequest, placementRequestOf, usageSeenBy, whyIneligible }
 import { pickHostPorts } from "../scheduler/ports.ts";
 import { hasRoomForSlot, whyNoRoom } from "../scheduler/room.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
+import { revisionOfHash } from "../services/templates.ts";
 import type { NodeRecord } from "../state/node-records.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import { type SlotRecord, slotId, type TaskRecord } from "../state/slot-records.ts";
@@ -25,7 +26,7 @@ function newTask(editor: SlotEditor, request: PlacementRequest, node: NodeRecord
     id,
     nodeId: node.id,
     specHash,
-    revision: specHash === service.specHash ? service.revision : (state.templates.get(specHash)?.revision ?? 0),
+    revision: revisionOfHash(state, service, specHash),
     rulesVersion: service.rulesVersion,
     hostPorts,
     createdAt: editor.now,

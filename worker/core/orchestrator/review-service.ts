@@ -9,7 +9,7 @@ import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { hasCompleted, isMigration } from "../services/completion.ts";
 import { unmetDependency } from "../services/dependencies.ts";
-import { hashFor, isCanary } from "../services/holds.ts";
+import { fallbackWouldBeginData, hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { recordRunResults } from "../services/run-results.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
@@ -39,6 +39,7 @@ export function reviewService(state: State, name: string, now: number): void {
   if (isJob(service.spec)) recordRunResults(state, service);
   if (service.gated && !unmetDependency(state, service))
     state.putService(name, { ...service, gated: undefined, keeps: undefined });
+  else if (fallbackWouldBeginData(state, service)) dropFallback(state, service);
   else if (wouldRunAgain(state, service)) state.putService(name, { ...service, skipped: true });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
   else haltIfFailing(state, service, now);
@@ -47,6 +48,15 @@ export function reviewService(state: State, name: string, now: number): void {
   scheduleService(state, service, now);
   if (state.dirty.slots.size > 0) state.dirty.services.add(name);
   else completeIfDone(state, service);
+}
+
+/** The service then waits as it did before its first start. */
+function dropFallback(state: State, service: ServiceRecord): void {
+  const { name, stack } = service.spec;
+  state.putService(name, { ...service, keeps: undefined });
+  const wait = `so it stays down until revision ${service.revision} can begin a new one`;
+  const message = `service ${name} has no volume, ${wait}: "muster service resume ${name}" starts it without its dependencies`;
+  state.journal.log({ type: "service.updated", service: name, stack, message });
 }
 
 /** It is a migration that has completed, and its task's node has been lost or drained since. */

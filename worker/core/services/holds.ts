@@ -6,7 +6,8 @@ import { byText } from "../primitives/format.ts";
 import type { RolloutRecord, ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
-import { anyHomeOf } from "../volumes/homes.ts";
+import { ownHomesOf } from "../volumes/homes.ts";
+import { volumesOf, writablePathsOf } from "../volumes/mounts.ts";
 import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
 import { sameRules } from "./specs.ts";
@@ -45,10 +46,17 @@ export const awaitsRetry = (state: State, service: ServiceRecord) =>
 const mayWriteData = ({ spec }: ServiceRecord) =>
   spec.mounts?.some((mount) => mount.type !== "tmpfs" && !mount.readOnly) ?? false;
 
-const startsAfresh = (state: State, service: ServiceRecord) =>
-  mayWriteData(service) &&
-  ![...state.slotsOf(service.spec.name)].some(({ task }) => task) &&
-  !anyHomeOf(state, service);
+/** It must not: the release that waits may be a step back, to a program that can't read what the fallback writes. */
+export function fallbackWouldBeginData(state: State, service: ServiceRecord): boolean {
+  const specHash = service.keeps?.specHash;
+  if (specHash === undefined || specHash === service.specHash || !mayWriteData(service)) return false;
+  const template = state.templateOf({ specHash });
+  const slots = [...state.slotsOf(service.spec.name)];
+  return (
+    slots.every((slot) => !slot.task && ownHomesOf(state, service, template, slot).length === 0) &&
+    slots.some((slot) => volumesOf(service, template, slot).length + writablePathsOf(service, template).length > 0)
+  );
+}
 
 /** What the service's slots fall back to if it is revised now. */
 function nextFallbackOf(state: State, old: ServiceRecord): string {
@@ -63,8 +71,6 @@ export const isBeforeFirstStart = (old: ServiceRecord | undefined) => !old || (o
 export function releaseGate(state: State, old: ServiceRecord, service: ServiceRecord): Gate {
   const specHash = runsToCompletion(state, service) ? undefined : nextFallbackOf(state, old);
   if (specHash === service.specHash && sameRules(old.spec, service.spec)) return {};
-  // A fallback must not begin a new volume: the release may be a step back, to a program that can't read it.
-  if (specHash !== undefined && startsAfresh(state, old)) return { gated: true };
   return { gated: true, keeps: { specHash, replicas: (old.keeps ?? old.spec).replicas } };
 }
 

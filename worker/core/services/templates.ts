@@ -12,6 +12,10 @@ export function hashesInUse(state: State, { spec, specHash, keeps }: ServiceReco
 
 export const digestOf = (state: State, { specHash }: { specHash: string }) => state.templates.get(specHash)?.digest;
 
+/** The revision that a task with this hash is said to be at. */
+export const revisionOfHash = (state: State, service: ServiceRecord | undefined, specHash: string) =>
+  specHash === service?.specHash ? service.revision : (state.templates.get(specHash)?.revision ?? 0);
+
 /** A service that is about to be stored, but for its hash. */
 export type Draft = Pick<ServiceRecord, "id" | "spec">;
 

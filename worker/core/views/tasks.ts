@@ -6,6 +6,7 @@ import { placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
 import { hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
+import { revisionOfHash } from "../services/templates.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import { type OneOff, oneOffsOf } from "../state/sessions.ts";
 import { isRetired, isStopping, type SlotRecord, type TaskRecord, visibleTasks } from "../state/slot-records.ts";
@@ -85,8 +86,7 @@ export function oneOffView(state: State, task: OneOff): Task {
     containerId: reported?.containerId ?? null,
     address: reported?.address ?? null,
     image: state.templateOf(task).image ?? null,
-    revision:
-      task.specHash === service?.specHash ? service.revision : (state.templates.get(task.specHash)?.revision ?? 0),
+    revision: revisionOfHash(state, service, task.specHash),
     restarts: 0,
     crashLooping: false,
     exitCode: reported?.exitCode ?? null,
@@ -126,6 +126,7 @@ function taskView(state: State, slot: SlotRecord, task: TaskRecord, now: number)
 }
 
 function pendingView(state: State, service: ServiceRecord, slot: SlotRecord, reason: string): Task {
+  const specHash = hashFor(state, service, slot);
   return {
     id: slot.nextTaskId,
     service: slot.service,
@@ -136,8 +137,8 @@ function pendingView(state: State, service: ServiceRecord, slot: SlotRecord, rea
     reason,
     containerId: null,
     address: null,
-    image: state.templateOf({ specHash: hashFor(state, service, slot) }).image ?? null,
-    revision: service.revision,
+    image: state.templateOf({ specHash }).image ?? null,
+    revision: revisionOfHash(state, service, specHash),
     restarts: 0,
     crashLooping: false,
     exitCode: null,
