@@ -168,9 +168,34 @@ describe("a database whose home is gone", () => {
     rollBack(world);
     const pending = () => world.tasks("db").find(({ state }) => state === "pending");
     expect(pending()).toMatchObject({ image: "db:2", revision: 2 });
+    expect(world.service("db").reason).toMatch(
+      /^waiting for service vault .*; db.1 has no task: volume .* has its home on/,
+    );
     world.removeNode(home, { force: true });
+    expect(world.service("db").reason).toContain(
+      "db.1 has no task: its volume would be new, so it waits for revision 3",
+    );
     expect(pending()).toMatchObject({ image: "db:1", revision: 3 });
     expect(await startsOn(world, other)).toEqual(["db db:1"]);
+  });
+
+  it("doesn't for one replica either, while another keeps serving", async () => {
+    const mounts = [{ type: "volume", source: "data-{{.Task.Slot}}", target: "/data" }];
+    const twoAt = (version) => {
+      const db = { image: `db:${version}`, replicas: 2, mounts, ...needs("vault") };
+      return shop(1, { vault: { image: `slow-vault:${version}` }, db, worker: null });
+    };
+    const world = await aWorld(["a", "b"]);
+    for (const version of [1, 2]) await release(world, twoAt(version));
+    world.host("a").powerOff();
+    await world.advance("60s");
+    rollBack(world);
+    const starts = recordStarts(world);
+    world.removeNode("a", { force: true });
+    expect(world.runningOn("db")).toEqual(["b"]);
+    await world.advance("2m");
+    expect(starts().filter((start) => start.startsWith("db "))).toEqual(["db db:1"]);
+    expect(world.runningOn("db")).toEqual(["b", "b"]);
   });
 });
 

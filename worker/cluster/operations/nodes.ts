@@ -130,7 +130,8 @@ export const nodeOperations = {
       throw new RequestError("conflict", `node ${node.name} is ${node.status}, not down: ${remedy}${risk}`);
     }
     if (!force && data) {
-      const remedy = "restore or release it first, or pass --force to let its services start elsewhere with no data";
+      const remedy =
+        "restore or release that data first, or pass --force to let its services start elsewhere with no data";
       throw new RequestError("conflict", `node ${node.name} holds the data of ${data}: ${remedy}`);
     }
     removeNode(state, node, "was removed from the cluster", now);

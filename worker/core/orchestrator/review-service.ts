@@ -9,7 +9,7 @@ import { Placer } from "../scheduler/placement.ts";
 import { overlapsLeft, whyNoRoom } from "../scheduler/room.ts";
 import { hasCompleted, isMigration } from "../services/completion.ts";
 import { unmetDependency } from "../services/dependencies.ts";
-import { fallbackWouldBeginData, hashFor, isCanary } from "../services/holds.ts";
+import { hashFor } from "../services/holds.ts";
 import { concurrencyLeft, reviewSchedule } from "../services/jobs.ts";
 import { recordRunResults } from "../services/run-results.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
@@ -39,7 +39,6 @@ export function reviewService(state: State, name: string, now: number): void {
   if (isJob(service.spec)) recordRunResults(state, service);
   if (service.gated && !unmetDependency(state, service))
     state.putService(name, { ...service, gated: undefined, keeps: undefined });
-  else if (fallbackWouldBeginData(state, service)) dropFallback(state, service);
   else if (wouldRunAgain(state, service)) state.putService(name, { ...service, skipped: true });
   else if (service.nextRunAt !== undefined) reviewSchedule(state, service, now);
   else haltIfFailing(state, service, now);
@@ -48,15 +47,6 @@ export function reviewService(state: State, name: string, now: number): void {
   scheduleService(state, service, now);
   if (state.dirty.slots.size > 0) state.dirty.services.add(name);
   else completeIfDone(state, service);
-}
-
-/** The service then waits as it did before its first start. */
-function dropFallback(state: State, service: ServiceRecord): void {
-  const { name, stack } = service.spec;
-  state.putService(name, { ...service, keeps: undefined });
-  const wait = `so it stays down until revision ${service.revision} can begin a new one`;
-  const message = `service ${name} has no volume, ${wait}: "muster service resume ${name}" starts it without its dependencies`;
-  state.journal.log({ type: "service.updated", service: name, stack, message });
 }
 
 /** It is a migration that has completed, and its task's node has been lost or drained since. */
@@ -71,9 +61,8 @@ const wouldRunAgain = (state: State, service: ServiceRecord) =>
 function scheduleService(state: State, service: ServiceRecord, now: number): void {
   const { name } = service.spec;
   const waiting = slotsIn(state, state.dirty.waiting.get(name));
-  // Slots differ in what they are given by their run, or by being canaries.
   const groups = new Groups<SlotRecord>();
-  for (const slot of waiting) groups.add(`${slot.run} ${isCanary(state, service, slot)}`, slot);
+  for (const slot of waiting) groups.add(`${slot.run} ${hashFor(state, service, slot)}`, slot);
   for (const key of groups.keys()) {
     const slots = [...groups.get(key)];
     const placer = new Placer(placementRequestOf(state, service, hashFor(state, service, slots[0])));

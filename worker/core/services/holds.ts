@@ -6,13 +6,13 @@ import { byText } from "../primitives/format.ts";
 import type { RolloutRecord, ServiceRecord } from "../state/service-records.ts";
 import type { SlotRecord } from "../state/slot-records.ts";
 import type { State } from "../state/state.ts";
-import { ownHomesOf } from "../volumes/homes.ts";
-import { volumesOf, writablePathsOf } from "../volumes/mounts.ts";
+import { volumesOf } from "../volumes/mounts.ts";
+import { homelessPathsOf } from "../volumes/search.ts";
 import { isMigration, runsToCompletion } from "./completion.ts";
 import { lastGoodRevision } from "./history.ts";
 import { sameRules } from "./specs.ts";
 
-type Place = Partial<Pick<SlotRecord, "key" | "run">>;
+type Place = Partial<Pick<SlotRecord, "key" | "run" | "task">>;
 export type Gate = Pick<ServiceRecord, "gated" | "keeps">;
 
 export const fallbackOf = (state: State, { spec, keeps }: ServiceRecord) =>
@@ -27,11 +27,21 @@ export function isHeldBack(state: State, service: ServiceRecord, slot: Place): b
   return rollout?.canaries !== undefined && !isCanary(state, service, slot);
 }
 
+/** It mustn't: the release that waits may be a step back, to a program that can't read what the fallback writes. */
+export function fallbackWouldBeginData(state: State, service: ServiceRecord, { key, run, task }: Place): boolean {
+  const specHash = service.keeps?.specHash ?? service.specHash;
+  if (specHash === service.specHash || key === undefined || task || !mayWriteData(service)) return false;
+  const template = state.templateOf({ specHash });
+  const isNew = (volume: string) => !state.volumes.has(volume);
+  return volumesOf(service, template, { key, run }).some(isNew) || homelessPathsOf(state, service, template).length > 0;
+}
+
 /** What a slot that needs a task is given. */
 export function hashFor(state: State, service: ServiceRecord, slot: Place = {}): string {
   const { runs, specHash } = service;
   const run = slot.run === undefined ? runs?.at(-1) : runs?.find((one) => one.run === slot.run);
-  return run?.specHash ?? (isHeldBack(state, service, slot) ? fallbackOf(state, service) : undefined) ?? specHash;
+  const fallsBack = isHeldBack(state, service, slot) && !fallbackWouldBeginData(state, service, slot);
+  return run?.specHash ?? (fallsBack ? fallbackOf(state, service) : undefined) ?? specHash;
 }
 
 /** Whether no task with this hash may be placed before the service's dependencies are ready. */
@@ -45,18 +55,6 @@ export const awaitsRetry = (state: State, service: ServiceRecord) =>
 /** Even a revision that hasn't proved itself may have upgraded its data. */
 const mayWriteData = ({ spec }: ServiceRecord) =>
   spec.mounts?.some((mount) => mount.type !== "tmpfs" && !mount.readOnly) ?? false;
-
-/** It must not: the release that waits may be a step back, to a program that can't read what the fallback writes. */
-export function fallbackWouldBeginData(state: State, service: ServiceRecord): boolean {
-  const specHash = service.keeps?.specHash;
-  if (specHash === undefined || specHash === service.specHash || !mayWriteData(service)) return false;
-  const template = state.templateOf({ specHash });
-  const slots = [...state.slotsOf(service.spec.name)];
-  return (
-    slots.every((slot) => !slot.task && ownHomesOf(state, service, template, slot).length === 0) &&
-    slots.some((slot) => volumesOf(service, template, slot).length + writablePathsOf(service, template).length > 0)
-  );
-}
 
 /** What the service's slots fall back to if it is revised now. */
 function nextFallbackOf(state: State, old: ServiceRecord): string {

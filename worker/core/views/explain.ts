@@ -5,7 +5,7 @@ import { byText, messageOf } from "../primitives/format.ts";
 import { replacementReasonOf } from "../rollout/replacement-reason.ts";
 import { type PlacementRequest, placementRequestOf, whyIneligible } from "../scheduler/filters.ts";
 import { unmetDependency } from "../services/dependencies.ts";
-import { isGated, isHeldBack } from "../services/holds.ts";
+import { fallbackWouldBeginData, hashFor, isGated, isHeldBack } from "../services/holds.ts";
 import type { NodeRecord } from "../state/node-records.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
 import { assignedTasks, type SlotRecord } from "../state/slot-records.ts";
@@ -38,8 +38,10 @@ const slotOn = (state: State, { spec }: ServiceRecord, node: NodeRecord) =>
 
 /** For every node, what the service has there, or why it has nothing. */
 export function explain(state: State, service: ServiceRecord, now: number): ExplainRow[] {
-  const request = placementRequestOf(state, service);
-  const held = [...state.slotsOf(service.spec.name)].some((slot) => isHeld(state, slot, now));
+  const all = [...state.slotsOf(service.spec.name)];
+  const unbegun = all.find((slot) => fallbackWouldBeginData(state, service, slot));
+  const request = placementRequestOf(state, service, hashFor(state, service, unbegun));
+  const held = all.some((slot) => isHeld(state, slot, now));
   const shortage = whyShortOfRoom(request);
   const rows = [...state.nodes.values()].map((node) => {
     const slots = slotOn(state, service, node);

@@ -32,7 +32,7 @@ export function progressOf(state: State, service: ServiceRecord, slots: SlotReco
   const rollout = state.rollouts.get(service.spec.name);
   const paused = service.revision === 1 ? "" : `revision ${service.revision} is paused: `;
   if (rollout?.state === "paused") return blocked(`${paused}${rollout.failure}`);
-  if (service.gated) return gateProgress(state, service, now);
+  if (service.gated) return withVacancy(state, service, slots, gateProgress(state, service, now), now);
   if (service.skipped) return CONVERGED;
   const mustComplete = isJob(service.spec) || isMigration(state, service);
 
@@ -95,6 +95,14 @@ function gateProgress(state: State, service: ServiceRecord, now: number): Progre
   });
   const first = (wanted: Progress["state"]) => waits.find((wait) => wait.state === wanted);
   return first("blocked") ?? first("converging") ?? first("held") ?? converging("");
+}
+
+/** A service that waits with its old tasks may lack one for a reason of its own. */
+function withVacancy(state: State, service: ServiceRecord, slots: SlotRecord[], gate: Progress, now: number): Progress {
+  const slot = service.keeps?.specHash && slots.find((one) => isVacant(service, one) && ownerOf(state, one));
+  if (!slot) return gate;
+  const why = vacancyReasons(state, now)(service, slot);
+  return { ...gate, reason: `${gate.reason}; ${slot.service}.${slot.key} has no task: ${why}` };
 }
 
 /** With nothing under way, whatever is still waiting has found no node. */

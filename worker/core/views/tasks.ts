@@ -4,7 +4,7 @@ import { addressOf } from "../mesh/task-address.ts";
 import { tally } from "../primitives/tally.ts";
 import { placementRequestOf } from "../scheduler/filters.ts";
 import { whyNoRoom } from "../scheduler/room.ts";
-import { hashFor, isCanary } from "../services/holds.ts";
+import { fallbackWouldBeginData, hashFor, isCanary } from "../services/holds.ts";
 import { concurrencyLeft } from "../services/jobs.ts";
 import { revisionOfHash } from "../services/templates.ts";
 import type { ServiceRecord } from "../state/service-records.ts";
@@ -21,6 +21,10 @@ export function vacancyReasons(state: State, now: number) {
   return (service: ServiceRecord, slot: SlotRecord): string => {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
+    if (fallbackWouldBeginData(state, service, slot)) {
+      const remedy = `"muster service resume ${slot.service}" goes ahead without its dependencies`;
+      return `its volume would be new, so it waits for revision ${service.revision}: ${remedy}`;
+    }
     const specHash = hashFor(state, service, slot);
     const template = state.templateOf({ specHash });
     const shortage = whyNoRoom({ state, service, template }, slot);

@@ -57,7 +57,7 @@ export function resultOf(state: State, service: ServiceRecord, { id, source }: L
   return result;
 }
 
-const homelessPathsOf = (state: State, service: ServiceRecord, template: Pick<Template, "mounts">) =>
+export const homelessPathsOf = (state: State, service: ServiceRecord, template: Pick<Template, "mounts">) =>
   writablePathsOf(service, template).filter((path) => !state.volumes.has(bindHomeName(service.spec.name, path)));
 
 /** A path that overlaps a home in its stack goes there, whatever other nodes have. */
