@@ -4,7 +4,7 @@ import { allPages } from "../connection/pages.ts";
 import { duration, label, oneOf, repeated, verbatim } from "../flags/readers.ts";
 import { DEFAULT_LIFETIME } from "../hosts/add-line.ts";
 import { forEachTarget, UsageError } from "../system/failure.ts";
-import { note, print } from "../terminal/output.ts";
+import { note, print, warning } from "../terminal/output.ts";
 import { brakeWarning, oldAgentWarning, printInspection, printStatusList } from "../views/listing.ts";
 import { NODES } from "../views/tables.ts";
 import { awaitDrains, dataWarnings, dnsWarnings } from "../wait/drain.ts";
@@ -114,7 +114,14 @@ const rm = () =>
     .action((nodes, { force }, self) => {
       const client = connect(self);
       return forEachTarget(nodes, async (node) => {
+        const volumes = force ? await client.listVolumes({ node: (await client.getNode(node)).name }) : [];
         await client.removeNode(node, { force });
         print([node]);
+        const lost = volumes.filter(({ services, orphan }) => services.length > 0 && !orphan);
+        note(
+          ...lost.map(({ name, path, services }) =>
+            warning(`${services.join(", ")} may now start without ${path ?? `volume ${name}`}`),
+          ),
+        );
       });
     });

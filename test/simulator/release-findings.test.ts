@@ -169,14 +169,23 @@ describe("a database whose home is gone", () => {
     const pending = () => world.tasks("db").find(({ state }) => state === "pending");
     expect(pending()).toMatchObject({ image: "db:2", revision: 2 });
     expect(world.service("db").reason).toMatch(
-      /^waiting for service vault .*; db.1 has no task: volume .* has its home on/,
+      /^waiting for service vault .*; db.1 is pending: volume .* has its home on/,
     );
     world.removeNode(home, { force: true });
-    expect(world.service("db").reason).toContain(
-      "db.1 has no task: its volume would be new, so it waits for revision 3",
-    );
+    expect(world.service("db").reason).toContain("db.1 is pending: it would start on an empty volume");
     expect(pending()).toMatchObject({ image: "db:1", revision: 3 });
     expect(await startsOn(world, other)).toEqual(["db db:1"]);
+  });
+
+  it("still has a node's own obstacle explained while it waits", async () => {
+    const { world, home, other } = await upgradedAndDown();
+    rollBack(world);
+    world.removeNode(home, { force: true });
+    const reasons = () => world.call("explainService", { name: "db" }).map(({ reason }) => reason);
+    expect(reasons()).toEqual(["the node is down"]);
+    world.host(other).powerOn();
+    await world.advance("3s");
+    expect(reasons()).toEqual(["waiting for service vault to be updated"]);
   });
 
   it("doesn't for one replica either, while another keeps serving", async () => {

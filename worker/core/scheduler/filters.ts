@@ -166,7 +166,6 @@ const hasRoomForReplica: Filter = ({ service: { spec } }, _, usage) => {
 };
 
 const FOR_NEW_SLOT = [
-  isNotGated,
   needsNoRetry,
   isUsable,
   isNotHeld,
@@ -177,6 +176,7 @@ const FOR_NEW_SLOT = [
   fitsImage,
   isOnMesh,
   meetsConstraints,
+  isNotGated,
   isHome,
   hasNoStaleCopy,
   mayHaveData,

@@ -27,7 +27,7 @@ export function isHeldBack(state: State, service: ServiceRecord, slot: Place): b
   return rollout?.canaries !== undefined && !isCanary(state, service, slot);
 }
 
-/** It mustn't: the release that waits may be a step back, to a program that can't read what the fallback writes. */
+/** Such a slot waits instead: its release may be a step back, to a program that can't read what the fallback writes. */
 export function fallbackWouldBeginData(state: State, service: ServiceRecord, { key, run, task }: Place): boolean {
   const specHash = service.keeps?.specHash ?? service.specHash;
   if (specHash === service.specHash || key === undefined || task || !mayWriteData(service)) return false;

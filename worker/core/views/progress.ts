@@ -102,7 +102,7 @@ function withVacancy(state: State, service: ServiceRecord, slots: SlotRecord[], 
   const slot = service.keeps?.specHash && slots.find((one) => isVacant(service, one) && ownerOf(state, one));
   if (!slot) return gate;
   const why = vacancyReasons(state, now)(service, slot);
-  return { ...gate, reason: `${gate.reason}; ${slot.service}.${slot.key} has no task: ${why}` };
+  return { ...gate, reason: `${gate.reason}; ${slot.service}.${slot.key} is pending: ${why}` };
 }
 
 /** With nothing under way, whatever is still waiting has found no node. */

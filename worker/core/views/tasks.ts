@@ -22,8 +22,8 @@ export function vacancyReasons(state: State, now: number) {
     const held = whyHeld(state, slot, now);
     if (held !== undefined) return held;
     if (fallbackWouldBeginData(state, service, slot)) {
-      const remedy = `"muster service resume ${slot.service}" goes ahead without its dependencies`;
-      return `its volume would be new, so it waits for revision ${service.revision}: ${remedy}`;
+      const remedy = `restore the data, or start now with "muster service resume ${slot.service}"`;
+      return `it would start on an empty volume, so it waits for its dependencies: ${remedy}`;
     }
     const specHash = hashFor(state, service, slot);
     const template = state.templateOf({ specHash });
