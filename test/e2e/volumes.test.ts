@@ -64,6 +64,12 @@ describe("volume move", () => {
   });
 });
 
+it("a forced node rm warns of the data that it gives up", async () => {
+  const { cluster } = await aDatabase();
+  expect((await cluster.succeed("node rm --force b")).stderr).toBe("");
+  expect((await cluster.succeed("node rm --force a")).stderr).toBe("warning: db may now start without volume data\n");
+});
+
 describe("volume export", () => {
   async function sendFrom(node: VolumeNode) {
     await eventually(() => expect(node.sessions).toHaveLength(1));
