@@ -11,6 +11,7 @@ import { run as reaction } from "./reaction/main.ts";
 import { run as routes } from "./routes/main.ts";
 import { run as scale } from "./scale/main.ts";
 import { run as sessions } from "./sessions/main.ts";
+import { run as whatIf } from "./what-if/main.ts";
 
 const BENCHMARKS = new Map(
   Object.entries({
@@ -25,6 +26,7 @@ const BENCHMARKS = new Map(
     builds,
     ingress,
     move,
+    "what-if": whatIf,
   }),
 );
 

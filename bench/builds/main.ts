@@ -98,15 +98,17 @@ async function largeLayer({ cluster, nodes: [node], sh }: Stage, megabytes: numb
 }
 
 export async function run(flags: string[]): Promise<void> {
-  const { megabytes, rounds } = new Command("builds")
+  const { megabytes, rounds, podman } = new Command("builds")
     .option("--megabytes <count>", "in the large layer", Number, 1_000)
     .option("--rounds <count>", "of each change", Number, 7)
+    .option("--podman", "build with Podman, which hands over whole images")
     .parse(flags, { from: "user" })
     .opts();
   await onTestbed("builds-bench", 3, async (testbed) => {
     const [controlPlane, sandbox] = [new ControlPlane(testbed), new Sandbox()];
     const [builder, ...nodes] = testbed.hosts as [Host, ...Host[]];
     try {
+      if (podman) await builder.switchToPodman();
       await controlPlane.start();
       const cluster = await Cluster.create(controlPlane);
       await cluster.join(...nodes);
